@@ -1,0 +1,75 @@
+import type { Packed } from "../data/pack.ts";
+import type { Answer, Step, Turn } from "../lisp/protocol.ts";
+
+export type Instruction = { turn: Turn } | { answers: readonly Answer[] };
+
+/** What a scope needs of the pool that places it. */
+export interface Placement {
+  dispatch(scope: RemoteScope): void;
+  undo(scope: RemoteScope): void;
+  evacuate(scope: RemoteScope): void;
+}
+
+/**
+ * The host's handle on a scope in some sandbox. It remembers every step of the turns that were kept; since a program
+ * is a function of those, the scope can be rebuilt in another sandbox whenever its own dies or is hogged.
+ */
+export class RemoteScope {
+  readonly inputs: Packed;
+  readonly log: Instruction[] = [];
+  turn: Turn | undefined;
+  awaiting: { instruction: Instruction; resolve(step: Step): void; reject(error: unknown): void } | undefined;
+  /** It has hogged a sandbox before, so it waits its turn and is never moved ahead. */
+  heavy = false;
+  /** Its number on the wire, which changes with each move so that a stale report is ignored. Zero while unplaced. */
+  ticket = 0;
+  private turnStart = 0;
+  private readonly placement: Placement;
+
+  constructor(inputs: Packed, placement: Placement) {
+    this.inputs = inputs;
+    this.placement = placement;
+  }
+
+  start(turn: Turn): Promise<Step> {
+    this.turn = turn;
+    this.turnStart = this.log.length;
+    this.heavy = false;
+    return this.step({ turn });
+  }
+
+  resume(answers: readonly Answer[]): Promise<Step> {
+    return this.step({ answers });
+  }
+
+  /** Forgets the latest turn, finished or not, with its definitions. */
+  undo(): void {
+    this.log.length = this.turnStart;
+    if (this.awaiting) this.abandon();
+    else this.placement.undo(this);
+  }
+
+  /** Stops waiting for the step in progress, if any, and frees the scope in its sandbox. It can still be used again. */
+  abandon(reason: unknown = new Error("The scope was closed.")): void {
+    const { awaiting } = this;
+    this.placement.evacuate(this);
+    this.awaiting = undefined;
+    awaiting?.reject(reason);
+  }
+
+  settle(step: Step): void {
+    const { awaiting } = this;
+    if (!awaiting) return;
+    this.awaiting = undefined;
+    if (step.verdict?.kind === "error") this.log.length = this.turnStart;
+    else this.log.push(awaiting.instruction);
+    awaiting.resolve(step);
+  }
+
+  private step(instruction: Instruction): Promise<Step> {
+    return new Promise((resolve, reject) => {
+      this.awaiting = { instruction, resolve, reject };
+      this.placement.dispatch(this);
+    });
+  }
+}

@@ -1,0 +1,230 @@
+import type { Packed } from "../data/pack.ts";
+import type { ProgramError, Turn } from "../lisp/protocol.ts";
+import { cpuLimitError } from "../sandbox/cpu.ts";
+import type { Command, Report } from "../sandbox/wire.ts";
+import { type Policy, Supervisor } from "../supervisors/supervisor.ts";
+import { type Placement, RemoteScope } from "./remote-scope.ts";
+import { type Death, SandboxActor } from "./sandbox.ts";
+
+const POLICY: Policy = {
+  strategy: "one-for-one",
+  intensity: { restarts: 5, withinMs: 5000 },
+  backoff: { firstMs: 10, mostMs: 500 },
+  unordered: true,
+};
+
+/** A sandbox that has answered nothing for this long is worth another beside it. */
+const BACKLOG_MS = 30;
+/** Rebuilding a scope with a longer history would cost more than waiting for its sandbox. */
+const MOVABLE_STEPS = 200;
+
+/** `express` serves short steps while every regular sandbox is hogged. `quarantine` runs one suspect at a time. */
+type Role = "regular" | "express" | "quarantine";
+
+interface Lane {
+  role: Role;
+  actor: SandboxActor;
+  residents: Map<number, RemoteScope>;
+  /** The residents that wait for a step. */
+  awaited: Set<RemoteScope>;
+  /** When it last answered, or was given work while idle. */
+  movedAt: number;
+  hog: RemoteScope | undefined;
+}
+
+/** Places scopes in sandboxes, which it starts as they are needed, and moves them when one dies or is hogged. */
+export class SandboxPool implements Placement {
+  readonly supervisor = new Supervisor("sandboxes", POLICY);
+  private lanes: Lane[] = [];
+  private readonly homes = new Map<RemoteScope, Lane>();
+  private readonly suspects = new Set<RemoteScope>();
+  /** Scopes with a step to take while the supervisor is down. */
+  private readonly stranded = new Set<RemoteScope>();
+  private tickets = 0;
+  private readonly size: number;
+  private readonly heapMb: number;
+
+  constructor(size: number, memoryMb: number) {
+    this.size = size;
+    this.heapMb = Math.max(2048, memoryMb * 4);
+    this.supervisor.monitor((exit) => {
+      const reason = exit.kind === "crashed" ? exit.error : new Error("The runtime was closed.");
+      const waiting = [...this.stranded, ...this.suspects];
+      this.lanes = [];
+      for (const scope of waiting) scope.abandon(reason);
+    });
+  }
+
+  /** The ids of the sandbox processes. */
+  get pids(): number[] {
+    return this.lanes.flatMap(({ actor }) => actor.pid ?? []);
+  }
+
+  open(inputs: Packed): RemoteScope {
+    return new RemoteScope(inputs, this);
+  }
+
+  /** Starts the first sandbox ahead of its first program. */
+  warm(): void {
+    if (this.lanes.length === 0 && this.supervisor.alive) this.addLane("regular");
+  }
+
+  dispatch(scope: RemoteScope): void {
+    if (this.homes.get(scope)?.hog && this.isMovable(scope)) this.leave(scope);
+    const home = this.homes.get(scope);
+    if (home) this.send(home, scope, [{ scope: scope.ticket, ...scope.awaiting?.instruction }]);
+    else if (this.supervisor.alive) this.move(scope, this.choose(scope));
+    else this.strand(scope);
+  }
+
+  undo(scope: RemoteScope): void {
+    this.homes.get(scope)?.actor.send({ scope: scope.ticket, undo: true });
+  }
+
+  evacuate(scope: RemoteScope): void {
+    this.stranded.delete(scope);
+    this.leave(scope);
+    if (this.suspects.delete(scope)) this.trySuspect();
+  }
+
+  /** If the supervisor is giving up, its monitor fails the scope. If it is only starting again, this retries. */
+  private strand(scope: RemoteScope): void {
+    this.stranded.add(scope);
+    setTimeout(() => this.stranded.delete(scope) && this.dispatch(scope), 100);
+  }
+
+  private isMovable(scope: RemoteScope): boolean {
+    return !scope.heavy && scope.log.length <= MOVABLE_STEPS && !this.suspects.has(scope);
+  }
+
+  private addLane(role: Role): Lane {
+    const actor = new SandboxActor(`${role}-sandbox-${this.lanes.length + 1}`, { heapMb: this.heapMb, express: role === "express" }, {
+      reported: (reports) => this.reported(lane, reports),
+      busy: (ticket) => this.hogged(lane, ticket),
+      died: (death) => this.died(lane, death),
+    });
+    const lane: Lane = { role, actor, residents: new Map(), awaited: new Set(), movedAt: 0, hog: undefined };
+    this.lanes.push(lane);
+    this.supervisor.add(actor, "permanent");
+    return lane;
+  }
+
+  private laneFor(role: Role): Lane {
+    return this.lanes.find((lane) => lane.role === role) ?? this.addLane(role);
+  }
+
+  private choose(scope?: RemoteScope): Lane {
+    let best: Lane | undefined;
+    let regulars = 0;
+    const load = (lane: Lane): number => lane.awaited.size + (lane.hog ? 2e9 : 0) + (lane.actor.ready ? 0 : 1e9);
+    for (const lane of this.lanes) {
+      if (lane.role !== "regular") continue;
+      regulars++;
+      if (!best || load(lane) < load(best)) best = lane;
+    }
+    if (!best) return this.addLane("regular");
+    if (best.hog) {
+      if (regulars < this.size) return this.addLane("regular");
+      return scope?.heavy ? best : this.laneFor("express");
+    }
+    const isBehind = best.actor.ready && best.awaited.size > 0 && performance.now() - best.movedAt > BACKLOG_MS;
+    if (isBehind && regulars < this.size) this.addLane("regular");
+    return best;
+  }
+
+  private move(scope: RemoteScope, lane: Lane): void {
+    this.tickets = (this.tickets % 2 ** 30) + 1;
+    const ticket = this.tickets;
+    scope.ticket = ticket;
+    this.homes.set(scope, lane);
+    lane.residents.set(ticket, scope);
+    const commands: Command[] = scope.log.map((instruction) => ({ scope: ticket, ...instruction, replayed: true }));
+    commands.push({ scope: ticket, ...scope.awaiting?.instruction });
+    commands[0].inputs = scope.inputs;
+    this.send(lane, scope, commands);
+  }
+
+  private send(lane: Lane, scope: RemoteScope, commands: Command[]): void {
+    for (const command of commands) lane.actor.send(command);
+    if (lane.awaited.add(scope).size > 1) return;
+    lane.movedAt = performance.now();
+    lane.actor.keepAlive(true);
+  }
+
+  private stopAwaiting(lane: Lane, scope: RemoteScope): void {
+    if (lane.awaited.delete(scope) && lane.awaited.size === 0) lane.actor.keepAlive(false);
+  }
+
+  /** `gone` says that the sandbox has dropped the scope already. */
+  private leave(scope: RemoteScope, gone = false): void {
+    const lane = this.homes.get(scope);
+    if (!lane) return;
+    this.homes.delete(scope);
+    lane.residents.delete(scope.ticket);
+    this.stopAwaiting(lane, scope);
+    if (!gone) lane.actor.send({ scope: scope.ticket, close: true });
+  }
+
+  private reported(lane: Lane, reports: Report[]): void {
+    lane.movedAt = performance.now();
+    lane.hog = undefined;
+    for (const report of reports) {
+      const scope = lane.residents.get(report.scope);
+      if (!scope) continue;
+      if ("broken" in report) scope.abandon(new Error(report.broken));
+      else if ("evicted" in report) this.requeue(scope);
+      else {
+        this.stopAwaiting(lane, scope);
+        if (report.step.verdict && scope.turn?.last) this.leave(scope, true);
+        if (lane.role === "quarantine") this.evacuate(scope);
+        scope.settle(report.step);
+      }
+    }
+  }
+
+  private requeue(scope: RemoteScope): void {
+    scope.heavy = true;
+    this.leave(scope, true);
+    this.dispatch(scope);
+  }
+
+  private hogged(lane: Lane, ticket: number): void {
+    const hog = lane.residents.get(ticket);
+    // The alert travels apart from the reports, so it can arrive after the step has ended.
+    if (lane.role !== "regular" || !hog?.awaiting || !this.supervisor.alive) return;
+    lane.hog = hog;
+    hog.heavy = true;
+    // Choosing starts a spare if none is free, so that the next small program does not wait for a cold one.
+    this.choose();
+    // The newest go first: those that have waited longest are the likeliest to be runaways too.
+    for (const scope of [...lane.awaited].reverse()) if (this.isMovable(scope)) this.dispatch(scope);
+  }
+
+  private trySuspect(): void {
+    const [next] = this.suspects;
+    if (next && !this.homes.has(next) && this.supervisor.alive) this.move(next, this.laneFor("quarantine"));
+  }
+
+  private died(lane: Lane, death: Death): void {
+    const { hog, role } = lane;
+    const awaited = [...lane.awaited];
+    const overran = death.cause === "overrun" ? lane.residents.get(death.scope) : undefined;
+    lane.hog = undefined;
+    for (const scope of [...lane.residents.values()]) this.leave(scope, true);
+    for (const scope of awaited) {
+      const { limits } = scope.turn as Turn;
+      if (scope === overran && role === "express") this.requeue(scope);
+      else if (scope === overran) this.blame(scope, cpuLimitError(limits));
+      else if (death.cause === "memory" && role === "quarantine") {
+        this.blame(scope, { reason: "memory-limit", message: `The program needs more than its memoryMb limit of ${limits.memoryMb} MB.` });
+      } else if (death.cause === "memory" && (hog ?? scope) === scope) this.suspects.add(scope);
+      else if (role !== "quarantine") this.dispatch(scope);
+    }
+    this.trySuspect();
+  }
+
+  private blame(scope: RemoteScope, error: ProgramError): void {
+    this.suspects.delete(scope);
+    scope.settle({ verdict: { kind: "error", error } });
+  }
+}

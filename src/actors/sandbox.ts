@@ -1,0 +1,98 @@
+import { fork } from "node:child_process";
+import type { Socket } from "node:net";
+import { fileURLToPath } from "node:url";
+import {
+  type Alert,
+  type Command,
+  OUT_OF_MEMORY_EXIT,
+  type Report,
+  readFrames,
+  type Settings,
+  WIRE_FD,
+  writeFrame,
+} from "../sandbox/wire.ts";
+import { Actor, type Behaviour, type Self } from "../supervisors/actor.ts";
+
+/** The same file whether this module runs from `src` or from `dist`. */
+const CHILD = fileURLToPath(new URL("../../dist/sandbox/child.js", import.meta.url));
+const NODE_FLAGS = ["--expose-gc", "--enable-experimental-regexp_engine-on-excessive-backtracks"];
+const SELF_INFLICTED = new Set(["SIGABRT", "SIGTRAP", "SIGILL", "SIGSEGV", "SIGBUS"]);
+
+/** Why a sandbox's process is gone. */
+export type Death = { cause: "overrun"; scope: number } | { cause: "memory" } | { cause: "other" };
+
+export interface SandboxEvents {
+  reported(reports: Report[]): void;
+  /** One step of this scope has held the thread for a while. */
+  busy(scope: number): void;
+  died(death: Death): void;
+}
+
+/** Owns one child process at a time, and relays commands to its thread. */
+export class SandboxActor extends Actor<Command> {
+  pid: number | undefined;
+  /** Whether the process has started serving. */
+  ready = false;
+  private handles: { ref(): unknown; unref(): unknown }[] = [];
+  private awaited = false;
+
+  constructor(name: string, settings: Settings, events: SandboxEvents) {
+    super(name, (self) => this.spawn(self, settings, events));
+  }
+
+  /** A sandbox keeps the host alive only while someone waits for it. */
+  keepAlive(awaited: boolean): void {
+    this.awaited = awaited;
+    for (const handle of this.handles) awaited ? handle.ref() : handle.unref();
+  }
+
+  private spawn(self: Self, settings: Settings, events: SandboxEvents): Behaviour<Command> {
+    const child = fork(CHILD, [JSON.stringify(settings)], {
+      execArgv: NODE_FLAGS,
+      // Nothing of the host's environment: not its keys, and not NODE_OPTIONS, which would override the heap's limit.
+      env: { TZ: "UTC" },
+      stdio: ["ignore", "ignore", "pipe", "pipe", "ipc"],
+    });
+    let death: Death = { cause: "other" };
+    let stderr = "";
+    const exited = new Promise<void>((resolve) => {
+      child.on("error", (error) => resolve(self.exit({ kind: "crashed", error })));
+      child.on("close", (code, signal) => {
+        const isOwnDoing = code === OUT_OF_MEMORY_EXIT || SELF_INFLICTED.has(signal ?? "");
+        if (this.ready && isOwnDoing) death = { cause: "memory" };
+        const error = new Error(`its process ended with ${signal ?? `exit code ${code}`}. ${stderr.trim()}`.trim());
+        // A program that kills its sandbox must not be able to use up the restarts that everyone shares.
+        resolve(self.exit(death.cause === "other" ? { kind: "crashed", error } : { kind: "recycled" }));
+      });
+    });
+    const socket = child.stdio[WIRE_FD] as Socket;
+    child.stderr?.on("data", (text) => {
+      stderr = (stderr + text).slice(0, 500);
+    });
+    child.on("message", (alert: Alert) => {
+      if ("busy" in alert) events.busy(alert.busy);
+      else death = { cause: "overrun", scope: alert.overrun };
+    });
+    // A broken socket means a dead process, which "close" reports.
+    socket.on("error", () => {});
+    readFrames<Report>(socket, (reports) => {
+      this.ready = true;
+      events.reported(reports);
+    });
+    child.channel?.unref();
+    (child.stderr as Socket).unref();
+    [this.pid, this.ready, this.handles] = [child.pid, false, [child, socket]];
+    this.keepAlive(this.awaited);
+    return {
+      receive: (commands) => writeFrame(socket, commands),
+      stop: async () => {
+        child.ref();
+        child.kill("SIGKILL");
+        await exited;
+        [this.pid, this.ready, this.handles] = [undefined, false, []];
+        this.drain();
+        events.died(death);
+      },
+    };
+  }
+}

@@ -1,0 +1,54 @@
+import { type Data, type DataMap, isDataMap, MAX_DEPTH, narrowInteger, setKey } from "./data.ts";
+
+/** A host value that cannot become data, or is too large to. */
+export class DataError extends Error {
+  override readonly name = "DataError";
+}
+
+/** Counts a value's bytes while it is walked, so that a huge or circular one is refused early. */
+export class Allowance {
+  private left: number;
+  private readonly bytes: number;
+
+  constructor(bytes = Infinity) {
+    this.bytes = bytes;
+    this.left = bytes;
+  }
+
+  charge(bytes: number, depth: number): void {
+    this.left -= bytes;
+    if (this.left < 0) throw new DataError(`The value is larger than the valueBytes limit of ${this.bytes} bytes.`);
+    if (depth > MAX_DEPTH + 20) throw new DataError(`The value is circular, or nested more than ${MAX_DEPTH} deep.`);
+  }
+}
+
+/** The outermost level of a host value as data would have it: a scalar, an array or a plain object. */
+export function plainly(value: unknown): unknown {
+  if (typeof value === "bigint") return narrowInteger(value);
+  if (typeof value === "function" || typeof value === "symbol") throw new DataError(`A ${typeof value} is not data.`);
+  if (typeof value !== "object" || value === null || Array.isArray(value) || isDataMap(value)) return value ?? null;
+  if (value instanceof Promise) throw new DataError("A promise is not data. Await it first.");
+  if (value instanceof Uint8Array) return Buffer.from(value).toString("base64");
+  if (value instanceof Set) return [...value];
+  if (value instanceof Map) return Object.fromEntries(value);
+  if (value instanceof Error) return { ...value, name: value.name, message: value.message };
+  const json = "toJSON" in value && typeof value.toJSON === "function" ? value.toJSON() : value;
+  return typeof json === "object" && json !== null && !Array.isArray(json) ? { ...json } : (json ?? null);
+}
+
+function copy(host: unknown, allowance: Allowance, depth: number): Data {
+  const value = plainly(host);
+  allowance.charge(typeof value === "string" ? value.length + 2 : 4, depth);
+  if (typeof value !== "object" || value === null) return value as Data;
+  if (Array.isArray(value)) return Array.from(value, (item) => copy(item, allowance, depth + 1));
+  const map: DataMap = {};
+  for (const key of Object.keys(value)) {
+    const item = (value as Record<string, unknown>)[key];
+    allowance.charge(key.length, depth);
+    if (item !== undefined) setKey(map, key, copy(item, allowance, depth + 1));
+  }
+  return map;
+}
+
+/** A copy of a host value as data, which later changes to the original cannot reach. */
+export const toData = (value: unknown, maxBytes?: number): Data => copy(value, new Allowance(maxBytes), 0);

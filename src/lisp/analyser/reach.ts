@@ -1,0 +1,79 @@
+import { spend } from "../machine.ts";
+import { Reach } from "../values/types.ts";
+import type { Findings } from "./context.ts";
+import type { CallNode, GlobalNode, Node } from "./nodes.ts";
+
+const furthest = (reaches: Reach[]): Reach => reaches.reduce((a, b) => (a > b ? a : b), Reach.plain);
+
+/** Works out which calls can suspend, so that everything else compiles to plain functions. */
+export class ReachAnalysis {
+  private readonly findings: Findings;
+  private readonly visiting = new Set<string>();
+
+  constructor(findings: Findings) {
+    this.findings = findings;
+    // Functions start as plain and only ever move outwards, so this settles.
+    for (let changed = true; changed; ) {
+      changed = false;
+      for (const [call, owner] of findings.calls) {
+        spend(4);
+        const reach = this.ofCall(call);
+        if (!owner || reach <= owner.reach) continue;
+        owner.reach = reach;
+        changed = true;
+      }
+    }
+  }
+
+  ofCall({ callee, args }: CallNode): Reach {
+    if (callee.kind !== "builtin") return this.ofCallable(callee);
+    const { traits } = callee.builtin;
+    if (traits.gate) return Reach.gate;
+    return traits.combines ? Reach.plain : this.ofCallbacks(callee.builtin.callbacks(args.length), args);
+  }
+
+  private ofCallbacks(callbacks: (string | undefined)[] | undefined, args: Node[]): Reach {
+    const reach = furthest(args.filter((_, index) => callbacks?.[index]).map((arg) => this.ofCallable(arg)));
+    // An open callback may be handed the other arguments, as in (update m :xs map f).
+    const isHanded = (arg: Node) => (arg.kind === "fn" || arg.kind === "tool") && this.ofCallable(arg) === Reach.gate;
+    return reach === Reach.open && args.some(isHanded) ? Reach.gate : reach;
+  }
+
+  private ofGlobal(node: GlobalNode): Reach {
+    if (this.visiting.has(node.name)) return Reach.open;
+    this.visiting.add(node.name);
+    const values = this.findings.definitions.get(node.name) ?? [];
+    const earlier = this.findings.environment.reachOfGlobal(node.name);
+    const reaches = [...values.map((value) => this.ofCallable(value)), ...(earlier === undefined ? [] : [earlier])];
+    this.visiting.delete(node.name);
+    const reach = reaches.length > 0 ? furthest(reaches) : Reach.open;
+    node.assumedPlain = reach === Reach.plain;
+    return reach;
+  }
+
+  /** The reach of calling this node's value. */
+  private ofCallable(node: Node): Reach {
+    switch (node.kind) {
+      case "constant":
+      case "vector":
+      case "map":
+      case "set":
+        return Reach.plain;
+      case "tool":
+        return Reach.gate;
+      case "builtin":
+        return node.builtin.reach;
+      case "fn":
+        return node.reach;
+      case "local":
+        return node.binding.init ? this.ofCallable(node.binding.init) : Reach.open;
+      case "global":
+        return this.ofGlobal(node);
+      case "call":
+        if (node.callee.kind !== "builtin" || !node.callee.builtin.traits.combines) return Reach.open;
+        return this.ofCallbacks(node.callee.builtin.callbacks(node.args.length), node.args);
+      default:
+        return Reach.open;
+    }
+  }
+}

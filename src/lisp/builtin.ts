@@ -1,0 +1,117 @@
+import { wrongArity } from "./errors.ts";
+import { machine } from "./machine.ts";
+import { drive, type Steps } from "./suspension.ts";
+import { get, toFn } from "./values/access.ts";
+import { type Fn, look, Reach, type Result, type Value } from "./values/types.ts";
+
+export type Implementation = (...args: never[]) => Result;
+
+export interface Traits {
+  /** Other names for the same function. */
+  aliases?: string[];
+  /** Argument positions whose values are only stored or passed on, so that they may be pending. */
+  carries?: "all" | "after-first" | "after-second";
+  /** It builds a function from its callbacks and does not call them itself. */
+  combines?: boolean;
+  /** It asks the gate. */
+  gate?: boolean;
+}
+
+/**
+ * A parameter with one of these names is a callback: the implementation is given an `Fn` whatever the program passed,
+ * and the compiler knows that the call suspends only if a callback does. A `keyfn` may also be a string, as a key.
+ */
+const CALLBACK = /^(f|g|fs|pred|preds|keyfn|cmp|xform|rf)$/;
+const FIRST_CARRIED = { all: 0, "after-first": 1, "after-second": 2 };
+
+interface Arity {
+  params: string[];
+  rest: string | undefined;
+}
+
+export function toCallback(value: Value, param: string): Fn {
+  return param === "keyfn" && typeof value === "string" ? (item) => get(item, value) : toFn(value);
+}
+
+/** A library function. Its name, arities and doc are declared here once, for the compiler, discovery and the docs. */
+export class Builtin {
+  readonly name: string;
+  /** Clojure's arglists, such as `[f coll] [f coll & colls]`. Empty for a constant. */
+  readonly usage: string;
+  readonly doc: string;
+  readonly run: (...args: Value[]) => Result;
+  readonly traits: Traits;
+  private parsed: Arity[] | undefined;
+  private wrapped: Fn | undefined;
+
+  constructor(name: string, usage: string, doc: string, run: Implementation, traits: Traits) {
+    this.name = name;
+    this.usage = usage;
+    this.doc = doc;
+    this.run = run as (...args: Value[]) => Result;
+    this.traits = traits;
+  }
+
+  private get arities(): Arity[] {
+    this.parsed ??= [...this.usage.matchAll(/\[([^\]&]*)(?:& ([^\]]+))?\]/g)].map(([, params, rest]) => ({
+      params: params.split(" ").filter(Boolean),
+      rest,
+    }));
+    return this.parsed;
+  }
+
+  /** For a call with `count` arguments, the name of each that is a callback. Undefined if no arity fits. */
+  callbacks(count: number): (string | undefined)[] | undefined {
+    const arity =
+      this.arities.find(({ params, rest }) => !rest && params.length === count) ??
+      this.arities.find(({ params, rest }) => rest && params.length <= count);
+    if (!arity) return undefined;
+    return Array.from({ length: count }, (_, index) => CALLBACK.exec(arity.params[index] ?? arity.rest)?.[0]);
+  }
+
+  /** The arguments before this position are looked at. */
+  get firstCarried(): number {
+    return this.traits.carries ? FIRST_CARRIED[this.traits.carries] : Infinity;
+  }
+
+  get reach(): Reach {
+    if (this.traits.gate) return Reach.gate;
+    const calls = this.arities.some(({ params, rest }) => [...params, rest ?? ""].some((name) => CALLBACK.test(name)));
+    return calls && !this.traits.combines ? Reach.open : Reach.plain;
+  }
+
+  /** The function as a program's value. It checks when called what the compiler checks of a direct call. */
+  get fn(): Fn {
+    if (this.wrapped) return this.wrapped;
+    const { run, firstCarried } = this;
+    // By argument count: false when there is no callback to convert, which is the common and hot case.
+    const known: ((string | undefined)[] | false)[] = [];
+    const prepare = (count: number) => {
+      const callbacks = this.callbacks(count) ?? wrongArity(this.name, count, this.usage);
+      const found = callbacks.some(Boolean) && callbacks;
+      if (count < 32) known[count] = found;
+      return found;
+    };
+    const fn: Fn = (...args) => {
+      if (machine.holding) args.slice(0, firstCarried).forEach(look);
+      const callbacks = known[args.length] ?? prepare(args.length);
+      if (!callbacks) return run(...args);
+      return run(...args.map((arg, index) => (callbacks[index] ? toCallback(arg, callbacks[index]) : arg)));
+    };
+    this.wrapped = Object.assign(fn, { reach: this.reach, origin: { name: this.name } });
+    return fn;
+  }
+}
+
+export const define = (name: string, usage: string, doc: string, run: Implementation, traits: Traits = {}): Builtin =>
+  new Builtin(name, usage, doc, run, traits);
+
+/** A named value, such as `Math/PI`. `make` runs each time a program that names it is compiled. */
+export const constant = (name: string, doc: string, make: () => Value, traits: Traits = {}): Builtin =>
+  new Builtin(name, "", doc, make, traits);
+
+/** An implementation written as a generator, because a callback that it calls may suspend. */
+export const stepwise =
+  <Args extends unknown[]>(steps: (...args: Args) => Steps) =>
+  (...args: Args): Result =>
+    drive(steps(...args));

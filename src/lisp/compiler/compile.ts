@@ -1,0 +1,55 @@
+import { analyse } from "../analyser/analyse.ts";
+import type { Environment } from "../analyser/context.ts";
+import { ReachAnalysis } from "../analyser/reach.ts";
+import type { Position } from "../protocol.ts";
+import { positionOf, read } from "../reader.ts";
+import type { Result, Value } from "../values/types.ts";
+import { Generator } from "./generate.ts";
+import { support } from "./support.ts";
+
+/** A top-level name. */
+export interface Cell {
+  readonly name: string;
+  /** What `def` gives. */
+  readonly reference: Value;
+  value: Value | undefined;
+  /** The value for callers that were compiled when it could not suspend, and so cannot. */
+  plain: Value | undefined;
+  doc?: string | undefined;
+}
+
+/** What compiled code asks of its scope. */
+export interface Globals {
+  cell(name: string): Cell;
+  define(cell: Cell, value: Value, doc: string | undefined): void;
+  input(name: string): Value;
+}
+
+/** A compiled source. It holds no state, so one serves any number of scopes. */
+export interface Unit {
+  /** `base` is added to every source offset, so that a scope can tell its turns' positions apart. */
+  run(scope: Globals, base: number): Result;
+  mentionsGate: boolean;
+  tools: ({ name: string } & Position)[];
+  aliases: ReadonlyMap<string, string>;
+}
+
+/** `closed` promises that nothing else in the scope, earlier or later, can reach the gate. */
+export function compile(source: string, environment: Environment, closed: boolean): Unit {
+  const { root, findings } = analyse(read(source), environment);
+  const { mentionsGate, aliases } = findings;
+  const generator = new Generator(closed && !mentionsGate ? undefined : new ReachAnalysis(findings));
+  generator.program(root);
+  const { constants, prologue, lines } = generator.out;
+  const code = [
+    '"use strict";',
+    ...constants.map((_, index) => `const k${index} = constants[${index}];`),
+    "return function (scope, base) {",
+    ...prologue,
+    ...lines,
+    "};",
+  ];
+  const run = new Function("constants", ...Object.keys(support), code.join("\n"))(constants, ...Object.values(support));
+  const tools = [...findings.tools].map(([name, at]) => ({ name, ...positionOf(source, at) }));
+  return { run, mentionsGate, tools, aliases };
+}

@@ -1,0 +1,288 @@
+import type { Arity, Binding, CallNode, FnNode, GlobalNode, Node } from "../analyser/nodes.ts";
+import type { ReachAnalysis } from "../analyser/reach.ts";
+import type { Builtin } from "../builtin.ts";
+import { formSource, pairs } from "../forms.ts";
+import { fitsRecord } from "../values/access.ts";
+import { CHUNK } from "../values/trie.ts";
+import { Keyword, Reach } from "../values/types.ts";
+import { shortcut } from "./inline.ts";
+import { Output } from "./output.ts";
+
+/** Makes the statement that hands a value to whoever wanted it. */
+type Sink = (atom: string) => string;
+
+type Of<Kind extends Node["kind"]> = Node & { kind: Kind };
+
+const local = (binding: Binding): string => `v${binding.id}`;
+const returning: Sink = (atom) => `return ${atom};`;
+const SPEND = "if (--machine.fuel < 0) refuel();";
+
+/** Writes JavaScript for analysed forms. Each value is first given a name (an atom), which fixes evaluation order. */
+export class Generator {
+  readonly out = new Output();
+  /** Absent when nothing in the scope can reach the gate, now or later: then nothing suspends or is pending. */
+  private readonly reach: ReachAnalysis | undefined;
+  /** The variables that `recur` assigns, and the label that it jumps to. */
+  private loop: { slots: string[]; label: string } | undefined;
+
+  constructor(reach: ReachAnalysis | undefined) {
+    this.reach = reach;
+  }
+
+  program(root: Node): void {
+    this.out.line(this.reach ? "return drive((function* () {" : "{");
+    this.into(root, returning);
+    this.out.line(this.reach ? "})());" : "}");
+  }
+
+  private into(node: Node, sink: Sink): void {
+    const { out } = this;
+    switch (node.kind) {
+      case "if": {
+        const test = this.atom(node.test);
+        out.line(this.reach ? `if (truthy(${test})) {` : `if (${test} !== false && ${test} !== null) {`);
+        this.into(node.yes, sink);
+        out.line("} else {");
+        this.into(node.no, sink);
+        out.line("}");
+        break;
+      }
+      case "do":
+        for (const form of node.body.slice(0, -1)) this.atom(form);
+        this.into(node.body.at(-1) as Node, sink);
+        break;
+      case "let":
+        for (const [binding, init] of node.bindings) out.line(`const ${local(binding)} = ${this.atom(init)};`);
+        this.into(node.body, sink);
+        break;
+      case "loop": {
+        const starts = node.bindings.map(([, init]) => this.atom(init));
+        const bindings = node.bindings.map(([binding]) => binding);
+        this.looping(bindings, starts, node.body, sink);
+        break;
+      }
+      case "recur": {
+        const values = node.args.map((arg) => this.atom(arg));
+        out.line(`${this.loop?.slots.map((slot, index) => `${slot} = ${values[index]};`).join(" ")} continue ${this.loop?.label};`);
+        break;
+      }
+      default:
+        out.line(sink(this.atom(node)));
+    }
+  }
+
+  private looping(bindings: Binding[], starts: string[], body: Node, sink: Sink): void {
+    const { out, loop: outer } = this;
+    const slots = starts.map(() => out.temporary());
+    this.loop = { slots, label: out.temporary() };
+    for (const [index, slot] of slots.entries()) out.line(`let ${slot} = ${starts[index]};`);
+    out.line(`${this.loop.label}: for (;;) { ${SPEND}`);
+    // A closure made in one pass must keep that pass's values.
+    for (const [index, binding] of bindings.entries()) out.line(`const ${local(binding)} = ${slots[index]};`);
+    this.into(body, sink);
+    out.line("break; }");
+    this.loop = outer;
+  }
+
+  /** Declares a variable, and has `write` produce the statements that assign it. */
+  private assigned(write: (sink: Sink, name: string) => void): string {
+    const name = this.out.temporary();
+    this.out.line(`let ${name};`);
+    write((atom) => `${name} = ${atom};`, name);
+    return name;
+  }
+
+  private atom(node: Node): string {
+    const { out } = this;
+    switch (node.kind) {
+      case "constant":
+        return out.value(node.value);
+      case "local":
+        return local(node.binding);
+      case "global":
+        return this.global(node);
+      case "data":
+        return out.bind(`(${this.at(node.at)}, scope.input(${out.constant(node.name)}))`);
+      case "tool":
+        return out.hoist(`tool(${out.constant(node.name)})`);
+      case "builtin":
+        return out.constant(node.builtin.fn);
+      case "vector":
+        return out.bind(`[${this.atoms(node.items)}]`);
+      case "set":
+        return out.bind(`makeSet([${this.atoms(node.items)}])`);
+      case "map":
+        return this.map(node.items);
+      case "def":
+        return this.definition(node);
+      case "fn":
+        return this.fn(node);
+      case "call":
+        return this.call(node);
+      case "fold":
+        return this.fold(node);
+      case "try":
+        return this.assigned((sink) => this.guarded(node, sink));
+      default:
+        return this.assigned((sink) => this.into(node, sink));
+    }
+  }
+
+  private atoms(nodes: Node[]): string[] {
+    return nodes.map((node) => this.atom(node));
+  }
+
+  private at(offset: number): string {
+    return `machine.at = base + ${offset}`;
+  }
+
+  private cell(name: string): string {
+    return this.out.hoist(`scope.cell(${this.out.constant(name)})`);
+  }
+
+  private global({ name, at, assumedPlain }: GlobalNode): string {
+    const value = this.out.bind(`${this.cell(name)}.${assumedPlain ? "plain" : "value"}`);
+    this.out.line(`if (${value} === undefined) { ${this.at(at)}; unbound(${this.out.constant(name)}); }`);
+    return value;
+  }
+
+  private definition({ name, value, once, doc }: Of<"def">): string {
+    const { out } = this;
+    if (value) {
+      out.line(once ? `if (${this.cell(name)}.value === undefined) {` : "{");
+      out.line(`scope.define(${this.cell(name)}, ${this.atom(value)}, ${out.constant(doc)}); }`);
+    }
+    return out.bind(`${this.cell(name)}.reference`);
+  }
+
+  private map(items: Node[]): string {
+    const entries = pairs(items);
+    const names = entries.flatMap(([key]) => (key.kind === "constant" && fitsRecord(key.value) ? [key.value.name] : []));
+    if (names.length < entries.length || names.length > CHUNK) return this.out.bind(`makeMap([${this.atoms(items)}])`);
+    const fields = entries.map(([, value], index) => `[${this.out.constant(names[index])}]: ${this.atom(value)}`);
+    return this.out.bind(`{ ${fields} }`);
+  }
+
+  private fold(node: Of<"fold">): string {
+    const { out } = this;
+    const [initial, coll] = this.atoms([node.initial, node.coll]);
+    return this.assigned((sink, total) => {
+      const [index, label] = [out.temporary(), out.temporary()];
+      out.line(`${sink(initial)} ${this.at(node.at)};`);
+      const feed = out.bind(`new Feed(${coll})`);
+      out.line(`${label}: while (${feed}.advance()) {`);
+      const [items, length, from, step] = ["items", "length", "from", "step"].map((field) => out.bind(`${feed}.${field}`));
+      out.line(`for (let ${index} = 0; ${index} < ${length}; ${index}++) {`);
+      out.line(`const ${local(node.item)} = ${items} === null ? ${from} + ${index} * ${step} : ${items}[${index}];`);
+      out.line(`const ${local(node.total)} = ${total};`);
+      this.into(node.body, sink);
+      out.line(`if (typeof ${total} === "object" && ${total} instanceof Reduced) { ${sink(`${total}.value`)} break ${label}; } } }`);
+    });
+  }
+
+  private guarded({ body, handlers, cleanup }: Of<"try">, sink: Sink): void {
+    const { out } = this;
+    const [error, cleans] = [out.temporary(), out.temporary()];
+    out.line(`let ${cleans} = true; current.branch.tries++; try { try {`);
+    this.into(body, sink);
+    out.line(`} catch (${error}) { if (!(${error} instanceof Thrown)) throw ${error};`);
+    for (const handler of handlers) {
+      out.line(`else if (${error}.isA(${out.constant(handler.className)})) { const ${local(handler.binding)} = ${error};`);
+      this.into(handler.body, sink);
+      out.line("}");
+    }
+    out.line(`else throw ${error}; } } catch (${error}) { ${cleans} = unwinds(${error}); throw ${error}; }`);
+    out.line(`finally { current.branch.tries--; if (${cleans}) {`);
+    if (cleanup) this.atom(cleanup);
+    out.line("} }");
+  }
+
+  private field(key: Keyword, coll: string): string {
+    const { out } = this;
+    const slow = `get(${coll}, ${out.constant(key)})`;
+    if (key.name in Object.prototype) return out.bind(slow);
+    const found = out.bind(`${coll}?.constructor === Object ? ${coll}[${out.constant(key.name)}] : undefined`);
+    return out.bind(`${found} !== undefined ? ${found} : ${slow}`);
+  }
+
+  private builtinCall(builtin: Builtin, node: CallNode, args: string[]): string {
+    const { out } = this;
+    const callbacks = builtin.callbacks(args.length) ?? [];
+    const prepared = args.map((arg, index) => {
+      const { kind } = node.args[index];
+      if (kind === "fn" || kind === "builtin") return arg;
+      if (callbacks[index]) return `toCallback(${arg}, ${out.constant(callbacks[index])})`;
+      return this.reach && kind !== "constant" && index < builtin.firstCarried ? `look(${arg})` : arg;
+    });
+    const general = `(${this.at(node.at)}, ${out.constant(builtin.run)}(${prepared}))`;
+    const scratch = out.temporary();
+    const fast = shortcut(builtin.name, args, scratch);
+    if (!fast) return general;
+    out.line(`let ${scratch};`);
+    return `${fast.when} ? ${fast.gives} : ${general}`;
+  }
+
+  private call(node: CallNode): string {
+    const { out } = this;
+    const { callee } = node;
+    const [first, second] = node.args;
+    if (callee.kind === "constant" && callee.value instanceof Keyword && node.args.length === 1) {
+      return this.field(callee.value, this.atom(first));
+    }
+    const isGet = callee.kind === "builtin" && callee.builtin.name === "get" && node.args.length === 2;
+    if (isGet && second.kind === "constant" && second.value instanceof Keyword) return this.field(second.value, this.atom(first));
+
+    const suspends = this.reach !== undefined && this.reach.ofCall(node) !== Reach.plain;
+    let expression: string;
+    if (callee.kind === "builtin") expression = this.builtinCall(callee.builtin, node, this.atoms(node.args));
+    else {
+      const fn = this.atom(callee);
+      const args = this.atoms(node.args);
+      expression = `(${this.at(node.at)}, typeof ${fn} === "function" ? ${fn} : toFn(${fn}))(${args})`;
+    }
+    const result = out.bind(expression);
+    return suspends ? out.bind(`${result} === WAITING ? yield : ${result}`) : result;
+  }
+
+  /** `check` is a statement that refuses the wrong number of arguments. */
+  private arity({ params, variadic, recurs, body }: Arity, suspends: boolean, check: string): string {
+    const { out } = this;
+    const names = params.map((param) => (recurs ? out.temporary() : local(param)));
+    const rest = variadic ? names.at(-1) : undefined;
+    const signature = names.map((name) => (name === rest ? `...${name}` : name));
+    const direct = out.temporary();
+    out.line(`const ${direct} = function${suspends ? "*" : ""} (${signature}) { ${suspends ? "" : check} ${SPEND}`);
+    if (rest) out.line(`${rest} = restArguments(${rest});`);
+    if (recurs) this.looping(params, names, body, returning);
+    else this.into(body, returning);
+    out.line("};");
+    return suspends ? out.bind(`function (${signature}) { ${check} return drive(${direct}(${signature})); }`) : direct;
+  }
+
+  private fn(node: FnNode): string {
+    const { out } = this;
+    const suspends = this.reach !== undefined && node.reach !== Reach.plain;
+    const fits = ({ params, variadic }: Arity): string =>
+      variadic ? `arguments.length >= ${params.length - 1}` : `arguments.length === ${params.length}`;
+    const usage = node.arities.map(({ params, variadic }) => (variadic ? `${params.length - 1} or more` : params.length));
+    const refuse = `wrongArity(${out.constant(node.name)}, arguments.length, ${out.constant(usage.join(" or "))});`;
+    let fn: string;
+    if (node.arities.length === 1) fn = this.arity(node.arities[0], suspends, `if (!(${fits(node.arities[0])})) ${refuse}`);
+    else {
+      const ordered = node.arities.toSorted((a, b) => Number(a.variadic) - Number(b.variadic));
+      const cases = ordered.map((arity) => `if (${fits(arity)}) return ${this.arity(arity, suspends, "")}(...arguments);`);
+      fn = out.bind(`function () { ${cases.join(" ")} ${refuse} }`);
+    }
+    if (node.self) out.line(`const ${local(node.self)} = ${fn};`);
+    if (suspends) out.line(`${fn}.reach = ${node.reach};`);
+    if (this.reach) this.recordOrigin(node, fn);
+    return fn;
+  }
+
+  private recordOrigin({ captures, globals, form }: FnNode, fn: string): void {
+    const { out } = this;
+    const names = out.constant([...[...captures].map(({ name }) => name), ...globals]);
+    const values = [...[...captures].map(local), ...[...globals].map((name) => `${this.cell(name)}.value`)];
+    out.line(`${fn}.origin = { source: ${out.constant(() => formSource(form))}, names: ${names}, values: () => [${values}] };`);
+  }
+}

@@ -1,0 +1,83 @@
+import { toCallback } from "../builtin.ts";
+import { raise, Thrown, wrongArity } from "../errors.ts";
+import { pairs } from "../forms.ts";
+import { Halt, machine, refuel, spend } from "../machine.ts";
+import { ask, current, drive } from "../suspension.ts";
+import { get, mapOf, toFn } from "../values/access.ts";
+import { HashSet } from "../values/hashed.ts";
+import { Reduced } from "../values/reduced.ts";
+import { Cursor, listOf } from "../values/sequence.ts";
+import { type Fn, isMap, Keyword, look, Reach, truthy, type Value, WAITING } from "../values/types.ts";
+import { Range } from "../values/sequence.ts";
+
+const RANGE_STRIDE = 16_384;
+
+/** Feeds a compiled loop. An integer range is handed over as bounds, so its items are never stored. */
+class Feed {
+  /** Null while counting from `from` by `step`. */
+  items: readonly Value[] | null = null;
+  length = 0;
+  from = 0;
+  step = 0;
+  private left = 0;
+  private readonly cursor: Cursor | undefined;
+
+  constructor(coll: Value) {
+    if (coll instanceof Range) [this.from, this.step, this.left] = [coll.from, coll.step, coll.size];
+    else this.cursor = new Cursor(coll);
+  }
+
+  advance(): boolean {
+    if (this.cursor) {
+      const more = this.cursor.advance();
+      this.items = this.cursor.items;
+      this.length = this.items.length;
+      return more;
+    }
+    this.from += this.length * this.step;
+    this.length = Math.min(RANGE_STRIDE, this.left);
+    this.left -= this.length;
+    spend(this.length);
+    return this.length > 0;
+  }
+}
+
+/** Tools and agents take one map, which may be written without its braces. */
+export function namedArguments(name: string, args: Value[]): Value {
+  if (args.length === 1 && (look(args[0]) === null || isMap(args[0]))) return args[0] ?? {};
+  const entries = pairs(args);
+  if (args.length % 2 === 0 && entries.every(([key]) => key instanceof Keyword)) return mapOf(entries);
+  return raise("IllegalArgumentException", `${name} takes one map of named arguments.`, `Write (${name} {:key value}).`);
+}
+
+function tool(name: string): Fn {
+  const fn: Fn = (...args) => ask("tool", name, namedArguments(`tool/${name}`, args));
+  return Object.assign(fn, { reach: Reach.gate, origin: { name: `tool/${name}` } });
+}
+
+/** All that generated code can name, besides its table of constants and its scope. */
+export const support = {
+  machine,
+  current,
+  refuel,
+  WAITING,
+  drive,
+  isInt: Number.isSafeInteger,
+  truthy,
+  look,
+  toFn,
+  toCallback,
+  get,
+  tool,
+  wrongArity,
+  Feed,
+  Reduced,
+  Thrown,
+  makeMap: (items: Value[]): Value => mapOf(pairs(items)),
+  makeSet: (items: Value[]): Value => HashSet.of(items),
+  restArguments: (items: Value[]): Value => (items.length > 0 ? listOf(items) : null),
+  unbound: (name: string): never => raise("IllegalStateException", `${name} is used before it is defined.`),
+  /** A limit or a look at a pending value ends the program where it stands, without running `finally`. */
+  unwinds: (error: unknown): boolean =>
+    error instanceof Thrown || (error instanceof Halt && (error.kind === "return" || error.kind === "fail")),
+};

@@ -1,0 +1,79 @@
+import { SourceError } from "./errors.ts";
+import { mapOf } from "./values/access.ts";
+import { HashSet } from "./values/hashed.ts";
+import { toSource } from "./values/print.ts";
+import { listOf } from "./values/sequence.ts";
+import { Keyword, Sym, type Value } from "./values/types.ts";
+
+/** Source as the reader gives it. `at` is an offset; a form that a macro makes takes the offset of its call. */
+export type Form = SymbolForm | CollectionForm | { kind: "literal"; value: Value; at: number };
+export type SymbolForm = { kind: "symbol"; name: string; at: number; meta?: Form[] };
+export type CollectionForm = { kind: "list" | "vector" | "map" | "set"; items: Form[]; at: number };
+
+export const literal = (value: Value, at: number): Form => ({ kind: "literal", value, at });
+export const symbol = (name: string, at: number): SymbolForm => ({ kind: "symbol", name, at });
+export const vector = (items: Form[], at: number): CollectionForm => ({ kind: "vector", items, at });
+export const list = (items: Form[], at: number): CollectionForm => ({ kind: "list", items, at });
+
+export const CORE = "clojure.core/";
+
+/** A call of a core function or macro, whatever the program has bound to its name. */
+export const call = (name: string, at: number, ...args: Form[]): CollectionForm =>
+  list([symbol(CORE + name, at), ...args], at);
+
+let generated = 0;
+
+/** A name that no source can spell. */
+export const fresh = (at: number): SymbolForm => symbol(` ${generated++}`, at);
+
+export const isSymbol = (form: Form | undefined, name: string): boolean => form?.kind === "symbol" && form.name === name;
+
+export function keywordName(form: Form | undefined): string | undefined {
+  return form?.kind === "literal" && form.value instanceof Keyword ? form.value.name : undefined;
+}
+
+export const isText = (form: Form | undefined): boolean => form?.kind === "literal" && typeof form.value === "string";
+
+/** The name at the head of a list, less any `clojure.core/`. */
+export function headName(form: Form | undefined): string | undefined {
+  const head = form?.kind === "list" ? form.items[0] : undefined;
+  return head?.kind === "symbol" ? head.name.replace(CORE, "") : undefined;
+}
+
+export function malformed(form: { at: number }, message: string): never {
+  throw new SourceError("syntax-error", message, form.at);
+}
+
+export function pairs<T>(items: readonly T[]): [T, T][] {
+  return Array.from({ length: items.length >> 1 }, (_, index) => [items[2 * index], items[2 * index + 1]]);
+}
+
+export function bindingPairs(form: Form | undefined, owner: CollectionForm): [Form, Form][] {
+  if (form?.kind !== "vector" || form.items.length % 2 !== 0) {
+    malformed(form ?? owner, `${headName(owner)} needs a vector of names and values, in pairs.`);
+  }
+  return pairs(form.items);
+}
+
+export function mentions(form: Form, name: string): boolean {
+  return "items" in form ? form.items.some((item) => mentions(item, name)) : isSymbol(form, name);
+}
+
+/** The form as data, which is what `quote` gives. */
+export function quoted(form: Form): Value {
+  if (form.kind === "literal") return form.value;
+  if (form.kind === "symbol") return new Sym(form.name);
+  const items = form.items.map(quoted);
+  if (form.kind === "map") return mapOf(pairs(items));
+  if (form.kind === "set") return HashSet.of(items);
+  return form.kind === "list" ? listOf(items) : items;
+}
+
+const BRACKETS = { list: ["(", ")"], vector: ["[", "]"], map: ["{", "}"], set: ["#{", "}"] };
+
+export function formSource(form: Form): string {
+  if (form.kind === "literal") return toSource(form.value);
+  if (form.kind === "symbol") return form.name.replace(CORE, "");
+  const [open, close] = BRACKETS[form.kind];
+  return open + form.items.map(formSource).join(" ") + close;
+}

@@ -1,0 +1,16 @@
+import type { Builtin } from "../builtin.ts";
+import { control } from "./control.ts";
+import { core } from "./core.ts";
+import { internal } from "./internal.ts";
+
+/** Every family of functions, by the heading it has in the reference. */
+export const families: Readonly<Record<string, readonly Builtin[]>> = {
+  Core: core,
+  Control: control,
+};
+
+export const builtins: ReadonlyMap<string, Builtin> = new Map(
+  [...Object.values(families).flat(), ...internal].flatMap((builtin) =>
+    [builtin.name, ...(builtin.traits.aliases ?? [])].map((name) => [name, builtin] as const),
+  ),
+);

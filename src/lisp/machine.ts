@@ -1,0 +1,65 @@
+/** What a turn in progress offers to the code it runs. */
+export interface Running {
+  readonly memoryBytes: number;
+  /** Whether anything in the turn's scope can reach the gate. */
+  readonly reachesGate: boolean;
+  /** Throws when the turn is past its time or its memory. */
+  checkLimits(): void;
+  print(text: string): void;
+  /** Registers how to undo a mutation if the turn fails. Only the first call for each `target` counts. */
+  onRollback(target: object, undo: () => void): void;
+}
+
+/** Ends a turn or a branch. No `catch` in a program sees it. */
+export class Halt {
+  readonly kind: "return" | "fail" | "limit" | "pending";
+  readonly detail: unknown;
+  readonly at = machine.at;
+  constructor(kind: Halt["kind"], detail?: unknown) {
+    this.kind = kind;
+    this.detail = detail;
+  }
+}
+
+export function exceed(reason: string, message: string): never {
+  throw new Halt("limit", { reason, message });
+}
+
+const idle: Running = { memoryBytes: 2 ** 28, reachesGate: false, checkLimits() {}, print() {}, onRollback() {} };
+const FUEL_BETWEEN_CHECKS = 100_000;
+
+/** The registers of whichever program is running. One runs at a time, so compiled code reads them directly. */
+export const machine = {
+  fuel: FUEL_BETWEEN_CHECKS,
+  /** Where in the source the latest call was made. */
+  at: 0,
+  /** Whether the turn has been given a pending value, so that arguments must be checked for one. */
+  holding: false,
+  running: idle,
+};
+
+export function enter(running: Running = idle): void {
+  machine.running = running;
+}
+
+export function refuel(): void {
+  machine.fuel = FUEL_BETWEEN_CHECKS;
+  machine.running.checkLimits();
+}
+
+/** Every loop whose length a program controls must spend: one unit for each item or so. */
+export function spend(units: number): void {
+  machine.fuel -= units < FUEL_BETWEEN_CHECKS ? units | 0 : FUEL_BETWEEN_CHECKS + 1;
+  if (machine.fuel < 0) refuel();
+}
+
+export function exceedMemory(): never {
+  const megabytes = machine.running.memoryBytes / 2 ** 20;
+  return exceed("memory-limit", `The program needs more than its memoryMb limit of ${megabytes} MB.`);
+}
+
+/** Call before building one value of about `bytes`, or while it grows, with `added` as the growth since last time. */
+export function allocate(bytes: number, added = bytes): void {
+  if (bytes > machine.running.memoryBytes) exceedMemory();
+  spend(added / 32);
+}

@@ -1,0 +1,79 @@
+import type { Data } from "../data/data.ts";
+
+// How a program talks to its host. It runs in steps: each step ends with the requests the program now waits on, or
+// with its verdict. The same answers in the same order always give the same steps.
+
+export interface Position {
+  line: number;
+  column: number;
+}
+
+export interface ProgramError extends Partial<Position> {
+  reason: string;
+  message: string;
+}
+
+export interface Question {
+  kind: "tool" | "agent" | "llm-query" | "budget" | "discover" | "propose-skill";
+  name: string;
+  args: Data;
+}
+
+export interface Request extends Question, Position {
+  /** The branch and the count of its requests. It does not depend on the order in which other branches ran. */
+  id: string;
+  /** Set when the branch asking has been given a held write. */
+  afterHeld?: true;
+}
+
+export interface CatchableError {
+  reason: string;
+  message: string;
+  data?: Data;
+}
+
+/** `held` numbers a write that was not sent. `halted` stops the asking branch, as looking at a held write does. */
+export type Reply = { value: Data } | { error: CatchableError } | { held: number } | { halted: true };
+
+/** `at` becomes the clock of the branch that asked. */
+export type Answer = { id: string; at: number; reply: Reply };
+
+export interface ProgramLimits {
+  cpuMs: number;
+  memoryMb: number;
+  sourceBytes: number;
+  valueBytes: number;
+}
+
+export interface Turn {
+  source: string;
+  /** The clock when the turn starts. */
+  at: number;
+  /** All of the turn's randomness derives from this. */
+  seed: string;
+  limits: ProgramLimits;
+  /** Whether a last value that was not passed to `return` is wanted as data, as a short preview, or as both. */
+  wants: "data" | "preview" | "both";
+  /** No turn follows, so a program that cannot reach the gate needs no way to suspend. */
+  last?: boolean;
+}
+
+export type Ending =
+  /** With `pending`, the value holds `{ $pending: n }` wherever held write n stood. */
+  | { kind: "value" | "return"; value: Data; preview?: string; pending?: true }
+  | { kind: "fail"; value: Data; error: ProgramError }
+  | { kind: "error"; error: ProgramError }
+  | { kind: "halted" };
+
+export type Verdict = Ending & {
+  output?: string;
+  /** A preview of each name that the turn defined. */
+  defined?: [name: string, preview: string][];
+};
+
+export interface Step {
+  requests?: Request[];
+  verdict?: Verdict;
+  /** In a turn's first step: every tool that its source names, so that a bad name fails before any call is made. */
+  tools?: ({ name: string } & Position)[];
+}

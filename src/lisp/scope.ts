@@ -1,0 +1,211 @@
+import type { Data, DataMap } from "../data/data.ts";
+import { compile, type Unit } from "./compiler/compile.ts";
+import { SourceError, Thrown } from "./errors.ts";
+import { enter, exceed, Halt, machine, type Running } from "./machine.ts";
+import { Namespace } from "./namespace.ts";
+import type { Answer, Ending, Position, ProgramError, ProgramLimits, Step, Turn, Verdict } from "./protocol.ts";
+import { positionOf } from "./reader.ts";
+import { type Completion, Scheduler, type Surroundings } from "./scheduler.ts";
+import { Branch } from "./suspension.ts";
+import { Exporter } from "./values/export.ts";
+import { preview } from "./values/print.ts";
+import type { Value } from "./values/types.ts";
+
+/** Measures what a scope's programs use. The sandbox supplies it, since this folder reads no clock and no heap. */
+export interface Gauge {
+  /** Halts the program if its turn is past a limit. */
+  check(limits: ProgramLimits): void;
+}
+
+const OUTPUT_CHARACTERS = 4000;
+const VALUE_CHARACTERS = 1500;
+const DEFINITION_CHARACTERS = 160;
+const MESSAGE_CHARACTERS = 1000;
+
+const CACHED_UNITS = 500;
+const CACHED_SOURCE_LENGTH = 20_000;
+const units = new Map<string, Unit>();
+
+/** Code, never results, is kept for sources that start a scope, so that V8 need not optimise them again. */
+function compileFirst(source: string, namespace: Namespace, closed: boolean): Unit {
+  if (source.length > CACHED_SOURCE_LENGTH) return compile(source, namespace, closed);
+  const key = closed ? source : `\0${source}`;
+  let unit = units.get(key);
+  if (!unit) {
+    unit = compile(source, namespace, closed);
+    if (units.size >= CACHED_UNITS) units.delete(units.keys().next().value as string);
+    units.set(key, unit);
+  }
+  return unit;
+}
+
+const shorten = (text: string): string =>
+  text.length > MESSAGE_CHARACTERS ? `${text.slice(0, MESSAGE_CHARACTERS)}… (cut)` : text;
+
+/** The inputs and definitions that an agent's turns or a session's programs share, and the turn now running. */
+export class Scope implements Running, Surroundings {
+  reachesGate = false;
+  private readonly namespace: Namespace;
+  private readonly gauge: Gauge;
+  private turn!: Turn;
+  private scheduler!: Scheduler;
+  /** Offsets below this belong to earlier turns. */
+  private base = 0;
+  private rollbacks: Map<object, () => void> | undefined;
+  private output = "";
+  private outputCut = 0;
+  private holding = false;
+  private located: [at: number, position: Position] | undefined;
+
+  constructor(inputs: DataMap, gauge: Gauge) {
+    this.namespace = new Namespace(inputs);
+    this.gauge = gauge;
+  }
+
+  get memoryBytes(): number {
+    return this.turn.limits.memoryMb * 2 ** 20;
+  }
+
+  checkLimits(): void {
+    this.gauge.check(this.turn.limits);
+  }
+
+  print(text: string): void {
+    const kept = text.slice(0, OUTPUT_CHARACTERS - this.output.length);
+    this.output += kept;
+    this.outputCut += text.length - kept.length;
+  }
+
+  onRollback(target: object, undo: () => void): void {
+    this.rollbacks ??= new Map();
+    if (!this.rollbacks.has(target)) this.rollbacks.set(target, undo);
+  }
+
+  toData(value: Value): Data {
+    return new Exporter(this.turn.limits.valueBytes).export(value);
+  }
+
+  /** A place in an earlier turn's source has no line in this one, and is given as line 0. */
+  locate(at: number): Position {
+    if (at < this.base) return { line: 0, column: 0 };
+    if (this.located?.[0] !== at) this.located = [at, positionOf(this.turn.source, at - this.base)];
+    return this.located[1];
+  }
+
+  start(turn: Turn): Step {
+    this.base += this.turn ? this.turn.source.length + 1 : 0;
+    this.turn = turn;
+    this.rollbacks = undefined;
+    this.namespace.touched.clear();
+    [this.output, this.outputCut, this.holding] = ["", 0, false];
+    this.scheduler = new Scheduler(this);
+    let tools: Unit["tools"] = [];
+    const step = this.step(() => {
+      machine.at = this.base;
+      this.scheduler.start(new Branch("", { now: turn.at, seed: turn.seed }), () => {
+        const unit = this.compile(turn);
+        tools = unit.tools;
+        return unit.run(this.namespace, this.base);
+      });
+    });
+    if (tools.length > 0) step.tools = tools;
+    return step;
+  }
+
+  resume(answers: readonly Answer[]): Step {
+    return this.step(() => {
+      for (const answer of answers) if (!this.scheduler.completion) this.scheduler.answer(answer);
+    });
+  }
+
+  private compile({ source, limits, last }: Turn): Unit {
+    if (Buffer.byteLength(source) > limits.sourceBytes) {
+      exceed("source-limit", `The program is larger than the sourceBytes limit of ${limits.sourceBytes} bytes.`);
+    }
+    const { namespace } = this;
+    const isFirst = namespace.isBlank;
+    const unit = isFirst ? compileFirst(source, namespace, last === true) : compile(source, namespace, false);
+    this.reachesGate ||= unit.mentionsGate;
+    namespace.aliases = unit.aliases;
+    return unit;
+  }
+
+  /** Undoes the latest turn's definitions and mutations. */
+  rollBack(): void {
+    for (const undo of this.rollbacks?.values() ?? []) undo();
+    this.rollbacks = undefined;
+  }
+
+  private step(run: () => void): Step {
+    enter(this);
+    machine.holding = this.holding;
+    try {
+      run();
+      this.holding = machine.holding;
+      const { completion, requests } = this.scheduler;
+      if (completion) return { verdict: this.verdict(completion) };
+      this.scheduler.requests = [];
+      return { requests };
+    } finally {
+      enter();
+    }
+  }
+
+  private verdict(completion: Completion): Verdict {
+    let verdict: Verdict;
+    try {
+      verdict = "value" in completion ? this.produced("value", completion.value) : this.ended(completion.error);
+    } catch (error) {
+      // A lazy value runs only now, so it can still throw, return or fail.
+      return this.verdict({ error });
+    }
+    if (verdict.kind === "error") this.rollBack();
+    if (this.output) verdict.output = this.output + (this.outputCut ? `… (${this.outputCut} more characters cut)` : "");
+    return verdict;
+  }
+
+  private produced(kind: "value" | "return", value: Value): Verdict {
+    const { wants, last, limits } = this.turn;
+    const exporter = new Exporter(limits.valueBytes, true);
+    const verdict: Verdict = { kind, value: kind === "return" || wants !== "preview" ? exporter.export(value) : null };
+    if (exporter.sawPending) verdict.pending = true;
+    if (wants !== "data" && (kind === "value" || wants === "both")) {
+      verdict.preview = preview(value, VALUE_CHARACTERS);
+      verdict.defined = [...this.namespace.touched]
+        .slice(0, 20)
+        .map((cell) => [cell.name, preview(cell.value ?? null, DEFINITION_CHARACTERS, 3)]);
+    }
+    if (!last) this.namespace.remember(value);
+    return verdict;
+  }
+
+  private ended(error: unknown): Ending {
+    const failure = (reason: string, message: string, at: number): ProgramError => {
+      if (at >= this.base) return { reason, message: shorten(message), ...this.locate(at) };
+      return { reason, message: `${shorten(message)} (In a function defined in an earlier turn.)` };
+    };
+    const fault = (reason: string, message: string, at = machine.at): Ending => ({
+      kind: "error",
+      error: failure(reason, message, at),
+    });
+    if (error instanceof SourceError) return fault(error.reason, error.message, this.base + error.offset);
+    if (error instanceof Thrown) {
+      const data = error.reason === "thrown" && error.data !== null ? preview(error.data, DEFINITION_CHARACTERS) : "";
+      return fault(error.reason, [error.message ?? error.typeName, data, error.hint].filter(Boolean).join(" "), error.at);
+    }
+    if (error instanceof RangeError && /call stack|too many arguments/i.test(error.message)) {
+      return fault("stack-limit", "The recursion or nesting is too deep. Use loop/recur or reduce.");
+    }
+    if (error instanceof RangeError) return fault("memory-limit", "A value is too large for the memoryMb limit.");
+    if (!(error instanceof Halt)) return fault("internal-error", `The runtime could not run this: ${error}`);
+    const detail = error.detail as Value;
+    if (error.kind === "pending") return { kind: "halted" };
+    if (error.kind === "return") return this.produced("return", detail);
+    if (error.kind === "fail") {
+      const message = typeof detail === "string" ? detail : preview(detail, MESSAGE_CHARACTERS);
+      return { kind: "fail", value: this.toData(detail), error: failure("failed", message, error.at) };
+    }
+    const { reason, message } = error.detail as ProgramError;
+    return fault(reason, message, error.at);
+  }
+}

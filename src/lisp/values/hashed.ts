@@ -1,0 +1,90 @@
+import { identityOf, keyIdentity } from "./identity.ts";
+import { type Row, type Table, TableBuilder } from "./table.ts";
+import { type Entry, LispMap, LispSet, type Sequence, type Value } from "./types.ts";
+
+const entryOf = (row: Row): Entry => [row.key, row.value];
+
+export class HashMap extends LispMap {
+  readonly table: Table;
+  readonly size: number;
+
+  constructor(table: Table) {
+    super();
+    this.table = table;
+    this.size = table.size;
+  }
+
+  static of(entries: Iterable<Entry>): HashMap {
+    const builder = new TableBuilder();
+    for (const [key, value] of entries) builder.row(keyIdentity(key), key, value).value = value;
+    return new HashMap(builder.finish());
+  }
+
+  /** A subclass overrides this to stay what it is through updates. */
+  protected over(table: Table): LispMap {
+    return new HashMap(table);
+  }
+
+  get(key: Value): Value | undefined {
+    return this.table.find(keyIdentity(key))?.value;
+  }
+
+  find(key: Value): Entry | undefined {
+    const row = this.table.find(keyIdentity(key));
+    return row && entryOf(row);
+  }
+
+  set(key: Value, value: Value): LispMap {
+    return this.over(this.table.set(keyIdentity(key), key, value));
+  }
+
+  delete(key: Value): LispMap {
+    return this.over(this.table.delete(keyIdentity(key)));
+  }
+
+  entries(): Sequence {
+    return this.table.sequence(entryOf);
+  }
+
+  empty(): LispMap {
+    return HashMap.of([]);
+  }
+}
+
+export class HashSet extends LispSet {
+  readonly table: Table;
+  readonly size: number;
+
+  constructor(table: Table) {
+    super();
+    this.table = table;
+    this.size = table.size;
+  }
+
+  static of(items: Iterable<Value>): HashSet {
+    const builder = new TableBuilder();
+    for (const item of items) builder.row(identityOf(item), item, null);
+    return new HashSet(builder.finish());
+  }
+
+  get(item: Value): Value | undefined {
+    return this.table.find(identityOf(item))?.key;
+  }
+
+  add(item: Value): LispSet {
+    const id = identityOf(item);
+    return this.table.find(id) ? this : new HashSet(this.table.set(id, item, null));
+  }
+
+  delete(item: Value): LispSet {
+    return new HashSet(this.table.delete(identityOf(item)));
+  }
+
+  members(): Sequence {
+    return this.table.sequence((row) => row.key);
+  }
+
+  empty(): LispSet {
+    return HashSet.of([]);
+  }
+}

@@ -1,0 +1,102 @@
+import { allocate, spend } from "../machine.ts";
+import { each, toArray } from "./sequence.ts";
+import {
+  Char,
+  type Entry,
+  isMap,
+  isSequential,
+  Keyword,
+  LispSet,
+  look,
+  Opaque,
+  Sym,
+  type Value,
+  WholeFloat,
+} from "./types.ts";
+
+/** A primitive that is `===` for equal values and for no others, so that a native `Map` can index them. */
+export type Identity = string | number | bigint | boolean | null;
+
+// Identities that are not a string's own start with this mark, and a string that starts with it gets a second.
+const MARK = "\0";
+
+const serials = new WeakMap<object, number>();
+let nextSerial = 0;
+
+function serialOf(value: object): number {
+  if (!serials.has(value)) serials.set(value, nextSerial++);
+  return serials.get(value) as number;
+}
+
+function joined(open: string, parts: string[]): string {
+  let length = 0;
+  for (const part of parts) length += part.length;
+  allocate(length);
+  return `${open}${parts.join(",")})`;
+}
+
+const sized = (tag: string, text: string): string => `${tag}${text.length}:${text}`;
+const nameOrSelf = (key: Value): Value => (key instanceof Keyword ? key.name : key);
+
+function spell(value: Value): string {
+  spend(2);
+  if (typeof value === "string") return sized("s", value);
+  if (typeof value === "function") return `@${serialOf(value)}`;
+  if (typeof value !== "object" || value === null) return String(value);
+  if (value instanceof Keyword) return sized("k", value.name);
+  if (value instanceof WholeFloat) return `f${value.value}`;
+  if (value instanceof Char) return sized("c", value.text);
+  if (value instanceof Sym) return sized("y", value.name);
+  if (isSequential(value)) return joined("(", toArray(value).map(spell));
+  if (value instanceof LispSet) return joined("#(", toArray(value).map(spell).sort());
+  if (isMap(value)) {
+    const entries = toArray(value) as readonly Entry[];
+    return joined("{(", entries.map(([key, item]) => `${spell(nameOrSelf(key))}=${spell(item)}`).sort());
+  }
+  if (value instanceof Opaque && value.identity) return sized("o", `${value.typeName} ${value.identity()}`);
+  return `@${serialOf(look(value))}`;
+}
+
+/** The identity of a set's member. */
+export function identityOf(value: Value): Identity {
+  if (typeof value === "string") return value.charCodeAt(0) === 0 ? MARK + value : value;
+  if (typeof value === "number") return Number.isNaN(value) ? `${MARK}NaN` : value;
+  return value === null || typeof value === "boolean" || typeof value === "bigint" ? value : MARK + spell(value);
+}
+
+/** The identity of a map's key: there, a keyword and its string are the same. */
+export const keyIdentity = (key: Value): Identity => identityOf(nameOrSelf(key));
+
+function sameItems(a: Value, b: Value): boolean {
+  const others = each(b);
+  for (const item of each(a)) {
+    const other = others.next();
+    if (other.done || !equals(item, other.value)) return false;
+  }
+  return others.next().done === true;
+}
+
+function sameEntries(a: Value, b: Value): boolean {
+  const [ours, theirs] = [toArray(a), toArray(b)] as (readonly Entry[])[];
+  if (ours.length !== theirs.length) return false;
+  const index = new Map(theirs.map(([key, item]) => [keyIdentity(key), item]));
+  return ours.every(([key, item]) => {
+    const other = index.get(keyIdentity(key));
+    return other !== undefined && equals(item, other);
+  });
+}
+
+export function equals(a: Value, b: Value): boolean {
+  if (a === b) return true;
+  look(a);
+  look(b);
+  if (typeof a !== "object" || typeof b !== "object" || a === null || b === null) return false;
+  if (a instanceof Keyword) return b instanceof Keyword && a.name === b.name;
+  if (a instanceof WholeFloat) return b instanceof WholeFloat && a.value === b.value;
+  if (isSequential(a)) return isSequential(b) && sameItems(a, b);
+  if (isMap(a)) return isMap(b) && sameEntries(a, b);
+  if (a instanceof LispSet) {
+    return b instanceof LispSet && a.size === b.size && toArray(a).every((item) => b.get(item) !== undefined);
+  }
+  return (b instanceof Opaque || b instanceof Sym) && spell(a) === spell(b);
+}

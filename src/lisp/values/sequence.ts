@@ -1,0 +1,232 @@
+import { raise, wrongType } from "../errors.ts";
+import { allocate, exceed, spend } from "../machine.ts";
+import { CHUNK, Trie } from "./trie.ts";
+import {
+  Char,
+  type Chunk,
+  isArray,
+  isRecord,
+  Keyword,
+  LispMap,
+  LispSet,
+  Sequence,
+  type Value,
+} from "./types.ts";
+
+/** A sequence whose first chunk exists. Lists are made of these. */
+export class Cells extends Sequence implements Chunk {
+  readonly items: readonly Value[];
+  readonly start: number;
+  readonly next: Sequence | null;
+  readonly size: number;
+
+  constructor(items: readonly Value[], start: number, next: Sequence | null) {
+    super();
+    this.items = items;
+    this.start = start;
+    this.next = next;
+    const following = next === null ? 0 : next.size;
+    this.size = following < 0 ? -1 : items.length - start + following;
+  }
+
+  force(): Chunk | null {
+    return this.start < this.items.length ? this : (this.next?.force() ?? null);
+  }
+}
+
+export const EMPTY: Sequence = new Cells([], 0, null);
+
+export const listOf = (items: readonly Value[]): Sequence => new Cells(items, 0, null);
+
+export class Lazy extends Sequence {
+  readonly size: number;
+  private produce: (() => Value) | null;
+  private chunk: Chunk | null = null;
+
+  /** `produce` runs at most once and gives anything seqable. */
+  constructor(produce: () => Value, size = -1) {
+    super();
+    this.produce = produce;
+    this.size = size;
+  }
+
+  get realised(): boolean {
+    return this.produce === null;
+  }
+
+  force(): Chunk | null {
+    if (this.produce === null) return this.chunk;
+    // A lazy sequence often gives another; a loop here keeps a long run of them off the stack.
+    const chain: Lazy[] = [];
+    let produced: Value = this;
+    try {
+      while (produced instanceof Lazy && produced.produce !== null) {
+        const produce: () => Value = produced.produce;
+        produced.produce = needsItself;
+        chain.push(produced);
+        spend(4);
+        produced = produce();
+      }
+      const chunk = toSequence(produced).force();
+      for (const link of chain) {
+        link.chunk = chunk;
+        link.produce = null;
+      }
+      return chunk;
+    } catch (error) {
+      // A producer may have state, so running it again could skip items in silence.
+      for (const link of chain) {
+        link.produce = () => {
+          throw error;
+        };
+      }
+      throw error;
+    }
+  }
+}
+
+function needsItself(): never {
+  return raise("IllegalStateException", "A lazy sequence needs its own next item to produce that item.");
+}
+
+/** `size` integers. It keeps none of them, so a long one costs no memory. */
+export class Range extends Sequence {
+  readonly from: number;
+  readonly step: number;
+  readonly size: number;
+
+  constructor(from: number, step: number, size: number) {
+    super();
+    this.from = from;
+    this.step = step;
+    this.size = size;
+  }
+
+  force(): Chunk | null {
+    if (this.size === 0) return null;
+    // Clojure realises an endless range one item at a time, and programs rely on that.
+    const length = this.size === Infinity ? 1 : Math.min(CHUNK, this.size);
+    const items: Value[] = [];
+    for (let index = 0; index < length; index++) items.push(this.from + index * this.step);
+    return new Cells(items, 0, new Range(this.from + length * this.step, this.step, this.size - length));
+  }
+}
+
+function fromIndex(length: number, index: number, chunkAt: (index: number) => Value[]): Sequence {
+  if (index >= length) return EMPTY;
+  return new Lazy(() => {
+    const items = chunkAt(index);
+    return new Cells(items, 0, fromIndex(length, index + items.length, chunkAt));
+  }, length - index);
+}
+
+export function toSequence(coll: Value): Sequence {
+  if (coll instanceof Sequence) return coll;
+  if (isArray(coll)) return listOf(coll);
+  if (coll === null) return EMPTY;
+  if (coll instanceof Trie) return fromIndex(coll.length, 0, (index) => coll.chunk(index));
+  if (coll instanceof LispMap) return coll.entries();
+  if (coll instanceof LispSet) return coll.members();
+  if (typeof coll === "string") {
+    return fromIndex(coll.length, 0, (index) => coll.slice(index, index + CHUNK).split("").map(Char.of));
+  }
+  if (!isRecord(coll)) return wrongType("a collection", coll, "Check the order of the arguments.");
+  const keys = Object.keys(coll);
+  spend(keys.length);
+  return listOf(keys.map((key) => [new Keyword(key), coll[key]]));
+}
+
+export function first(coll: Value): Value {
+  if (isArray(coll)) return coll.length > 0 ? coll[0] : null;
+  const chunk = toSequence(coll).force();
+  return chunk === null ? null : chunk.items[chunk.start];
+}
+
+/** What follows the first `count` items of a chunk. */
+export function after(chunk: Chunk, count: number): Sequence {
+  const start = chunk.start + count;
+  return start < chunk.items.length ? new Cells(chunk.items, start, chunk.next) : (chunk.next ?? EMPTY);
+}
+
+export function drop(count: number, coll: Value): Sequence {
+  let rest = toSequence(coll);
+  for (let left = count; left > 0; ) {
+    const chunk = rest.force();
+    if (chunk === null) return EMPTY;
+    const taken = Math.min(left, chunk.items.length - chunk.start);
+    spend(1);
+    rest = after(chunk, taken);
+    left -= taken;
+  }
+  return rest;
+}
+
+export const isEmpty = (coll: Value): boolean =>
+  isArray(coll) || typeof coll === "string" ? coll.length === 0 : toSequence(coll).force() === null;
+
+/** Clojure's `seq`: nil when there is nothing. */
+export function seq(coll: Value): Sequence | null {
+  const sequence = toSequence(coll);
+  return sequence.force() === null ? null : sequence;
+}
+
+/** Walks any collection a chunk at a time, spending fuel for what it hands out. */
+export class Cursor {
+  items: readonly Value[] = [];
+  private rest: Sequence;
+  private readonly most: number;
+
+  /** `most` bounds a chunk: lazy callers pass `CHUNK`, so as to work no further ahead than Clojure does. */
+  constructor(coll: Value, most = 4096) {
+    this.rest = toSequence(coll);
+    this.most = most;
+  }
+
+  advance(): boolean {
+    const chunk = this.rest.force();
+    if (chunk === null) return false;
+    const length = Math.min(this.most, chunk.items.length - chunk.start);
+    spend(length + 2);
+    this.items = length === chunk.items.length ? chunk.items : chunk.items.slice(chunk.start, chunk.start + length);
+    this.rest = after(chunk, length);
+    return true;
+  }
+}
+
+/** One item at a time. Slower than a `Cursor`; for callers that are not hot or that walk several collections. */
+export function* each(coll: Value): Generator<Value, void, undefined> {
+  for (const cursor = new Cursor(coll, CHUNK); cursor.advance(); ) yield* cursor.items;
+}
+
+export function refuseEndless(coll: Value): void {
+  if (coll instanceof Sequence && coll.size === Infinity) {
+    exceed("memory-limit", "An endless sequence cannot fit in the memoryMb limit. Bound it with take or take-while.");
+  }
+}
+
+/** All the items. The array may be the collection itself, so copy it before changing it. */
+export function toArray(coll: Value): readonly Value[] {
+  if (isArray(coll) || coll instanceof Trie) {
+    spend(coll.length);
+    return isArray(coll) ? coll : coll.toArray();
+  }
+  if (coll instanceof Cells && coll.start === 0 && coll.next === null) return toArray(coll.items);
+  refuseEndless(coll);
+  if (coll instanceof Sequence && coll.size > 0) allocate(coll.size * 8, 0);
+  const items: Value[] = [];
+  for (const cursor = new Cursor(coll); cursor.advance(); allocate(items.length * 8, 0)) {
+    for (const item of cursor.items) items.push(item);
+  }
+  return items;
+}
+
+export function count(coll: Value): number {
+  if (isArray(coll) || typeof coll === "string" || coll instanceof Trie) return coll.length;
+  if (coll instanceof LispMap || coll instanceof LispSet) return coll.size;
+  refuseEndless(coll);
+  // A lazy sequence is realised even when its size is known: its callback may print, swap or throw.
+  if (coll instanceof Range || (coll instanceof Cells && coll.size >= 0)) return coll.size;
+  let total = 0;
+  for (const cursor = new Cursor(coll); cursor.advance(); ) total += cursor.items.length;
+  return total;
+}

@@ -1,0 +1,193 @@
+import type { Data } from "../../data/data.ts";
+import { Halt } from "../machine.ts";
+import { Trie } from "./trie.ts";
+
+/**
+ * JSON data is a value as it stands: an array is a vector, and a plain object (a record) is a map with keyword keys.
+ * A safe integer is an integer and any other number a float; a float with a whole value is boxed to stay one.
+ * Nothing mutates a value once a program can see it, and `undefined` is never one.
+ */
+export type Value =
+  | null
+  | boolean
+  | number
+  | bigint
+  | string
+  | WholeFloat
+  | Keyword
+  | Sym
+  | Char
+  | Vector
+  | LispRecord
+  | LispMap
+  | LispSet
+  | Sequence
+  | Fn
+  | Opaque
+  | Pending;
+
+export type Vector = readonly Value[] | Trie<Value>;
+export type LispRecord = { readonly [key: string]: Value };
+export type Entry = readonly [key: Value, value: Value];
+
+/** Returned in place of a value by a call that has suspended. See suspension.ts. */
+export const WAITING: unique symbol = Symbol("waiting");
+export type Result = Value | typeof WAITING;
+
+/** Whether calling something can suspend: never, only through a function it is given, or by asking the gate. */
+export const Reach = { plain: 0, open: 1, gate: 2 } as const;
+export type Reach = (typeof Reach)[keyof typeof Reach];
+
+export interface Fn {
+  (...args: Value[]): Result;
+  /** Absent on a plain function. */
+  reach?: Reach;
+  /** How to write the function down again, for when it travels to another agent. */
+  origin?: Origin;
+}
+
+export type Origin =
+  | { name: string }
+  | { combinator: string; args: readonly Value[] }
+  | { source: () => string; names: readonly string[]; values: () => (Value | undefined)[] };
+
+export class WholeFloat {
+  readonly value: number;
+  constructor(value: number) {
+    this.value = value;
+  }
+}
+
+/** Keywords are compared by name and never interned, so that one program's keys do not outlive it. */
+export class Keyword {
+  /** With its namespace, if any: `a/b`. */
+  readonly name: string;
+  constructor(name: string) {
+    this.name = name;
+  }
+}
+
+export class Sym {
+  readonly name: string;
+  constructor(name: string) {
+    this.name = name;
+  }
+}
+
+/** One UTF-16 code unit, as in Java. */
+export class Char {
+  private static readonly all = new Map<string, Char>();
+  readonly text: string;
+  private constructor(text: string) {
+    this.text = text;
+  }
+  static of(text: string): Char {
+    let char = Char.all.get(text);
+    if (!char) {
+      char = new Char(text);
+      Char.all.set(text, char);
+    }
+    return char;
+  }
+}
+
+/** Stands for the result of a held write. It can be carried about; looking at it halts the branch. */
+export class Pending {
+  readonly write: number;
+  constructor(write: number) {
+    this.write = write;
+  }
+}
+
+/** Every function that learns anything about a value, even its type, passes it through here first. */
+export function look<T>(value: T): T {
+  if (value instanceof Pending) throw new Halt("pending");
+  return value;
+}
+
+export function truthy(value: Value): boolean {
+  return value === true || (value !== false && look(value) !== null);
+}
+
+/** A list or a sequence, realised one chunk at a time. */
+export abstract class Sequence {
+  /** The count if it is known without realising anything, `Infinity` if there is no end, else -1. */
+  abstract readonly size: number;
+  /** The first chunk, or null when the sequence is empty. */
+  abstract force(): Chunk | null;
+}
+
+/** At least one item, `items[start]` onwards, and then whatever follows. */
+export interface Chunk {
+  readonly items: readonly Value[];
+  readonly start: number;
+  readonly next: Sequence | null;
+}
+
+export abstract class LispMap {
+  abstract readonly size: number;
+  abstract get(key: Value): Value | undefined;
+  /** The key as the map holds it, with its value. */
+  abstract find(key: Value): Entry | undefined;
+  abstract set(key: Value, value: Value): LispMap;
+  abstract delete(key: Value): LispMap;
+  abstract entries(): Sequence;
+  abstract empty(): LispMap;
+  /** For a map that does something other than a lookup when called. */
+  callable?(): Fn;
+}
+
+export abstract class LispSet {
+  abstract readonly size: number;
+  /** The member equal to `item`. */
+  abstract get(item: Value): Value | undefined;
+  abstract add(item: Value): LispSet;
+  abstract delete(item: Value): LispSet;
+  abstract members(): Sequence;
+  abstract empty(): LispSet;
+}
+
+/** Every other kind of value (regexes, dates, atoms, exceptions) says here how it behaves. */
+export abstract class Opaque {
+  abstract readonly typeName: string;
+  /** What `str` gives. */
+  abstract toText(): string;
+  /** What `pr-str` gives. */
+  toSource(): string {
+    return `#object[${this.typeName} ${JSON.stringify(this.toText())}]`;
+  }
+  /** What the host receives. */
+  toData(): Data {
+    return this.toText();
+  }
+  /** Values of one type with the same identity are equal. Without one, a value equals only itself. */
+  identity?(): string;
+  /** Undefined when the two cannot be ordered. */
+  compareTo?(other: Value): number | undefined;
+  callable?(): Fn;
+}
+
+export function isRecord(value: Value): value is LispRecord {
+  if (typeof value !== "object" || value === null) return false;
+  return value.constructor === Object || Object.getPrototypeOf(value) === Object.prototype;
+}
+
+export const isArray = Array.isArray as (value: unknown) => value is readonly Value[];
+export const isVector = (value: Value): value is Vector => isArray(value) || value instanceof Trie;
+export const isMap = (value: Value): value is LispRecord | LispMap => value instanceof LispMap || isRecord(value);
+export const isSequential = (value: Value): value is Vector | Sequence => isVector(value) || value instanceof Sequence;
+
+export function typeName(value: Value): string {
+  if (look(value) === null) return "nil";
+  if (typeof value === "number") return Number.isSafeInteger(value) ? "integer" : "float";
+  if (typeof value === "bigint") return "integer";
+  if (typeof value !== "object") return typeof value;
+  if (value instanceof WholeFloat) return "float";
+  if (value instanceof Keyword) return "keyword";
+  if (value instanceof Sym) return "symbol";
+  if (value instanceof Char) return "character";
+  if (value instanceof Opaque) return value.typeName;
+  if (value instanceof Sequence) return "sequence";
+  if (value instanceof LispSet) return "set";
+  return isVector(value) ? "vector" : "map";
+}

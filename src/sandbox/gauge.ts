@@ -1,0 +1,71 @@
+import { getHeapStatistics } from "node:v8";
+import { exceed, exceedMemory } from "../lisp/machine.ts";
+import type { ProgramLimits } from "../lisp/protocol.ts";
+import type { Gauge } from "../lisp/scope.ts";
+import { cpuLimitError, cpuNow } from "./cpu.ts";
+import { EXPRESS_STEP_MS } from "./wire.ts";
+
+const CHECK_EVERY_MS = 4;
+/** A step too short to be checked is charged by the clock, but not for a pause of the whole process. */
+const UNCHECKED_STEP_MS = 50;
+
+const heapNow = (): number => getHeapStatistics().used_heap_size;
+
+/**
+ * Meters one scope. Programs share a heap, so one is charged the heap's growth during its own steps, and garbage is
+ * collected before it is blamed.
+ */
+export class ScopeGauge implements Gauge {
+  /** Of the current turn. */
+  spentMs = 0;
+  evicted = false;
+  private heldBytes = 0;
+  private began = 0;
+  private checked = 0;
+  /** Taken at a step's first check, since both readings cost more than most steps do. */
+  private baseline: { cpu: number; heap: number; elapsed: number } | undefined;
+  private readonly express: boolean;
+
+  constructor(express: boolean) {
+    this.express = express;
+  }
+
+  begin(): void {
+    this.began = this.checked = performance.now();
+  }
+
+  private stepMs(): number {
+    const elapsed = performance.now() - this.began;
+    if (!this.baseline) return Math.min(elapsed, UNCHECKED_STEP_MS);
+    return Math.min(elapsed, this.baseline.elapsed + cpuNow() - this.baseline.cpu);
+  }
+
+  private grownBytes(): number {
+    return this.baseline ? Math.max(0, heapNow() - this.baseline.heap) : 0;
+  }
+
+  check(limits: ProgramLimits): void {
+    const now = performance.now();
+    if (now - this.checked < CHECK_EVERY_MS) return;
+    this.checked = now;
+    this.baseline ??= { cpu: cpuNow(), heap: heapNow(), elapsed: this.stepMs() };
+    const stepMs = this.stepMs();
+    this.evicted = this.express && stepMs > EXPRESS_STEP_MS;
+    if (this.evicted || this.spentMs + stepMs > limits.cpuMs) exceed("cpu-limit", cpuLimitError(limits).message);
+    const allowed = limits.memoryMb * 2 ** 20;
+    // The margin keeps a program that lives near its limit from collecting at every check.
+    if (this.heldBytes + this.grownBytes() <= allowed * 1.25) return;
+    globalThis.gc?.();
+    const live = heapNow();
+    this.baseline.heap = Math.min(this.baseline.heap, live);
+    this.heldBytes = Math.min(this.heldBytes, this.baseline.heap);
+    if (this.heldBytes + this.grownBytes() > allowed) exceedMemory();
+  }
+
+  /** What a failed turn made is garbage, so it is not held against the next. */
+  end(failed: boolean): void {
+    this.spentMs += this.stepMs();
+    if (!failed) this.heldBytes += this.grownBytes();
+    this.baseline = undefined;
+  }
+}

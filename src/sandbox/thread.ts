@@ -1,0 +1,73 @@
+import { Socket } from "node:net";
+import type { DataMap } from "../data/data.ts";
+import type { Turn } from "../lisp/protocol.ts";
+import { Scope } from "../lisp/scope.ts";
+import { ScopeGauge } from "./gauge.ts";
+import { Activity, type Command, type Report, readFrames, type Settings, WIRE_FD, writeFrame } from "./wire.ts";
+
+interface Resident {
+  scope: Scope;
+  gauge: ScopeGauge;
+  turn?: Turn;
+}
+
+/** A long batch reports as it goes, so that early answers do not wait for late ones. */
+const REPORT_EVERY_MS = 2;
+
+/** The sandbox's one Piscina task. It holds every scope placed here, and ends when the host hangs up. */
+export default function serve({ activity, settings }: { activity: Int32Array; settings: Settings }): Promise<void> {
+  const residents = new Map<number, Resident>();
+
+  function step(resident: Resident, { scope: id, turn, answers, replayed }: Command): Report | undefined {
+    const { scope, gauge } = resident;
+    if (turn) [resident.turn, gauge.spentMs] = [turn, 0];
+    activity[Activity.serial]++;
+    activity[Activity.budgetMs] = Math.min(2 ** 30, (resident.turn?.limits.cpuMs ?? 0) - gauge.spentMs);
+    Atomics.store(activity, Activity.scope, id);
+    gauge.begin();
+    const result = turn ? scope.start(turn) : scope.resume(answers ?? []);
+    const error = result.verdict?.kind === "error" ? result.verdict.error : undefined;
+    gauge.end(error !== undefined);
+    Atomics.store(activity, Activity.scope, 0);
+    if (gauge.evicted || (replayed && error) || (result.verdict && resident.turn?.last)) residents.delete(id);
+    if (gauge.evicted) return { scope: id, evicted: true };
+    if (!replayed) return { scope: id, step: result };
+    return error && { scope: id, broken: `A step that had succeeded failed when run again: ${error.message}` };
+  }
+
+  function perform(command: Command): Report | undefined {
+    if (command.inputs) {
+      const gauge = new ScopeGauge(settings.express);
+      residents.set(command.scope, { scope: new Scope(command.inputs as DataMap, gauge), gauge });
+    }
+    const resident = residents.get(command.scope);
+    if (command.close) residents.delete(command.scope);
+    else if (command.undo) resident?.scope.rollBack();
+    else if (resident) {
+      try {
+        return step(resident, command);
+      } catch (error) {
+        Atomics.store(activity, Activity.scope, 0);
+        residents.delete(command.scope);
+        return { scope: command.scope, broken: String(error) };
+      }
+    }
+    return undefined;
+  }
+
+  const socket = new Socket({ fd: WIRE_FD });
+  readFrames<Command>(socket, (commands) => {
+    let reports: Report[] = [];
+    let since = performance.now();
+    for (const [index, command] of commands.entries()) {
+      const report = perform(command);
+      if (report) reports.push(report);
+      if (reports.length === 0 || (index < commands.length - 1 && performance.now() - since < REPORT_EVERY_MS)) continue;
+      writeFrame(socket, reports);
+      reports = [];
+      since = performance.now();
+    }
+  });
+  writeFrame(socket, []);
+  return new Promise((resolve) => socket.on("close", resolve).on("error", () => resolve()));
+}
