@@ -98,11 +98,15 @@ export class SandboxPool implements Placement {
   }
 
   private addLane(role: Role): Lane {
-    const actor = new SandboxActor(`${role}-sandbox-${this.lanes.length + 1}`, { heapMb: this.heapMb, express: role === "express" }, {
-      reported: (reports) => this.reported(lane, reports),
-      busy: (ticket) => this.hogged(lane, ticket),
-      died: (death) => this.died(lane, death),
-    });
+    const actor = new SandboxActor(
+      `${role}-sandbox-${this.lanes.length + 1}`,
+      { heapMb: this.heapMb, express: role === "express" },
+      {
+        reported: (reports) => this.reported(lane, reports),
+        busy: (ticket) => this.hogged(lane, ticket),
+        died: (death) => this.died(lane, death),
+      },
+    );
     const lane: Lane = { role, actor, residents: new Map(), awaited: new Set(), movedAt: 0, hog: undefined };
     this.lanes.push(lane);
     this.supervisor.add(actor, "permanent");
@@ -216,7 +220,10 @@ export class SandboxPool implements Placement {
       if (scope === overran && role === "express") this.requeue(scope);
       else if (scope === overran) this.blame(scope, cpuLimitError(limits));
       else if (death.cause === "memory" && role === "quarantine") {
-        this.blame(scope, { reason: "memory-limit", message: `The program needs more than its memoryMb limit of ${limits.memoryMb} MB.` });
+        this.blame(scope, {
+          reason: "memory-limit",
+          message: `The program needs more than its memoryMb limit of ${limits.memoryMb} MB.`,
+        });
       } else if (death.cause === "memory" && (hog ?? scope) === scope) this.suspects.add(scope);
       else if (role !== "quarantine") this.dispatch(scope);
     }

@@ -54,7 +54,12 @@ function prepareArray(items: readonly unknown[], allowance: Allowance, depth: nu
     const numbers = toNumberArray(items);
     if (numbers) return new Tagged(numbers instanceof Int32Array ? Tag.int32s : Tag.float64s, bytesOf(numbers));
     const table = toColumns(items);
-    if (table) return new Tagged(Tag.table, table.keys, table.columns.map((column) => prepareArray(column, allowance, depth + 1)));
+    if (table)
+      return new Tagged(
+        Tag.table,
+        table.keys,
+        table.columns.map((column) => prepareArray(column, allowance, depth + 1)),
+      );
     const dictionary = toDictionary(items);
     if (dictionary) {
       const words = dictionary.words.map((word) => prepare(word, allowance, depth));
@@ -68,7 +73,10 @@ function prepareObject(source: Record<string, unknown>, allowance: Allowance, de
   const keys = Object.keys(source);
   if (!keys.every(isOrdinaryKey)) {
     const entries = Object.entries(source).filter(([, item]) => item !== undefined);
-    return new Tagged(Tag.entries, entries.map((entry) => entry.map((part) => prepare(part, allowance, depth + 1))));
+    return new Tagged(
+      Tag.entries,
+      entries.map((entry) => entry.map((part) => prepare(part, allowance, depth + 1))),
+    );
   }
   const prepared: Record<string, unknown> = {};
   for (const key of keys) {
@@ -82,14 +90,16 @@ function prepare(host: unknown, allowance: Allowance, depth: number): unknown {
   if (host instanceof Packed) return new Tagged(Tag.packed, host.bytes);
   const value = plainly(host);
   allowance.charge(typeof value === "string" ? value.length + 2 : 4, depth);
-  if (typeof value === "string") return value.isWellFormed() ? value : new Tagged(Tag.utf16, Buffer.from(value, "utf16le"));
+  if (typeof value === "string")
+    return value.isWellFormed() ? value : new Tagged(Tag.utf16, Buffer.from(value, "utf16le"));
   if (typeof value !== "object" || value === null) return Object.is(value, -0) ? new Tagged(Tag.minusZero) : value;
   if (Array.isArray(value)) return prepareArray(value, allowance, depth);
   return prepareObject(value as Record<string, unknown>, allowance, depth);
 }
 
 /** Encodes a host value as `toData` would see it. A key whose value is undefined is left out. */
-export const pack = (value: unknown, maxBytes?: number): Buffer => packr.pack(prepare(value, new Allowance(maxBytes), 0));
+export const pack = (value: unknown, maxBytes?: number): Buffer =>
+  packr.pack(prepare(value, new Allowance(maxBytes), 0));
 
 export const unpack = <T>(bytes: Uint8Array): T => packr.unpack(bytes);
 

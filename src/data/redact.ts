@@ -12,7 +12,8 @@ export function redact(value: Data, secrets: readonly string[]): Data {
     if (typeof item !== "object" || item === null) return item;
     if (Array.isArray(item)) return item.map(visit);
     const map: DataMap = {};
-    for (const [key, field] of Object.entries(item)) setKey(map, key, names.has(spelled(key)) ? REDACTED : visit(field));
+    for (const [key, field] of Object.entries(item))
+      setKey(map, key, names.has(spelled(key)) ? REDACTED : visit(field));
     return map;
   };
   return visit(value);

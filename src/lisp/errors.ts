@@ -81,7 +81,8 @@ export function raise(className: string, message: string, hint?: string): never 
 export function mention(value: Value): string {
   const type = typeName(value);
   if (value === null) return type;
-  if (typeof value === "string") return `${type} ${JSON.stringify(value.length > 40 ? `${value.slice(0, 40)}…` : value)}`;
+  if (typeof value === "string")
+    return `${type} ${JSON.stringify(value.length > 40 ? `${value.slice(0, 40)}…` : value)}`;
   if (typeof value === "number" || typeof value === "boolean") return `${type} ${value}`;
   if (value instanceof WholeFloat) return `${type} ${value.value.toFixed(1)}`;
   if (value instanceof Keyword) return `${type} :${value.name.slice(0, 40)}`;

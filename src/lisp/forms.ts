@@ -26,7 +26,8 @@ let generated = 0;
 /** A name that no source can spell. */
 export const fresh = (at: number): SymbolForm => symbol(` ${generated++}`, at);
 
-export const isSymbol = (form: Form | undefined, name: string): boolean => form?.kind === "symbol" && form.name === name;
+export const isSymbol = (form: Form | undefined, name: string): boolean =>
+  form?.kind === "symbol" && form.name === name;
 
 export function keywordName(form: Form | undefined): string | undefined {
   return form?.kind === "literal" && form.value instanceof Keyword ? form.value.name : undefined;

@@ -9,7 +9,8 @@ import { toFn } from "./values/access.ts";
 import { type Fn, LispMap, Opaque, Reach, Sym, type Value } from "./values/types.ts";
 
 function reachOfValue(value: Value): Reach {
-  const isCallable = typeof value === "function" || ((value instanceof LispMap || value instanceof Opaque) && value.callable);
+  const isCallable =
+    typeof value === "function" || ((value instanceof LispMap || value instanceof Opaque) && value.callable);
   return isCallable ? reachOf(value) : Reach.plain;
 }
 

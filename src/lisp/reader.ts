@@ -90,7 +90,10 @@ class Reader {
       case "}":
         return this.fail(`This ${initial} closes nothing. Remove it, or check the brackets before it.`, at);
       case '"':
-        return literal(this.text(at, () => this.escape()), at);
+        return literal(
+          this.text(at, () => this.escape()),
+          at,
+        );
       case "\\":
         return this.character(at);
       case "'":
@@ -121,7 +124,10 @@ class Reader {
       if (next === undefined) this.fail(`This ${kind} is never closed: a ${closer} is missing.`, at);
       if (")]}".includes(next)) {
         const { line, column } = positionOf(this.source, at);
-        this.fail(`Found ${next} where the ${kind} opened at line ${line}, column ${column} needs ${closer}.`, this.offset);
+        this.fail(
+          `Found ${next} where the ${kind} opened at line ${line}, column ${column} needs ${closer}.`,
+          this.offset,
+        );
       }
       items.push(this.form());
     }
@@ -143,7 +149,8 @@ class Reader {
 
   private escape(): string {
     const coded = this.take(/u[0-9a-fA-F]{4}|[0-3]?[0-7]{1,2}/y);
-    if (coded) return String.fromCharCode(coded[0] === "u" ? Number.parseInt(coded.slice(1), 16) : Number.parseInt(coded, 8));
+    if (coded)
+      return String.fromCharCode(coded[0] === "u" ? Number.parseInt(coded.slice(1), 16) : Number.parseInt(coded, 8));
     const letter = this.source[this.offset++];
     const hint = `Write \\\\${letter} in a string, or use a regex literal such as #"\\${letter}".`;
     return ESCAPES.get(letter) ?? this.fail(`\\${letter} is not a string escape. ${hint}`, this.offset - 2);
@@ -161,7 +168,15 @@ class Reader {
     if (next === "{") return this.collection("set", at);
     if (next === "(") return this.shorthandFn(at);
     if (next === "'") return this.form();
-    if (next === '"') return call("re-pattern", at, literal(this.text(at, () => `\\${this.source[this.offset++]}`), at));
+    if (next === '"')
+      return call(
+        "re-pattern",
+        at,
+        literal(
+          this.text(at, () => `\\${this.source[this.offset++]}`),
+          at,
+        ),
+      );
     const tag = next + this.take(TOKEN);
     const symbolic = next === "#" ? SYMBOLIC.get(tag.slice(1)) : undefined;
     if (symbolic !== undefined) return literal(symbolic, at);

@@ -155,5 +155,7 @@ export class Scheduler {
 
 function outsideItsBranch(error: unknown): unknown {
   if (!(error instanceof Halt) || error.kind !== "return") return error;
-  return new Thrown("IllegalStateException", "return cannot be used inside pmap or pcalls.", { hint: "Return its result." });
+  return new Thrown("IllegalStateException", "return cannot be used inside pmap or pcalls.", {
+    hint: "Return its result.",
+  });
 }

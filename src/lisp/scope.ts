@@ -191,7 +191,11 @@ export class Scope implements Running, Surroundings {
     if (error instanceof SourceError) return fault(error.reason, error.message, this.base + error.offset);
     if (error instanceof Thrown) {
       const data = error.reason === "thrown" && error.data !== null ? preview(error.data, DEFINITION_CHARACTERS) : "";
-      return fault(error.reason, [error.message ?? error.typeName, data, error.hint].filter(Boolean).join(" "), error.at);
+      return fault(
+        error.reason,
+        [error.message ?? error.typeName, data, error.hint].filter(Boolean).join(" "),
+        error.at,
+      );
     }
     if (error instanceof RangeError && /call stack|too many arguments/i.test(error.message)) {
       return fault("stack-limit", "The recursion or nesting is too deep. Use loop/recur or reduce.");

@@ -15,7 +15,8 @@ const activity = new Int32Array(new SharedArrayBuffer(16));
 
 /** `process.exit` would wait for a thread that may never yield. */
 const die = (signal: NodeJS.Signals): void => void process.kill(process.pid, signal);
-const alert = (message: Alert, then?: () => void): void => void process.send?.(message, undefined, undefined, () => then?.());
+const alert = (message: Alert, then?: () => void): void =>
+  void process.send?.(message, undefined, undefined, () => then?.());
 
 process.on("disconnect", () => die("SIGKILL"));
 if (!process.connected) die("SIGKILL");
@@ -30,7 +31,8 @@ setInterval(() => {
   if (serial !== watched.serial) watched = { serial, ticks: 0, cpu: cpuNow() };
   else if (++watched.ticks === BUSY_AFTER_TICKS) alert({ busy: scope });
   const allowed = settings.express ? EXPRESS_STEP_MS * 4 : activity[Activity.budgetMs] + GRACE_MS;
-  if (watched.ticks * TICK_MS > allowed && cpuNow() - watched.cpu > allowed) alert({ overrun: scope }, () => die("SIGKILL"));
+  if (watched.ticks * TICK_MS > allowed && cpuNow() - watched.cpu > allowed)
+    alert({ overrun: scope }, () => die("SIGKILL"));
 }, TICK_MS);
 
 const pool = new Piscina({

@@ -62,7 +62,8 @@ export default function serve({ activity, settings }: { activity: Int32Array; se
     for (const [index, command] of commands.entries()) {
       const report = perform(command);
       if (report) reports.push(report);
-      if (reports.length === 0 || (index < commands.length - 1 && performance.now() - since < REPORT_EVERY_MS)) continue;
+      if (reports.length === 0 || (index < commands.length - 1 && performance.now() - since < REPORT_EVERY_MS))
+        continue;
       writeFrame(socket, reports);
       reports = [];
       since = performance.now();

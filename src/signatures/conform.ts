@@ -15,7 +15,8 @@ const DATETIME = /^(\d{4}-\d\d-\d\d)T\d\d:\d\d(:\d\d(\.\d+)?)?(Z|[+-]\d\d:\d\d)$
 function mention(value: Data): string {
   if (value === null) return "nil";
   if (typeof value === "object") return Array.isArray(value) ? "a list" : "a map";
-  if (typeof value === "string") return `string ${JSON.stringify(value.length > 40 ? `${value.slice(0, 40)}…` : value)}`;
+  if (typeof value === "string")
+    return `string ${JSON.stringify(value.length > 40 ? `${value.slice(0, 40)}…` : value)}`;
   return `${typeof value === "boolean" ? "bool" : Number.isInteger(Number(value)) ? "int" : "float"} ${value}`;
 }
 
@@ -70,17 +71,23 @@ class Checker {
     for (const key of Object.keys(value)) {
       const field =
         fields.find(({ name }) => name === key) ??
-        fields.find(({ name }) => folded(name) === folded(key) && !Object.hasOwn(value, name) && !Object.hasOwn(conformed, name));
+        fields.find(
+          ({ name }) => folded(name) === folded(key) && !Object.hasOwn(value, name) && !Object.hasOwn(conformed, name),
+        );
       if (!field && closed) {
         const names = fields.map(({ name }) => name);
-        this.report(`not a parameter.${didYouMean(key, names) || ` The parameters are: ${names.join(", ") || "none"}.`}`, key);
+        this.report(
+          `not a parameter.${didYouMean(key, names) || ` The parameters are: ${names.join(", ") || "none"}.`}`,
+          key,
+        );
       }
       const item = value[key];
       const isChecked = field && !(field.optional && item === null);
       setKey(conformed, field?.name ?? key, isChecked ? this.within(field.name, field.type, item) : item);
     }
     for (const { name, type, optional } of fields) {
-      if (!optional && ownValue(conformed, name) === undefined) this.report(`missing, expected ${typeText(type)}`, name);
+      if (!optional && ownValue(conformed, name) === undefined)
+        this.report(`missing, expected ${typeText(type)}`, name);
     }
     return conformed;
   }
@@ -120,12 +127,17 @@ class Checker {
 export function conform(type: Type, value: Data, as: "arguments" | "result"): { value: Data; problems: Problem[] } {
   const checker = new Checker(as === "arguments");
   const isParams = as === "arguments" && type.kind === "object" && isDataMap(value);
-  return { value: isParams ? checker.object(type, value, !type.open) : checker.check(type, value), problems: checker.problems };
+  return {
+    value: isParams ? checker.object(type, value, !type.open) : checker.check(type, value),
+    problems: checker.problems,
+  };
 }
 
 export function problemsText(problems: readonly Problem[]): string {
   const where = (path: Path): string =>
-    path.map((step, index) => (typeof step === "number" ? `[${step}]` : `${index > 0 ? "." : ""}${step.slice(0, 60)}`)).join("");
+    path
+      .map((step, index) => (typeof step === "number" ? `[${step}]` : `${index > 0 ? "." : ""}${step.slice(0, 60)}`))
+      .join("");
   return problems
     .slice(0, MAX_PROBLEMS)
     .map(({ path, message }) => (path.length > 0 ? `${where(path)}: ${message}` : message))

@@ -45,7 +45,11 @@ export function fromJsonSchema(root: JsonSchema): Type {
       const type = convert(property, depth + 1, refs);
       return { name, type, optional: !schema.required?.includes(name), doc: description, secret: secret === true };
     });
-    return { kind: "object", fields, open: Boolean(schema.additionalProperties ?? schema.patternProperties ?? !schema.properties) };
+    return {
+      kind: "object",
+      fields,
+      open: Boolean(schema.additionalProperties ?? schema.patternProperties ?? !schema.properties),
+    };
   }
 
   function named(name: string, schema: JsonSchema, depth: number, refs: string[]): Type {
@@ -58,10 +62,13 @@ export function fromJsonSchema(root: JsonSchema): Type {
   function convert(schema: Subschema, depth: number, refs: string[]): Type {
     if (typeof schema !== "object" || depth > MAX_DEPTH) return ANY;
     if (schema.nullable) return unionOf([convert({ ...schema, nullable: false }, depth, refs), { kind: "nil" }]);
-    if (schema.$ref) return refs.includes(schema.$ref) ? ANY : convert(resolve(schema.$ref, root), depth, [...refs, schema.$ref]);
+    if (schema.$ref)
+      return refs.includes(schema.$ref) ? ANY : convert(resolve(schema.$ref, root), depth, [...refs, schema.$ref]);
     const values = "const" in schema ? [schema.const] : schema.enum;
-    if (values?.every((value) => typeof value !== "object" || value === null)) return { kind: "enum", values: values as Data[] };
-    if (schema.allOf) return schema.allOf.length === 1 && !schema.properties ? convert(schema.allOf[0], depth, refs) : ANY;
+    if (values?.every((value) => typeof value !== "object" || value === null))
+      return { kind: "enum", values: values as Data[] };
+    if (schema.allOf)
+      return schema.allOf.length === 1 && !schema.properties ? convert(schema.allOf[0], depth, refs) : ANY;
     const options = schema.anyOf ?? schema.oneOf;
     if (options) return unionOf(options.map((option) => convert(option, depth + 1, refs)));
     const names = [schema.type ?? (schema.properties ? "object" : "any")].flat();
@@ -84,7 +91,10 @@ export function toJsonSchema(type: Type): JsonSchema {
     case "union":
       return { anyOf: type.options.map(toJsonSchema) };
     case "object": {
-      const property = (field: Field): JsonSchema => ({ ...toJsonSchema(field.type), ...(field.doc && { description: field.doc }) });
+      const property = (field: Field): JsonSchema => ({
+        ...toJsonSchema(field.type),
+        ...(field.doc && { description: field.doc }),
+      });
       return {
         type: "object",
         properties: Object.fromEntries(type.fields.map((field) => [field.name, property(field)])),

@@ -43,7 +43,9 @@ class Parser {
 
   private fail(problem: string): never {
     const column = this.end - this.token.length + 1;
-    throw new SignatureError(`Bad signature ${JSON.stringify(this.text.slice(0, 200))}, at column ${column}: ${problem}`);
+    throw new SignatureError(
+      `Bad signature ${JSON.stringify(this.text.slice(0, 200))}, at column ${column}: ${problem}`,
+    );
   }
 
   private expected(what: string): never {
@@ -76,7 +78,8 @@ class Parser {
     const values: (string | number)[] = [];
     this.expect("[");
     do {
-      if (/^(-?\d+|"([^"\\\p{Cc}]|\\["\\])*")$/u.test(this.token)) values.push(this.token[0] === '"' ? JSON.parse(this.advance()) : Number(this.advance()));
+      if (/^(-?\d+|"([^"\\\p{Cc}]|\\["\\])*")$/u.test(this.token))
+        values.push(this.token[0] === '"' ? JSON.parse(this.advance()) : Number(this.advance()));
       else if (NAME.test(this.token)) values.push(this.advance().replace(/^:/, ""));
       else this.expected("a value");
     } while (!this.accept("]"));
@@ -96,7 +99,10 @@ class Parser {
     if (!this.token.startsWith(":")) this.expected("a type such as :string");
     const name = this.token.slice(1, 40);
     const kind = SCALARS.find((scalar) => scalar === name);
-    if (!kind) this.fail(`:${name} is not a type.${GUESSES.has(name) ? ` Use ${GUESSES.get(name)}.` : didYouMean(name, SCALARS)}`);
+    if (!kind)
+      this.fail(
+        `:${name} is not a type.${GUESSES.has(name) ? ` Use ${GUESSES.get(name)}.` : didYouMean(name, SCALARS)}`,
+      );
     this.advance();
     return { kind };
   }

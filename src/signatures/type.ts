@@ -33,7 +33,8 @@ const fieldText = ({ name, type, optional }: Field): string => `${name} ${typeTe
 
 export function typeText(type: Type): string {
   if (type.kind === "list") return `[${typeText(type.of)}]`;
-  if (type.kind === "object") return type.open && type.fields.length === 0 ? ":map" : `{${type.fields.map(fieldText).join(", ")}}`;
+  if (type.kind === "object")
+    return type.open && type.fields.length === 0 ? ":map" : `{${type.fields.map(fieldText).join(", ")}}`;
   if (type.kind === "union") return type.options.map(typeText).join("|");
   if (type.kind !== "enum") return `:${type.kind}`;
   return `:enum[${type.values.map((value) => (typeof value === "string" ? JSON.stringify(value) : value)).join(" ")}]`;

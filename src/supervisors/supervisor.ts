@@ -77,7 +77,9 @@ export class Supervisor extends Actor<Down> {
     return {
       receive: (downs) => {
         for (const down of downs) {
-          this.restarting = this.restarting.then(() => this.recover(down)).catch((error) => self.exit({ kind: "crashed", error }));
+          this.restarting = this.restarting
+            .then(() => this.recover(down))
+            .catch((error) => self.exit({ kind: "crashed", error }));
         }
       },
       stop: async () => {
@@ -114,7 +116,9 @@ export class Supervisor extends Actor<Down> {
     if (this.crashes.length > intensity.restarts) {
       const last = error instanceof Error ? error.message : String(error);
       const count = `${this.crashes.length} crashes within ${intensity.withinMs / 1000} s`;
-      throw new Escalation(`${this.name} gave up after ${count}. The last was ${child.actor.name}: ${last}`, { cause: error });
+      throw new Escalation(`${this.name} gave up after ${count}. The last was ${child.actor.name}: ${last}`, {
+        cause: error,
+      });
     }
     return Math.min(backoff.mostMs, backoff.firstMs * 2 ** (this.crashes.length - 1));
   }

@@ -1,5 +1,14 @@
 import { SourceError } from "../errors.ts";
-import { CORE, type CollectionForm, type Form, headName, malformed, mentions, pairs, type SymbolForm } from "../forms.ts";
+import {
+  CORE,
+  type CollectionForm,
+  type Form,
+  headName,
+  malformed,
+  mentions,
+  pairs,
+  type SymbolForm,
+} from "../forms.ts";
 import { spend } from "../machine.ts";
 import { mapOf } from "../values/access.ts";
 import { HashMap, HashSet } from "../values/hashed.ts";
@@ -95,7 +104,9 @@ function analyseList(form: CollectionForm, context: Context): Node {
     const syntax = specialsByName.get(name) ?? macrosByName.get(name);
     if (syntax) {
       checkArity(form, fitsUsage(syntax.usage, args.length), name, syntax.usage);
-      return "expand" in syntax ? analyseForm(syntax.expand(args, form.at, form), context) : syntax.analyse(form, context);
+      return "expand" in syntax
+        ? analyseForm(syntax.expand(args, form.at, form), context)
+        : syntax.analyse(form, context);
     }
     const fold = name === "reduce" && args.length === 3 && analyseFold(form, context);
     if (fold) return fold;

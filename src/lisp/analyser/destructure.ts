@@ -28,7 +28,8 @@ function vectorPattern({ items, at }: CollectionForm, value: Form): Simple[] {
     const item = items[index];
     const operand = (): Form => items[++index] ?? malformed(item, "A name must follow this in the pattern.");
     if (keywordName(item) === "as") bound.push(...destructure(operand(), whole));
-    else if (isSymbol(item, "&")) bound.push(...destructure(operand(), call("internal/rest", at, whole, literal(position, at))));
+    else if (isSymbol(item, "&"))
+      bound.push(...destructure(operand(), call("internal/rest", at, whole, literal(position, at))));
     else bound.push(...destructure(item, call("nth", item.at, whole, literal(position++, at), literal(null, at))));
   }
   return bound;

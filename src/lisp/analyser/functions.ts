@@ -36,7 +36,8 @@ function withConditions(body: Form[], at: number): Form[] {
 }
 
 function analyseArity([params, ...forms]: Form[], at: number, context: Context): Arity {
-  if (params?.kind !== "vector") malformed(params ?? { at }, "A function needs a vector of parameters, as in (fn [x] …).");
+  if (params?.kind !== "vector")
+    malformed(params ?? { at }, "A function needs a vector of parameters, as in (fn [x] …).");
   const ampersand = params.items.findIndex((param) => isSymbol(param, "&"));
   const variadic = ampersand >= 0;
   if (variadic && ampersand !== params.items.length - 2) malformed(params, "Exactly one name must follow &.");

@@ -44,7 +44,15 @@ function thread(value: Form, step: Form, last: boolean): Form {
 
 /** Rebinds one name to each step in turn, which keeps a long chain flat. */
 function rebinding(name: Form, value: Form, steps: Form[], at: number): Form {
-  return call("let", at, vector([value, ...steps].flatMap((step) => [name, step]), at), name);
+  return call(
+    "let",
+    at,
+    vector(
+      [value, ...steps].flatMap((step) => [name, step]),
+      at,
+    ),
+    name,
+  );
 }
 
 function evenly(forms: Form[], owner: CollectionForm): [Form, Form][] {
@@ -63,11 +71,16 @@ function threading(arrow: "->" | "->>", place: string): Macro[] {
       const guarded = steps.map((step) => call("if", at, call("nil?", at, name), nil(at), thread(name, step, last)));
       return rebinding(name, value, guarded, at);
     }),
-    macro(`cond${arrow}`, "[x & clauses]", `Like ${arrow}, through each form whose test holds.`, ([value, ...clauses], at, form) => {
-      const name = fresh(at);
-      const steps = evenly(clauses, form).map(([test, step]) => call("if", at, test, thread(name, step, last), name));
-      return rebinding(name, value, steps, at);
-    }),
+    macro(
+      `cond${arrow}`,
+      "[x & clauses]",
+      `Like ${arrow}, through each form whose test holds.`,
+      ([value, ...clauses], at, form) => {
+        const name = fresh(at);
+        const steps = evenly(clauses, form).map(([test, step]) => call("if", at, test, thread(name, step, last), name));
+        return rebinding(name, value, steps, at);
+      },
+    ),
   ];
 }
 
@@ -79,9 +92,17 @@ function conditionalBinding(suffix: string, when: string, test: (value: Form) =>
     return bind(value, bound[0][1], call("if", at, test(value), bind(bound[0][0], value, yes), no ?? nil(at)));
   };
   return [
-    macro(`if-${suffix}`, "[binding then] [binding then else]", `Binds and takes then if the value is ${when}.`, expand),
-    macro(`when-${suffix}`, "[binding & body]", `Binds and runs the body if the value is ${when}.`, ([bindings, ...body], at, form) =>
-      expand([bindings, call("do", at, ...body)], at, form),
+    macro(
+      `if-${suffix}`,
+      "[binding then] [binding then else]",
+      `Binds and takes then if the value is ${when}.`,
+      expand,
+    ),
+    macro(
+      `when-${suffix}`,
+      "[binding & body]",
+      `Binds and runs the body if the value is ${when}.`,
+      ([bindings, ...body], at, form) => expand([bindings, call("do", at, ...body)], at, form),
     ),
   ];
 }
@@ -113,7 +134,8 @@ function levels(bindings: Form, owner: CollectionForm): Level[] {
   for (const [left, right] of bindingPairs(bindings, owner)) {
     const modifier = keywordName(left);
     if (modifier === undefined) found.push({ pattern: left, coll: right, modifiers: [] });
-    else if (found.length > 0 && ["let", "when", "while"].includes(modifier)) found.at(-1)?.modifiers.push([modifier, right]);
+    else if (found.length > 0 && ["let", "when", "while"].includes(modifier))
+      found.at(-1)?.modifiers.push([modifier, right]);
     else malformed(left, "Only :let, :when and :while can follow a binding.");
   }
   return found.length > 0 ? found : malformed(bindings, `${headName(owner)} needs at least one binding.`);
@@ -136,8 +158,12 @@ function definition([name, ...rest]: Form[], at: number, hidden: boolean): Form 
 }
 
 export const macros: Macro[] = [
-  macro("defn", "[name & definition]", "Defines a function, which later turns can use.", (args, at) => definition(args, at, false)),
-  macro("defn-", "[name & definition]", "Defines a function that a prelude keeps to itself.", (args, at) => definition(args, at, true)),
+  macro("defn", "[name & definition]", "Defines a function, which later turns can use.", (args, at) =>
+    definition(args, at, false),
+  ),
+  macro("defn-", "[name & definition]", "Defines a function that a prelude keeps to itself.", (args, at) =>
+    definition(args, at, true),
+  ),
   macro("declare", "[& names]", "Names functions before they are defined.", (names, at) =>
     call("do", at, ...names.map((name) => call("def", at, name))),
   ),
@@ -160,41 +186,92 @@ export const macros: Macro[] = [
       return call("or", at, ...constants.map((constant) => call("=", at, value, call("quote", at, constant))));
     }),
   ),
-  macro("condp", "[pred x & clauses]", "The result beside the first test for which (pred test x) holds.", ([pred, subject, ...clauses], at) => {
-    const test = fresh(at);
-    return bind(test, pred, dispatch(subject, clauses, at, (candidate, value) => list([test, candidate, value], at)));
-  }),
-  macro("and", "[& xs]", "The first value that is nil or false, else the last.", shortCircuit(true, (value, rest) => [rest, value])),
-  macro("or", "[& xs]", "The first value that is neither nil nor false, else the last.", shortCircuit(null, (value, rest) => [value, rest])),
+  macro(
+    "condp",
+    "[pred x & clauses]",
+    "The result beside the first test for which (pred test x) holds.",
+    ([pred, subject, ...clauses], at) => {
+      const test = fresh(at);
+      return bind(
+        test,
+        pred,
+        dispatch(subject, clauses, at, (candidate, value) => list([test, candidate, value], at)),
+      );
+    },
+  ),
+  macro(
+    "and",
+    "[& xs]",
+    "The first value that is nil or false, else the last.",
+    shortCircuit(true, (value, rest) => [rest, value]),
+  ),
+  macro(
+    "or",
+    "[& xs]",
+    "The first value that is neither nil nor false, else the last.",
+    shortCircuit(null, (value, rest) => [value, rest]),
+  ),
   ...threading("->", "first"),
   ...threading("->>", "last"),
-  macro("as->", "[x name & forms]", "Binds name to x and then to the result of each form.", ([value, name, ...steps], at) =>
-    rebinding(name, value, steps, at),
+  macro(
+    "as->",
+    "[x name & forms]",
+    "Binds name to x and then to the result of each form.",
+    ([value, name, ...steps], at) => rebinding(name, value, steps, at),
   ),
   ...conditionalBinding("let", "neither nil nor false", (value) => value),
   ...conditionalBinding("some", "not nil", (value) => call("not", value.at, call("nil?", value.at, value))),
-  macro("when-first", "[binding & body]", "Binds the first item and runs the body, if there is one.", ([bindings, ...body], at, form) => {
-    const [pattern, coll] = bindingPairs(bindings, form)[0] ?? malformed(bindings, "when-first binds one name.");
-    const items = fresh(at);
-    return call("when-let", at, vector([items, call("seq", at, coll)], at), bind(pattern, call("first", at, items), ...body));
-  }),
-  macro("for", "[bindings body]", "A sequence of the body for each binding, with :let, :when and :while.", ([bindings, body], at, form) =>
-    levels(bindings, form).reduceRight((inner: Form, level, depth, all) => {
-      const step = call("fn", at, vector([level.pattern], at), modified(level, inner, at));
-      const mayEnd = level.modifiers.some(([name]) => name === "while");
-      return call("internal/for", at, step, level.coll, literal(mayEnd, at), literal(depth < all.length - 1, at));
-    }, vector([body], at)),
+  macro(
+    "when-first",
+    "[binding & body]",
+    "Binds the first item and runs the body, if there is one.",
+    ([bindings, ...body], at, form) => {
+      const [pattern, coll] = bindingPairs(bindings, form)[0] ?? malformed(bindings, "when-first binds one name.");
+      const items = fresh(at);
+      return call(
+        "when-let",
+        at,
+        vector([items, call("seq", at, coll)], at),
+        bind(pattern, call("first", at, items), ...body),
+      );
+    },
   ),
-  macro("doseq", "[bindings & body]", "Runs the body for each binding, as in for, and gives nil.", ([bindings, ...body], at, form) =>
-    levels(bindings, form).reduceRight((inner: Form, level) => {
-      const step = call("fn", at, vector([fresh(at), level.pattern], at), modified(level, inner, at));
-      return call("reduce", at, step, nil(at), level.coll);
-    }, call("do", at, ...body, nil(at))),
+  macro(
+    "for",
+    "[bindings body]",
+    "A sequence of the body for each binding, with :let, :when and :while.",
+    ([bindings, body], at, form) =>
+      levels(bindings, form).reduceRight(
+        (inner: Form, level, depth, all) => {
+          const step = call("fn", at, vector([level.pattern], at), modified(level, inner, at));
+          const mayEnd = level.modifiers.some(([name]) => name === "while");
+          return call("internal/for", at, step, level.coll, literal(mayEnd, at), literal(depth < all.length - 1, at));
+        },
+        vector([body], at),
+      ),
   ),
-  macro("dotimes", "[binding & body]", "Runs the body with a name bound to 0, 1 and so on, n times.", ([bindings, ...body], at, form) => {
-    const [name, times] = bindingPairs(bindings, form)[0] ?? malformed(bindings, "dotimes binds one name.");
-    return call("doseq", at, vector([name, call("range", at, times)], at), ...body);
-  }),
+  macro(
+    "doseq",
+    "[bindings & body]",
+    "Runs the body for each binding, as in for, and gives nil.",
+    ([bindings, ...body], at, form) =>
+      levels(bindings, form).reduceRight(
+        (inner: Form, level) => {
+          const step = call("fn", at, vector([fresh(at), level.pattern], at), modified(level, inner, at));
+          return call("reduce", at, step, nil(at), level.coll);
+        },
+        call("do", at, ...body, nil(at)),
+      ),
+  ),
+  macro(
+    "dotimes",
+    "[binding & body]",
+    "Runs the body with a name bound to 0, 1 and so on, n times.",
+    ([bindings, ...body], at, form) => {
+      const [name, times] = bindingPairs(bindings, form)[0] ?? malformed(bindings, "dotimes binds one name.");
+      return call("doseq", at, vector([name, call("range", at, times)], at), ...body);
+    },
+  ),
   macro("while", "[test & body]", "Runs the body for as long as the test holds.", ([test, ...body], at) =>
     call("loop", at, vector([], at), call("when", at, test, ...body, call("recur", at))),
   ),

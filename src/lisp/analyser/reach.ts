@@ -3,7 +3,7 @@ import { Reach } from "../values/types.ts";
 import type { Findings } from "./context.ts";
 import type { CallNode, GlobalNode, Node } from "./nodes.ts";
 
-const furthest = (reaches: Reach[]): Reach => reaches.reduce((a, b) => (a > b ? a : b), Reach.plain);
+const furthest = (reaches: Reach[]): Reach => reaches.reduce((a, b) => Math.max(a, b) as Reach, Reach.plain);
 
 /** Works out which calls can suspend, so that everything else compiles to plain functions. */
 export class ReachAnalysis {

@@ -68,7 +68,10 @@ function analyseLoop(form: CollectionForm, context: Context): Node {
       [pattern, starts[index]],
     ]);
     const outer = bindAll(initial, context, declare);
-    const bindings = starts.map((start, index): [Binding, Node] => [declare(names[index].name), operand(start, context)]);
+    const bindings = starts.map((start, index): [Binding, Node] => [
+      declare(names[index].name),
+      operand(start, context),
+    ]);
     const body = context.analyse(inner, { ...context, recur: { arity: bindings.length, used: false } });
     return { kind: "let", bindings: outer, body: { kind: "loop", bindings, body } };
   });
@@ -80,7 +83,8 @@ const nameOf = (form: Form | undefined, owner: { at: number } = form ?? { at: 0 
 function analyseRecur(form: CollectionForm, context: Context): Node {
   const args = form.items.slice(1);
   const target = context.recur ?? malformed(form, "recur must be the last thing that a loop or function does.");
-  if (args.length !== target.arity) malformed(form, `This recur needs ${target.arity} arguments and has ${args.length}.`);
+  if (args.length !== target.arity)
+    malformed(form, `This recur needs ${target.arity} arguments and has ${args.length}.`);
   target.used = true;
   return { kind: "recur", args: args.map((arg) => operand(arg, context)) };
 }
@@ -109,7 +113,10 @@ function analyseHandler(form: CollectionForm, context: Context): Handler {
   const written = keywordName(type) === "default" ? "Throwable" : withoutPackage(nameOf(type));
   const className = CATCHES_ALL.includes(written) ? "Throwable" : written;
   if (!exceptionClasses.has(className)) {
-    malformed(type, `There is no exception class ${written}.${didYouMean(written, exceptionClasses.keys()) || " Catch Exception."}`);
+    malformed(
+      type,
+      `There is no exception class ${written}.${didYouMean(written, exceptionClasses.keys()) || " Catch Exception."}`,
+    );
   }
   return within(context, (declare) => ({ className, binding: declare(name.name), body: analyseBody(body, context) }));
 }
@@ -124,7 +131,13 @@ function analyseTry(form: CollectionForm, outer: Context): Node {
     kind: "try",
     body: analyseBody(body, context),
     handlers: handlers.map((handler) => analyseHandler(handler, context)),
-    cleanup: cleanups.length > 0 ? analyseBody(cleanups.flatMap(({ items }) => items.slice(1)), context) : undefined,
+    cleanup:
+      cleanups.length > 0
+        ? analyseBody(
+            cleanups.flatMap(({ items }) => items.slice(1)),
+            context,
+          )
+        : undefined,
   };
 }
 
@@ -133,7 +146,10 @@ function analyseRequire(form: CollectionForm, { findings }: Context): Node {
   const visit = (spec: Form): void => {
     if (!("items" in spec)) return;
     const [namespace, ...options] = spec.items;
-    if (spec.kind !== "vector" || namespace?.kind !== "symbol") return spec.items.forEach(visit);
+    if (spec.kind !== "vector" || namespace?.kind !== "symbol") {
+      spec.items.forEach(visit);
+      return;
+    }
     for (const [index, option] of options.entries()) {
       const value = options[index + 1];
       if (keywordName(option) === "as") findings.aliases.set(`${nameOf(value, option)}/`, namespace.name);
@@ -146,12 +162,17 @@ function analyseRequire(form: CollectionForm, { findings }: Context): Node {
 }
 
 export const specialForms: SpecialForm[] = [
-  special("if", "[test then] [test then else]", "Takes then unless the test is nil or false.", ({ items }, context) => ({
-    kind: "if",
-    test: operand(items[1], context),
-    yes: context.analyse(items[2], context),
-    no: items[3] ? context.analyse(items[3], context) : NIL,
-  })),
+  special(
+    "if",
+    "[test then] [test then else]",
+    "Takes then unless the test is nil or false.",
+    ({ items }, context) => ({
+      kind: "if",
+      test: operand(items[1], context),
+      yes: context.analyse(items[2], context),
+      no: items[3] ? context.analyse(items[3], context) : NIL,
+    }),
+  ),
   special("do", "[& body]", "Runs the forms in order and gives the last value.", ({ items }, context) =>
     analyseBody(items.slice(1), context),
   ),
@@ -165,6 +186,11 @@ export const specialForms: SpecialForm[] = [
   special("try", "[& body]", "Runs the body, with (catch Class e …) and (finally …) clauses.", analyseTry),
   special("quote", "[form]", "The form as data.", ({ items }) => ({ kind: "constant", value: quoted(items[1]) })),
   ...["ns", "require", "use", "import"].map((name) =>
-    special(name, "[& specs]", "Accepted for its aliases. Every namespace and class is already loaded.", analyseRequire),
+    special(
+      name,
+      "[& specs]",
+      "Accepted for its aliases. Every namespace and class is already loaded.",
+      analyseRequire,
+    ),
   ),
 ];

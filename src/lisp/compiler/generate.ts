@@ -63,7 +63,9 @@ export class Generator {
       }
       case "recur": {
         const values = node.args.map((arg) => this.atom(arg));
-        out.line(`${this.loop?.slots.map((slot, index) => `${slot} = ${values[index]};`).join(" ")} continue ${this.loop?.label};`);
+        out.line(
+          `${this.loop?.slots.map((slot, index) => `${slot} = ${values[index]};`).join(" ")} continue ${this.loop?.label};`,
+        );
         break;
       }
       default:
@@ -157,7 +159,9 @@ export class Generator {
 
   private map(items: Node[]): string {
     const entries = pairs(items);
-    const names = entries.flatMap(([key]) => (key.kind === "constant" && fitsRecord(key.value) ? [key.value.name] : []));
+    const names = entries.flatMap(([key]) =>
+      key.kind === "constant" && fitsRecord(key.value) ? [key.value.name] : [],
+    );
     if (names.length < entries.length || names.length > CHUNK) return this.out.bind(`makeMap([${this.atoms(items)}])`);
     const fields = entries.map(([, value], index) => `[${this.out.constant(names[index])}]: ${this.atom(value)}`);
     return this.out.bind(`{ ${fields} }`);
@@ -171,12 +175,16 @@ export class Generator {
       out.line(`${sink(initial)} ${this.at(node.at)};`);
       const feed = out.bind(`new Feed(${coll})`);
       out.line(`${label}: while (${feed}.advance()) {`);
-      const [items, length, from, step] = ["items", "length", "from", "step"].map((field) => out.bind(`${feed}.${field}`));
+      const [items, length, from, step] = ["items", "length", "from", "step"].map((field) =>
+        out.bind(`${feed}.${field}`),
+      );
       out.line(`for (let ${index} = 0; ${index} < ${length}; ${index}++) {`);
       out.line(`const ${local(node.item)} = ${items} === null ? ${from} + ${index} * ${step} : ${items}[${index}];`);
       out.line(`const ${local(node.total)} = ${total};`);
       this.into(node.body, sink);
-      out.line(`if (typeof ${total} === "object" && ${total} instanceof Reduced) { ${sink(`${total}.value`)} break ${label}; } } }`);
+      out.line(
+        `if (typeof ${total} === "object" && ${total} instanceof Reduced) { ${sink(`${total}.value`)} break ${label}; } } }`,
+      );
     });
   }
 
@@ -187,7 +195,9 @@ export class Generator {
     this.into(body, sink);
     out.line(`} catch (${error}) { if (!(${error} instanceof Thrown)) throw ${error};`);
     for (const handler of handlers) {
-      out.line(`else if (${error}.isA(${out.constant(handler.className)})) { const ${local(handler.binding)} = ${error};`);
+      out.line(
+        `else if (${error}.isA(${out.constant(handler.className)})) { const ${local(handler.binding)} = ${error};`,
+      );
       this.into(handler.body, sink);
       out.line("}");
     }
@@ -230,7 +240,8 @@ export class Generator {
       return this.field(callee.value, this.atom(first));
     }
     const isGet = callee.kind === "builtin" && callee.builtin.name === "get" && node.args.length === 2;
-    if (isGet && second.kind === "constant" && second.value instanceof Keyword) return this.field(second.value, this.atom(first));
+    if (isGet && second.kind === "constant" && second.value instanceof Keyword)
+      return this.field(second.value, this.atom(first));
 
     const suspends = this.reach !== undefined && this.reach.ofCall(node) !== Reach.plain;
     let expression: string;
@@ -264,13 +275,18 @@ export class Generator {
     const suspends = this.reach !== undefined && node.reach !== Reach.plain;
     const fits = ({ params, variadic }: Arity): string =>
       variadic ? `arguments.length >= ${params.length - 1}` : `arguments.length === ${params.length}`;
-    const usage = node.arities.map(({ params, variadic }) => (variadic ? `${params.length - 1} or more` : params.length));
+    const usage = node.arities.map(({ params, variadic }) =>
+      variadic ? `${params.length - 1} or more` : params.length,
+    );
     const refuse = `wrongArity(${out.constant(node.name)}, arguments.length, ${out.constant(usage.join(" or "))});`;
     let fn: string;
-    if (node.arities.length === 1) fn = this.arity(node.arities[0], suspends, `if (!(${fits(node.arities[0])})) ${refuse}`);
+    if (node.arities.length === 1)
+      fn = this.arity(node.arities[0], suspends, `if (!(${fits(node.arities[0])})) ${refuse}`);
     else {
       const ordered = node.arities.toSorted((a, b) => Number(a.variadic) - Number(b.variadic));
-      const cases = ordered.map((arity) => `if (${fits(arity)}) return ${this.arity(arity, suspends, "")}(...arguments);`);
+      const cases = ordered.map(
+        (arity) => `if (${fits(arity)}) return ${this.arity(arity, suspends, "")}(...arguments);`,
+      );
       fn = out.bind(`function () { ${cases.join(" ")} ${refuse} }`);
     }
     if (node.self) out.line(`const ${local(node.self)} = ${fn};`);
@@ -283,6 +299,8 @@ export class Generator {
     const { out } = this;
     const names = out.constant([...[...captures].map(({ name }) => name), ...globals]);
     const values = [...[...captures].map(local), ...[...globals].map((name) => `${this.cell(name)}.value`)];
-    out.line(`${fn}.origin = { source: ${out.constant(() => formSource(form))}, names: ${names}, values: () => [${values}] };`);
+    out.line(
+      `${fn}.origin = { source: ${out.constant(() => formSource(form))}, names: ${names}, values: () => [${values}] };`,
+    );
   }
 }

@@ -6,9 +6,8 @@ import { ask, current, drive } from "../suspension.ts";
 import { get, mapOf, toFn } from "../values/access.ts";
 import { HashSet } from "../values/hashed.ts";
 import { Reduced } from "../values/reduced.ts";
-import { Cursor, listOf } from "../values/sequence.ts";
+import { Cursor, listOf, Range } from "../values/sequence.ts";
 import { type Fn, isMap, Keyword, look, Reach, truthy, type Value, WAITING } from "../values/types.ts";
-import { Range } from "../values/sequence.ts";
 
 const RANGE_STRIDE = 16_384;
 
@@ -47,7 +46,11 @@ export function namedArguments(name: string, args: Value[]): Value {
   if (args.length === 1 && (look(args[0]) === null || isMap(args[0]))) return args[0] ?? {};
   const entries = pairs(args);
   if (args.length % 2 === 0 && entries.every(([key]) => key instanceof Keyword)) return mapOf(entries);
-  return raise("IllegalArgumentException", `${name} takes one map of named arguments.`, `Write (${name} {:key value}).`);
+  return raise(
+    "IllegalArgumentException",
+    `${name} takes one map of named arguments.`,
+    `Write (${name} {:key value}).`,
+  );
 }
 
 function tool(name: string): Fn {

@@ -20,7 +20,11 @@ function* inParallel(calls: (() => Result)[], callbacks: readonly Fn[]): Steps {
 
 function* pmap(f: Fn, ...colls: Value[]): Steps {
   if (colls.every((coll) => coll instanceof Sequence && coll.size === Infinity)) refuseEndless(colls[0]);
-  if (colls.length === 1) return yield* inParallel(toArray(colls[0]).map((item) => () => f(item)), [f]);
+  if (colls.length === 1)
+    return yield* inParallel(
+      toArray(colls[0]).map((item) => () => f(item)),
+      [f],
+    );
   const walkers = colls.map(each);
   const calls: (() => Result)[] = [];
   for (;;) {
@@ -40,7 +44,9 @@ export const control = [
   define("return", "[value]", "Ends the mission with this value.", (value: Value) => halt("return", value), {
     carries: "all",
   }),
-  define("fail", "[reason]", "Ends the mission as a failure, with this reason.", (reason: Value) => halt("fail", reason)),
+  define("fail", "[reason]", "Ends the mission as a failure, with this reason.", (reason: Value) =>
+    halt("fail", reason),
+  ),
   define("throw", "[exception]", "Throws an exception, such as one made by ex-info.", (exception: Value) => {
     if (exception instanceof Thrown) throw exception;
     return wrongType("an exception", exception, 'Make one with (ex-info "message" {}).');

@@ -55,7 +55,8 @@ function* groupBy(keyfn: Fn, coll: Value): Steps {
   const items = toArray(coll);
   const keys = yield* collect(mapping(keyfn), items);
   const builder = new TableBuilder();
-  for (const [index, key] of keys.entries()) (builder.row(keyIdentity(key), key, []).value as Value[]).push(items[index]);
+  for (const [index, key] of keys.entries())
+    (builder.row(keyIdentity(key), key, []).value as Value[]).push(items[index]);
   return new HashMap(builder.finish());
 }
 
@@ -67,10 +68,30 @@ export const core = [
   define("/", "[x & xs]", "The quotient. Integers that do not divide give a float.", folding(divide, 1)),
   define("inc", "[x]", "One more.", (x: Value) => add(x, 1)),
   define("dec", "[x]", "One less.", (x: Value) => subtract(x, 1)),
-  define("<", "[x & xs]", "Whether the numbers increase.", chained((a, b) => compareNumbers(a, b) < 0)),
-  define(">", "[x & xs]", "Whether the numbers decrease.", chained((a, b) => compareNumbers(a, b) > 0)),
-  define("<=", "[x & xs]", "Whether the numbers never decrease.", chained((a, b) => compareNumbers(a, b) <= 0)),
-  define(">=", "[x & xs]", "Whether the numbers never increase.", chained((a, b) => compareNumbers(a, b) >= 0)),
+  define(
+    "<",
+    "[x & xs]",
+    "Whether the numbers increase.",
+    chained((a, b) => compareNumbers(a, b) < 0),
+  ),
+  define(
+    ">",
+    "[x & xs]",
+    "Whether the numbers decrease.",
+    chained((a, b) => compareNumbers(a, b) > 0),
+  ),
+  define(
+    "<=",
+    "[x & xs]",
+    "Whether the numbers never decrease.",
+    chained((a, b) => compareNumbers(a, b) <= 0),
+  ),
+  define(
+    ">=",
+    "[x & xs]",
+    "Whether the numbers never increase.",
+    chained((a, b) => compareNumbers(a, b) >= 0),
+  ),
   define("=", "[x & xs]", "Whether the values are equal.", chained(equals)),
   define("compare", "[x y]", "Negative, zero or positive as x sorts before, with or after y.", compare),
   define("not", "[x]", "True for nil and false.", (x: Value) => !truthy(x)),
@@ -78,12 +99,18 @@ export const core = [
   define("identity", "[x]", "Gives x.", (x: Value) => x, { carries: "all" }),
   define("str", "[& xs]", "The values as text, joined.", (...values: Value[]) => {
     const parts = values.map(toText);
-    allocate(parts.reduce((length, part) => length + part.length, 0), parts.length * 32);
+    allocate(
+      parts.reduce((length, part) => length + part.length, 0),
+      parts.length * 32,
+    );
     return parts.reduce((text, part) => text + part, "");
   }),
   define("get", "[coll key] [coll key default]", "The value at a key or index.", get, { carries: "after-second" }),
-  define("nth", "[coll index] [coll index default]", "The item at an index.", (coll: Value, index: Value, absent?: Value) =>
-    nth(coll, Math.trunc(toNumber(index)), absent),
+  define(
+    "nth",
+    "[coll index] [coll index default]",
+    "The item at an index.",
+    (coll: Value, index: Value, absent?: Value) => nth(coll, Math.trunc(toNumber(index)), absent),
   ),
   define(
     "assoc",
@@ -99,18 +126,36 @@ export const core = [
     (coll: Value = [], ...items: Value[]) => items.reduce((result: Value, item) => conj(result, item), coll),
     { carries: "after-first" },
   ),
-  define("cons", "[x coll]", "A sequence of x and then coll.", (x: Value, coll: Value) => new Cells([x], 0, toSequence(coll)), {
-    carries: "all",
-  }),
+  define(
+    "cons",
+    "[x coll]",
+    "A sequence of x and then coll.",
+    (x: Value, coll: Value) => new Cells([x], 0, toSequence(coll)),
+    {
+      carries: "all",
+    },
+  ),
   define("list", "[& xs]", "A list of the arguments.", (...items: Value[]) => listOf(items), { carries: "all" }),
   define("count", "[coll]", "How many items.", count),
   define("first", "[coll]", "The first item, or nil.", first),
   define("seq", "[coll]", "A sequence of the items, or nil if there are none.", seq),
-  define("range", "[] [end]", "Integers from 0.", (end: Value = Infinity) => new Range(0, 1, Math.max(0, toNumber(end)))),
+  define(
+    "range",
+    "[] [end]",
+    "Integers from 0.",
+    (end: Value = Infinity) => new Range(0, 1, Math.max(0, toNumber(end))),
+  ),
   define("reduced", "[x]", "Ends a reduction with x.", (x: Value) => new Reduced(x), { carries: "all" }),
   define("reduce", "[f coll] [f init coll]", "Folds f over the items.", stepwise(reduceArities), { carries: "all" }),
-  define("map", "[f] [f coll]", "The result of f for each item.", (f: Fn, coll?: Value) => staged(() => mapping(f), coll, [f])),
-  define("mapv", "[f coll]", "A vector of the result of f for each item.", stepwise((f: Fn, coll: Value) => collect(mapping(f), coll))),
+  define("map", "[f] [f coll]", "The result of f for each item.", (f: Fn, coll?: Value) =>
+    staged(() => mapping(f), coll, [f]),
+  ),
+  define(
+    "mapv",
+    "[f coll]",
+    "A vector of the result of f for each item.",
+    stepwise((f: Fn, coll: Value) => collect(mapping(f), coll)),
+  ),
   define("filter", "[pred] [pred coll]", "The items that pass.", (pred: Fn, coll?: Value) =>
     staged(() => filtering(pred), coll, [pred]),
   ),

@@ -1,12 +1,12 @@
 import { define } from "../builtin.ts";
 import { raise } from "../errors.ts";
+import { pairs } from "../forms.ts";
 import { drive, immediately, type Steps } from "../suspension.ts";
 import { mapOf } from "../values/access.ts";
 import { toSource } from "../values/print.ts";
 import { Reduced } from "../values/reduced.ts";
 import { Cells, count, drop, first, Lazy, seq, toArray, toSequence } from "../values/sequence.ts";
 import { type Entry, type Fn, Sequence, type Value, WAITING } from "../values/types.ts";
-import { pairs } from "../forms.ts";
 import { LAZILY, type Stage, staysLazy, through } from "./stage.ts";
 
 /** The items of each collection in `colls`, realised as they are needed. */

@@ -29,7 +29,11 @@ export function staysLazy(callbacks: readonly Fn[], endless: boolean): boolean {
   const reach = Math.max(...callbacks.map((callback) => callback.reach ?? Reach.plain), Reach.plain);
   if (reach === Reach.gate && endless) {
     const hint = "Bound the sequence first, or page with loop/recur.";
-    raise("IllegalStateException", "Tool calls in a sequence function all run at once, and this sequence is endless.", hint);
+    raise(
+      "IllegalStateException",
+      "Tool calls in a sequence function all run at once, and this sequence is endless.",
+      hint,
+    );
   }
   return reach === Reach.plain || endless;
 }

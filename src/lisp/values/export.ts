@@ -32,7 +32,8 @@ export class Exporter {
 
   private charge(bytes: number): void {
     this.left -= bytes;
-    if (this.left < 0) exceed("value-limit", `A value is larger than the valueBytes limit of ${this.valueBytes} bytes.`);
+    if (this.left < 0)
+      exceed("value-limit", `A value is larger than the valueBytes limit of ${this.valueBytes} bytes.`);
   }
 
   private map(value: LispMap, depth: number): DataMap {
@@ -52,7 +53,11 @@ export class Exporter {
     spend(1);
     this.charge(typeof value === "string" ? value.length + 2 : 4);
     if (typeof value === "function") {
-      return raise("IllegalArgumentException", "A function cannot leave a program as data.", "Call it, and use its result.");
+      return raise(
+        "IllegalArgumentException",
+        "A function cannot leave a program as data.",
+        "Call it, and use its result.",
+      );
     }
     if (typeof value !== "object" || value === null) return value;
     if (depth >= MAX_DEPTH) exceed("value-limit", `A value is nested more than ${MAX_DEPTH} deep.`);

@@ -17,7 +17,11 @@ export function toNumber(value: Value): number {
   if (typeof value === "number") return value;
   if (value instanceof WholeFloat) return value.value;
   if (typeof value === "bigint") return Number(value);
-  return wrongType("a number", value, typeof value === "string" ? "Parse it with parse-long or parse-double." : undefined);
+  return wrongType(
+    "a number",
+    value,
+    typeof value === "string" ? "Parse it with parse-long or parse-double." : undefined,
+  );
 }
 
 /** One multiplication of integers this long already takes a noticeable, uninterruptible time. */

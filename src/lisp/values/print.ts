@@ -55,14 +55,24 @@ class Printer {
     return (this.style.most?.characters ?? Infinity) - this.text.length;
   }
 
-  private collection(coll: Value, open: string, between: string, close: string, printItem: (item: Value) => void): void {
+  private collection(
+    coll: Value,
+    open: string,
+    between: string,
+    close: string,
+    printItem: (item: Value) => void,
+  ): void {
     if (!this.style.most) refuseEndless(coll);
     this.write(open);
     let printed = 0;
     for (const item of each(coll)) {
       if (printed > 0) this.write(between);
       if (this.room <= 0 || (printed === this.style.most?.items && open !== "{")) {
-        const size = isVector(coll) ? coll.length : coll instanceof Sequence || coll instanceof LispSet ? coll.size : -1;
+        const size = isVector(coll)
+          ? coll.length
+          : coll instanceof Sequence || coll instanceof LispSet
+            ? coll.size
+            : -1;
         this.write(size > 0 && size < Infinity ? `… ${size - printed} more` : "… more");
         break;
       }

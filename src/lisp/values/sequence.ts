@@ -1,17 +1,7 @@
 import { raise, wrongType } from "../errors.ts";
 import { allocate, exceed, spend } from "../machine.ts";
 import { CHUNK, Trie } from "./trie.ts";
-import {
-  Char,
-  type Chunk,
-  isArray,
-  isRecord,
-  Keyword,
-  LispMap,
-  LispSet,
-  Sequence,
-  type Value,
-} from "./types.ts";
+import { Char, type Chunk, isArray, isRecord, Keyword, LispMap, LispSet, Sequence, type Value } from "./types.ts";
 
 /** A sequence whose first chunk exists. Lists are made of these. */
 export class Cells extends Sequence implements Chunk {
@@ -128,7 +118,12 @@ export function toSequence(coll: Value): Sequence {
   if (coll instanceof LispMap) return coll.entries();
   if (coll instanceof LispSet) return coll.members();
   if (typeof coll === "string") {
-    return fromIndex(coll.length, 0, (index) => coll.slice(index, index + CHUNK).split("").map(Char.of));
+    return fromIndex(coll.length, 0, (index) =>
+      coll
+        .slice(index, index + CHUNK)
+        .split("")
+        .map(Char.of),
+    );
   }
   if (!isRecord(coll)) return wrongType("a collection", coll, "Check the order of the arguments.");
   const keys = Object.keys(coll);

@@ -82,7 +82,8 @@ export class Trie<T> {
     const items = new Array<T>(this.length);
     for (let start = 0; start < this.length; start += CHUNK) {
       const leaf = this.leaf(start);
-      for (let index = Math.min(CHUNK, this.length - start) - 1; index >= 0; index--) items[start + index] = leaf[index];
+      for (let index = Math.min(CHUNK, this.length - start) - 1; index >= 0; index--)
+        items[start + index] = leaf[index];
     }
     return items;
   }

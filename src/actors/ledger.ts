@@ -1,0 +1,92 @@
+import { type Change, type Store, StoreError } from "../ledger/stores/store.ts";
+import { Actor, type Behaviour } from "../supervisors/actor.ts";
+
+interface Asked<Request, Reply> {
+  request: Request;
+  resolve(reply: Reply): void;
+  reject(error: unknown): void;
+}
+
+type Commit = Asked<Change, { now: number; applied: boolean }>;
+type Query = Asked<(store: Store) => Promise<unknown>, never>;
+
+const MOST_CHANGES_A_COMMIT = 512;
+
+function asStoreError(error: unknown): StoreError {
+  if (error instanceof StoreError) return error;
+  return new StoreError(`The store failed: ${error instanceof Error ? error.message : error}`, { cause: error });
+}
+
+function serve(open: () => Promise<Store>): Behaviour<Commit | Query> {
+  let opening: Promise<Store> | undefined;
+  const store = (): Promise<Store> => {
+    opening ??= open().catch((error) => {
+      opening = undefined;
+      throw error;
+    });
+    return opening;
+  };
+  const queue: Commit[] = [];
+  let committing: Promise<void> | undefined;
+
+  // Changes that arrive during one sync to disk share the next. One commit at a time keeps them in the order sent.
+  async function commitAll(): Promise<void> {
+    while (queue.length > 0) {
+      const batch = queue.splice(0, MOST_CHANGES_A_COMMIT);
+      try {
+        const { now, applied } = await (await store()).commit(batch.map(({ request }) => request));
+        for (const [index, { resolve }] of batch.entries()) resolve({ now, applied: applied[index] });
+      } catch (error) {
+        for (const { reject } of [...batch, ...queue.splice(0)]) reject(asStoreError(error));
+      }
+    }
+    committing = undefined;
+  }
+
+  return {
+    receive(messages) {
+      for (const message of messages) {
+        const { request, resolve, reject } = message as Query;
+        if (typeof request !== "function") queue.push(message as Commit);
+        else
+          store()
+            .then(request)
+            .then(resolve as (reply: unknown) => void, (error) => reject(asStoreError(error)));
+      }
+      if (queue.length > 0) committing ??= commitAll();
+    },
+    async stop() {
+      await committing;
+      await opening?.then(
+        (opened) => opened.close(),
+        () => {},
+      );
+    },
+  };
+}
+
+/** The one owner of a runtime's store. It opens the store when first asked, and groups commits. */
+export class LedgerActor extends Actor<Commit | Query> {
+  private closed = false;
+
+  constructor(open: () => Promise<Store>) {
+    super("ledger", () => serve(open));
+    this.monitor((exit) => {
+      this.closed = exit.kind === "stopped";
+      if (this.closed) for (const { reject } of this.drain()) reject(new StoreError("The store was closed."));
+    });
+  }
+
+  private ask<Reply>(request: Change | Query["request"]): Promise<Reply> {
+    if (this.closed) return Promise.reject(new StoreError("The store was closed."));
+    return new Promise((resolve, reject) => this.send({ request, resolve, reject } as Commit | Query));
+  }
+
+  commit(change: Change): Promise<{ now: number; applied: boolean }> {
+    return this.ask(change);
+  }
+
+  query<T>(read: (store: Store) => Promise<T>): Promise<T> {
+    return this.ask(read);
+  }
+}

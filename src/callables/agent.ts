@@ -1,0 +1,74 @@
+import type { Data } from "../data/data.ts";
+import { didYouMean } from "../data/suggest.ts";
+import { type Schema, signatureOf } from "../signatures/contract.ts";
+import { type Descriptor, describe } from "./descriptor.ts";
+import type { Untyped } from "./tool.ts";
+
+export interface AgentSpec<Args = Record<string, unknown>, Result = Untyped> {
+  description?: string;
+  signature?: string;
+  input?: Schema<Args, unknown>;
+  output?: Schema<unknown, Result>;
+  /** The task, with `{{name}}` for parameters. */
+  prompt?: string;
+  /** A program that is the agent's whole body, in place of a prompt and a model. */
+  program?: string;
+  /** Names of tools and agents, resolved against the caller's grants at each call. */
+  tools?: string[];
+  model?: string;
+  /** Overrides the `turns` limit, downwards only. */
+  turns?: number;
+  secret?: string[];
+}
+
+declare const types: unique symbol;
+
+/** Plain data but for its schemas, so that a mission can store it and be resumed where it is not registered. */
+export interface Agent<Args = Untyped, Result = Untyped> extends Descriptor {
+  readonly kind: "agent";
+  readonly prompt: string | undefined;
+  readonly program: string | undefined;
+  readonly tools: readonly string[];
+  readonly model: string | undefined;
+  readonly turns: number | undefined;
+  readonly [types]?: { args: Args; result: Result };
+}
+
+export const PLACEHOLDER = /\{\{\s*([A-Za-z_][\w-]*(?:\.[\w-]+)*)\s*\}\}/g;
+
+const OPTIONS = [
+  "description",
+  "signature",
+  "input",
+  "output",
+  "prompt",
+  "program",
+  "tools",
+  "model",
+  "turns",
+  "secret",
+];
+
+export function agent<Args = Record<string, unknown>, Result = Untyped>(
+  spec: AgentSpec<Args, Result>,
+): Agent<Args, Result> {
+  const { prompt, program, tools = [], model, turns } = spec;
+  if ((typeof prompt === "string") === (typeof program === "string"))
+    throw new TypeError("An agent needs either a prompt or a program.");
+  if (!Array.isArray(tools) || tools.some((name) => typeof name !== "string"))
+    throw new TypeError("An agent's tools are a list of names.");
+  const signature = signatureOf(spec);
+  const params = signature.input.type.fields.map(({ name }) => name);
+  for (const [placeholder, path] of signature.input.type.open ? [] : (prompt ?? "").matchAll(PLACEHOLDER)) {
+    const [name] = path.split(".");
+    if (!params.includes(name))
+      throw new TypeError(`The prompt's ${placeholder} is not a parameter.${didYouMean(name, params)}`);
+  }
+  return { kind: "agent", ...describe("agent", spec, signature, OPTIONS), prompt, program, tools, model, turns };
+}
+
+/** The agent as a mission stores it. */
+export function definitionOf(source: Agent): Data {
+  const { input, output } = source.signature;
+  return { ...source, signature: { input: { type: input.type }, output: { type: output.type } } } as unknown as Data;
+}

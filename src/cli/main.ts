@@ -1,0 +1,29 @@
+#!/usr/bin/env node
+import { Command, CommanderError } from "commander";
+import { USAGE_EXIT } from "./exit-codes.ts";
+import { tell } from "./terminal.ts";
+
+type Definition = () => Promise<{ default(command: Command): void }>;
+
+/** Only the command that is named gets loaded, which keeps every command's start quick. */
+const COMMANDS: Record<string, [summary: string, load: Definition]> = {
+  eval: ["run one program and print its value", () => import("./commands/eval.ts")],
+};
+
+const program = new Command("onceover")
+  .description("Run agents whose writes can be reviewed and are never repeated.")
+  .option("--config <file>", "the config file (default: onceover.config.ts or .mjs)")
+  .option("--store <location>", "a folder or a redis:// URL, in place of the config's")
+  .configureHelp({ showGlobalOptions: true })
+  .exitOverride();
+
+try {
+  for (const [name, [summary, load]] of Object.entries(COMMANDS)) {
+    const command = program.command(name).description(summary);
+    if (process.argv.includes(name)) (await load()).default(command);
+  }
+  await program.parseAsync();
+} catch (error) {
+  if (!(error instanceof CommanderError)) tell(`error: ${error instanceof Error ? error.message : error}`);
+  process.exitCode = error instanceof CommanderError && error.exitCode === 0 ? 0 : USAGE_EXIT;
+}

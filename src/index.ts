@@ -1,0 +1,12 @@
+export { type Agent, type AgentSpec, agent } from "./callables/agent.ts";
+export { type CallContext, Declined, type Tool, type ToolSpec, tool } from "./callables/tool.ts";
+export type { Data } from "./data/data.ts";
+export type { Effect, Outcome, Status, Usage } from "./ledger/outcome.ts";
+export type { Row } from "./ledger/rows.ts";
+export type { Limits } from "./missions/limits.ts";
+export type { ModelSpec } from "./models/aliases.ts";
+export type { ProviderError } from "./models/failure.ts";
+export type { Plan } from "./plans/plan.ts";
+export type { EvalOptions, RunOptions, RuntimeOptions } from "./runtime/options.ts";
+export { createRuntime, MissionError, type Runtime } from "./runtime/runtime.ts";
+export type { Session } from "./runtime/session.ts";

@@ -1,0 +1,223 @@
+import { randomBytes } from "node:crypto";
+import { decode, encode } from "./format.ts";
+import type { Change, Store } from "./stores/store.ts";
+
+/** A kind of record. */
+export interface Collection<T extends { id: string }> {
+  name: string;
+  /** The indexes that a record is listed in. A listed record has an `order`, from `nextOrder`. */
+  indexes?(value: T): string[];
+}
+
+/** A record as it was read or written. A change made from it succeeds only if nobody has changed it since. */
+export interface Loaded<T> {
+  value: T;
+  stamp: string;
+  /** When it was last written or touched, and when it was read, both on the store's clock. */
+  at: number;
+  now: number;
+}
+
+export interface Paging {
+  /** All of them, unless given. */
+  limit?: number | undefined;
+  /** The `id` of the last item of the page before. */
+  after?: string | undefined;
+  newestFirst?: boolean | undefined;
+}
+
+/** The way to the store: in a runtime, the ledger actor. */
+export interface Connection {
+  commit(change: Change): Promise<{ now: number; applied: boolean }>;
+  query<T>(read: (store: Store) => Promise<T>): Promise<T>;
+}
+
+const PROCESS = randomBytes(9).toString("base64url");
+const PAGE = 500;
+let counter = 0;
+
+export const uniqueToken = (): string => PROCESS + (counter++).toString(36);
+
+/** Sorts by time, and within one process by the order of the calls. */
+export const nextOrder = (): string =>
+  Date.now().toString(36).padStart(9, "0") + (counter++ % 36 ** 6).toString(36).padStart(6, "0");
+
+const keyOf = (collection: { name: string }, id: string): string => `${collection.name}/${id}`;
+const memberOf = (value: { id: string; order?: string }): string => `${value.order}/${value.id}`;
+
+/** Changes that are applied together or not at all. */
+export class Transaction {
+  readonly change: Change = {
+    stamp: uniqueToken(),
+    expect: [],
+    put: [],
+    touch: [],
+    append: [],
+    eraseLogs: [],
+    index: [],
+  };
+
+  /** With no `loaded`, expects that there is no such record. */
+  expect(collection: { name: string }, id: string, loaded: { stamp: string } | undefined): this {
+    this.change.expect.push([keyOf(collection, id), loaded?.stamp ?? null]);
+    return this;
+  }
+
+  /** Replaces `before`, or creates the record if there was none. */
+  put<T extends { id: string }>(collection: Collection<T>, before: Loaded<T> | undefined, value: T): this {
+    this.reindex(collection, before?.value, value);
+    return this.expect(collection, value.id, before).overwrite(collection, value);
+  }
+
+  /** For a record that is in no index and is guarded by another. */
+  overwrite<T extends { id: string }>(collection: Collection<T>, value: T): this {
+    this.change.put.push([keyOf(collection, value.id), encode(value)]);
+    return this;
+  }
+
+  remove<T extends { id: string }>(collection: Collection<T>, id: string, before?: Loaded<T>): this {
+    this.change.put.push([keyOf(collection, id), null]);
+    this.reindex(collection, before?.value, undefined);
+    return before ? this.expect(collection, id, before) : this;
+  }
+
+  touch(collection: { name: string }, id: string): this {
+    this.change.touch.push(keyOf(collection, id));
+    return this;
+  }
+
+  append(log: string, item: unknown): this {
+    this.change.append.push([log, encode(item)]);
+    return this;
+  }
+
+  eraseLog(log: string): this {
+    this.change.eraseLogs.push(log);
+    return this;
+  }
+
+  private reindex<T extends { id: string }>(
+    collection: Collection<T>,
+    before: T | undefined,
+    after: T | undefined,
+  ): void {
+    const places = (value: T | undefined): [string, string][] =>
+      (value && collection.indexes?.(value).map((index) => [keyOf(collection, index), memberOf(value)])) ?? [];
+    const [was, is] = [places(before), places(after)];
+    const isIn = (others: [string, string][], [index, member]: [string, string]): boolean =>
+      others.some((other) => other[0] === index && other[1] === member);
+    for (const place of was) if (!isIn(is, place)) this.change.index.push([...place, false]);
+    for (const place of is) if (!isIn(was, place)) this.change.index.push([...place, true]);
+  }
+}
+
+/** Typed records over a store. */
+export class Database {
+  private readonly connection: Connection;
+
+  constructor(connection: Connection) {
+    this.connection = connection;
+  }
+
+  async getMany<T extends { id: string }>(
+    collection: Collection<T>,
+    ids: readonly string[],
+  ): Promise<(Loaded<T> | undefined)[]> {
+    if (ids.length === 0) return [];
+    const { now, records } = await this.connection.query((store) => store.read(ids.map((id) => keyOf(collection, id))));
+    return records.map(
+      (record) => record && { value: decode<T>(record.bytes), stamp: record.stamp, at: record.at, now },
+    );
+  }
+
+  async get<T extends { id: string }>(collection: Collection<T>, id: string): Promise<Loaded<T> | undefined> {
+    // An id that a user typed may be something that no store could hold as a key.
+    return /^[ -~]{1,200}$/.test(id) ? (await this.getMany(collection, [id]))[0] : undefined;
+  }
+
+  /** Gives the store's time, or undefined if an expectation failed and nothing was changed. */
+  async commit({ change }: Transaction): Promise<number | undefined> {
+    const { now, applied } = await this.connection.commit(change);
+    return applied ? now : undefined;
+  }
+
+  /** Puts `value` as part of `transaction`, commits, and gives the record as it now stands. */
+  async save<T extends { id: string }>(
+    collection: Collection<T>,
+    before: Loaded<T> | undefined,
+    value: T,
+    transaction = new Transaction(),
+  ): Promise<Loaded<T> | undefined> {
+    const now = await this.commit(transaction.put(collection, before, value));
+    return now === undefined ? undefined : { value, stamp: transaction.change.stamp, at: now, now };
+  }
+
+  /** Reads, changes and writes until nobody intervenes. `change` gives undefined to leave the record as it is. */
+  async update<T extends { id: string }>(
+    collection: Collection<T>,
+    id: string,
+    change: (current: Loaded<T> | undefined, transaction: Transaction) => T | undefined | Promise<T | undefined>,
+  ): Promise<Loaded<T> | undefined> {
+    for (;;) {
+      const current = await this.get(collection, id);
+      const transaction = new Transaction();
+      const value = await change(current, transaction);
+      const saved = value === undefined ? current : await this.save(collection, current, value, transaction);
+      if (saved || value === undefined) return saved;
+    }
+  }
+
+  /** The records in an index, oldest first, read a page at a time. */
+  async *scan<T extends { id: string }>(
+    collection: Collection<T>,
+    index: string,
+    paging: Paging = {},
+  ): AsyncGenerator<Loaded<T>> {
+    const start = paging.after === undefined ? undefined : await this.get(collection, paging.after);
+    if (paging.after !== undefined && !start)
+      throw new Error(`Cannot page after ${paging.after}: there is no such ${collection.name}.`);
+    const page = {
+      after: start && memberOf(start.value),
+      limit: Math.min(PAGE, (paging.limit ?? PAGE) + 20),
+      reverse: paging.newestFirst,
+    };
+    for (;;) {
+      const members = await this.connection.query((store) => store.scan(keyOf(collection, index), page));
+      const records = await this.getMany(
+        collection,
+        members.map((member) => member.slice(member.indexOf("/") + 1)),
+      );
+      yield* records.filter((record) => record !== undefined);
+      if (members.length < page.limit) return;
+      [page.after, page.limit] = [members.at(-1), PAGE];
+    }
+  }
+
+  async list<T extends { id: string }>(
+    collection: Collection<T>,
+    index: string,
+    paging: Paging = {},
+    keep: (value: T) => boolean = () => true,
+  ): Promise<Loaded<T>[]> {
+    const found: Loaded<T>[] = [];
+    if (paging.limit === 0) return found;
+    for await (const record of this.scan(collection, index, paging)) {
+      if (keep(record.value) && found.push(record) === paging.limit) break;
+    }
+    return found;
+  }
+
+  count(collection: { name: string }, index: string): Promise<number> {
+    return this.connection.query((store) => store.count(keyOf(collection, index)));
+  }
+
+  async log<T>(name: string, from = 0, limit = Infinity): Promise<T[]> {
+    const items: T[] = [];
+    for (;;) {
+      const wanted = Math.min(PAGE, limit - items.length);
+      const page = await this.connection.query((store) => store.log(name, from + items.length, wanted));
+      for (const bytes of page) items.push(decode<T>(bytes));
+      if (page.length < wanted || items.length >= limit) return items;
+    }
+  }
+}

@@ -1,0 +1,23 @@
+import type { Transaction } from "./database.ts";
+
+export const EVENTS = "events";
+
+/** A change of status. Events name things and carry no payloads, so pruning has nothing to erase from them. */
+export type LedgerEvent = { at: number; mission: string; tenant?: string | undefined } & (
+  | { type: "mission"; state: string; plan?: string | undefined }
+  | { type: "cancel-requested" }
+  | { type: "plan"; state: string; plan: string }
+  | { type: "write"; state: string; row: string }
+  | { type: "contradiction"; row: string }
+);
+
+type Details<Event> = Event extends unknown ? Omit<Event, "at" | "mission" | "tenant"> : never;
+
+/** Adds the event to the transaction that makes it true. */
+export function announce(
+  transaction: Transaction,
+  { mission, tenant }: { mission: string; tenant?: string | undefined },
+  details: Details<LedgerEvent>,
+): Transaction {
+  return transaction.append(EVENTS, { at: Date.now(), mission, tenant, ...details });
+}

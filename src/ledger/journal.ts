@@ -1,0 +1,260 @@
+import { canonical } from "../data/canonical.ts";
+import type { Data, DataMap } from "../data/data.ts";
+import { type Packed, unpack } from "../data/pack.ts";
+import type { Answer, ProgramError, Question, Reply, Request, Turn } from "../lisp/protocol.ts";
+import type { ProviderError } from "../models/failure.ts";
+import type { Usage } from "./outcome.ts";
+
+// An address names a place in a mission, and is the same each time the mission is replayed. Turn 2 is "2"; its
+// request "0.3.1" is "2/0.3.1"; if that calls an agent, the agent's first turn is "2/0.3.1/1".
+
+/** What a mission was asked to do. */
+export type Job = { args: DataMap | Packed } & (
+  | { agent: string /** Present when the agent is not registered under that name. */; definition?: Data }
+  | {
+      program: string /** The steps that rebuild a session's scope. */;
+      history?: ({ turn: Turn } | { answers: readonly Answer[] })[];
+    }
+);
+
+export const argsOf = ({ args }: Job): DataMap =>
+  args.bytes instanceof Uint8Array ? unpack(args.bytes) : (args as DataMap);
+
+/** An agent's loop began. */
+export interface LoopEntry {
+  type: "loop";
+  address: string;
+  agent: string;
+  /** The part of the system prompt that is particular to this agent. */
+  briefing: string;
+  task: string;
+}
+
+export interface TurnEntry {
+  type: "turn";
+  address: string;
+  /** Identifies the loop's input and the turn's number, which together are what the model was asked. */
+  asked: string;
+  at: number;
+  /** Absent when the reply held none. */
+  program?: string | undefined;
+  reply?: { text: string; cutOff: boolean; model: string; revision: string; ms: number } | undefined;
+  usage?: Partial<Usage> | undefined;
+}
+
+export interface CallEntry extends Request {
+  type: "call";
+  /** Of the turn. */
+  turn: string;
+  at: number;
+  ms: number;
+  reply: Reply;
+  /** `replayed` came from the ledger and `cached` from an equal read. Absent when the gate itself answered. */
+  how?: "read" | "cached" | "sent" | "replayed" | "held" | undefined;
+  /** A write as validated. `row` is its identity in the ledger, and `approval` says that its tool asked for one. */
+  write?:
+    | { row: string; tool: string; args: Data; key?: string | undefined; approval?: boolean | undefined }
+    | undefined;
+  usage?: Partial<Usage> | undefined;
+}
+
+/** A turn ended, or, at the address of a call, a child agent failed. */
+export interface VerdictEntry {
+  type: "verdict";
+  address: string;
+  failed: boolean;
+  error?: ProgramError | undefined;
+  /** What the model was told. */
+  feedback?: string | undefined;
+}
+
+export interface Decision {
+  plan?: string | undefined;
+  by: string;
+  /** `writeText` of each write that was decided. */
+  writes: string[];
+  /** Present when they were refused: what the program is told. */
+  refusal?: string | undefined;
+}
+
+/**
+ * Takes back the entries in force from position `to`, so that the mission runs again from there. What they recorded
+ * can be recalled in place of asking again, except for the reads from position `liveFrom`.
+ */
+export interface RewindEntry {
+  type: "rewind";
+  to: number;
+  liveFrom?: number | undefined;
+  decision?: Decision | undefined;
+}
+
+export type Entry =
+  | { type: "job"; job: Job }
+  /** The loop starts, or starts again after a failure. Nothing before this is replayed. */
+  | { type: "attempt"; number: number; seed: string; at: number }
+  | LoopEntry
+  | TurnEntry
+  | CallEntry
+  | VerdictEntry
+  | RewindEntry
+  | { type: "failure"; address: string; at: number; model: string; error: ProviderError; usage: Partial<Usage> };
+
+export const addressOf = (call: { turn: string; id: string }): string => `${call.turn}/${call.id}`;
+export const questionText = ({ kind, name, args }: Question): string => `${kind} ${name} ${canonical(args)}`;
+export const writeText = (write: { tool: string; args: Data; key?: string | undefined }): string =>
+  canonical([write.tool, write.args, write.key ?? null]);
+export const isRead = (entry: Entry): entry is CallEntry & { how: "read" | "cached" } =>
+  entry.type === "call" && (entry.how === "read" || entry.how === "cached");
+export const isHeld = (entry: Entry): entry is CallEntry & { how: "held" } =>
+  entry.type === "call" && entry.how === "held";
+
+const lineage = (address: string): string[] =>
+  address.split("/").map((_, depth, steps) => steps.slice(0, depth + 1).join("/"));
+
+type Recallable = TurnEntry | CallEntry;
+
+/** What a rewind took back, by what was asked. */
+class Memory {
+  private readonly byQuestion = new Map<string, Map<string, Recallable>>();
+
+  constructor(entries: readonly Recallable[]) {
+    for (const entry of entries) {
+      const [question, address] =
+        entry.type === "turn" ? [entry.asked, entry.address] : [questionText(entry), addressOf(entry)];
+      if (!this.byQuestion.get(question)?.set(address, entry))
+        this.byQuestion.set(question, new Map([[address, entry]]));
+    }
+  }
+
+  /** Each is recalled once: at its own address if it is asked there, else by whichever asks the same. */
+  take(question: string, address: string): Recallable | undefined {
+    const candidates = this.byQuestion.get(question);
+    const from = candidates?.has(address) ? address : candidates?.keys().next().value;
+    if (!candidates || from === undefined) return undefined;
+    const entry = candidates.get(from);
+    candidates.delete(from);
+    return entry;
+  }
+}
+
+/** The one record of a mission. Resume, plans, votes, the console and the corpus all read it. */
+export class Journal {
+  /** Everything, in the order written. Only ever appended to. */
+  readonly entries: Entry[] = [];
+  /** The entries of the latest attempt that no rewind has taken back. */
+  inForce: Entry[] = [];
+  attempt = { number: 0, seed: "", at: 0 };
+  /** The latest decision on held writes, and how many of each write it still covers. */
+  decided: { decision: Decision; left: Map<string, number> } | undefined;
+  onRecord: ((entry: Entry) => void) | undefined;
+  private byAddress = new Map<
+    string,
+    { loop?: LoopEntry; turn?: TurnEntry; verdict?: VerdictEntry; calls: CallEntry[] }
+  >();
+  private memory: Memory | undefined;
+  /** Every address at or above a held write. */
+  private holding: Set<string> | undefined;
+
+  constructor(entries: readonly Entry[] = []) {
+    for (const entry of entries) {
+      // Whatever the run that wrote these had recalled, or sent under a decision, is used up.
+      if (entry.type === "turn") this.recallTurn(entry.asked, entry.address);
+      if (entry.type === "call" && !this.recallCall(entry, addressOf(entry)) && entry.write && entry.how !== "held") {
+        this.takeDecided(entry.write);
+      }
+      this.record(entry);
+    }
+  }
+
+  get job(): Job {
+    return (this.entries[0] as Entry & { type: "job" }).job;
+  }
+
+  /** A copy to try something on, which is stored only if its new entries are then recorded here. */
+  fork(): Journal {
+    return new Journal(this.entries);
+  }
+
+  record(entry: Entry): void {
+    this.entries.push(entry);
+    if (entry.type === "rewind") this.rewind(entry);
+    else if (entry.type === "attempt") {
+      [this.attempt, this.decided, this.memory] = [entry, undefined, undefined];
+      this.reindex([]);
+    } else if (entry.type !== "job") this.index(entry);
+    this.onRecord?.(entry);
+  }
+
+  /** What has been recorded at the address of a loop, a turn or a child agent's call. */
+  at(
+    address: string,
+  ): Readonly<{ loop?: LoopEntry; turn?: TurnEntry; verdict?: VerdictEntry; calls: CallEntry[] }> | undefined {
+    return this.byAddress.get(address);
+  }
+
+  /** Whether the turn or agent that made the call at `address` has failed, or any above it. */
+  failedAbove(address: string): boolean {
+    return lineage(address).some((above) => this.at(above)?.verdict?.failed);
+  }
+
+  /** Whether a turn has held a write, in its own program or in an agent that it called. */
+  holdsWithin(turn: string): boolean {
+    return this.holding?.has(turn) ?? false;
+  }
+
+  recallTurn(asked: string, address: string): TurnEntry | undefined {
+    return this.memory?.take(asked, address) as TurnEntry | undefined;
+  }
+
+  recallCall(question: Question, address: string): CallEntry | undefined {
+    return this.memory?.take(questionText(question), address) as CallEntry | undefined;
+  }
+
+  /** The decision that covers this write, which then covers one fewer. */
+  takeDecided(write: Parameters<typeof writeText>[0]): Decision | undefined {
+    if (!this.decided) return undefined;
+    const text = writeText(write);
+    const left = this.decided.left.get(text) ?? 0;
+    if (left === 0) return undefined;
+    this.decided.left.set(text, left - 1);
+    return this.decided.decision;
+  }
+
+  private index(entry: Entry): void {
+    this.inForce.push(entry);
+    const address = entry.type === "call" ? entry.turn : "address" in entry ? entry.address : undefined;
+    if (address === undefined) return;
+    if (entry.type === "call" && entry.how === "held" && !this.holdsWithin(address)) {
+      this.holding ??= new Set();
+      for (const above of lineage(address)) this.holding.add(above);
+    }
+    const place = this.byAddress.get(address) ?? { calls: [] };
+    this.byAddress.set(address, place);
+    if (entry.type === "call") place.calls.push(entry);
+    else if (entry.type === "loop") place.loop = entry;
+    else if (entry.type === "turn") place.turn = entry;
+    else if (entry.type === "verdict") place.verdict = entry;
+  }
+
+  private reindex(entries: Entry[]): void {
+    this.inForce = [];
+    this.byAddress = new Map();
+    this.holding = undefined;
+    for (const entry of entries) this.index(entry);
+  }
+
+  private rewind({ to, liveFrom = Infinity, decision }: RewindEntry): void {
+    // A child agent's loop runs again from its own recalled turns, and the gate's refusals are worked out afresh.
+    const recallable = this.inForce.filter((entry, position): entry is Recallable => {
+      if (position < to || (position >= liveFrom && isRead(entry))) return false;
+      if (entry.type !== "call") return entry.type === "turn";
+      return entry.kind === "tool" ? entry.how !== undefined && entry.how !== "held" : entry.kind !== "agent";
+    });
+    this.memory = new Memory(recallable);
+    this.reindex(this.inForce.slice(0, to));
+    if (!decision) return;
+    const left = new Map<string, number>();
+    for (const text of decision.writes) left.set(text, (left.get(text) ?? 0) + 1);
+    this.decided = { decision, left };
+  }
+}

@@ -1,0 +1,117 @@
+import { readlinkSync } from "node:fs";
+import { hostname } from "node:os";
+import { digest } from "../data/canonical.ts";
+import type { Data, DataMap } from "../data/data.ts";
+import type { Collection, Database, Loaded, Transaction } from "./database.ts";
+import { announce } from "./events.ts";
+import type { Entry } from "./journal.ts";
+import type { Outcome, Status, Usage } from "./outcome.ts";
+
+/** `interrupted` was stopped by its host, and is resumed as it stands. */
+export type MissionState = "queued" | "running" | "interrupted" | Status;
+
+export interface MissionRecord {
+  /** Of its tenant and its name; see `missionKey`. */
+  id: string;
+  order: string;
+  mission: string;
+  tenant?: string | undefined;
+  context?: Data | undefined;
+  /** An agent's name, or `eval`. */
+  subject: string;
+  /** Of the job, so that the id cannot be used for another. */
+  jobDigest: string;
+  /** The key of the mission or session within which its writes' identities hold. */
+  scope: string;
+  /** The options that it runs with: `model`, `dryRun`, `candidates` and `limits`. */
+  options: DataMap;
+  secrets: string[];
+  state: MissionState;
+  /** Counts its owners. A claim is accepted only from the latest. */
+  epoch: number;
+  /** The lease lasts `leaseMs` from when this record was last touched. */
+  owner?: { machine: string; pid: number; leaseMs: number } | undefined;
+  /** Its latest plan. */
+  plan?: string | undefined;
+  createdAt: number;
+  updatedAt: number;
+  usage?: Usage | undefined;
+  /** The reason of a failure. */
+  reason?: string | undefined;
+  prunedAt?: number | undefined;
+}
+
+export const tenantIndex = (tenant: string): string => `tenant/${digest(tenant)}`;
+
+export const missions: Collection<MissionRecord> = {
+  name: "mission",
+  indexes: ({ state, tenant }) => ["all", `state/${state}`, ...(tenant === undefined ? [] : [tenantIndex(tenant)])],
+};
+
+/** Apart from the mission, so that listing missions does not read their values. */
+export const outcomes: Collection<{ id: string; outcome: Outcome }> = { name: "outcome" };
+
+/** Apart from the mission, so that its owner can still settle and finish while every new claim is refused. */
+export const cancellations: Collection<{ id: string; by: string; at: number }> = { name: "cancellation" };
+
+export const missionKey = (mission: string, tenant: string | undefined): string =>
+  digest(JSON.stringify([tenant ?? null, mission]));
+
+export const journalLog = (id: string): string => `journal/${id}`;
+
+/** A run of entries. One that does not start where the last ended follows a lost write, and nothing depends on it. */
+export interface JournalPart {
+  from: number;
+  entries: Entry[];
+}
+
+export async function readJournal(database: Database, id: string): Promise<Entry[]> {
+  const entries: Entry[] = [];
+  for (const part of await database.log<JournalPart>(journalLog(id))) {
+    if (part.from === entries.length) for (const entry of part.entries) entries.push(entry);
+  }
+  return entries;
+}
+
+/** The record as it stands with this outcome, which is added to `transaction` with its event. */
+export function concluded(
+  record: MissionRecord,
+  outcome: Outcome,
+  transaction: Transaction,
+  state: MissionState = outcome.status,
+): MissionRecord {
+  const plan = outcome.status === "planned" ? outcome.plan.id : undefined;
+  announce(transaction.overwrite(outcomes, { id: record.id, outcome }), record, { type: "mission", state, plan });
+  const reason = "error" in outcome ? outcome.error.reason : undefined;
+  return {
+    ...record,
+    state,
+    reason,
+    owner: undefined,
+    plan: plan ?? record.plan,
+    usage: outcome.usage,
+    updatedAt: Date.now(),
+  };
+}
+
+let machine: string | undefined;
+
+/** Names the space in which a process id means something. Containers can share a host name and not their pids. */
+export function thisMachine(): string {
+  machine ??= `${hostname()} ${process.platform === "linux" ? readlinkSync("/proc/self/ns/pid") : ""}`.trim();
+  return machine;
+}
+
+function hasExited(pid: number): boolean {
+  try {
+    return !process.kill(pid, 0);
+  } catch (error) {
+    return (error as NodeJS.ErrnoException).code === "ESRCH";
+  }
+}
+
+/** An owner on this machine that is known to be dead need not be waited out. */
+export function isOwned({ value: { state, owner }, at, now }: Loaded<MissionRecord>): boolean {
+  if (state !== "running" || !owner || now >= at + owner.leaseMs) return false;
+  return owner.machine !== thisMachine() || !hasExited(owner.pid);
+}

@@ -1,0 +1,103 @@
+import type { Data } from "../data/data.ts";
+import type { ProgramError } from "../lisp/protocol.ts";
+import type { ProviderError } from "../models/failure.ts";
+
+export interface Usage {
+  turns: number;
+  toolCalls: number;
+  modelCalls: number;
+  inputTokens: number;
+  outputTokens: number;
+  /** In the currency of the aliases' prices. */
+  cost: number;
+}
+
+export const noUsage = (): Usage => ({
+  turns: 0,
+  toolCalls: 0,
+  modelCalls: 0,
+  inputTokens: 0,
+  outputTokens: 0,
+  cost: 0,
+});
+
+export type WriteState = "attempted" | "done" | "in-doubt" | "declined" | "not-done" | "released";
+
+export interface Effect {
+  tool: string;
+  args: Data;
+  /** `held` waits in a plan. `unsent` was approved, but the program never asked for it. */
+  state: WriteState | "held" | "unsent";
+}
+
+export interface PlannedWrite {
+  tool: string;
+  args: Data;
+  /** The `:idempotency-key` that it carried. */
+  key?: string | undefined;
+  /** Which of the plan's programs asked for it, and where. */
+  program: number;
+  line: number;
+  column: number;
+}
+
+/** How a plan differs from the stale one that it replaces. */
+export interface PlanChanges {
+  reads: { tool: string; args: Data; before: Data; after: Data }[];
+  added: PlannedWrite[];
+  removed: PlannedWrite[];
+}
+
+export interface PlanSummary {
+  id: string;
+  writes: PlannedWrite[];
+  /** False when the mission may go on to ask for more writes once these are made. */
+  complete: boolean;
+  changes?: PlanChanges | undefined;
+}
+
+/** Candidates that agreed with each other. */
+export interface Group {
+  value: Data;
+  writes: { tool: string; args: Data }[];
+  candidates: number[];
+}
+
+export type Ending<Value = Data> =
+  | { status: "returned"; value: Value }
+  | { status: "subject-failure"; error: ProgramError }
+  | { status: "provider-failure"; error: ProviderError; model: string | null; revision: string | null }
+  | { status: "runtime-failure"; error: { reason: string; message: string } }
+  | { status: "in-doubt"; rows: { id: string; tool: string; args: Data }[]; message: string }
+  | { status: "planned"; plan: PlanSummary }
+  | { status: "diverged"; groups: Group[] }
+  | { status: "cancelled" };
+
+export type Status = Ending["status"];
+
+export type Outcome<Value = Data> = Ending<Value> & {
+  mission: string;
+  usage: Usage;
+  effects: Effect[];
+  /** What an `eval` printed. */
+  output?: string;
+};
+
+/** Ends a mission, or a child agent, from any depth. No program can catch it. */
+export class Stop extends Error {
+  readonly ending: Ending;
+  constructor(ending: Ending) {
+    super(ending.status);
+    this.ending = ending;
+  }
+}
+
+export const subjectFailure = (reason: string, message: string): Ending & { status: "subject-failure" } => ({
+  status: "subject-failure",
+  error: { reason, message },
+});
+
+export const runtimeFailure = (reason: string, message: string): Ending => ({
+  status: "runtime-failure",
+  error: { reason, message },
+});

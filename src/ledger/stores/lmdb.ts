@@ -1,0 +1,99 @@
+import { mkdirSync } from "node:fs";
+import { join } from "node:path";
+import { open, type RootDatabaseOptionsWithPath } from "lmdb";
+import type { Change, Store, StoredRecord } from "./store.ts";
+
+const TIME_BYTES = 8;
+const NOTHING = Buffer.alloc(0);
+/** Sorts after every member, since members are ASCII. */
+const LAST = "\x7f";
+
+/** The time, the stamp's length, the stamp, and then the record. */
+function encode({ stamp, at, bytes }: StoredRecord): Buffer {
+  const head = Buffer.allocUnsafe(TIME_BYTES + 1 + stamp.length);
+  head.writeDoubleBE(at);
+  head[TIME_BYTES] = head.write(stamp, TIME_BYTES + 1, "latin1");
+  return Buffer.concat([head, bytes]);
+}
+
+function decode(stored: Buffer | undefined): StoredRecord | undefined {
+  if (!stored) return undefined;
+  const start = TIME_BYTES + 1 + stored[TIME_BYTES];
+  return {
+    at: stored.readDoubleBE(),
+    stamp: stored.toString("latin1", TIME_BYTES + 1, start),
+    bytes: stored.subarray(start),
+  };
+}
+
+/** A store in a folder, which several processes on one machine can share. */
+export function openLmdbStore(folder: string): Store {
+  mkdirSync(folder, { recursive: true, mode: 0o700 });
+  // With overlapping sync, a commit would resolve before it had reached the disk.
+  const options = {
+    path: join(folder, "ledger.mdb"),
+    overlappingSync: false,
+    permissionsMode: 0o600,
+    maxReaders: 1024,
+  };
+  const root = open(options as RootDatabaseOptionsWithPath);
+  const records = root.openDB<Buffer, string>("records", { encoding: "binary" });
+  const logs = root.openDB<Buffer, [string, number]>("logs", { encoding: "binary" });
+  const indexes = root.openDB<Buffer, [string, string]>("indexes", { encoding: "binary" });
+
+  function lengthOf(log: string): number {
+    const [last] = logs.getKeys({ start: [log, Number.MAX_SAFE_INTEGER], end: [log, -1], reverse: true, limit: 1 });
+    return last ? last[1] + 1 : 0;
+  }
+
+  function apply(change: Change, at: number): boolean {
+    if (change.expect.some(([key, stamp]) => (decode(records.get(key))?.stamp ?? null) !== stamp)) return false;
+    for (const [key, bytes] of change.put) {
+      if (bytes) records.putSync(key, encode({ stamp: change.stamp, at, bytes }));
+      else records.removeSync(key);
+    }
+    for (const key of change.touch) {
+      const record = decode(records.get(key));
+      if (record) records.putSync(key, encode({ ...record, at }));
+    }
+    for (const log of change.eraseLogs) for (let at = lengthOf(log) - 1; at >= 0; at--) logs.removeSync([log, at]);
+    for (const [log, bytes] of change.append) logs.putSync([log, lengthOf(log)], bytes as Buffer);
+    for (const [index, member, present] of change.index) {
+      if (present) indexes.putSync([index, member], NOTHING);
+      else indexes.removeSync([index, member]);
+    }
+    return true;
+  }
+
+  /** A read transaction is otherwise reused for a while, and would miss another process's commit. */
+  async function fresh<T>(read: () => T): Promise<T> {
+    root.resetReadTxn();
+    return read();
+  }
+
+  return {
+    // A child transaction is rolled back if anything in it throws.
+    commit: (changes) =>
+      root.childTransaction(() => {
+        const now = Date.now();
+        return { now, applied: changes.map((change) => apply(change, now)) };
+      }),
+    read: (keys) => fresh(() => ({ now: Date.now(), records: keys.map((key) => decode(records.get(key))) })),
+    log: (name, from, limit) =>
+      fresh(() => [...logs.getRange({ start: [name, from], end: [name, from + limit] })].map(({ value }) => value)),
+    scan: (index, { after, limit, reverse }) =>
+      fresh(() => {
+        const [start, end] = reverse ? [after ?? LAST, ""] : [after ?? "", LAST];
+        const keys = indexes.getKeys({
+          start: [index, start],
+          end: [index, end],
+          exclusiveStart: true,
+          reverse,
+          limit,
+        });
+        return [...keys].map(([, member]) => member);
+      }),
+    count: (index) => fresh(() => indexes.getKeysCount({ start: [index, ""], end: [index, LAST] })),
+    close: () => root.close(),
+  };
+}

@@ -1,0 +1,154 @@
+import { canonical, digest } from "../data/canonical.ts";
+import type { Data, DataMap } from "../data/data.ts";
+import { type Database, type Loaded, nextOrder, Transaction } from "../ledger/database.ts";
+import { argsOf, type Entry, type Job } from "../ledger/journal.ts";
+import {
+  cancellations,
+  isOwned,
+  type JournalPart,
+  journalLog,
+  type MissionRecord,
+  missionKey,
+  missions,
+  outcomes,
+  readJournal,
+  thisMachine,
+} from "../ledger/missions.ts";
+import { noUsage, type Outcome, Stop, subjectFailure } from "../ledger/outcome.ts";
+import type { Cancellation } from "./cancellation.ts";
+import type { Limits } from "./limits.ts";
+
+/** The options that are stored with a mission, so that whoever resumes it runs it the same way. */
+export interface StoredOptions {
+  model?: string | undefined;
+  dryRun?: boolean | undefined;
+  limits?: Partial<Limits> | undefined;
+}
+
+/** A mission as a caller asks for it. */
+export interface Order {
+  mission: string;
+  tenant?: string | undefined;
+  context?: Data | undefined;
+  /** The session that it is part of. */
+  session?: string | undefined;
+  job: Job;
+  options: StoredOptions;
+}
+
+export const scopeOf = ({ mission, tenant, session }: Pick<Order, "mission" | "tenant" | "session">): string =>
+  missionKey(session ?? mission, tenant);
+
+const jobDigest = ({ job, context = null }: Order): string =>
+  digest(canonical(["agent" in job ? job.agent : job.program, argsOf(job), context]));
+
+/** A new mission's record, with the first entries of its journal added to `transaction`. */
+export function newMission(order: Order, secrets: string[], entries: Entry[], transaction: Transaction): MissionRecord {
+  const { mission, tenant, context, job } = order;
+  const id = missionKey(mission, tenant);
+  const now = Date.now();
+  transaction.append(journalLog(id), { from: 0, entries } satisfies JournalPart);
+  return {
+    id,
+    order: nextOrder(),
+    mission,
+    tenant,
+    context,
+    subject: "agent" in job ? job.agent : "eval",
+    jobDigest: jobDigest(order),
+    scope: scopeOf(order),
+    options: order.options as DataMap,
+    secrets,
+    state: "queued",
+    epoch: 0,
+    createdAt: now,
+    updatedAt: now,
+  };
+}
+
+export function owned(record: MissionRecord, leaseMs: number): MissionRecord {
+  const owner = { machine: thisMachine(), pid: process.pid, leaseMs };
+  return { ...record, state: "running", reason: undefined, epoch: record.epoch + 1, owner, updatedAt: Date.now() };
+}
+
+export function refuseOtherJob(record: MissionRecord, order: Order): void {
+  if (record.jobDigest === jobDigest(order)) return;
+  const message = `The mission ${order.mission} already exists with another agent, input or context. Use a new id for new work.`;
+  throw new Stop(subjectFailure("mission-conflict", message));
+}
+
+export async function recordedOutcome(database: Database, record: MissionRecord): Promise<Outcome> {
+  const stored = await database.get(outcomes, record.id);
+  if (stored) return stored.value.outcome;
+  const message = `The mission ${record.mission} ended as ${record.state} and has been pruned. It is not run again.`;
+  return {
+    ...subjectFailure("mission-pruned", message),
+    mission: record.mission,
+    usage: record.usage ?? noUsage(),
+    effects: [],
+  };
+}
+
+type Next = "give-outcome" | "resume" | "restart";
+
+/** `restarts` is true only for a caller who asks afresh: not for a redelivered job, nor for one who only waited. */
+async function nextFor(database: Database, record: MissionRecord, restarts: boolean): Promise<Next> {
+  if (record.prunedAt) return "give-outcome";
+  switch (record.state) {
+    case "returned":
+    case "planned":
+    case "diverged":
+      return "give-outcome";
+    case "cancelled":
+      // An aborted signal only interrupts. A person's cancellation is final.
+      return restarts && !(await database.get(cancellations, record.id)) ? "resume" : "give-outcome";
+    case "subject-failure":
+    case "provider-failure":
+      return restarts ? "restart" : "give-outcome";
+    case "runtime-failure":
+      return record.reason !== "replay-diverged" ? "resume" : restarts ? "restart" : "give-outcome";
+    default:
+      return "resume";
+  }
+}
+
+export interface Taken {
+  loaded: Loaded<MissionRecord>;
+  entries: Entry[];
+  restart: boolean;
+}
+
+/** Becomes the owner of a stored mission, waiting while another is, or gives the outcome that it already has. */
+export async function take(
+  { database, limits }: { database: Database; limits: Limits },
+  id: string,
+  order: Order | undefined,
+  cancellation: Cancellation,
+): Promise<Taken | Outcome> {
+  for (let looks = 0; ; looks++) {
+    const current = await database.get(missions, id);
+    if (!current) throw new Stop(subjectFailure("unknown-mission", "There is no such mission."));
+    if (order && looks === 0) refuseOtherJob(current.value, order);
+    if (isOwned(current)) {
+      await cancellation.pause(looks);
+      continue;
+    }
+    const next = await nextFor(database, current.value, order !== undefined && looks === 0);
+    if (next === "give-outcome") return recordedOutcome(database, current.value);
+    const restart = next === "restart";
+    const stored = current.value.options as StoredOptions;
+    // A caller can make a resumed mission dry, or change its limits or its model, but never make a dry one live.
+    const options =
+      restart && order
+        ? order.options
+        : { ...stored, ...order?.options, dryRun: stored.dryRun || order?.options.dryRun };
+    const record = { ...current.value, options: options as DataMap, plan: restart ? undefined : current.value.plan };
+    const loaded = await database.save(
+      missions,
+      current,
+      owned(record, options.limits?.leaseMs ?? limits.leaseMs),
+      new Transaction(),
+    );
+    if (loaded) return { loaded, entries: await readJournal(database, id), restart };
+  }
+}

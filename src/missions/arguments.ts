@@ -1,0 +1,49 @@
+import { isKeyArgument, KEY_ARGUMENT, type Tool } from "../callables/tool.ts";
+import { type Data, type DataMap, isDataMap } from "../data/data.ts";
+import type { Reply } from "../lisp/protocol.ts";
+import { check } from "../signatures/contract.ts";
+import { signatureText } from "../signatures/type.ts";
+import { messageOf, refusal, type ToolCall } from "./invoke.ts";
+
+const MAX_KEY_LENGTH = 1000;
+
+export interface Validated extends ToolCall {
+  /** The arguments as the program gave them, less any key that the signature does not declare. */
+  given: Data;
+  key: string | undefined;
+}
+
+export function keyText(key: unknown): string | undefined {
+  const isScalar = typeof key === "string" || typeof key === "bigint" || Number.isFinite(key);
+  return isScalar && key !== "" && String(key).length <= MAX_KEY_LENGTH ? String(key) : undefined;
+}
+
+/** Checks a call's arguments, and takes out the `:idempotency-key` that every write accepts. */
+export async function validate(name: string, tool: Tool, args: Data): Promise<Validated | Reply> {
+  const { input, output } = tool.signature;
+  const invalid = (problem: string): Reply =>
+    refusal(
+      "invalid-arguments",
+      `tool/${name} was not called: ${problem}. It takes ${signatureText(input.type, output.type).slice(0, 600)}`,
+    );
+  const keyName = tool.spec.effect !== "read" && isDataMap(args) ? Object.keys(args).find(isKeyArgument) : undefined;
+  let given = args;
+  let key: string | undefined;
+  if (keyName !== undefined) {
+    const { [keyName]: written, ...rest } = args as DataMap;
+    key = keyText(written);
+    if (key === undefined && written !== null) return invalid(`:${KEY_ARGUMENT} must be a short string or a number`);
+    if (!input.type.fields.some((field) => isKeyArgument(field.name))) given = rest;
+  }
+  try {
+    const checked = await check(input, given, "arguments");
+    return checked.ok ? { name, tool, args: checked.data, parsed: checked.host, given, key } : invalid(checked.message);
+  } catch (error) {
+    return invalid(messageOf(error));
+  }
+}
+
+/** A write's identity does not include its key, even where the tool's own signature declares it. */
+export function withoutKey(args: Data): Data {
+  return isDataMap(args) ? Object.fromEntries(Object.entries(args).filter(([name]) => !isKeyArgument(name))) : args;
+}

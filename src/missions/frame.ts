@@ -1,0 +1,74 @@
+import type { SandboxPool } from "../actors/sandbox-pool.ts";
+import type { Grants } from "../callables/grants.ts";
+import type { Caller } from "../callables/tool.ts";
+import type { Data } from "../data/data.ts";
+import type { Database } from "../ledger/database.ts";
+import type { CallEntry } from "../ledger/journal.ts";
+import type { Ending } from "../ledger/outcome.ts";
+import type { ProgramError } from "../lisp/protocol.ts";
+import type { Aliases } from "../models/aliases.ts";
+import type { Supervisor } from "../supervisors/supervisor.ts";
+import type { Cancellation } from "./cancellation.ts";
+import type { Limits } from "./limits.ts";
+import type { Writes } from "./writes.ts";
+
+/** What a runtime gives to every mission. */
+export interface Host {
+  /** Every tool and agent. */
+  grants: Grants;
+  aliases: Aliases;
+  limits: Limits;
+  secrets: string[];
+  sandboxes: SandboxPool;
+  database: Database;
+  missions: Supervisor;
+  /** Cancelled when the runtime closes. */
+  cancellation: Cancellation;
+}
+
+/** One run of one mission, as its gates see it. */
+export interface Run {
+  readonly host: Host;
+  readonly caller: Caller;
+  readonly limits: Limits;
+  readonly cancellation: Cancellation;
+  /** The key within which writes' identities hold. */
+  readonly scope: string;
+  /** The mission's rows. The first call stores a mission that has not needed the store so far. */
+  ledger(): Promise<Writes>;
+  /** The same, if the mission is stored. */
+  readonly writes: Writes | undefined;
+}
+
+/** Where in a mission some code is running: an agent's loop, or one of its turns. */
+export interface Frame {
+  /** A loop's address is empty or ends in a slash. */
+  readonly address: string;
+  /** How many agents are above it. */
+  readonly depth: number;
+  readonly grants: Grants;
+  /** The alias that a model call here uses unless it names another. */
+  readonly model: string | undefined;
+  /** The loop's turns, counting the current one. */
+  readonly turnsLeft: number;
+  readonly cancellation: Cancellation;
+  /** Whatever called this loop had already been given a held write. */
+  readonly afterHeld: boolean;
+}
+
+/** The gate's answer to a request, as it is journalled. */
+export type Served = Pick<CallEntry, "reply" | "how" | "write" | "usage"> & { at?: number };
+
+/** A loop stopped at the end of a turn, with its writes held. */
+export interface Paused {
+  status: "paused";
+  /** The turn returned, so the loop will ask for nothing more. */
+  complete: boolean;
+  value?: Data;
+  /** The value holds `{ $pending: n }` in place of a held write's result. */
+  pending?: boolean | undefined;
+  /** How the turn failed, after it had held a write. */
+  error?: ProgramError | undefined;
+}
+
+export type LoopEnding = (Ending | Paused) & { output?: string | undefined };

@@ -1,0 +1,211 @@
+import type { RemoteScope } from "../actors/remote-scope.ts";
+import type { Agent } from "../callables/agent.ts";
+import type { DataMap } from "../data/data.ts";
+import type { TurnEntry } from "../ledger/journal.ts";
+import { subjectFailure } from "../ledger/outcome.ts";
+import type { ProgramError, Turn, Verdict } from "../lisp/protocol.ts";
+import type { Message } from "../models/model.ts";
+import { programIn } from "../models/reply.ts";
+import { type Contract, check } from "../signatures/contract.ts";
+import { typeText } from "../signatures/type.ts";
+import { askModel } from "./ask-model.ts";
+import { Cancellation } from "./cancellation.ts";
+import type { Frame, LoopEnding, Paused } from "./frame.ts";
+import type { Gate } from "./gate.ts";
+import { briefingFor, feedbackFor, LANGUAGE_CARD, taskFor, writesNote } from "./prompt.ts";
+import { playTurn } from "./turn.ts";
+
+/** One call of an agent, or one `eval`. */
+export interface Loop {
+  name: string;
+  /** Tells this call from another at the same address, so that a recalled reply answers the same question. */
+  identity: string;
+  scope: RemoteScope;
+  frame: Frame;
+}
+
+function pausedAt(verdict: Verdict, isResult: boolean): Paused {
+  if (verdict.kind === "halted") return { status: "paused", complete: false };
+  if ("error" in verdict) return { status: "paused", complete: false, error: verdict.error };
+  return isResult
+    ? { status: "paused", complete: true, value: verdict.value, pending: verdict.pending }
+    : { status: "paused", complete: false };
+}
+
+const hasFailed = (verdict: Verdict): verdict is Verdict & { error: ProgramError } => "error" in verdict;
+
+/** A result that does not fit the signature fails its turn. One that holds pending values is checked when applied. */
+async function validated(verdict: Verdict, returns: Contract | undefined): Promise<Verdict> {
+  if (!returns || hasFailed(verdict) || verdict.kind === "halted" || verdict.pending) return verdict;
+  const checked = await check(returns, verdict.value, "result");
+  if (checked.ok) return { ...verdict, value: checked.data };
+  const message = `The value does not fit ${typeText(returns.type).slice(0, 600)}: ${checked.message}.`;
+  return { kind: "error", error: { reason: "invalid-return", message }, output: verdict.output };
+}
+
+async function inTurn<T>(loop: Frame, number: number, play: (frame: Frame) => Promise<T>): Promise<T> {
+  const cancellation = new Cancellation(loop.cancellation);
+  try {
+    return await play({
+      ...loop,
+      address: loop.address + number,
+      turnsLeft: loop.turnsLeft - number + 1,
+      cancellation,
+    });
+  } finally {
+    cancellation.detach();
+  }
+}
+
+/** The turn as the journal has it, or as a rewind left it to be recalled. */
+function recordedTurn({ journal }: Gate, asked: string, address: string): TurnEntry | undefined {
+  const recorded = journal.at(address)?.turn;
+  const recalled = recorded ? undefined : journal.recallTurn(asked, address);
+  if (recalled) journal.record({ ...recalled, address, usage: undefined });
+  return recorded ?? recalled;
+}
+
+function turnFor({ journal, run }: Gate, { at }: TurnEntry, source: string, address: string): Omit<Turn, "wants"> {
+  const { cpuMs, memoryMb, sourceBytes, valueBytes } = run.limits;
+  return {
+    source,
+    at,
+    seed: `${journal.attempt.seed} ${address}`,
+    limits: { cpuMs, memoryMb, sourceBytes, valueBytes },
+  };
+}
+
+const pauses = ({ journal, policy }: Gate, { address }: Frame): boolean =>
+  address === String(policy.pauseAfterTurn) || journal.holdsWithin(address);
+
+/** Runs a program that is the whole of a loop: an `eval`, or a workflow. Its last value is its result. */
+export function runProgram(
+  gate: Gate,
+  loop: Loop,
+  source: string,
+  { returns, last }: { returns?: Contract; last: boolean },
+): Promise<LoopEnding> {
+  return inTurn(loop.frame, 1, async (frame) => {
+    const { address } = frame;
+    const asked = `${loop.identity} 1`;
+    let entry = recordedTurn(gate, asked, address);
+    if (!entry) {
+      entry = { type: "turn", address, asked, at: gate.now(), program: source };
+      gate.journal.record(entry);
+    }
+    const turn: Turn = { ...turnFor(gate, entry, source, address), wants: "data", last };
+    const verdict = await validated(await playTurn(gate, loop.scope, turn, frame), returns);
+    const { output } = verdict;
+    if (verdict.kind === "halted" || pauses(gate, frame)) return { ...pausedAt(verdict, true), output };
+    if (hasFailed(verdict)) return { status: "subject-failure", error: verdict.error, output };
+    return { status: "returned", value: verdict.value, output };
+  });
+}
+
+/** An agent's turn loop: the model writes a program, it runs, and the model is told how it went. */
+export class Conversation {
+  private readonly gate: Gate;
+  private readonly loop: Loop;
+  private readonly agent: Agent;
+  private readonly system: string;
+  private readonly messages: Message[];
+  private lastError: ProgramError | undefined;
+
+  constructor(gate: Gate, loop: Loop, agent: Agent, args: DataMap) {
+    this.gate = gate;
+    this.loop = loop;
+    this.agent = agent;
+    const { address, grants } = loop.frame;
+    let opening = gate.journal.at(address)?.loop;
+    if (!opening) {
+      const task = taskFor(agent, args, gate.run.host.secrets) + this.writesMade();
+      opening = { type: "loop", address, agent: loop.name, briefing: briefingFor(agent, grants), task };
+      gate.journal.record(opening);
+    }
+    this.system = `${LANGUAGE_CARD}\n\n${opening.briefing}`;
+    this.messages = [{ role: "user", content: opening.task }];
+  }
+
+  async run(): Promise<LoopEnding> {
+    const { frame } = this.loop;
+    for (let number = 1; number <= frame.turnsLeft; number++) {
+      const ending = await inTurn(frame, number, (turn) => this.takeTurn(number, turn));
+      if (ending) return ending;
+    }
+    if (this.lastError) return { status: "subject-failure", error: this.lastError };
+    return subjectFailure("turn-limit", `The agent used its turns limit of ${frame.turnsLeft} without returning.`);
+  }
+
+  /** Only of the tools that this agent can call: a child has no business seeing its parent's other writes. */
+  private writesMade(): string {
+    const { writes, host } = this.gate.run;
+    return writesNote(
+      writes?.rows.filter(({ tool }) => this.loop.frame.grants.callables.has(tool)) ?? [],
+      host.secrets,
+    );
+  }
+
+  private async ask(asked: string, frame: Frame): Promise<TurnEntry> {
+    const { gate, system, messages } = this;
+    const { text, cutOff, model, ms, usage } = await askModel(gate, frame, { system, messages: [...messages] });
+    const found = programIn({ text, cutOff });
+    const entry: TurnEntry = {
+      type: "turn",
+      address: frame.address,
+      asked,
+      at: gate.now(),
+      program: "program" in found ? found.program : undefined,
+      reply: { text, cutOff, model: model.alias, revision: model.revision, ms },
+      usage: { ...usage, turns: 1 },
+    };
+    gate.budget.add({ turns: 1 });
+    gate.journal.record(entry);
+    return entry;
+  }
+
+  private async play(entry: TurnEntry, frame: Frame): Promise<Verdict> {
+    if (entry.program === undefined) {
+      const found = programIn(entry.reply ?? { text: "", cutOff: false });
+      return {
+        kind: "error",
+        error: { reason: "no-program", message: "problem" in found ? found.problem : "There was no program." },
+      };
+    }
+    const { scope } = this.loop;
+    const turn: Turn = { ...turnFor(this.gate, entry, entry.program, frame.address), wants: "preview" };
+    const played = await playTurn(this.gate, scope, turn, frame);
+    const verdict = played.kind === "return" ? await validated(played, this.agent.signature.output) : played;
+    if (hasFailed(verdict)) scope.undo();
+    return verdict;
+  }
+
+  /** Gives how the loop ends, or undefined if it goes on. */
+  private async takeTurn(number: number, frame: Frame): Promise<LoopEnding | undefined> {
+    const { gate, messages } = this;
+    const { address } = frame;
+    const asked = `${this.loop.identity} ${number}`;
+    const entry = recordedTurn(gate, asked, address) ?? (await this.ask(asked, frame));
+    let judged = gate.journal.at(address)?.verdict;
+    // A turn that failed left nothing behind, so a resumed loop needs only what the model was told of it.
+    if (!judged?.failed) {
+      const verdict = await this.play(entry, frame);
+      if (!judged && (verdict.kind === "halted" || pauses(gate, frame)))
+        return pausedAt(verdict, verdict.kind === "return");
+      if (verdict.kind === "return") return { status: "returned", value: verdict.value };
+      if (verdict.kind === "fail") return { status: "subject-failure", error: verdict.error };
+      const error = hasFailed(verdict) ? verdict.error : undefined;
+      if (judged && error) throw new Error(`Turn ${address} had succeeded, but failed on replay: ${error.message}`);
+      if (!judged) {
+        const feedback = feedbackFor(verdict, frame.turnsLeft - 1) + (error ? this.writesMade() : "");
+        judged = { type: "verdict", address, failed: error !== undefined, error, feedback };
+        gate.journal.record(judged);
+      }
+    }
+    this.lastError = judged.error;
+    messages.push(
+      { role: "assistant", content: entry.reply?.text || "(empty)" },
+      { role: "user", content: judged.feedback ?? "" },
+    );
+    return undefined;
+  }
+}

@@ -1,0 +1,61 @@
+import type { RemoteScope } from "../actors/remote-scope.ts";
+import type { Agent } from "../callables/agent.ts";
+import { Packed } from "../data/pack.ts";
+import { argsOf, type Job } from "../ledger/journal.ts";
+import { runtimeFailure, Stop } from "../ledger/outcome.ts";
+import { runAgent } from "./agents.ts";
+import type { Cancellation } from "./cancellation.ts";
+import type { Frame, Host, LoopEnding } from "./frame.ts";
+import type { Gate } from "./gate.ts";
+import { runProgram } from "./loop.ts";
+
+export interface PassOptions {
+  /** Overrides the agent's own. */
+  model?: string | undefined;
+  /** The agent as the caller passed it, with its schemas. */
+  agent?: Agent | undefined;
+  /** A session's scope, which outlives the mission. */
+  scope?: RemoteScope | undefined;
+  /** For a pass that can be cancelled apart from its mission. */
+  cancellation?: Cancellation | undefined;
+}
+
+function agentOf(job: Extract<Job, { agent: string }>, host: Host): Agent {
+  const found = job.definition ? (job.definition as unknown as Agent) : host.grants.callables.get(job.agent);
+  if (found?.kind === "agent") return found;
+  throw new Stop(
+    runtimeFailure("unknown-agent", `This mission needs the agent ${job.agent}, which this runtime does not have.`),
+  );
+}
+
+/** Runs a mission's job from the top. Whatever the gate's journal has recorded is replayed, and the rest is new. */
+export async function runPass(gate: Gate, options: PassOptions): Promise<LoopEnding> {
+  const { job } = gate.journal;
+  const { host, limits } = gate.run;
+  const { model, cancellation = gate.run.cancellation } = options;
+  const frame: Frame = {
+    address: "",
+    depth: 0,
+    grants: host.grants,
+    model,
+    turnsLeft: 1,
+    cancellation,
+    afterHeld: false,
+  };
+  if ("agent" in job)
+    return runAgent(
+      gate,
+      { name: job.agent, agent: options.agent ?? agentOf(job, host), args: argsOf(job), model },
+      frame,
+    );
+
+  const scope =
+    options.scope ??
+    host.sandboxes.open(job.args instanceof Packed ? job.args : new Packed(job.args, limits.valueBytes));
+  if (!options.scope) for (const step of job.history ?? []) scope.log.push(step);
+  try {
+    return await runProgram(gate, { name: "eval", identity: "", scope, frame }, job.program, { last: !options.scope });
+  } finally {
+    if (!options.scope) scope.abandon();
+  }
+}

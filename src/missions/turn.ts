@@ -1,0 +1,97 @@
+import type { RemoteScope } from "../actors/remote-scope.ts";
+import { sameData } from "../data/canonical.ts";
+import { addressOf, type CallEntry } from "../ledger/journal.ts";
+import { runtimeFailure, Stop } from "../ledger/outcome.ts";
+import type { Answer, Request, Step, Turn, Verdict } from "../lisp/protocol.ts";
+import type { Frame } from "./frame.ts";
+import type { Gate } from "./gate.ts";
+
+const TURN_OVER = new Error("The turn that made this call has ended.");
+
+const answerOf = ({ id, at, reply }: CallEntry): Answer => ({ id, at, reply });
+
+function diverged(entry: CallEntry, asked: Request | undefined): Stop {
+  const instead = asked
+    ? `asked for ${asked.name}${asked.name === entry.name ? " with other arguments" : ""}`
+    : "did not ask for it";
+  const message = `The journal has a call of ${entry.name} at ${addressOf(entry)}, but on replay the program ${instead}.`;
+  return new Stop(runtimeFailure("replay-diverged", `${message} Has a prelude or the input changed?`));
+}
+
+/** Gives the program its recorded answers in their recorded order. What it then still waits on is new. */
+async function replay(recorded: readonly CallEntry[], first: Step, scope: RemoteScope, frame: Frame): Promise<Step> {
+  const open = new Map<string, Request>();
+  let step = first;
+  for (let next = 0; ; ) {
+    for (const request of step.requests ?? []) open.set(request.id, request);
+    if (next === recorded.length || step.verdict?.kind === "error")
+      return step.verdict ? step : { requests: [...open.values()] };
+    const answers: Answer[] = [];
+    for (; next < recorded.length; next++) {
+      const entry = recorded[next];
+      const asked = open.get(entry.id);
+      if (!asked && answers.length > 0) break;
+      if (!asked || asked.kind !== entry.kind || asked.name !== entry.name || !sameData(asked.args, entry.args))
+        throw diverged(entry, asked);
+      open.delete(entry.id);
+      answers.push(answerOf(entry));
+    }
+    if (step.verdict) return step;
+    step = await frame.cancellation.race(scope.resume(answers));
+  }
+}
+
+/** Passes a program's requests through the gate, and their answers back, until it ends or something stops it. */
+async function serveLive(gate: Gate, first: Step, scope: RemoteScope, frame: Frame): Promise<Verdict> {
+  const { cancellation } = frame;
+  let answers: Answer[] = [];
+  let inFlight = 0;
+  let wake: (() => void) | undefined;
+  const woken = (): Promise<void> =>
+    new Promise((resolve) => {
+      wake = resolve;
+    });
+  const deliver = (entry: CallEntry): unknown => answers.push(answerOf(entry));
+  const landed = (): void => {
+    inFlight--;
+    wake?.();
+  };
+  const failed = (error: unknown): void => {
+    cancellation.cancel(error);
+    landed();
+  };
+  try {
+    for (let step = first; ; ) {
+      if (step.verdict) return step.verdict;
+      for (const request of step.requests ?? []) {
+        inFlight++;
+        gate.serve(request, frame, deliver).then(landed, failed);
+      }
+      while (answers.length === 0 && inFlight > 0 && cancellation.reason === undefined) await woken();
+      cancellation.throwIfCancelled();
+      const batch = answers;
+      answers = [];
+      step = await cancellation.race(scope.resume(batch));
+    }
+  } finally {
+    // No more writes start, and those in flight are waited for, so that the next turn knows what was done.
+    cancellation.cancel(TURN_OVER);
+    while (inFlight > 0) await woken();
+  }
+}
+
+/** Runs one program to its verdict: first through what the journal has of it, and then live. */
+export async function playTurn(gate: Gate, scope: RemoteScope, turn: Turn, frame: Frame): Promise<Verdict> {
+  const recorded = gate.journal.at(frame.address)?.calls;
+  let step = await frame.cancellation.race(scope.start(turn));
+  const unknown = step.tools?.find(({ name }) => !frame.grants.find(name));
+  if (unknown) {
+    const { name, ...position } = unknown;
+    return { kind: "error", error: { reason: "unknown-tool", message: frame.grants.refusal(name), ...position } };
+  }
+  if (recorded?.length) step = await replay([...recorded], step, scope, frame);
+  const verdict = step.verdict ?? (await serveLive(gate, step, scope, frame));
+  // A write that was in flight when the program failed may have ended in doubt.
+  gate.run.cancellation.throwIfCancelled();
+  return verdict;
+}

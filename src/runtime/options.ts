@@ -1,0 +1,61 @@
+import { randomUUID } from "node:crypto";
+import type { Agent } from "../callables/agent.ts";
+import { refuseUnknownOptions } from "../callables/descriptor.ts";
+import type { Tool } from "../callables/tool.ts";
+import { toData } from "../data/convert.ts";
+import type { Job } from "../ledger/journal.ts";
+import type { Order } from "../missions/admission.ts";
+import type { Limits } from "../missions/limits.ts";
+import type { ModelSpec } from "../models/aliases.ts";
+
+export interface RuntimeOptions<Agents extends Record<string, Agent> = Record<string, Agent>> {
+  tools?: Record<string, Tool>;
+  agents?: Agents;
+  models?: Record<string, ModelSpec>;
+  defaultModel?: string;
+  /** A folder, or a Redis URL. */
+  store?: string;
+  limits?: Partial<Limits>;
+  /** The most sandbox processes for ordinary work. They start as they are needed. */
+  sandboxes?: number;
+}
+
+export const RUNTIME_OPTIONS = ["tools", "agents", "models", "defaultModel", "store", "limits", "sandboxes"];
+
+export interface RunOptions {
+  /** Running the same id again gives its outcome, or resumes it, and repeats none of its writes. */
+  mission?: string | undefined;
+  model?: string | undefined;
+  dryRun?: boolean | undefined;
+  limits?: Partial<Limits> | undefined;
+  signal?: AbortSignal | undefined;
+  /** Scopes mission ids, keys and plans. */
+  tenant?: string | undefined;
+  /** Stored with the mission, hidden from the model, and given to every tool hook. */
+  context?: unknown;
+}
+
+export interface EvalOptions extends RunOptions {
+  /** The program's `data/` inputs. */
+  data?: Record<string, unknown> | undefined;
+}
+
+export const RUN_OPTIONS = ["mission", "model", "dryRun", "limits", "signal", "tenant", "context"];
+export const EVAL_OPTIONS = [...RUN_OPTIONS, "data"];
+
+const MAX_NAME_LENGTH = 500;
+
+export function checkName(what: string, name: unknown): void {
+  if (name === undefined || (typeof name === "string" && name !== "" && name.length <= MAX_NAME_LENGTH)) return;
+  throw new TypeError(`${what} must be a string of 1 to ${MAX_NAME_LENGTH} characters.`);
+}
+
+export function orderFor(job: Job, options: RunOptions, known: readonly string[]): Order {
+  refuseUnknownOptions("A run", options, known);
+  const { mission = randomUUID(), tenant, model, dryRun, limits } = options;
+  checkName("mission", mission);
+  checkName("tenant", tenant);
+  const context = options.context === undefined ? undefined : toData(options.context);
+  const stored = { ...(model !== undefined && { model }), ...(dryRun && { dryRun: true }), ...(limits && { limits }) };
+  return { mission, tenant, context, job, options: stored };
+}

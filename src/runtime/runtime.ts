@@ -1,0 +1,134 @@
+import { type Agent, definitionOf } from "../callables/agent.ts";
+import { toData } from "../data/convert.ts";
+import type { Data, DataMap } from "../data/data.ts";
+import { Packed } from "../data/pack.ts";
+import { didYouMean } from "../data/suggest.ts";
+import { type Ending, noUsage, type Outcome } from "../ledger/outcome.ts";
+import { checkInput } from "../missions/agents.ts";
+import type { Host } from "../missions/frame.ts";
+import { endingOf, Mission, shuttingDown } from "../missions/mission.ts";
+import type { Supervisor, TreeNode } from "../supervisors/supervisor.ts";
+import { startHost } from "./host.ts";
+import { LedgerDesk } from "./ledger-desk.ts";
+import {
+  EVAL_OPTIONS,
+  type EvalOptions,
+  orderFor,
+  RUN_OPTIONS,
+  type RunOptions,
+  type RuntimeOptions,
+} from "./options.ts";
+import { RuntimePlanDesk } from "./plan-desk.ts";
+import { Session, type SessionOptions } from "./session.ts";
+
+/** Thrown by `run` for any outcome but `returned`. */
+export class MissionError extends Error {
+  override readonly name = "MissionError";
+  readonly outcome: Outcome;
+
+  constructor(outcome: Outcome) {
+    const detail =
+      "error" in outcome ? `: ${outcome.error.message}` : "message" in outcome ? `: ${outcome.message}` : ".";
+    super(`The mission ${outcome.mission} ended as ${outcome.status}${detail}`);
+    this.outcome = outcome;
+  }
+}
+
+type Chosen<Agents, Which> = Which extends keyof Agents ? Agents[Which] : Which;
+export type ArgsOf<Agents, Which> = Chosen<Agents, Which> extends Agent<infer Args> ? Args : Record<string, unknown>;
+export type ResultOf<Agents, Which> = Chosen<Agents, Which> extends Agent<unknown, infer Result> ? Result : Data;
+
+/** For a mission that was refused before it began. */
+const refused = (ending: Ending, mission: string): Outcome => ({ ...ending, mission, usage: noUsage(), effects: [] });
+
+export class Runtime<Agents extends Record<string, Agent> = Record<string, Agent>> {
+  readonly plans: RuntimePlanDesk;
+  readonly ledger: LedgerDesk;
+  /** For the package's own commands and servers. It is not part of the public contract. */
+  readonly host: Host;
+  private readonly root: Supervisor;
+
+  constructor(options: RuntimeOptions<Agents>) {
+    ({ host: this.host, root: this.root } = startHost(options));
+    this.plans = new RuntimePlanDesk(this.host);
+    this.ledger = new LedgerDesk(this.host.database);
+  }
+
+  /** The supervision tree, with how often each actor has been restarted. */
+  get tree(): TreeNode[] {
+    return this.root.tree;
+  }
+
+  /** Runs one program with every tool granted. */
+  async eval(program: string, options: EvalOptions = {}): Promise<Outcome> {
+    if (typeof program !== "string") throw new TypeError("A program is a string of PTC-Lisp.");
+    const order = orderFor({ program, args: {} }, options, EVAL_OPTIONS);
+    try {
+      order.job.args = new Packed(options.data ?? {}, options.limits?.valueBytes ?? this.host.limits.valueBytes);
+    } catch (error) {
+      return refused(endingOf(error), order.mission);
+    }
+    return new Mission(this.host, order, { signal: options.signal, lazy: options.mission === undefined }).run();
+  }
+
+  async runOutcome<Which extends (keyof Agents & string) | Agent>(
+    which: Which,
+    args: ArgsOf<Agents, Which> = {} as ArgsOf<Agents, Which>,
+    options: RunOptions = {},
+  ): Promise<Outcome<ResultOf<Agents, Which>>> {
+    const { name, agent, definition } = this.find(which);
+    const order = orderFor({ agent: name, definition, args: {} }, options, RUN_OPTIONS);
+    let outcome: Outcome | undefined;
+    try {
+      order.job.args = toData(args, options.limits?.valueBytes ?? this.host.limits.valueBytes) as DataMap;
+      const input = await checkInput({ name, agent, args: order.job.args });
+      if ("status" in input) outcome = refused(input, order.mission);
+    } catch (error) {
+      outcome = refused(endingOf(error), order.mission);
+    }
+    if (!outcome) this.host.sandboxes.warm();
+    outcome ??= await new Mission(this.host, order, { agent, signal: options.signal }).run();
+    return outcome as Outcome<ResultOf<Agents, Which>>;
+  }
+
+  /** Gives the agent's value, or throws a `MissionError` that carries the outcome. */
+  async run<Which extends (keyof Agents & string) | Agent>(
+    which: Which,
+    args?: ArgsOf<Agents, Which>,
+    options?: RunOptions,
+  ): Promise<ResultOf<Agents, Which>> {
+    const outcome = await this.runOutcome(which, args, options);
+    if (outcome.status === "returned") return outcome.value;
+    throw new MissionError(outcome);
+  }
+
+  session(options: SessionOptions = {}): Session {
+    return new Session(this.host, options);
+  }
+
+  /** Starts no more writes, waits for those in flight, and leaves unfinished missions ready to be resumed. */
+  async close(): Promise<void> {
+    this.host.cancellation.cancel(shuttingDown());
+    await this.root.stop();
+  }
+
+  private find(which: string | Agent): { name: string; agent: Agent; definition?: Data } {
+    const agents = [...this.host.grants.callables].filter(
+      (entry): entry is [string, Agent] => entry[1].kind === "agent",
+    );
+    const registered = agents.find(([name, agent]) => name === which || agent === which);
+    if (registered) return { name: registered[0], agent: registered[1] };
+    if (typeof which !== "string" && which?.kind === "agent")
+      return { name: "agent", agent: which, definition: definitionOf(which) };
+    const names = agents.map(([name]) => name);
+    throw new TypeError(
+      `There is no agent ${which}.${didYouMean(String(which), names) || ` The agents are: ${names.join(", ") || "none"}.`}`,
+    );
+  }
+}
+
+export async function createRuntime<Agents extends Record<string, Agent>>(
+  options: RuntimeOptions<Agents> = {},
+): Promise<Runtime<Agents>> {
+  return new Runtime(options);
+}

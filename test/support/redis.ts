@@ -1,0 +1,47 @@
+import { spawn } from "node:child_process";
+import { once } from "node:events";
+import { mkdtempSync, rmSync } from "node:fs";
+import { createServer } from "node:net";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+
+const CONF = new URL("../../redis.conf", import.meta.url).pathname;
+
+export async function freePort() {
+  const server = createServer().listen(0, "127.0.0.1");
+  await once(server, "listening");
+  const { port } = server.address();
+  await new Promise((resolve) => server.close(resolve));
+  return port;
+}
+
+/** A real redis-server on loopback, with the shipped settings and then `flags`. */
+export async function startRedis(flags = []) {
+  const port = await freePort();
+  const dir = mkdtempSync(join(tmpdir(), "onceover-redis-"));
+  let child;
+  const server = {
+    port,
+    url: `redis://127.0.0.1:${port}`,
+    async start() {
+      child = spawn("redis-server", [CONF, "--bind", "127.0.0.1", "--port", port, "--dir", dir, ...flags]);
+      let log = "";
+      await new Promise((resolve, reject) => {
+        child.on("error", reject).on("exit", () => reject(new Error(`redis-server ended:\n${log}`)));
+        child.stdout.on("data", (text) => {
+          log += text;
+          if (log.includes("Ready to accept connections")) resolve();
+        });
+      });
+    },
+    async kill() {
+      if (child.exitCode === null && child.signalCode === null && child.kill("SIGKILL")) await once(child, "exit");
+    },
+    async stop() {
+      await server.kill();
+      rmSync(dir, { recursive: true, force: true });
+    },
+  };
+  await server.start();
+  return server;
+}
