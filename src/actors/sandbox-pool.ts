@@ -49,9 +49,8 @@ export class SandboxPool implements Placement {
     this.heapMb = Math.max(2048, memoryMb * 4);
     this.supervisor.monitor((exit) => {
       const reason = exit.kind === "crashed" ? exit.error : new Error("The runtime was closed.");
-      const waiting = [...this.stranded, ...this.suspects];
       this.lanes = [];
-      for (const scope of waiting) scope.abandon(reason);
+      for (const scope of [...this.stranded, ...this.suspects, ...this.homes.keys()]) scope.abandon(reason);
     });
   }
 
@@ -82,8 +81,10 @@ export class SandboxPool implements Placement {
   }
 
   evacuate(scope: RemoteScope): void {
+    const lane = this.homes.get(scope);
     this.stranded.delete(scope);
     this.leave(scope);
+    if (lane?.hog === scope) lane.actor.interrupt(scope.ticket);
     if (this.suspects.delete(scope)) this.trySuspect();
   }
 
@@ -195,6 +196,7 @@ export class SandboxPool implements Placement {
   private hogged(lane: Lane, ticket: number): void {
     const hog = lane.residents.get(ticket);
     // The alert travels apart from the reports, so it can arrive after the step has ended.
+    if (!hog) lane.actor.interrupt(ticket);
     if (lane.role !== "regular" || !hog?.awaiting || !this.supervisor.alive) return;
     lane.hog = hog;
     hog.heavy = true;

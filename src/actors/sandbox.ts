@@ -1,9 +1,10 @@
-import { fork } from "node:child_process";
+import { type ChildProcess, fork } from "node:child_process";
 import type { Socket } from "node:net";
 import { fileURLToPath } from "node:url";
 import {
   type Alert,
   type Command,
+  type Interrupt,
   OUT_OF_MEMORY_EXIT,
   type Report,
   readFrames,
@@ -35,6 +36,7 @@ export class SandboxActor extends Actor<Command> {
   ready = false;
   private handles: { ref(): unknown; unref(): unknown }[] = [];
   private awaited = false;
+  private process: ChildProcess | undefined;
 
   constructor(name: string, settings: Settings, events: SandboxEvents) {
     super(name, (self) => this.spawn(self, settings, events));
@@ -46,6 +48,11 @@ export class SandboxActor extends Actor<Command> {
     for (const handle of this.handles) awaited ? handle.ref() : handle.unref();
   }
 
+  /** Ends the step of a scope that nobody waits for any longer, if the thread is still running it. */
+  interrupt(scope: number): void {
+    this.process?.send({ interrupt: scope } satisfies Interrupt, () => {});
+  }
+
   private spawn(self: Self, settings: Settings, events: SandboxEvents): Behaviour<Command> {
     const child = fork(CHILD, [JSON.stringify(settings)], {
       execArgv: NODE_FLAGS,
@@ -53,6 +60,7 @@ export class SandboxActor extends Actor<Command> {
       env: { TZ: "UTC" },
       stdio: ["ignore", "ignore", "pipe", "pipe", "ipc"],
     });
+    this.process = child;
     let death: Death = { cause: "other" };
     let stderr = "";
     const exited = new Promise<void>((resolve) => {

@@ -1,6 +1,6 @@
 import { Piscina } from "piscina";
 import { cpuNow } from "./cpu.ts";
-import { Activity, type Alert, EXPRESS_STEP_MS, OUT_OF_MEMORY_EXIT, type Settings } from "./wire.ts";
+import { Activity, type Alert, EXPRESS_STEP_MS, type Interrupt, OUT_OF_MEMORY_EXIT, type Settings } from "./wire.ts";
 
 // The main thread of a sandbox process. Programs run on the Piscina thread, which leaves this one free to watch them
 // and to notice when the host is gone.
@@ -22,6 +22,8 @@ process.on("disconnect", () => die("SIGKILL"));
 if (!process.connected) die("SIGKILL");
 // A terminal or a service manager signals the whole process group. The host decides when its sandboxes end.
 for (const signal of ["SIGINT", "SIGTERM"]) process.on(signal, () => {});
+
+process.on("message", ({ interrupt }: Interrupt) => Atomics.store(activity, Activity.interrupted, interrupt));
 
 let watched = { serial: -1, ticks: 0, cpu: 0 };
 setInterval(() => {

@@ -3,7 +3,6 @@ import { exceed, exceedMemory } from "../lisp/machine.ts";
 import type { ProgramLimits } from "../lisp/protocol.ts";
 import type { Gauge } from "../lisp/scope.ts";
 import { cpuLimitError, cpuNow } from "./cpu.ts";
-import { EXPRESS_STEP_MS } from "./wire.ts";
 
 const CHECK_EVERY_MS = 4;
 /** A step too short to be checked is charged by the clock, but not for a pause of the whole process. */
@@ -24,10 +23,11 @@ export class ScopeGauge implements Gauge {
   private checked = 0;
   /** Taken at a step's first check, since both readings cost more than most steps do. */
   private baseline: { cpu: number; heap: number; elapsed: number } | undefined;
-  private readonly express: boolean;
+  private readonly evicts: (stepMs: number) => boolean;
 
-  constructor(express: boolean) {
-    this.express = express;
+  /** `evicts` says whether the sandbox wants the running step gone, whatever its limits. */
+  constructor(evicts: (stepMs: number) => boolean) {
+    this.evicts = evicts;
   }
 
   begin(): void {
@@ -50,7 +50,7 @@ export class ScopeGauge implements Gauge {
     this.checked = now;
     this.baseline ??= { cpu: cpuNow(), heap: heapNow(), elapsed: this.stepMs() };
     const stepMs = this.stepMs();
-    this.evicted = this.express && stepMs > EXPRESS_STEP_MS;
+    this.evicted = this.evicts(stepMs);
     if (this.evicted || this.spentMs + stepMs > limits.cpuMs) exceed("cpu-limit", cpuLimitError(limits).message);
     const allowed = limits.memoryMb * 2 ** 20;
     // The margin keeps a program that lives near its limit from collecting at every check.

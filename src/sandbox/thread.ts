@@ -3,7 +3,16 @@ import type { DataMap } from "../data/data.ts";
 import type { Turn } from "../lisp/protocol.ts";
 import { Scope } from "../lisp/scope.ts";
 import { ScopeGauge } from "./gauge.ts";
-import { Activity, type Command, type Report, readFrames, type Settings, WIRE_FD, writeFrame } from "./wire.ts";
+import {
+  Activity,
+  type Command,
+  EXPRESS_STEP_MS,
+  type Report,
+  readFrames,
+  type Settings,
+  WIRE_FD,
+  writeFrame,
+} from "./wire.ts";
 
 interface Resident {
   scope: Scope;
@@ -17,6 +26,10 @@ const REPORT_EVERY_MS = 2;
 /** The sandbox's one Piscina task. It holds every scope placed here, and ends when the host hangs up. */
 export default function serve({ activity, settings }: { activity: Int32Array; settings: Settings }): Promise<void> {
   const residents = new Map<number, Resident>();
+
+  const evicts = (stepMs: number): boolean =>
+    (settings.express && stepMs > EXPRESS_STEP_MS) ||
+    Atomics.load(activity, Activity.interrupted) === activity[Activity.scope];
 
   function step(resident: Resident, { scope: id, turn, answers, replayed }: Command): Report | undefined {
     const { scope, gauge } = resident;
@@ -37,7 +50,7 @@ export default function serve({ activity, settings }: { activity: Int32Array; se
 
   function perform(command: Command): Report | undefined {
     if (command.inputs) {
-      const gauge = new ScopeGauge(settings.express);
+      const gauge = new ScopeGauge(evicts);
       residents.set(command.scope, { scope: new Scope(command.inputs as DataMap, gauge), gauge });
     }
     const resident = residents.get(command.scope);

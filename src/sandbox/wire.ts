@@ -27,6 +27,9 @@ export type Report =
 /** From the child's main thread, which stays responsive while a program hogs the other. */
 export type Alert = { busy: number } | { overrun: number };
 
+/** To the child's main thread, which passes it on through shared memory. */
+export type Interrupt = { interrupt: number };
+
 export interface Settings {
   heapMb: number;
   /** Takes only short steps, so that small programs are served while the other sandboxes are hogged. */
@@ -34,7 +37,7 @@ export interface Settings {
 }
 
 /** The cells of the array in which the thread tells the watchdog what it is running. */
-export const Activity = { serial: 0, scope: 1, budgetMs: 2 } as const;
+export const Activity = { serial: 0, scope: 1, budgetMs: 2, interrupted: 3 } as const;
 
 export const EXPRESS_STEP_MS = 40;
 export const OUT_OF_MEMORY_EXIT = 134;
