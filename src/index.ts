@@ -4,6 +4,7 @@ export type { Data } from "./data/data.ts";
 export type { Effect, Outcome, Status, Usage } from "./ledger/outcome.ts";
 export type { Row } from "./ledger/rows.ts";
 export type { Limits } from "./missions/limits.ts";
+export { type Attempt, type RetryOptions, type RetryPolicy, withRetry } from "./missions/retry.ts";
 export type { ModelSpec } from "./models/aliases.ts";
 export type { ProviderError } from "./models/failure.ts";
 export type { Plan } from "./plans/plan.ts";

@@ -13,6 +13,8 @@ export interface AgentSpec<Args = Record<string, unknown>, Result = Untyped> {
   prompt?: string;
   /** A program that is the agent's whole body, in place of a prompt and a model. */
   program?: string;
+  /** With `text` the model writes no program: its reply is the result, as JSON unless that is a `:string`. */
+  mode?: "program" | "text";
   /** Names of tools and agents, resolved against the caller's grants at each call. */
   tools?: string[];
   model?: string;
@@ -28,6 +30,7 @@ export interface Agent<Args = Untyped, Result = Untyped> extends Descriptor {
   readonly kind: "agent";
   readonly prompt: string | undefined;
   readonly program: string | undefined;
+  readonly mode?: "program" | "text" | undefined;
   readonly tools: readonly string[];
   readonly model: string | undefined;
   readonly turns: number | undefined;
@@ -43,6 +46,7 @@ const OPTIONS = [
   "output",
   "prompt",
   "program",
+  "mode",
   "tools",
   "model",
   "turns",
@@ -52,11 +56,15 @@ const OPTIONS = [
 export function agent<Args = Record<string, unknown>, Result = Untyped>(
   spec: AgentSpec<Args, Result>,
 ): Agent<Args, Result> {
-  const { prompt, program, tools = [], model, turns } = spec;
+  const { prompt, program, mode, tools = [], model, turns } = spec;
   if ((typeof prompt === "string") === (typeof program === "string"))
     throw new TypeError("An agent needs either a prompt or a program.");
   if (!Array.isArray(tools) || tools.some((name) => typeof name !== "string"))
     throw new TypeError("An agent's tools are a list of names.");
+  if (mode !== undefined && mode !== "program" && mode !== "text")
+    throw new TypeError('An agent\'s mode is "program" or "text".');
+  if (mode === "text" && (program !== undefined || tools.length > 0))
+    throw new TypeError("An agent in text mode runs no program, so it needs a prompt and can have no tools.");
   const signature = signatureOf(spec);
   const params = signature.input.type.fields.map(({ name }) => name);
   for (const [placeholder, path] of signature.input.type.open ? [] : (prompt ?? "").matchAll(PLACEHOLDER)) {
@@ -64,7 +72,7 @@ export function agent<Args = Record<string, unknown>, Result = Untyped>(
     if (!params.includes(name))
       throw new TypeError(`The prompt's ${placeholder} is not a parameter.${didYouMean(name, params)}`);
   }
-  return { kind: "agent", ...describe("agent", spec, signature, OPTIONS), prompt, program, tools, model, turns };
+  return { kind: "agent", ...describe("agent", spec, signature, OPTIONS), prompt, program, mode, tools, model, turns };
 }
 
 /** The agent as a mission stores it. */

@@ -13,6 +13,7 @@ import { Cancellation } from "./cancellation.ts";
 import type { Frame, LoopEnding, Paused } from "./frame.ts";
 import type { Gate } from "./gate.ts";
 import { briefingFor, feedbackFor, LANGUAGE_CARD, taskFor, writesNote } from "./prompt.ts";
+import { textBriefing, textFeedback, textTask, textVerdict } from "./text-mode.ts";
 import { playTurn } from "./turn.ts";
 
 /** One call of an agent, or one `eval`. */
@@ -107,6 +108,7 @@ export class Conversation {
   private readonly gate: Gate;
   private readonly loop: Loop;
   private readonly agent: Agent;
+  private readonly isText: boolean;
   private readonly system: string;
   private readonly messages: Message[];
   private lastError: ProgramError | undefined;
@@ -115,14 +117,16 @@ export class Conversation {
     this.gate = gate;
     this.loop = loop;
     this.agent = agent;
+    this.isText = agent.mode === "text";
     const { address, grants } = loop.frame;
     let opening = gate.journal.at(address)?.loop;
     if (!opening) {
-      const task = taskFor(agent, args, gate.run.host.secrets) + this.writesMade();
-      opening = { type: "loop", address, agent: loop.name, briefing: briefingFor(agent, grants), task };
+      const task = (this.isText ? textTask : taskFor)(agent, args, gate.run.host.secrets) + this.writesMade();
+      const briefing = this.isText ? textBriefing(agent) : briefingFor(agent, grants);
+      opening = { type: "loop", address, agent: loop.name, briefing, task };
       gate.journal.record(opening);
     }
-    this.system = `${LANGUAGE_CARD}\n\n${opening.briefing}`;
+    this.system = this.isText ? opening.briefing : `${LANGUAGE_CARD}\n\n${opening.briefing}`;
     this.messages = [{ role: "user", content: opening.task }];
   }
 
@@ -148,13 +152,13 @@ export class Conversation {
   private async ask(asked: string, frame: Frame): Promise<TurnEntry> {
     const { gate, system, messages } = this;
     const { text, cutOff, model, ms, usage } = await askModel(gate, frame, { system, messages: [...messages] });
-    const found = programIn({ text, cutOff });
+    const found = this.isText ? undefined : programIn({ text, cutOff });
     const entry: TurnEntry = {
       type: "turn",
       address: frame.address,
       asked,
       at: gate.now(),
-      program: "program" in found ? found.program : undefined,
+      program: found && "program" in found ? found.program : undefined,
       reply: { text, cutOff, model: model.alias, revision: model.revision, ms },
       usage: { ...usage, turns: 1 },
     };
@@ -164,8 +168,10 @@ export class Conversation {
   }
 
   private async play(entry: TurnEntry, frame: Frame): Promise<Verdict> {
+    const { reply = { text: "", cutOff: false } } = entry;
+    if (this.isText) return validated(textVerdict(reply, this.agent), this.agent.signature.output);
     if (entry.program === undefined) {
-      const found = programIn(entry.reply ?? { text: "", cutOff: false });
+      const found = programIn(reply);
       return {
         kind: "error",
         error: { reason: "no-program", message: "problem" in found ? found.problem : "There was no program." },
@@ -196,7 +202,9 @@ export class Conversation {
       const error = hasFailed(verdict) ? verdict.error : undefined;
       if (judged && error) throw new Error(`Turn ${address} had succeeded, but failed on replay: ${error.message}`);
       if (!judged) {
-        const feedback = feedbackFor(verdict, frame.turnsLeft - 1) + (error ? this.writesMade() : "");
+        const feedback = this.isText
+          ? textFeedback(verdict)
+          : feedbackFor(verdict, frame.turnsLeft - 1) + (error ? this.writesMade() : "");
         judged = { type: "verdict", address, failed: error !== undefined, error, feedback };
         gate.journal.record(judged);
       }

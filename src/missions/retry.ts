@@ -81,7 +81,11 @@ export async function withRetry<Result extends { status: string }>(
   checkRetryPolicy(policy);
   const { models = [], failoverOn = FAILOVER_ON } = policy;
   for (let place = 0, tries = 1; ; tries++) {
-    const outcome = await run({ mission, ...(models.length > 0 && { model: models[place] }), ...(signal && { signal }) });
+    const outcome = await run({
+      mission,
+      ...(models.length > 0 && { model: models[place] }),
+      ...(signal && { signal }),
+    });
     if (outcome.status !== "provider-failure" || signal?.aborted) return outcome;
     const { error, model } = outcome as Result & ProviderFailure;
     const delayMs = delayAfter(error, tries, policy);

@@ -34,7 +34,9 @@ export function programIn({ text, cutOff }: Reply): { program: string } | Proble
   ]);
   if (programs.length === 1) return { program: programs[0] };
   if (programs.length === 0) return { problem: "Your reply held no program. Send one in a ```clojure fence." };
-  return { problem: `Your reply held ${programs.length} programs, so none was run. Send one, in one \`\`\`clojure fence.` };
+  return {
+    problem: `Your reply held ${programs.length} programs, so none was run. Send one, in one \`\`\`clojure fence.`,
+  };
 }
 
 const CUT_OFF: Problem = { problem: "Your reply was cut off. Send a shorter one." };
