@@ -5,35 +5,82 @@ import type { Command } from "commander";
 import { DEFAULT_STORE, isRedisUrl } from "../ledger/stores/open.ts";
 import type { RuntimeOptions } from "../runtime/options.ts";
 import { createRuntime, type Runtime } from "../runtime/runtime.ts";
+import { CONFIG_NAMES } from "./config-names.ts";
+import { exitWhenDone, onStopSignal } from "./lifetime.ts";
 
-const CONFIG_NAMES = ["onceover.config.ts", "onceover.config.mjs"];
+/** Its "onceover" is the package that is running, wherever that is installed. */
+async function transpile(path: string): Promise<{ default?: unknown }> {
+  const [{ createJiti }, onceover] = await Promise.all([import("jiti"), import("../index.ts")]);
+  const jiti = createJiti(pathToFileURL(path).href, { virtualModules: { onceover }, interopDefault: true });
+  return jiti.import(path);
+}
+
+async function importModule(path: string): Promise<{ default?: unknown }> {
+  if (!path.endsWith(".mjs")) return transpile(path);
+  return import(pathToFileURL(path).href).catch((error: NodeJS.ErrnoException) => {
+    // Imports are resolved before anything runs, so nothing runs twice.
+    if (error?.code === "ERR_MODULE_NOT_FOUND" && error.message.includes("'onceover'")) return transpile(path);
+    throw error;
+  });
+}
 
 async function importConfig(path: string): Promise<RuntimeOptions> {
   if (!existsSync(path)) throw new Error(`There is no config file at ${path}.`);
-  const url = pathToFileURL(path).href;
-  const module = /\.[cm]?ts$/.test(path)
-    ? await (await import("jiti")).createJiti(url).import(path)
-    : await import(url);
-  const options = await module.default;
+  let options: unknown;
+  try {
+    const module = await importModule(path);
+    options = Object.hasOwn(module, "default") || !("__esModule" in module) ? await module.default : undefined;
+  } catch (error) {
+    const message = String(error instanceof Error ? error.message : error).replace(/\nRequire stack:.*/s, "");
+    throw new Error(`${path} cannot be loaded: ${message.replace(/\s*\n\s*/g, " ")}`, { cause: error });
+  }
   if (typeof options !== "object" || options === null)
     throw new Error(`${path} must default-export the options of createRuntime.`);
   return options;
 }
 
-/** The config, with `--store` applied. A folder in it is taken from where the config is, not from where the command ran. */
+/** `--model provider:id` needs no alias. The alias that was the default by being the only one stays the default. */
+function withModel(options: RuntimeOptions, model: string | undefined): RuntimeOptions {
+  const { models = {} } = options;
+  if (!model?.includes(":") || Object.hasOwn(models, model)) return options;
+  const aliases = Object.keys(models);
+  const defaultModel = options.defaultModel ?? (aliases.length === 1 ? aliases[0] : model);
+  return { ...options, defaultModel, models: { ...models, [model]: model as never } };
+}
+
+/**
+ * The config, with `--store` and `--model` applied. A folder in it is taken from where the config is, not from where
+ * the command ran.
+ */
 export async function loadConfig(command: Command): Promise<RuntimeOptions> {
-  const flags = command.optsWithGlobals<{ config?: string; store?: string }>();
+  const flags = command.optsWithGlobals<{ config?: string; store?: string; model?: string }>();
   const path = flags.config ?? CONFIG_NAMES.find((name) => existsSync(name));
-  const options = path === undefined ? {} : await importConfig(resolve(path));
+  const options = withModel(path === undefined ? {} : await importConfig(resolve(path)), flags.model);
   const { store = DEFAULT_STORE } = options;
+  if (typeof store !== "string") throw new Error(`The store in ${path} must be a folder or a redis:// URL.`);
   return { ...options, store: flags.store ?? (isRedisUrl(store) ? store : resolve(dirname(path ?? "."), store)) };
 }
 
-export async function withRuntime<T>(command: Command, use: (runtime: Runtime) => Promise<T>): Promise<T> {
-  const runtime = await createRuntime(await loadConfig(command));
+/**
+ * Runs `use` with a runtime made from a command's config, or from one already loaded. SIGINT and SIGTERM abort
+ * `signal` and close the runtime, which lets the writes in flight settle.
+ */
+export async function withRuntime<T>(
+  from: Command | RuntimeOptions,
+  use: (runtime: Runtime, signal: AbortSignal) => Promise<T>,
+): Promise<T> {
+  exitWhenDone();
+  const runtime = await createRuntime("optsWithGlobals" in from ? await loadConfig(from) : from);
+  const stop = new AbortController();
+  let closing: Promise<void> | undefined;
+  const forget = onStopSignal(() => {
+    stop.abort();
+    closing = runtime.close();
+  });
   try {
-    return await use(runtime);
+    return await use(runtime, stop.signal);
   } finally {
-    await runtime.close();
+    await (closing ?? runtime.close());
+    forget();
   }
 }

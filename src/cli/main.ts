@@ -1,22 +1,29 @@
 #!/usr/bin/env node
+import { createRequire } from "node:module";
 import { Command, CommanderError } from "commander";
 import { USAGE_EXIT } from "./exit-codes.ts";
+import { finish, guardOutput } from "./lifetime.ts";
 import { tell } from "./terminal.ts";
 
 type Definition = () => Promise<{ default(command: Command): void }>;
 
 /** Only the command that is named gets loaded, which keeps every command's start quick. */
 const COMMANDS: Record<string, [summary: string, load: Definition]> = {
+  init: ["make a small project that runs at once", () => import("./commands/init.ts")],
   eval: ["run one program and print its value", () => import("./commands/eval.ts")],
+  run: ["run an agent or a workflow and print its value", () => import("./commands/run.ts")],
+  repl: ["run programs one after another, keeping their definitions", () => import("./commands/repl.ts")],
 };
 
 const program = new Command("onceover")
   .description("Run agents whose writes can be reviewed and are never repeated.")
+  .version(createRequire(import.meta.url)("../../package.json").version)
   .option("--config <file>", "the config file (default: onceover.config.ts or .mjs)")
   .option("--store <location>", "a folder or a redis:// URL, in place of the config's")
   .configureHelp({ showGlobalOptions: true })
   .exitOverride();
 
+guardOutput();
 try {
   for (const [name, [summary, load]] of Object.entries(COMMANDS)) {
     const command = program.command(name).description(summary);
@@ -27,3 +34,4 @@ try {
   if (!(error instanceof CommanderError)) tell(`error: ${error instanceof Error ? error.message : error}`);
   process.exitCode = error instanceof CommanderError && error.exitCode === 0 ? 0 : USAGE_EXIT;
 }
+await finish();
