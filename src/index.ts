@@ -8,6 +8,7 @@ export { type Attempt, type RetryOptions, type RetryPolicy, withRetry } from "./
 export type { ModelSpec } from "./models/aliases.ts";
 export type { ProviderError } from "./models/failure.ts";
 export type { Plan } from "./plans/plan.ts";
+export type { MissionDetail, MissionSummary } from "./runtime/mission-desk.ts";
 export type { EvalOptions, RunOptions, RuntimeOptions } from "./runtime/options.ts";
 export { createRuntime, MissionError, type Runtime } from "./runtime/runtime.ts";
 export type { Session } from "./runtime/session.ts";

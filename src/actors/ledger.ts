@@ -1,3 +1,4 @@
+import type { Opener } from "../ledger/stores/open.ts";
 import { type Change, type Store, StoreError } from "../ledger/stores/store.ts";
 import { Actor, type Behaviour } from "../supervisors/actor.ts";
 
@@ -67,10 +68,12 @@ function serve(open: () => Promise<Store>): Behaviour<Commit | Query> {
 
 /** The one owner of a runtime's store. It opens the store when first asked, and groups commits. */
 export class LedgerActor extends Actor<Commit | Query> {
+  readonly location: string;
   private closed = false;
 
-  constructor(open: () => Promise<Store>) {
+  constructor(open: Opener) {
     super("ledger", () => serve(open));
+    this.location = open.location;
     this.monitor((exit) => {
       this.closed = exit.kind === "stopped";
       if (this.closed) for (const { reject } of this.drain()) reject(new StoreError("The store was closed."));

@@ -1,4 +1,5 @@
 import { randomBytes } from "node:crypto";
+import { Backlog } from "./backlog.ts";
 import { decode, encode } from "./format.ts";
 import type { Change, Store } from "./stores/store.ts";
 
@@ -28,6 +29,8 @@ export interface Paging {
 
 /** The way to the store: in a runtime, the ledger actor. */
 export interface Connection {
+  /** Where the store is, with no credentials. */
+  readonly location: string;
   commit(change: Change): Promise<{ now: number; applied: boolean }>;
   query<T>(read: (store: Store) => Promise<T>): Promise<T>;
 }
@@ -113,10 +116,21 @@ export class Transaction {
 
 /** Typed records over a store. */
 export class Database {
+  readonly backlog = new Backlog();
+  /** For each mission that is owned through this database, a way to have its owner look at the store now. */
+  readonly owned = new Map<string, () => void>();
   private readonly connection: Connection;
 
   constructor(connection: Connection) {
     this.connection = connection;
+  }
+
+  get location(): string {
+    return this.connection.location;
+  }
+
+  describe(): Promise<string> {
+    return this.connection.query((store) => store.describe());
   }
 
   async getMany<T extends { id: string }>(

@@ -1,8 +1,6 @@
-import { readlinkSync } from "node:fs";
-import { hostname } from "node:os";
 import { digest } from "../data/canonical.ts";
 import type { Data, DataMap } from "../data/data.ts";
-import type { Collection, Database, Loaded, Transaction } from "./database.ts";
+import type { Collection, Database, Transaction } from "./database.ts";
 import { announce } from "./events.ts";
 import type { Entry } from "./journal.ts";
 import type { Outcome, Status, Usage } from "./outcome.ts";
@@ -21,6 +19,8 @@ export interface MissionRecord {
   subject: string;
   /** Of the job, so that the id cannot be used for another. */
   jobDigest: string;
+  /** Of an agent that was passed as a value, and so has no name to tell it from another. */
+  agentDigest?: string | undefined;
   /** The key of the mission or session within which its writes' identities hold. */
   scope: string;
   /** The options that it runs with: `model`, `dryRun`, `candidates` and `limits`. */
@@ -39,13 +39,28 @@ export interface MissionRecord {
   /** The reason of a failure. */
   reason?: string | undefined;
   prunedAt?: number | undefined;
+  /** Pruning has nothing left to erase from it, its writes or its plans. */
+  erased?: true | undefined;
 }
 
 export const tenantIndex = (tenant: string): string => `tenant/${digest(tenant)}`;
 
+export const nameIndex = (mission: string): string => `name/${digest(mission)}`;
+
+/** The other states wait for a person or a host to take the mission further. */
+const FINISHED = new Set<MissionState>(["returned", "subject-failure", "provider-failure", "diverged", "cancelled"]);
+
+export const isPrunable = ({ state, erased }: MissionRecord): boolean => FINISHED.has(state) && !erased;
+
 export const missions: Collection<MissionRecord> = {
   name: "mission",
-  indexes: ({ state, tenant }) => ["all", `state/${state}`, ...(tenant === undefined ? [] : [tenantIndex(tenant)])],
+  indexes(record) {
+    const { mission, state, tenant } = record;
+    const indexes = ["all", `state/${state}`, nameIndex(mission)];
+    if (tenant !== undefined) indexes.push(tenantIndex(tenant), `${tenantIndex(tenant)}/${state}`);
+    if (isPrunable(record)) indexes.push("prunable");
+    return indexes;
+  },
 };
 
 /** Apart from the mission, so that listing missions does not read their values. */
@@ -59,7 +74,7 @@ export const missionKey = (mission: string, tenant: string | undefined): string 
 
 export const journalLog = (id: string): string => `journal/${id}`;
 
-/** A run of entries. One that does not start where the last ended follows a lost write, and nothing depends on it. */
+/** A run of entries. It may overlap the one before. One that leaves a gap follows a lost write, and is ignored. */
 export interface JournalPart {
   from: number;
   entries: Entry[];
@@ -68,7 +83,8 @@ export interface JournalPart {
 export async function readJournal(database: Database, id: string): Promise<Entry[]> {
   const entries: Entry[] = [];
   for (const part of await database.log<JournalPart>(journalLog(id))) {
-    if (part.from === entries.length) for (const entry of part.entries) entries.push(entry);
+    if (part.from > entries.length) continue;
+    for (const entry of part.entries.slice(entries.length - part.from)) entries.push(entry);
   }
   return entries;
 }
@@ -92,26 +108,4 @@ export function concluded(
     usage: outcome.usage,
     updatedAt: Date.now(),
   };
-}
-
-let machine: string | undefined;
-
-/** Names the space in which a process id means something. Containers can share a host name and not their pids. */
-export function thisMachine(): string {
-  machine ??= `${hostname()} ${process.platform === "linux" ? readlinkSync("/proc/self/ns/pid") : ""}`.trim();
-  return machine;
-}
-
-function hasExited(pid: number): boolean {
-  try {
-    return !process.kill(pid, 0);
-  } catch (error) {
-    return (error as NodeJS.ErrnoException).code === "ESRCH";
-  }
-}
-
-/** An owner on this machine that is known to be dead need not be waited out. */
-export function isOwned({ value: { state, owner }, at, now }: Loaded<MissionRecord>): boolean {
-  if (state !== "running" || !owner || now >= at + owner.leaseMs) return false;
-  return owner.machine !== thisMachine() || !hasExited(owner.pid);
 }

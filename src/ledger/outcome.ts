@@ -28,6 +28,8 @@ export interface Effect {
   args: Data;
   /** `held` waits in a plan. `unsent` was approved, but the program never asked for it. */
   state: WriteState | "held" | "unsent";
+  /** Its tool reported the opposite of how its doubt was ruled, so it may have happened twice, or not at all. */
+  contradicted?: true;
 }
 
 export interface PlannedWrite {

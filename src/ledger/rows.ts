@@ -3,8 +3,9 @@ import { toData } from "../data/convert.ts";
 import type { Data } from "../data/data.ts";
 import { type Collection, type Database, type Loaded, Transaction } from "./database.ts";
 import { announce } from "./events.ts";
-import { isOwned, missions, tenantIndex } from "./missions.ts";
-import type { WriteState } from "./outcome.ts";
+import { type MissionRecord, missions, tenantIndex } from "./missions.ts";
+import type { Effect, WriteState } from "./outcome.ts";
+import { isOwned } from "./owner.ts";
 
 // A write's row, and every transition that it can make:
 //
@@ -59,6 +60,17 @@ export const rows: Collection<Row> = {
 
 export const isFree = ({ state }: Row): boolean => state === "declined" || state === "not-done" || state === "released";
 export const isUnsettled = ({ state }: Row): boolean => state === "attempted" || state === "in-doubt";
+
+export const effectOf = ({ tool, args, state, contradicted }: Row): Effect => ({
+  tool,
+  args,
+  state,
+  ...(contradicted && { contradicted }),
+});
+
+/** The writes that a mission made, or had replayed to it after a failure. */
+export const rowsOf = (database: Database, { id, scope }: MissionRecord): Promise<Loaded<Row>[]> =>
+  database.list(rows, `scope/${scope}`, {}, ({ holder }) => holder.mission === id);
 
 /** What came of sending a write. */
 export type Fate = { state: "done"; result: Data } | { state: "declined" | "in-doubt"; message: string };

@@ -4,7 +4,6 @@ import { type Database, type Loaded, nextOrder, Transaction } from "../ledger/da
 import { argsOf, type Entry, type Job } from "../ledger/journal.ts";
 import {
   cancellations,
-  isOwned,
   type JournalPart,
   journalLog,
   type MissionRecord,
@@ -12,9 +11,9 @@ import {
   missions,
   outcomes,
   readJournal,
-  thisMachine,
 } from "../ledger/missions.ts";
 import { noUsage, type Outcome, Stop, subjectFailure } from "../ledger/outcome.ts";
+import { isOwned, thisMachine } from "../ledger/owner.ts";
 import type { Cancellation } from "./cancellation.ts";
 import type { Limits } from "./limits.ts";
 

@@ -1,3 +1,4 @@
+import { refuseUnknownOptions } from "../callables/descriptor.ts";
 import type { Resolution } from "../callables/tool.ts";
 import type { Database, Loaded, Paging } from "../ledger/database.ts";
 import { missionKey, missions, tenantIndex } from "../ledger/missions.ts";
@@ -16,6 +17,16 @@ export const matches =
     (mission ?? item.mission) === item.mission &&
     (tenant ?? item.tenant) === item.tenant &&
     (state ?? item.state) === item.state;
+
+/** A misspelt filter must not look like an empty list, or like no filter. */
+export function checkFilter<State extends string>(filter: Filter<State>, states: readonly State[]): void {
+  refuseUnknownOptions("A list", filter, ["mission", "tenant", "state", "limit", "after", "newestFirst"]);
+  const { state, limit } = filter;
+  if (state !== undefined && !states.includes(state))
+    throw new TypeError(`There is no state ${state}. The states are: ${states.join(", ")}.`);
+  if (limit !== undefined && !(limit >= 0 && Math.floor(limit) === limit))
+    throw new TypeError("limit must be a whole number, 0 or more.");
+}
 
 export class LedgerError extends Error {
   override readonly name = "LedgerError";

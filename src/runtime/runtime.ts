@@ -10,6 +10,7 @@ import { endingOf, Mission, shuttingDown } from "../missions/mission.ts";
 import type { Supervisor, TreeNode } from "../supervisors/supervisor.ts";
 import { startHost } from "./host.ts";
 import { LedgerDesk } from "./ledger-desk.ts";
+import { MissionDesk } from "./mission-desk.ts";
 import {
   EVAL_OPTIONS,
   type EvalOptions,
@@ -44,6 +45,7 @@ const refused = (ending: Ending, mission: string): Outcome => ({ ...ending, miss
 export class Runtime<Agents extends Record<string, Agent> = Record<string, Agent>> {
   readonly plans: RuntimePlanDesk;
   readonly ledger: LedgerDesk;
+  readonly missions: MissionDesk;
   /** For the package's own commands and servers. It is not part of the public contract. */
   readonly host: Host;
   private readonly root: Supervisor;
@@ -52,6 +54,7 @@ export class Runtime<Agents extends Record<string, Agent> = Record<string, Agent
     ({ host: this.host, root: this.root } = startHost(options));
     this.plans = new RuntimePlanDesk(this.host);
     this.ledger = new LedgerDesk(this.host.database);
+    this.missions = new MissionDesk(this.host.database);
   }
 
   /** The supervision tree, with how often each actor has been restarted. */
@@ -109,6 +112,7 @@ export class Runtime<Agents extends Record<string, Agent> = Record<string, Agent
   /** Starts no more writes, waits for those in flight, and leaves unfinished missions ready to be resumed. */
   async close(): Promise<void> {
     this.host.cancellation.cancel(shuttingDown());
+    await this.host.database.backlog.catchUp();
     await this.root.stop();
   }
 

@@ -1,7 +1,7 @@
-import { mkdirSync } from "node:fs";
+import { mkdirSync, realpathSync } from "node:fs";
 import { join } from "node:path";
 import { open, type RootDatabaseOptionsWithPath } from "lmdb";
-import type { Change, Store, StoredRecord } from "./store.ts";
+import { type Change, LEDGER_FILE, type Store, type StoredRecord } from "./store.ts";
 
 const TIME_BYTES = 8;
 const NOTHING = Buffer.alloc(0);
@@ -26,12 +26,10 @@ function decode(stored: Buffer | undefined): StoredRecord | undefined {
   };
 }
 
-/** A store in a folder, which several processes on one machine can share. */
-export function openLmdbStore(folder: string): Store {
-  mkdirSync(folder, { recursive: true, mode: 0o700 });
+function openEnvironment(folder: string): Store {
   // With overlapping sync, a commit would resolve before it had reached the disk.
   const options = {
-    path: join(folder, "ledger.mdb"),
+    path: join(folder, LEDGER_FILE),
     overlappingSync: false,
     permissionsMode: 0o600,
     maxReaders: 1024,
@@ -94,6 +92,28 @@ export function openLmdbStore(folder: string): Store {
         return [...keys].map(([, member]) => member);
       }),
     count: (index) => fresh(() => indexes.getKeysCount({ start: [index, ""], end: [index, LAST] })),
+    describe: async () => "LMDB, synced on every commit",
     close: () => root.close(),
+  };
+}
+
+/** LMDB allows a process one handle on a file: closing a second would drop the locks of the first. */
+const environments = new Map<string, { store: Store; users: number; closing?: Promise<unknown> }>();
+
+/** A store in a folder, which several runtimes and several processes on one machine can share. */
+export async function openLmdbStore(location: string): Promise<Store> {
+  mkdirSync(location, { recursive: true, mode: 0o700 });
+  const folder = realpathSync(location);
+  while (environments.get(folder)?.closing) await environments.get(folder)?.closing;
+  const shared = environments.get(folder) ?? { store: openEnvironment(folder), users: 0 };
+  environments.set(folder, shared);
+  shared.users++;
+  return {
+    ...shared.store,
+    async close() {
+      if (--shared.users > 0) return;
+      shared.closing = shared.store.close().finally(() => environments.delete(folder));
+      await shared.closing;
+    },
   };
 }

@@ -1,10 +1,12 @@
 import { readFileSync } from "node:fs";
-import { Redis } from "ioredis";
-import { type Change, type Store, StoreError } from "./store.ts";
+import type { Redis } from "ioredis";
+import type { Dialer } from "./redis-dial.ts";
+import { acknowledge, infoField, onlineReplicas } from "./redis-durability.ts";
+import { RedisLink } from "./redis-link.ts";
+import type { Change, Store } from "./store.ts";
 
 /** One hash tag keeps every key in one slot, so that a change is atomic on Redis Cluster too. */
 const PREFIX = "{onceover}:";
-const COMMAND_TIMEOUT_MS = 10_000;
 
 type Argument = string | number | Buffer;
 
@@ -29,30 +31,32 @@ function flatten(changes: readonly Change[]): Argument[] {
   return args;
 }
 
-export async function openRedisStore(url: string): Promise<Store> {
-  const redis = new Redis(url, { lazyConnect: true, commandTimeout: COMMAND_TIMEOUT_MS }) as Redis & Scripts;
-  let lastError: Error | undefined;
-  redis.on("error", (error) => {
-    lastError = error;
-  });
+function defineScripts(redis: Redis): void {
   redis.defineCommand("onceoverCommit", { numberOfKeys: 1, lua: script("commit") });
   redis.defineCommand("onceoverRead", { lua: script("read") });
-  await redis.connect().catch((error) => {
-    redis.disconnect();
-    throw new StoreError(`Cannot reach Redis at ${new URL(url).host}: ${(lastError ?? error).message}`);
-  });
+}
+
+/** A store in Redis. How the server is found is the dialer's business, and staying connected is the link's. */
+export function openRedisStore(dialer: Dialer): Store {
+  const link = new RedisLink(dialer, defineScripts);
 
   return {
-    async commit(changes) {
-      const [now, applied] = (
-        await redis.onceoverCommit(`${PREFIX}receipt:${changes[0].stamp}`, flatten(changes))
-      ).split(" ");
-      return { now: Number(now), applied: [...applied].map((flag) => flag === "1") };
+    commit(changes) {
+      const args = flatten(changes);
+      return link.use(async ({ redis, sync }) => {
+        const [receipt, replication] = await Promise.all([
+          (redis as Redis & Scripts).onceoverCommit(`${PREFIX}receipt:${changes[0].stamp}`, args),
+          redis.info("replication"),
+        ]);
+        await acknowledge(redis, sync, onlineReplicas(replication));
+        const [now, applied] = receipt.split(" ");
+        return { now: Number(now), applied: [...applied].map((flag) => flag === "1") };
+      });
     },
     async read(keys) {
-      const [[seconds, micros], ...records] = await redis.onceoverReadBuffer(
-        keys.length,
-        keys.map((key) => `${PREFIX}r:${key}`),
+      const names = keys.map((key) => `${PREFIX}r:${key}`);
+      const [[seconds, micros], ...records] = await link.use(({ redis }) =>
+        (redis as Redis & Scripts).onceoverReadBuffer(names.length, names),
       );
       return {
         now: Number(String(seconds)) * 1000 + Math.floor(Number(String(micros)) / 1000),
@@ -61,13 +65,22 @@ export async function openRedisStore(url: string): Promise<Store> {
         ),
       };
     },
-    log: (name, from, limit) => redis.lrangeBuffer(`${PREFIX}l:${name}`, from, from + limit - 1),
-    scan(index, { after, limit, reverse }) {
-      const key = `${PREFIX}i:${index}`;
-      if (reverse) return redis.zrevrangebylex(key, after === undefined ? "+" : `(${after}`, "-", "LIMIT", 0, limit);
-      return redis.zrangebylex(key, after === undefined ? "-" : `(${after}`, "+", "LIMIT", 0, limit);
-    },
-    count: (index) => redis.zcard(`${PREFIX}i:${index}`),
-    close: async () => redis.disconnect(),
+    // A range that ends at -1 would be the whole list.
+    log: async (name, from, limit) =>
+      limit === 0 ? [] : link.use(({ redis }) => redis.lrangeBuffer(`${PREFIX}l:${name}`, from, from + limit - 1)),
+    scan: (index, { after, limit, reverse }) =>
+      link.use(({ redis }) => {
+        const key = `${PREFIX}i:${index}`;
+        if (reverse) return redis.zrevrangebylex(key, after === undefined ? "+" : `(${after}`, "-", "LIMIT", 0, limit);
+        return redis.zrangebylex(key, after === undefined ? "-" : `(${after}`, "+", "LIMIT", 0, limit);
+      }),
+    count: (index) => link.use(({ redis }) => redis.zcard(`${PREFIX}i:${index}`)),
+    describe: () =>
+      link.use(async ({ redis, sync }) => {
+        const info = await redis.info();
+        const synced = sync === "always" ? "appendfsync always" : "WAITAOF";
+        return `Redis ${infoField(info, "redis_version")}, synced by ${synced}, no eviction, replicas awaited: ${onlineReplicas(info)}`;
+      }),
+    close: async () => link.close(),
   };
 }

@@ -1,6 +1,9 @@
 // A store knows nothing of ledgers. It keeps stamped records, append-only logs and sorted indexes, and applies a
 // conditional change to them atomically. Every rule is in TypeScript above it, written once for all stores.
 
+/** What a folder store keeps in its folder, beside a lock file. */
+export const LEDGER_FILE = "ledger.mdb";
+
 export interface StoredRecord {
   /** Of the change that wrote it. */
   stamp: string;
@@ -43,6 +46,8 @@ export interface Store {
   log(name: string, from: number, limit: number): Promise<Uint8Array[]>;
   scan(index: string, page: Page): Promise<string[]>;
   count(index: string): Promise<number>;
+  /** What it is, and how it keeps a commit safe. */
+  describe(): Promise<string>;
   close(): Promise<void>;
 }
 

@@ -6,10 +6,14 @@
 -- Returns  the server's time in milliseconds, a space, and a 1 or a 0 for each change.
 
 -- After a lost reply the client sends the batch again. It must be told what happened the first time.
+-- Renewing the receipt is a write, so that waiting for the disk or the replicas on this connection covers the batch.
+local RECEIPT_MS = 300000
 local receipt = redis.call("GET", KEYS[1])
-if receipt then return receipt end
+if receipt then
+  redis.call("PEXPIRE", KEYS[1], RECEIPT_MS)
+  return receipt
+end
 
-local RECEIPT_MS = 600000
 local time = redis.call("TIME")
 local now = string.format("%d", time[1] * 1000 + math.floor(time[2] / 1000))
 local prefix, at, applied = ARGV[1], 2, {}
