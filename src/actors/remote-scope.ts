@@ -50,11 +50,11 @@ export class RemoteScope {
   }
 
   /** Stops waiting for the step in progress, if any, and frees the scope in its sandbox. It can still be used again. */
-  abandon(reason: unknown = new Error("The scope was closed.")): void {
+  abandon(reason?: unknown): void {
     const { awaiting } = this;
     this.placement.evacuate(this);
     this.awaiting = undefined;
-    awaiting?.reject(reason);
+    awaiting?.reject(reason ?? new Error("The scope was closed."));
   }
 
   settle(step: Step): void {

@@ -30,6 +30,7 @@ interface Lane {
   /** When it last answered, or was given work while idle. */
   movedAt: number;
   hog: RemoteScope | undefined;
+  measured?: (heapBytes: number) => void;
 }
 
 /** Places scopes in sandboxes, which it starts as they are needed, and moves them when one dies or is hogged. */
@@ -57,6 +58,19 @@ export class SandboxPool implements Placement {
   /** The ids of the sandbox processes. */
   get pids(): number[] {
     return this.lanes.flatMap(({ actor }) => actor.pid ?? []);
+  }
+
+  /** The live heap of all the sandboxes. Each collects its garbage first, so this is for diagnosis, not for polling. */
+  async heapBytes(): Promise<number> {
+    const measure = (lane: Lane): Promise<number> =>
+      new Promise((resolve) => {
+        lane.measured = resolve;
+        lane.actor.keepAlive(true);
+        lane.actor.send({ scope: 0, measure: true });
+      });
+    const sizes = await Promise.all(this.lanes.map(measure));
+    for (const lane of this.lanes) lane.actor.keepAlive(lane.awaited.size > 0);
+    return sizes.reduce((total, size) => total + size, 0);
   }
 
   open(inputs: Packed): RemoteScope {
@@ -175,8 +189,9 @@ export class SandboxPool implements Placement {
     lane.hog = undefined;
     for (const report of reports) {
       const scope = lane.residents.get(report.scope);
-      if (!scope) continue;
-      if ("broken" in report) scope.abandon(new Error(report.broken));
+      if ("heapBytes" in report) lane.measured?.(report.heapBytes);
+      else if (!scope) continue;
+      else if ("broken" in report) scope.abandon(new Error(report.broken));
       else if ("evicted" in report) this.requeue(scope);
       else {
         this.stopAwaiting(lane, scope);
@@ -216,6 +231,7 @@ export class SandboxPool implements Placement {
     const awaited = [...lane.awaited];
     const overran = death.cause === "overrun" ? lane.residents.get(death.scope) : undefined;
     lane.hog = undefined;
+    lane.measured?.(0);
     for (const scope of [...lane.residents.values()]) this.leave(scope, true);
     for (const scope of awaited) {
       const { limits } = scope.turn as Turn;

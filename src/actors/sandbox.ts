@@ -7,10 +7,9 @@ import {
   type Interrupt,
   OUT_OF_MEMORY_EXIT,
   type Report,
-  readFrames,
   type Settings,
   WIRE_FD,
-  writeFrame,
+  Wire,
 } from "../sandbox/wire.ts";
 import { Actor, type Behaviour, type Self } from "../supervisors/actor.ts";
 
@@ -83,7 +82,7 @@ export class SandboxActor extends Actor<Command> {
     });
     // A broken socket means a dead process, which "close" reports.
     socket.on("error", () => {});
-    readFrames<Report>(socket, (reports) => {
+    const wire = new Wire<Command, Report>(socket, (reports) => {
       this.ready = true;
       events.reported(reports);
     });
@@ -92,7 +91,7 @@ export class SandboxActor extends Actor<Command> {
     [this.pid, this.ready, this.handles] = [child.pid, false, [child, socket]];
     this.keepAlive(this.awaited);
     return {
-      receive: (commands) => writeFrame(socket, commands),
+      receive: (commands) => wire.send(commands),
       stop: async () => {
         child.ref();
         child.kill("SIGKILL");

@@ -10,6 +10,11 @@ const UNCHECKED_STEP_MS = 50;
 
 const heapNow = (): number => getHeapStatistics().used_heap_size;
 
+export function liveHeap(): number {
+  globalThis.gc?.();
+  return heapNow();
+}
+
 /**
  * Meters one scope. Programs share a heap, so one is charged the heap's growth during its own steps, and garbage is
  * collected before it is blamed.
@@ -55,9 +60,7 @@ export class ScopeGauge implements Gauge {
     const allowed = limits.memoryMb * 2 ** 20;
     // The margin keeps a program that lives near its limit from collecting at every check.
     if (this.heldBytes + this.grownBytes() <= allowed * 1.25) return;
-    globalThis.gc?.();
-    const live = heapNow();
-    this.baseline.heap = Math.min(this.baseline.heap, live);
+    this.baseline.heap = Math.min(this.baseline.heap, liveHeap());
     this.heldBytes = Math.min(this.heldBytes, this.baseline.heap);
     if (this.heldBytes + this.grownBytes() > allowed) exceedMemory();
   }

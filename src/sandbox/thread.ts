@@ -2,17 +2,8 @@ import { Socket } from "node:net";
 import type { DataMap } from "../data/data.ts";
 import type { Turn } from "../lisp/protocol.ts";
 import { Scope } from "../lisp/scope.ts";
-import { ScopeGauge } from "./gauge.ts";
-import {
-  Activity,
-  type Command,
-  EXPRESS_STEP_MS,
-  type Report,
-  readFrames,
-  type Settings,
-  WIRE_FD,
-  writeFrame,
-} from "./wire.ts";
+import { liveHeap, ScopeGauge } from "./gauge.ts";
+import { Activity, type Command, EXPRESS_STEP_MS, type Report, type Settings, WIRE_FD, Wire } from "./wire.ts";
 
 interface Resident {
   scope: Scope;
@@ -49,6 +40,7 @@ export default function serve({ activity, settings }: { activity: Int32Array; se
   }
 
   function perform(command: Command): Report | undefined {
+    if (command.measure) return { scope: 0, heapBytes: liveHeap() };
     if (command.inputs) {
       const gauge = new ScopeGauge(evicts);
       residents.set(command.scope, { scope: new Scope(command.inputs as DataMap, gauge), gauge });
@@ -69,7 +61,7 @@ export default function serve({ activity, settings }: { activity: Int32Array; se
   }
 
   const socket = new Socket({ fd: WIRE_FD });
-  readFrames<Command>(socket, (commands) => {
+  const wire = new Wire<Report, Command>(socket, (commands) => {
     let reports: Report[] = [];
     let since = performance.now();
     for (const [index, command] of commands.entries()) {
@@ -77,11 +69,11 @@ export default function serve({ activity, settings }: { activity: Int32Array; se
       if (report) reports.push(report);
       if (reports.length === 0 || (index < commands.length - 1 && performance.now() - since < REPORT_EVERY_MS))
         continue;
-      writeFrame(socket, reports);
+      wire.send(reports);
       reports = [];
       since = performance.now();
     }
   });
-  writeFrame(socket, []);
+  wire.send([]);
   return new Promise((resolve) => socket.on("close", resolve).on("error", () => resolve()));
 }

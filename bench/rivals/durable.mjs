@@ -1,0 +1,101 @@
+import { execFileSync, spawn } from "node:child_process";
+import { chownSync, readdirSync } from "node:fs";
+import { Agent, request } from "node:http";
+import { createServer } from "node:http2";
+import { fileURLToPath } from "node:url";
+import { freePort, scratchFolder, untilItWorks } from "../measure.mjs";
+
+// Each starts its server on loopback, with telemetry off, and gives a job of four durable steps.
+
+const STEPS = 4;
+
+export function startProcess(command, args, options) {
+  const child = spawn(command, args, { stdio: "ignore", ...options });
+  process.on("exit", () => child.kill("SIGKILL"));
+  return child;
+}
+
+const agent = new Agent({ keepAlive: true });
+
+function post(port, path, body) {
+  return new Promise((resolve, reject) => {
+    const headers = { "content-type": "application/json" };
+    const sent = request({ host: "127.0.0.1", port, path, method: "POST", agent, headers }, async (response) => {
+      const text = (await response.toArray()).join("");
+      if (response.statusCode < 300) resolve(JSON.parse(text));
+      else reject(new Error(text));
+    });
+    sent.on("error", reject).end(JSON.stringify(body));
+  });
+}
+
+export async function startRestate() {
+  Promise.withResolvers ??= () => {
+    const parts = {};
+    parts.promise = new Promise((resolve, reject) => Object.assign(parts, { resolve, reject }));
+    return parts;
+  };
+  process.env.RESTATE_LOGGING = "ERROR";
+  const restate = await import("@restatedev/restate-sdk");
+  const job = async (context) => {
+    let done = 0;
+    for (let step = 0; step < STEPS; step++) done += await context.run(`step-${step}`, () => 1);
+    return done;
+  };
+  const [service, fabric, ingress, admin] = [await freePort(), await freePort(), await freePort(), await freePort()];
+  const services = [restate.service({ name: "bench", handlers: { job } })];
+  createServer(restate.createEndpointHandler({ services })).listen(service, "127.0.0.1");
+  const binary = new URL(
+    `../node_modules/@restatedev/restate-server-${process.platform}-${process.arch}/bin/restate-server`,
+    import.meta.url,
+  );
+  const flags = [
+    "--base-dir",
+    scratchFolder(),
+    "--bind-ip",
+    "127.0.0.1",
+    "--advertised-host",
+    "127.0.0.1",
+    "--bind-port",
+    fabric,
+  ];
+  startProcess(fileURLToPath(binary), [...flags, "--default-num-partitions", 1, "--listen-mode", "tcp"], {
+    env: {
+      RESTATE_DISABLE_TELEMETRY: "true",
+      DO_NOT_TRACK: "1",
+      RESTATE_INGRESS__BIND_ADDRESS: `127.0.0.1:${ingress}`,
+      RESTATE_ADMIN__BIND_ADDRESS: `127.0.0.1:${admin}`,
+    },
+  });
+  await untilItWorks(() => post(admin, "/deployments", { uri: `http://127.0.0.1:${service}` }));
+  await untilItWorks(() => post(ingress, "/bench/job", {}));
+  return () => post(ingress, "/bench/job", {});
+}
+
+export async function startDbos() {
+  const bin = `/usr/lib/postgresql/${readdirSync("/usr/lib/postgresql").at(-1)}/bin`;
+  const [folder, port] = [scratchFolder(), await freePort()];
+  // PostgreSQL refuses to run as root.
+  const user = process.getuid() === 0 ? { uid: 65534, gid: 65534, cwd: folder } : {};
+  if (user.uid) chownSync(folder, user.uid, user.gid);
+  execFileSync(`${bin}/initdb`, ["-D", folder, "-U", "bench", "-A", "trust"], { ...user, stdio: "ignore" });
+  const postgres = spawn(`${bin}/postgres`, ["-D", folder, "-h", "127.0.0.1", "-p", port, "-k", folder], {
+    ...user,
+    stdio: "ignore",
+  });
+  process.prependListener("exit", () => postgres.kill("SIGQUIT"));
+  await untilItWorks(() => execFileSync(`${bin}/pg_isready`, ["-h", "127.0.0.1", "-p", port]));
+  const { DBOS } = await import("@dbos-inc/dbos-sdk");
+  const workflow = DBOS.registerWorkflow(
+    async () => {
+      let done = 0;
+      for (let step = 0; step < STEPS; step++) done += await DBOS.runStep(async () => 1, { name: `step-${step}` });
+      return done;
+    },
+    { name: "job" },
+  );
+  const systemDatabaseUrl = `postgresql://bench@127.0.0.1:${port}/bench`;
+  DBOS.setConfig({ name: "bench", systemDatabaseUrl, logLevel: "error", runAdminServer: false, enableOTLP: false });
+  await DBOS.launch();
+  return workflow;
+}

@@ -1,0 +1,30 @@
+import { execSync, spawnSync } from "node:child_process";
+import { existsSync } from "node:fs";
+import { cpus } from "node:os";
+import { fileURLToPath } from "node:url";
+
+// node bench/run.mjs [section…]. Each section runs in a process of its own, so that none inherits another's heap.
+
+const SECTIONS = {
+  workloads: "programs",
+  other: "programs",
+  calls: "programs",
+  durable: "durable",
+  footprint: "footprint",
+};
+const [first, section] = process.argv.slice(2);
+
+if (first === "--inside") {
+  await (await import(`./${SECTIONS[section]}.mjs`)).sections[section]();
+  process.exit();
+}
+
+const cwd = fileURLToPath(new URL(".", import.meta.url));
+if (!existsSync(`${cwd}/node_modules`)) execSync("npm ci", { cwd, stdio: ["ignore", 2, 2] });
+console.log(`Node ${process.version}, ${cpus().length} x ${cpus()[0].model}`);
+for (const name of first ? process.argv.slice(2) : Object.keys(SECTIONS)) {
+  if (!SECTIONS[name]) throw new Error(`The sections are: ${Object.keys(SECTIONS).join(", ")}.`);
+  // isolated-vm needs --no-node-snapshot.
+  const args = ["--no-node-snapshot", "--expose-gc", fileURLToPath(import.meta.url), "--inside", name];
+  process.exitCode ||= spawnSync(process.execPath, args, { stdio: "inherit" }).status;
+}
