@@ -167,7 +167,7 @@ export class Journal {
   }
 
   get job(): Job {
-    return (this.entries[0] as Entry & { type: "job" }).job;
+    return (this.entries.findLast((entry) => entry.type === "job") as Entry & { type: "job" }).job;
   }
 
   /** A copy to try something on, which is stored only if its new entries are then recorded here. */

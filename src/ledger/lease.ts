@@ -12,9 +12,31 @@ import {
 import { type Outcome, runtimeFailure, Stop } from "./outcome.ts";
 
 const WRITE_BEHIND_MS = 20;
+const KEEP_FINISHING_MS = 600_000;
+const LONGEST_RENEWAL_MS = 60_000;
 
 const takenOver = (): Stop =>
   new Stop(runtimeFailure("lease-lost", "This mission's lease lapsed, and another host took it over."));
+
+/** Gives up a mission that this host took, or may have, and cannot run, so that nobody has to wait its lease out. */
+export function disown(database: Database, record: MissionRecord, stamp: string): void {
+  const free = (current: Loaded<MissionRecord> | undefined): MissionRecord | undefined =>
+    current?.stamp === stamp ? { ...record, state: "interrupted", owner: undefined } : undefined;
+  database.backlog.add(() => database.update(missions, record.id, free), record.owner?.leaseMs ?? 0);
+}
+
+/** Stores `record`, which names this host as its owner, if the mission is still as `before`. */
+export function acquire(
+  database: Database,
+  before: Loaded<MissionRecord> | undefined,
+  record: MissionRecord,
+  transaction: Transaction,
+): Promise<Loaded<MissionRecord> | undefined> {
+  return database.save(missions, before, record, transaction).catch((error) => {
+    disown(database, record, transaction.change.stamp);
+    throw error;
+  });
+}
 
 /** Ownership of a running mission. It renews itself, keeps the journal stored, and fences everything that it commits. */
 export class Lease {
@@ -23,7 +45,9 @@ export class Lease {
   private readonly journal: Journal;
   private readonly leaseMs: number;
   private readonly onLost: (reason: unknown) => void;
+  /** How many of the journal's entries have been sent to the store, and how many it has confirmed. */
   private saved: number;
+  private confirmed: number;
   private saving: Promise<void> = Promise.resolve();
   private writeBehind: NodeJS.Timeout | undefined;
   private readonly renewal: NodeJS.Timeout;
@@ -40,13 +64,13 @@ export class Lease {
     this.loaded = loaded;
     this.journal = journal;
     this.saved = saved;
+    this.confirmed = saved;
     this.onLost = onLost;
     this.leaseMs = loaded.value.owner?.leaseMs ?? 0;
     // A renewal that cannot reach the store is not fatal by itself: the next claim is fenced in any case.
-    this.renewal = setInterval(
-      () => this.renew().catch((error) => error instanceof Stop && onLost(error)),
-      this.leaseMs / 3,
-    ).unref();
+    const renew = (): unknown => this.renew().catch((error) => error instanceof Stop && onLost(error));
+    this.renewal = setInterval(renew, Math.min(this.leaseMs / 3, LONGEST_RENEWAL_MS)).unref();
+    database.owned.set(loaded.value.id, renew);
   }
 
   get record(): MissionRecord {
@@ -54,13 +78,13 @@ export class Lease {
   }
 
   /** Applies only while this is the mission's latest owner. */
-  private fenced(): Transaction {
-    return new Transaction().expect(missions, this.record.id, this.loaded);
+  private fenced(transaction = new Transaction()): Transaction {
+    return transaction.expect(missions, this.record.id, this.loaded);
   }
 
   /** Applies only while this is the mission's latest owner and nobody has cancelled it. Renews the lease. */
-  permitted(): Transaction {
-    return this.fenced().expect(cancellations, this.record.id, undefined).touch(missions, this.record.id);
+  permitted(transaction?: Transaction): Transaction {
+    return this.fenced(transaction).expect(cancellations, this.record.id, undefined).touch(missions, this.record.id);
   }
 
   /** Throws the reason if a `permitted` transaction would be refused. */
@@ -80,9 +104,11 @@ export class Lease {
     await this.verify();
   }
 
-  /** Whether a claim sent at `sentAt`, by `performance.now()`, is old enough that others may have given up on it. */
-  mayHaveLapsed(sentAt: number): boolean {
-    return performance.now() - sentAt > this.leaseMs / 2;
+  /** Gives a test of whether a claim sent now has grown old enough that others may have given up on it. */
+  watch(): () => boolean {
+    // The steady clock stands still while a machine sleeps, and the wall clock can be set back.
+    const [steady, wall] = [performance.now(), Date.now()];
+    return () => Math.max(performance.now() - steady, Date.now() - wall) > this.leaseMs / 2;
   }
 
   private withUnsaved(transaction: Transaction): Transaction {
@@ -97,8 +123,10 @@ export class Lease {
   flush(): Promise<void> {
     if (this.saved === this.journal.entries.length) return this.saving;
     const committed = this.database.commit(this.withUnsaved(this.fenced()));
+    const { saved } = this;
     this.saving = Promise.all([this.saving, committed]).then(([, now]) => {
       if (now === undefined) throw takenOver();
+      this.confirmed = saved;
     });
     this.saving.catch(this.onLost);
     return this.saving;
@@ -108,12 +136,39 @@ export class Lease {
     this.writeBehind ??= setTimeout(() => this.flush().catch(() => {}), WRITE_BEHIND_MS);
   }
 
-  /** Stores the outcome and gives the mission up. `prepare` adds whatever must be stored with it. */
-  async finish(outcome: Outcome, state?: MissionState, prepare?: (transaction: Transaction) => void): Promise<void> {
+  /**
+   * Stores the outcome and gives the mission up. `prepare` adds whatever must be stored with it. Gives the outcome that
+   * was stored, which is `cancelled` where the mission would otherwise wait for something after its cancellation.
+   */
+  async finish(outcome: Outcome, state?: MissionState, prepare?: (transaction: Transaction) => void): Promise<Outcome> {
+    const { database } = this;
     clearInterval(this.renewal);
-    const transaction = this.withUnsaved(new Transaction());
-    prepare?.(transaction);
-    const record = concluded(this.record, outcome, transaction, state);
-    if (!(await this.database.save(missions, this.loaded, record, transaction))) throw takenOver();
+    database.owned.delete(this.record.id);
+    const store = async (
+      ending: Outcome,
+      transaction: Transaction,
+      as?: MissionState,
+    ): Promise<Outcome | undefined> => {
+      this.saved = this.confirmed;
+      const record = concluded(this.record, ending, this.withUnsaved(transaction), as);
+      return (await database.save(missions, this.loaded, record, transaction)) && ending;
+    };
+    const conclude = async (): Promise<Outcome | undefined> => {
+      const transaction = new Transaction();
+      prepare?.(transaction);
+      if (outcome.status !== "planned" && state === undefined) return store(outcome, transaction);
+      const stored = await store(outcome, transaction.expect(cancellations, this.record.id, undefined), state);
+      if (stored || !(await database.get(cancellations, this.record.id))) return stored;
+      const { mission, usage } = outcome;
+      const effects = outcome.effects.filter((effect) => effect.state !== "held");
+      return store({ status: "cancelled", mission, usage, effects }, new Transaction());
+    };
+    const stored = await conclude().catch((error) => {
+      // Until this is stored the lease looks live, and whoever runs the mission again would have to wait it out.
+      database.backlog.add(conclude, KEEP_FINISHING_MS);
+      throw error;
+    });
+    if (!stored) throw takenOver();
+    return stored;
   }
 }

@@ -1,4 +1,3 @@
-import type { Resolution } from "../callables/tool.ts";
 import { toData } from "../data/convert.ts";
 import type { Data } from "../data/data.ts";
 import { type Collection, type Database, type Loaded, Transaction } from "./database.ts";
@@ -34,7 +33,7 @@ export interface Row {
   holder: { mission: string; attempt: number; address: string };
   state: WriteState;
   result?: Data | undefined;
-  /** Why it was declined, or is in doubt. */
+  /** Why it was declined or is in doubt, or why it is done and has no result. */
   message?: string | undefined;
   /** The latest sending: who holds it, and for how long they wait. */
   claim: { token: string; mission: string; epoch: number; timeoutMs: number; resent: boolean };
@@ -43,17 +42,18 @@ export interface Row {
   firstSentAt?: number | undefined;
   /** Every ending of a doubt, and every release. */
   history: { at: number; by: string; what: string }[];
-  /** It was ruled not done, and then its tool reported that it was. */
+  /** Its doubt was ruled on, and then its tool reported the opposite. It stays so until someone rules again. */
   contradicted?: true | undefined;
   prunedAt?: number | undefined;
 }
 
 export const rows: Collection<Row> = {
   name: "write",
-  indexes: ({ state, scope, tenant }) => [
+  indexes: ({ state, scope, tenant, contradicted }) => [
     "all",
     `scope/${scope}`,
     ...(state === "done" ? [] : [`state/${state}`]),
+    ...(contradicted ? ["contradicted"] : []),
     ...(tenant === undefined ? [] : [tenantIndex(tenant)]),
   ],
 };
@@ -72,8 +72,21 @@ export const effectOf = ({ tool, args, state, contradicted }: Row): Effect => ({
 export const rowsOf = (database: Database, { id, scope }: MissionRecord): Promise<Loaded<Row>[]> =>
   database.list(rows, `scope/${scope}`, {}, ({ holder }) => holder.mission === id);
 
+type Done = { state: "done"; result: Data | undefined; message?: string };
+
 /** What came of sending a write. */
-export type Fate = { state: "done"; result: Data } | { state: "declined" | "in-doubt"; message: string };
+export type Fate = Done | { state: "declined" | "in-doubt"; message: string };
+
+export type Ruling = Done | { state: "not-done" };
+
+/** A tool that returned has done its write, even if what it returned cannot be kept. */
+export function doneWith(result: unknown, valueBytes?: number): Done {
+  try {
+    return { state: "done", result: toData(result, valueBytes) };
+  } catch (error) {
+    return { state: "done", result: undefined, message: error instanceof Error ? error.message : "It is not data." };
+  }
+}
 
 /** `by` is given for a transition that is not the plain settling of a claim, which is then recorded and announced. */
 function moved({ value: row, at }: Loaded<Row>, change: Partial<Row>, transaction: Transaction, by?: string): Row {
@@ -84,52 +97,68 @@ function moved({ value: row, at }: Loaded<Row>, change: Partial<Row>, transactio
   return by === undefined ? next : { ...next, history: [...row.history, { at: Date.now(), by, what: next.state }] };
 }
 
+const CONTRADICTED = "contradicted";
+
+/** The row once its tool has reported the opposite of a ruling. A row that was free takes the write as done. */
+function contradicted(row: Row, sent: Row, fate: Fate, transaction: Transaction): Row {
+  announce(transaction, row, { type: "contradiction", row: row.id });
+  const takesIt = fate.state === "done" && isFree(row) && row.argsDigest === sent.argsDigest;
+  const history = [...row.history, { at: Date.now(), by: `late settle as ${fate.state}`, what: CONTRADICTED }];
+  return { ...row, ...(takesIt && { message: undefined, ...fate }), contradicted: true, history };
+}
+
+/** The row after the sending `sent` has met `fate`, or undefined if that tells nothing new. */
 function settled(current: Loaded<Row>, sent: Row, fate: Fate, transaction: Transaction): Row | undefined {
   const row = current.value;
   const isOurs = row.claim.token === sent.claim.token;
-  // A refusal of the second sending says nothing about the first.
-  const ending: Fate = fate.state === "declined" && sent.claim.resent ? { ...fate, state: "in-doubt" } : fate;
+  const { resent } = sent.claim;
+  const ending: Fate =
+    fate.state === "declined" && resent
+      ? {
+          state: "in-doubt",
+          message: `A re-send was declined, which says nothing of the first sending: ${fate.message}`,
+        }
+      : fate;
   if (isOurs && row.state === "attempted")
-    return moved(current, ending, transaction, sent.claim.resent && ending.state === "done" ? "re-send" : undefined);
+    return moved(current, ending, transaction, resent && ending.state === "done" ? "re-send" : undefined);
   if (ending.state === "in-doubt") return undefined;
   if (isOurs && row.state === "in-doubt") return moved(current, ending, transaction, "late settle");
-  if (ending.state === "declined") return undefined;
-  const wasRuledOut = row.history.slice(sent.history.length).some(({ what }) => what === "not-done");
-  if (!wasRuledOut)
-    return isUnsettled(row) && row.claim.resent ? moved(current, ending, transaction, "late settle") : undefined;
-  announce(transaction, row, { type: "contradiction", row: row.id });
-  const by = "late settle, against the ruling that it was not done";
-  return moved(
-    current,
-    { ...(isFree(row) && row.argsDigest === sent.argsDigest ? ending : {}), contradicted: true },
-    transaction,
-    by,
+
+  const since = row.history.slice(sent.history.length).map(({ what }) => what);
+  if (since.includes(CONTRADICTED)) return undefined;
+  if (ending.state === "declined")
+    return isOurs && row.state === "done" ? contradicted(row, sent, ending, transaction) : undefined;
+  if (since[0] === "not-done") return contradicted(row, sent, ending, transaction);
+  // The first sending has answered while a re-send of it is still out.
+  const isSameWrite = since.length === 0 && isUnsettled(row) && row.claim.resent;
+  return isSameWrite ? moved(current, ending, transaction, "late settle") : undefined;
+}
+
+function warnOfContradiction({ id, tool, mission }: Row, { state }: Fate): void {
+  const what =
+    state === "done"
+      ? "was ruled not done, but its tool now reports that it was. It may have happened twice"
+      : "was ruled done, but its tool now reports that it was not. The mission went on without it";
+  process.emitWarning(
+    `The write ${id} (${tool}, mission ${mission}) ${what}. See \`onceover ledger show ${id}\`.`,
+    "OnceoverContradiction",
   );
 }
 
 /** Records what came of the sending that `claimed` stands for, however late. Gives the row as it then stands. */
 export async function settle(database: Database, claimed: Loaded<Row>, fate: Fate): Promise<Loaded<Row>> {
-  const transaction = new Transaction();
-  const saved = await database.save(
-    rows,
-    claimed,
-    settled(claimed, claimed.value, fate, transaction) as Row,
-    transaction,
-  );
-  if (saved) return saved;
-  const row = await database.update(
-    rows,
-    claimed.value.id,
-    (current, retry) => current && settled(current, claimed.value, fate, retry),
-  );
-  if (row?.value.contradicted) {
-    const { tool, id } = row.value;
-    process.emitWarning(
-      `The write ${id} (${tool}) was ruled not done, but it had been done. It may have happened twice.`,
-      "OnceoverContradiction",
-    );
+  // Nearly always the row is as it was claimed, so it is not read first.
+  for (let current: Loaded<Row> | undefined = claimed; current; current = await database.get(rows, claimed.value.id)) {
+    const transaction = new Transaction();
+    const next = settled(current, claimed.value, fate, transaction);
+    if (!next) return current;
+    const saved = await database.save(rows, current, next, transaction);
+    if (!saved) continue;
+    if (next.history.length > current.value.history.length && next.history.at(-1)?.what === CONTRADICTED)
+      warnOfContradiction(claimed.value, fate);
+    return saved;
   }
-  return row ?? claimed;
+  return claimed;
 }
 
 /** An attempt whose owner is gone, or has overstayed its deadline by a whole lease, becomes a doubt. */
@@ -146,17 +175,16 @@ export async function lapseIfAbandoned(database: Database, loaded: Loaded<Row>):
   return row ?? loaded;
 }
 
-/** Ends a doubt, if the row is still as it was loaded. */
+/** Ends a doubt or a contradiction, if the row is still as it was loaded. */
 export function resolve(
   database: Database,
   loaded: Loaded<Row>,
-  resolution: Resolution,
+  ruling: Ruling,
   by: string,
 ): Promise<Loaded<Row> | undefined> {
-  const change: Partial<Row> =
-    "done" in resolution ? { state: "done", result: toData(resolution.done) } : { state: "not-done" };
   const transaction = new Transaction();
-  return database.save(rows, loaded, moved(loaded, change, transaction, by), transaction);
+  const row = moved(loaded, { result: undefined, contradicted: undefined, ...ruling }, transaction, by);
+  return database.save(rows, loaded, row, transaction);
 }
 
 /** Frees a finished write's key, if the row is still as it was loaded. */

@@ -2,6 +2,7 @@ import { canonical, digest } from "../data/canonical.ts";
 import type { Data, DataMap } from "../data/data.ts";
 import { type Database, type Loaded, nextOrder, Transaction } from "../ledger/database.ts";
 import { argsOf, type Entry, type Job } from "../ledger/journal.ts";
+import { acquire, disown } from "../ledger/lease.ts";
 import {
   cancellations,
   type JournalPart,
@@ -41,6 +42,9 @@ export const scopeOf = ({ mission, tenant, session }: Pick<Order, "mission" | "t
 const jobDigest = ({ job, context = null }: Order): string =>
   digest(canonical(["agent" in job ? job.agent : job.program, argsOf(job), context]));
 
+const agentDigest = ({ job }: Order): string | undefined =>
+  "agent" in job && job.definition !== undefined ? digest(canonical(job.definition)) : undefined;
+
 /** A new mission's record, with the first entries of its journal added to `transaction`. */
 export function newMission(order: Order, secrets: string[], entries: Entry[], transaction: Transaction): MissionRecord {
   const { mission, tenant, context, job } = order;
@@ -55,6 +59,7 @@ export function newMission(order: Order, secrets: string[], entries: Entry[], tr
     context,
     subject: "agent" in job ? job.agent : "eval",
     jobDigest: jobDigest(order),
+    agentDigest: agentDigest(order),
     scope: scopeOf(order),
     options: order.options as DataMap,
     secrets,
@@ -71,7 +76,9 @@ export function owned(record: MissionRecord, leaseMs: number): MissionRecord {
 }
 
 export function refuseOtherJob(record: MissionRecord, order: Order): void {
-  if (record.jobDigest === jobDigest(order)) return;
+  // An agent with no name may be mended and run again, but it is never given what another agent returned.
+  const isOtherAgent = record.state === "returned" && record.agentDigest !== agentDigest(order);
+  if (record.jobDigest === jobDigest(order) && !isOtherAgent) return;
   const message = `The mission ${order.mission} already exists with another agent, input or context. Use a new id for new work.`;
   throw new Stop(subjectFailure("mission-conflict", message));
 }
@@ -91,7 +98,11 @@ export async function recordedOutcome(database: Database, record: MissionRecord)
 type Next = "give-outcome" | "resume" | "restart";
 
 /** `restarts` is true only for a caller who asks afresh: not for a redelivered job, nor for one who only waited. */
-async function nextFor(database: Database, record: MissionRecord, restarts: boolean): Promise<Next> {
+async function nextFor(
+  database: Database,
+  record: MissionRecord,
+  { isCaller, restarts }: { isCaller: boolean; restarts: boolean },
+): Promise<Next> {
   if (record.prunedAt) return "give-outcome";
   switch (record.state) {
     case "returned":
@@ -99,8 +110,8 @@ async function nextFor(database: Database, record: MissionRecord, restarts: bool
     case "diverged":
       return "give-outcome";
     case "cancelled":
-      // An aborted signal only interrupts. A person's cancellation is final.
-      return restarts && !(await database.get(cancellations, record.id)) ? "resume" : "give-outcome";
+      // An aborted signal speaks only for the caller who gave it. A person's cancellation is final.
+      return isCaller && !(await database.get(cancellations, record.id)) ? "resume" : "give-outcome";
     case "subject-failure":
     case "provider-failure":
       return restarts ? "restart" : "give-outcome";
@@ -124,15 +135,18 @@ export async function take(
   order: Order | undefined,
   cancellation: Cancellation,
 ): Promise<Taken | Outcome> {
+  const isCaller = order !== undefined;
+  // What this host still owes the store may be this very mission's last results.
+  await database.backlog.catchUp();
   for (let looks = 0; ; looks++) {
     const current = await database.get(missions, id);
     if (!current) throw new Stop(subjectFailure("unknown-mission", "There is no such mission."));
-    if (order && looks === 0) refuseOtherJob(current.value, order);
+    if (order && (looks === 0 || !isOwned(current))) refuseOtherJob(current.value, order);
     if (isOwned(current)) {
       await cancellation.pause(looks);
       continue;
     }
-    const next = await nextFor(database, current.value, order !== undefined && looks === 0);
+    const next = await nextFor(database, current.value, { isCaller, restarts: isCaller && looks === 0 });
     if (next === "give-outcome") return recordedOutcome(database, current.value);
     const restart = next === "restart";
     const stored = current.value.options as StoredOptions;
@@ -142,12 +156,24 @@ export async function take(
         ? order.options
         : { ...stored, ...order?.options, dryRun: stored.dryRun || order?.options.dryRun };
     const record = { ...current.value, options: options as DataMap, plan: restart ? undefined : current.value.plan };
-    const loaded = await database.save(
-      missions,
+    const transaction = new Transaction();
+    if (order && restart && agentDigest(order) !== record.agentDigest) {
+      // Whoever resumes this attempt, or applies its plan, must run the agent as it is now.
+      const from = (await readJournal(database, id)).length;
+      transaction.append(journalLog(id), { from, entries: [{ type: "job", job: order.job }] } satisfies JournalPart);
+      record.agentDigest = agentDigest(order);
+    }
+    const loaded = await acquire(
+      database,
       current,
       owned(record, options.limits?.leaseMs ?? limits.leaseMs),
-      new Transaction(),
+      transaction,
     );
-    if (loaded) return { loaded, entries: await readJournal(database, id), restart };
+    if (!loaded) continue;
+    const entries = await readJournal(database, id).catch((error) => {
+      disown(database, loaded.value, loaded.stamp);
+      throw error;
+    });
+    return { loaded, entries, restart };
   }
 }

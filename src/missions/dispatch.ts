@@ -1,16 +1,13 @@
 import { type Caller, Declined } from "../callables/tool.ts";
-import { toData } from "../data/convert.ts";
 import { type Database, type Loaded, uniqueToken } from "../ledger/database.ts";
 import type { Lease } from "../ledger/lease.ts";
-import { type Fate, type Row, resolve, rows, settle } from "../ledger/rows.ts";
+import { Stop } from "../ledger/outcome.ts";
+import { doneWith, type Fate, type Row, rows, settle } from "../ledger/rows.ts";
 import type { Cancellation } from "./cancellation.ts";
 import { argumentsFor, messageOf, Timeout, type ToolCall, withDeadline } from "./invoke.ts";
 import type { Limits } from "./limits.ts";
 
-const RESENDS = 3;
-const RESEND_BACKOFF_MS = 50;
-const SETTLE_RETRY_MS = 1000;
-const SETTLE_RETRIES = 600;
+const KEEP_SETTLING_MS = 3_600_000;
 
 export interface Sender {
   lease: Lease;
@@ -18,6 +15,10 @@ export interface Sender {
   limits: Limits;
   /** The mission's own: a doubt or a cancellation anywhere in it. */
   cancellation: Cancellation;
+  /** Told of a claim as soon as it is durable, so that no later failure can hide the write from the outcome. */
+  onRow(row: Loaded<Row>): void;
+  /** Told the moment that a write's fate is unknown, before that is stored. */
+  onDoubt(id: string): void;
 }
 
 export interface Sent {
@@ -26,123 +27,109 @@ export interface Sent {
   error?: unknown;
 }
 
-/** A tool that returned has done its write, even if what it returned cannot be kept. */
-function doneWith(result: unknown, valueBytes: number): Fate {
-  try {
-    return { state: "done", result: toData(result, valueBytes) };
-  } catch (error) {
-    return { state: "done", result: `(not recorded: ${messageOf(error)})` };
-  }
-}
-
 const fateOf = (error: unknown): Fate => ({
   state: error instanceof Declined ? "declined" : "in-doubt",
   message: messageOf(error),
 });
 
+const neverSent = (why: string): Fate => ({ state: "declined", message: `It was never sent: ${why}.` });
+
 /** A result is too valuable to drop because the store was away for a while. */
-function keepSettling(database: Database, claimed: Loaded<Row>, fate: Fate, triesLeft = SETTLE_RETRIES): void {
-  settle(database, claimed, fate).catch(() => {
-    if (triesLeft > 0) setTimeout(() => keepSettling(database, claimed, fate, triesLeft - 1), SETTLE_RETRY_MS).unref();
+function keepSettling(database: Database, claimed: Loaded<Row>, fate: Fate): void {
+  database.backlog.add(() => settle(database, claimed, fate), KEEP_SETTLING_MS);
+}
+
+async function conclude({ lease, onRow }: Sender, claimed: Loaded<Row>, fate: Fate): Promise<Loaded<Row>> {
+  try {
+    const row = await settle(lease.database, claimed, fate);
+    onRow(row);
+    return row;
+  } catch (error) {
+    keepSettling(lease.database, claimed, fate);
+    throw error;
+  }
+}
+
+/** A doubt stops new writes. It does not stop the re-sends that may end the doubts of the writes beside it. */
+function throwIfStopped({ cancellation }: Sender, { claim }: Row): void {
+  const { reason } = cancellation;
+  if (!(claim.resent && reason instanceof Stop && reason.ending.status === "in-doubt")) cancellation.throwIfCancelled();
+}
+
+/** Makes the claim durable, after the journal that led to it. Gives undefined if the write is not to be sent now. */
+async function claim(sender: Sender, before: Loaded<Row> | undefined, row: Row): Promise<Loaded<Row> | undefined> {
+  const { lease } = sender;
+  const { database } = lease;
+  throwIfStopped(sender, row);
+  const mayHaveLapsed = lease.watch();
+  const journalled = lease.flush();
+  const transaction = lease.permitted();
+  const claimed = await database.save(rows, before, row, transaction).catch((error) => {
+    // The store may have the claim all the same, and only this host knows that nothing came of it.
+    const unconfirmed = { value: row, stamp: transaction.change.stamp, at: Date.now(), now: Date.now() };
+    keepSettling(database, unconfirmed, neverSent("the store did not confirm its claim"));
+    throw error;
   });
+  if (!claimed) return lease.verify().then(() => undefined);
+  sender.onRow(claimed);
+
+  let stands = true;
+  try {
+    await journalled;
+    // A host that was frozen here must not wake and send a write that others have since ruled on.
+    if (mayHaveLapsed()) {
+      const now = await database.commit(lease.permitted().expect(rows, row.id, claimed).touch(rows, row.id));
+      stands = now !== undefined;
+      if (now === undefined) await lease.verify();
+      else claimed.at = now;
+    }
+    throwIfStopped(sender, row);
+  } catch (error) {
+    await conclude(sender, claimed, neverSent("its mission had stopped"));
+    throw error;
+  }
+  return stands ? claimed : conclude(sender, claimed, neverSent("its claim had lapsed")).then(() => undefined);
 }
 
 /**
- * Claims `row` durably, with the journal that led to it, and only then calls the tool. This is the only place that
- * dispatches a write. Gives undefined if the stored row is no longer `before`.
+ * Claims `draft` durably, and only then calls the tool. This is the only place that dispatches a write. Gives
+ * undefined, with nothing sent, if the stored row is no longer `before`.
  */
 export async function send(
   sender: Sender,
   call: ToolCall,
   before: Loaded<Row> | undefined,
-  row: Omit<Row, "claim" | "state">,
+  draft: Omit<Row, "claim" | "state">,
 ): Promise<Sent | undefined> {
-  const { lease, limits, cancellation } = sender;
+  const { lease, limits, caller } = sender;
   const { database, record } = lease;
   const timeoutMs = call.tool.spec.timeoutMs ?? limits.toolTimeoutMs;
-  const claim = {
-    token: uniqueToken(),
-    mission: record.id,
-    epoch: record.epoch,
-    timeoutMs,
-    resent: before?.value.state === "in-doubt",
-  };
-  cancellation.throwIfCancelled();
-  const askedAt = performance.now();
-  const journalled = lease.flush();
-  const claimed = await database.save<Row>(rows, before, { ...row, claim, state: "attempted" }, lease.permitted());
-  if (!claimed) return lease.verify().then(() => undefined);
-  const conclude = (fate: Fate): Promise<Loaded<Row>> =>
-    settle(database, claimed, fate).catch((error) => {
-      keepSettling(database, claimed, fate);
-      throw error;
-    });
+  const resent = before?.value.state === "in-doubt";
+  const claimed = await claim(sender, before, {
+    ...draft,
+    state: "attempted",
+    claim: { token: uniqueToken(), mission: record.id, epoch: record.epoch, timeoutMs, resent },
+  });
+  if (!claimed) return undefined;
 
-  try {
-    await journalled;
-    // A host that was frozen here must not wake and send a write that others have since ruled on.
-    if (
-      lease.mayHaveLapsed(askedAt) &&
-      (await database.commit(lease.permitted().expect(rows, row.id, claimed))) === undefined
-    ) {
-      await lease.verify();
-      await conclude({ state: "declined", message: "It was never sent: its claim had lapsed." });
-      return undefined;
-    }
-    cancellation.throwIfCancelled();
-  } catch (error) {
-    await conclude({ state: "declined", message: "It was never sent: its mission had stopped." });
-    throw error;
-  }
-
-  const { idempotencyKey } = row;
   const { work, result } = withDeadline((context) => call.tool.spec.run(argumentsFor(call), context), {
-    caller: sender.caller,
-    idempotencyKey,
+    caller,
+    idempotencyKey: draft.idempotencyKey,
     timeoutMs,
   });
-  const ended = await result.then(
-    (value) => ({ fate: doneWith(value, limits.valueBytes), error: undefined }),
+  const returned = (value: unknown): Fate => doneWith(value, limits.valueBytes);
+  const { fate, error } = await result.then(
+    (value) => ({ fate: returned(value), error: undefined }),
     (error: unknown) => ({ fate: fateOf(error), error }),
   );
-  const settled = conclude(ended.fate);
-  if (ended.error instanceof Timeout) {
-    const late = work.then((value) => doneWith(value, limits.valueBytes), fateOf);
-    void Promise.allSettled([late, settled]).then(async () => keepSettling(database, claimed, await late));
+  if (fate.state === "in-doubt") sender.onDoubt(draft.id);
+  const settled = conclude(sender, claimed, fate);
+  if (error instanceof Timeout) {
+    const late = work.then(returned, fateOf);
+    void Promise.allSettled([late, settled]).then(async () => {
+      const lateFate = await late;
+      await settle(database, claimed, lateFate).catch(() => keepSettling(database, claimed, lateFate));
+    });
   }
-  return { row: await settled, error: ended.error };
-}
-
-async function reconcile(
-  { lease, caller }: Sender,
-  call: ToolCall,
-  doubted: Loaded<Row>,
-): Promise<Loaded<Row> | undefined> {
-  const { idempotencyKey, claim, sentAt = doubted.at } = doubted.value;
-  const ask = withDeadline((context) => call.tool.spec.reconcile?.(argumentsFor(call), context), {
-    caller,
-    idempotencyKey,
-    timeoutMs: claim.timeoutMs,
-  });
-  const finding = await ask.result.catch(() => undefined);
-  if (typeof finding !== "object" || finding === null) return undefined;
-  // Until its deadline has passed, a write that has not happened yet still may. `now` is from before the hook looked.
-  const counts = "done" in finding || (finding.notDone === true && doubted.now >= sentAt + claim.timeoutMs);
-  return counts ? resolve(lease.database, doubted, finding, "reconcile") : undefined;
-}
-
-/** Tries what the tool offers to end a doubt, and gives the row as it then stands. */
-export async function endDoubt(sender: Sender, call: ToolCall, doubted: Loaded<Row>): Promise<Loaded<Row>> {
-  const { idempotent } = call.tool.spec;
-  const reload = async (): Promise<Loaded<Row>> => (await sender.lease.database.get(rows, doubted.value.id)) ?? doubted;
-  let row = await reload();
-  for (let resends = 0; idempotent && resends < RESENDS && row.value.state === "in-doubt"; resends++) {
-    if (row.now >= (row.value.firstSentAt ?? row.at) + idempotent.forMs) break;
-    const sent = await send(sender, call, row, row.value);
-    if (sent?.row.value.state === "in-doubt" && resends < RESENDS - 1)
-      await sender.cancellation.sleep(RESEND_BACKOFF_MS * 4 ** resends);
-    row = sent?.row.value.state === "done" ? sent.row : await reload();
-  }
-  if (row.value.state !== "in-doubt" || !call.tool.spec.reconcile) return row;
-  return (await reconcile(sender, call, row)) ?? reload();
+  return { row: await settled, error };
 }

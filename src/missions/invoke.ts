@@ -1,6 +1,7 @@
+import { inspect } from "node:util";
 import { type CallContext, type Caller, Declined, type Tool } from "../callables/tool.ts";
 import { toData } from "../data/convert.ts";
-import type { Data } from "../data/data.ts";
+import { type Data, type DataMap, isDataMap, setKey } from "../data/data.ts";
 import type { Reply } from "../lisp/protocol.ts";
 import { check } from "../signatures/contract.ts";
 import { Cancellation, LONGEST_TIMER_MS } from "./cancellation.ts";
@@ -14,8 +15,19 @@ export interface ToolCall {
   parsed: unknown;
 }
 
-/** Each hook gets a copy of plain arguments, so that none can change what was recorded or approved. */
-export const argumentsFor = ({ args, parsed }: ToolCall): unknown => (parsed === args ? toData(args) : parsed);
+/** A schema can make instances of the host's own classes, which only the host could copy. */
+function copyOf(value: unknown): unknown {
+  if (Array.isArray(value)) return value.map(copyOf);
+  if (value instanceof Date || value instanceof Map || value instanceof Set)
+    return new (value.constructor as new (from: unknown) => unknown)(value);
+  if (!isDataMap(value)) return value;
+  const copy: DataMap = {};
+  for (const key of Object.keys(value)) setKey(copy, key, copyOf(value[key]) as Data);
+  return copy;
+}
+
+/** Each hook gets a copy of the arguments, so that none can change what was recorded, approved or is to be re-sent. */
+export const argumentsFor = ({ parsed }: ToolCall): unknown => copyOf(parsed);
 
 export class Timeout extends Error {
   override readonly name = "TimeoutError";
@@ -25,8 +37,13 @@ const MESSAGE_CHARACTERS = 500;
 const DECLINED_RETRIES = 3;
 const LONGEST_RETRY_WAIT_MS = 60_000;
 
-export const messageOf = (error: unknown): string =>
-  String(error instanceof Error ? error.message : error).slice(0, MESSAGE_CHARACTERS);
+export function messageOf(error: unknown): string {
+  // Only the message of a thrown object is shown: its other fields may hold a request, with its keys.
+  const said = typeof error === "object" && error !== null ? (error as Error).message : error;
+  return (
+    typeof said === "string" ? said : said === undefined ? "It gave no message." : inspect(said, { depth: -1 })
+  ).slice(0, MESSAGE_CHARACTERS);
+}
 
 /** How long to wait before trying a declined call again, or undefined if it is not to be. */
 export function retryDelay(error: unknown, tries: number): number | undefined {
@@ -52,7 +69,7 @@ export function withDeadline<T>(
   const context: CallContext = {
     mission: caller.mission,
     tenant: caller.tenant,
-    context: caller.context,
+    context: copyOf(caller.context) as Data | undefined,
     idempotencyKey,
     get signal() {
       return deadline.signal;

@@ -5,8 +5,8 @@ import { DataError } from "../data/convert.ts";
 import { type Loaded, Transaction } from "../ledger/database.ts";
 import { announce } from "../ledger/events.ts";
 import { type Entry, Journal, writeText } from "../ledger/journal.ts";
-import { Lease } from "../ledger/lease.ts";
-import { type MissionRecord, missionKey, missions } from "../ledger/missions.ts";
+import { acquire, Lease } from "../ledger/lease.ts";
+import { type MissionRecord, missionKey } from "../ledger/missions.ts";
 import {
   type Effect,
   type Ending,
@@ -16,7 +16,6 @@ import {
   Stop,
   subjectFailure,
 } from "../ledger/outcome.ts";
-import { isUnsettled } from "../ledger/rows.ts";
 import { StoreError } from "../ledger/stores/store.ts";
 import { enact, type Stale } from "../plans/apply.ts";
 import { makePlan, type Plan, plans, summaryOf } from "../plans/plan.ts";
@@ -29,7 +28,7 @@ import { Gate, type Policy } from "./gate.ts";
 import { messageOf } from "./invoke.ts";
 import { type Limits, withLimits } from "./limits.ts";
 import { type PassOptions, runPass } from "./pass.ts";
-import { inDoubt, Writes } from "./writes.ts";
+import { Writes } from "./writes.ts";
 
 /** What belongs to this caller and is not stored. */
 export interface Attendance extends Pick<PassOptions, "agent" | "scope"> {
@@ -156,7 +155,7 @@ export class Mission implements Run {
     const transaction = new Transaction();
     const ownSecrets = [...secrets, ...(this.attendance.agent?.secrets ?? [])];
     const record = owned(newMission(this.order as Order, ownSecrets, entries, transaction), this.limits.leaseMs);
-    const loaded = await database.save(missions, undefined, record, transaction);
+    const loaded = await acquire(database, undefined, record, transaction);
     if (loaded) this.own(loaded, entries.length);
     return loaded !== undefined;
   }
@@ -239,8 +238,7 @@ export class Mission implements Run {
   /** A doubt outranks whatever else ended the mission, since it is what someone must act on. */
   private withDoubts(ending: Ending): Ending {
     if (ending.status === "runtime-failure" && ending.error.reason !== SHUTDOWN) return ending;
-    const doubts = this.writes?.rows.filter(isUnsettled) ?? [];
-    return doubts.length > 0 ? inDoubt(doubts) : ending;
+    return this.writes?.doubt?.ending ?? ending;
   }
 
   private async conclude(last: LoopEnding | Stale, lease: Lease): Promise<Outcome> {
@@ -260,8 +258,7 @@ export class Mission implements Run {
       transaction.put(plans, plan, { ...plan.value, state, next: next?.id });
     };
     try {
-      await lease.finish(outcome, isInterrupted ? "interrupted" : undefined, storePlans);
-      return outcome;
+      return await lease.finish(outcome, isInterrupted ? "interrupted" : undefined, storePlans);
     } catch (error) {
       return outcome.status === "runtime-failure" ? outcome : this.outcomeOf(endingOf(error));
     }

@@ -5,12 +5,13 @@ import { type Database, type Loaded, nextOrder } from "../ledger/database.ts";
 import type { Identified } from "../ledger/identity.ts";
 import type { Journal } from "../ledger/journal.ts";
 import { missions } from "../ledger/missions.ts";
-import { type Effect, type Ending, Stop } from "../ledger/outcome.ts";
-import { isFree, isUnsettled, lapseIfAbandoned, type Row, rows } from "../ledger/rows.ts";
+import { type Effect, Stop } from "../ledger/outcome.ts";
+import { effectOf, isFree, isUnsettled, lapseIfAbandoned, type Row, rows } from "../ledger/rows.ts";
 import type { Reply } from "../lisp/protocol.ts";
 import { check } from "../signatures/contract.ts";
 import type { Cancellation } from "./cancellation.ts";
-import { endDoubt, type Sender, send } from "./dispatch.ts";
+import { type Sender, type Sent, send } from "./dispatch.ts";
+import { endDoubt, inDoubt, OpenDoubts } from "./doubts.ts";
 import { checkedResult, refusal, retryDelay, type ToolCall } from "./invoke.ts";
 
 export interface Write extends ToolCall, Identified {
@@ -41,19 +42,6 @@ export const repeatedWrite = ({ name }: Write, data?: Data, advice = NEW_KEY): R
     data,
   );
 
-export function inDoubt(doubted: readonly Row[]): Ending {
-  const advice = doubted.map(
-    ({ id, tool, message, idempotencyKey }) =>
-      `${tool} may or may not have happened: ${message} Check with its service (idempotency key ${idempotencyKey}), then run ` +
-      `\`onceover ledger resolve ${id} --done RESULT_JSON\` or \`onceover ledger resolve ${id} --not-done\`, and run the mission again.`,
-  );
-  return {
-    status: "in-doubt",
-    rows: doubted.map(({ id, tool, args }) => ({ id, tool, args })),
-    message: advice.slice(0, 5).join("\n"),
-  };
-}
-
 /** A mission's rows in the ledger, and the rules for a write that comes again. */
 export class Writes {
   private readonly sender: Sender;
@@ -62,9 +50,12 @@ export class Writes {
   private readonly byArguments = new Map<string, Set<string>>();
   /** Earlier missions of the same session that failed. */
   private readonly failedMissions = new Set<string>();
+  /** Other missions' rows, under a business key that this mission needs, whose doubt it could not end. */
+  private readonly borrowedDoubts = new Map<string, Row>();
+  private readonly openDoubts = new OpenDoubts();
 
-  constructor(sender: Sender) {
-    this.sender = sender;
+  constructor(sender: Omit<Sender, "onRow" | "onDoubt">) {
+    this.sender = { ...sender, onRow: (row) => this.note(row), onDoubt: (id) => this.openDoubts.open(id) };
   }
 
   private get database(): Database {
@@ -91,9 +82,13 @@ export class Writes {
 
   get effects(): Effect[] {
     const { id } = this.sender.lease.record;
-    return this.rows
-      .filter(({ holder }) => holder.mission === id)
-      .map(({ tool, args, state }) => ({ tool, args, state }));
+    return this.rows.filter(({ holder }) => holder.mission === id).map(effectOf);
+  }
+
+  /** How the mission must end, whatever else has ended it, if the fate of any of its writes is unknown. */
+  get doubt(): Stop | undefined {
+    const doubted = [...this.rows.filter(isUnsettled), ...this.borrowedDoubts.values()];
+    return doubted.length > 0 ? new Stop(inDoubt(doubted, this.database)) : undefined;
   }
 
   /** Reads the rows of earlier runs, and stops the mission unless every doubt among them can be ended. */
@@ -106,28 +101,39 @@ export class Writes {
         this.failedMissions.add(other.value.id);
     }
     const unsettled = [...this.known.values()].filter(({ value }) => isUnsettled(value));
-    const found = await Promise.all(
-      unsettled.map((row) => this.outwait(row, (doubted) => this.callOf(doubted, grants))),
+    // Each may be re-sending, so none is left running because another has failed.
+    const ended = await Promise.allSettled(
+      unsettled.map((row) => this.outwait(row, (doubted) => this.callOf(doubted, grants), this.sender.cancellation)),
     );
-    const doubts = found.filter(({ value }) => isUnsettled(value)).map(({ value }) => value);
-    if (doubts.length > 0) throw new Stop(inDoubt(doubts));
+    const problem = ended.find((result) => result.status === "rejected")?.reason ?? this.doubt;
+    if (problem) throw problem;
   }
 
   private async callOf({ tool: name, args, given }: Row, grants: Grants): Promise<ToolCall | undefined> {
     const tool = grants.find(name)?.callable;
     if (tool?.kind !== "tool") return undefined;
-    const checked = await check(tool.signature.input, given ?? args, "arguments");
-    return checked.ok ? { name, tool, args, parsed: tool.signature.input.schema ? checked.host : args } : undefined;
+    const { input } = tool.signature;
+    try {
+      const checked = await check(input, given ?? args, "arguments");
+      return checked.ok ? { name, tool, args, parsed: input.schema ? checked.host : args } : undefined;
+    } catch {
+      // The tool has changed since, and no longer takes these arguments. The doubt is an operator's.
+      return undefined;
+    }
   }
 
   /** Waits for a live claim to end, and tries once to end a doubt. */
-  private async outwait(first: Loaded<Row>, callOf: (row: Row) => Promise<ToolCall | undefined>): Promise<Loaded<Row>> {
+  private async outwait(
+    first: Loaded<Row>,
+    callOf: (row: Row) => Promise<ToolCall | undefined>,
+    within: Cancellation,
+  ): Promise<Loaded<Row>> {
     let row = first;
     let tried = false;
     for (let looks = 0; ; looks++) {
       row = this.note(await lapseIfAbandoned(this.database, row));
       if (row.value.state === "attempted") {
-        await this.sender.cancellation.pause(looks);
+        await within.pause(looks);
         row = (await this.database.get(rows, row.value.id)) ?? row;
         continue;
       }
@@ -148,8 +154,10 @@ export class Writes {
     return { mission: this.sender.lease.record.id, attempt: journal.attempt.number, address: write.address };
   }
 
-  private resultOf(write: Write, { result = null }: Row): Promise<Reply> {
-    return checkedResult(write, result, this.sender.limits.valueBytes, " The write itself was made.");
+  private async resultOf(write: Write, { result, message }: Row): Promise<Reply> {
+    const note = " The write itself was made.";
+    if (result !== undefined) return checkedResult(write, result, this.sender.limits.valueBytes, note);
+    return refusal("invalid-result", `tool/${write.name} gave a result that cannot be used: ${message}${note}`);
   }
 
   /** The answer to a write whose row is done. A rehearsal notes in `rehearsed` what it would have stored. */
@@ -171,8 +179,21 @@ export class Writes {
     const isOrphaned = this.isOrphaned(row, journal) && !rehearsed?.has(row.id);
     if (row.identity === "arguments" && !isSameCall && !isOrphaned) return { reply: repeatedWrite(write, earlier) };
     if (isOrphaned && rehearsed) rehearsed.add(row.id);
-    else if (isOrphaned) this.note((await this.database.save(rows, done, { ...row, holder })) ?? done);
+    else if (isOrphaned) await this.adopt(done, holder);
     return { reply: await this.resultOf(write, row), how: "replayed" };
+  }
+
+  /** The journal goes first, as with a claim: a holder that a resume knew nothing of could never be seen to fail. */
+  private async adopt(done: Loaded<Row>, holder: Row["holder"]): Promise<void> {
+    const { lease } = this.sender;
+    await lease.flush();
+    const { id, claim } = done.value;
+    const adopted = await this.database.update(rows, id, async (current, transaction) => {
+      await lease.verify();
+      lease.permitted(transaction);
+      return current?.value.claim.token === claim.token ? { ...current.value, holder } : undefined;
+    });
+    this.note(adopted ?? done);
   }
 
   /**
@@ -222,37 +243,53 @@ export class Writes {
       idempotencyKey,
       holder,
       history,
+      contradicted: before?.contradicted,
     };
+  }
+
+  /** Sends the write if its row is free, and follows the row until it is settled. */
+  private async attempt(
+    write: Write,
+    before: Loaded<Row> | undefined,
+    journal: Journal,
+    turn: Cancellation,
+  ): Promise<{ row: Loaded<Row> | undefined; sent: Sent | undefined }> {
+    const { sender, openDoubts } = this;
+    while (openDoubts.any) await openDoubts.allClosed();
+    turn.throwIfCancelled();
+    try {
+      const isOpen = !before || isFree(before.value);
+      const sent = isOpen ? await send(sender, write, before, this.rowFor(write, before?.value, journal)) : undefined;
+      let row = sent?.row ?? (await this.database.get(rows, write.id));
+      if (row && isUnsettled(row.value)) {
+        const sameWrite = async (doubted: Row) => (doubted.argsDigest === write.argsDigest ? write : undefined);
+        row = await this.outwait(row, sameWrite, sent ? sender.cancellation : turn);
+      } else if (row) this.note(row);
+      if (row?.value.state !== "in-doubt") return { row, sent };
+      if (!this.isOurs(row.value)) this.borrowedDoubts.set(write.id, row.value);
+      throw this.doubt;
+    } catch (error) {
+      // A turn that has already failed would swallow this, and the mission would go on to write more.
+      if (error !== turn.reason) sender.cancellation.cancel(error);
+      throw error;
+    } finally {
+      openDoubts.close(write.id);
+    }
   }
 
   /** Makes the write, unless another mission has. Stops the mission if its fate is unknown. */
   async perform(write: Write, journal: Journal, turn: Cancellation): Promise<Answered> {
-    let row = this.known.get(write.id);
-    for (let sendings = 1; ; ) {
-      let error: unknown;
-      let wasSent = false;
-      if (!row || isFree(row.value)) {
-        turn.throwIfCancelled();
-        const sent = await send(this.sender, write, row, this.rowFor(write, row?.value, journal));
-        [row, error, wasSent] = [
-          sent?.row ?? (await this.database.get(rows, write.id)),
-          sent?.error,
-          sent !== undefined,
-        ];
-        if (!row) continue;
+    for (let sendings = 1, before = this.known.get(write.id); ; ) {
+      const { row, sent } = await this.attempt(write, before, journal, turn);
+      before = row;
+      if (row?.value.state === "done") {
+        // Once its doubt was ruled not done, the row may have become another mission's.
+        const isOwn = sent && this.isOurs(row.value);
+        return isOwn ? { reply: await this.resultOf(write, row.value), how: "sent" } : this.again(write, row, journal);
       }
-      const sameWrite = async (doubted: Row) => (doubted.argsDigest === write.argsDigest ? write : undefined);
-      row = isUnsettled(row.value) ? await this.outwait(row, sameWrite) : this.note(row);
+      if (!row || !sent) continue;
       const { state, message } = row.value;
-      if (state === "in-doubt") {
-        const stop = new Stop(inDoubt([row.value]));
-        this.sender.cancellation.cancel(stop);
-        throw stop;
-      }
-      if (state === "done" && wasSent) return { reply: await this.resultOf(write, row.value), how: "sent" };
-      if (state === "done") return this.again(write, row, journal);
-      if (!wasSent) continue;
-      const delay = state === "declined" ? retryDelay(error, sendings) : sendings < MOST_SENDINGS ? 0 : undefined;
+      const delay = state === "declined" ? retryDelay(sent.error, sendings) : sendings < MOST_SENDINGS ? 0 : undefined;
       if (delay === undefined)
         return { reply: refusal("declined", message ?? `tool/${write.name} could not be done.`), how: "sent" };
       sendings++;

@@ -1,9 +1,10 @@
 import { refuseUnknownOptions } from "../callables/descriptor.ts";
 import type { Resolution } from "../callables/tool.ts";
+import { toData } from "../data/convert.ts";
 import type { Database, Loaded, Paging } from "../ledger/database.ts";
-import { missionKey, missions, tenantIndex } from "../ledger/missions.ts";
+import { missions, nameIndex, tenantIndex } from "../ledger/missions.ts";
 import type { WriteState } from "../ledger/outcome.ts";
-import { lapseIfAbandoned, type Row, release, resolve, rows } from "../ledger/rows.ts";
+import { lapseIfAbandoned, type Row, type Ruling, release, resolve, rows } from "../ledger/rows.ts";
 
 export interface Filter<State extends string> extends Paging {
   mission?: string | undefined;
@@ -32,6 +33,16 @@ export class LedgerError extends Error {
   override readonly name = "LedgerError";
 }
 
+export const WRITE_STATES = [
+  "attempted",
+  "done",
+  "in-doubt",
+  "declined",
+  "not-done",
+  "released",
+  "contradicted",
+] as const;
+
 /** What an operator can see and do in the ledger. It needs no tools. */
 export class LedgerDesk {
   private readonly database: Database;
@@ -40,21 +51,28 @@ export class LedgerDesk {
     this.database = database;
   }
 
-  async list(filter: Filter<WriteState> = {}): Promise<Row[]> {
+  /** Oldest first. The state `contradicted` lists the rows whose tool has reported the opposite of a ruling. */
+  async list(filter: Filter<WriteState | "contradicted"> = {}): Promise<Row[]> {
+    checkFilter(filter, WRITE_STATES);
     const { database } = this;
-    const { mission, tenant, state } = filter;
+    const { state } = filter;
     // A write whose host has died is a doubt, whether or not anyone has resumed its mission yet.
     await Promise.all((await database.list(rows, "state/attempted")).map((row) => lapseIfAbandoned(database, row)));
-    const scope =
-      mission === undefined ? undefined : (await database.get(missions, missionKey(mission, tenant)))?.value.scope;
-    const index = scope
-      ? `scope/${scope}`
-      : state && state !== "done"
-        ? `state/${state}`
-        : tenant === undefined
-          ? "all"
-          : tenantIndex(tenant);
-    return (await database.list(rows, index, filter, matches(filter))).map(({ value }) => value);
+    const index = await this.indexFor(filter);
+    const keep = (row: Row): boolean =>
+      matches(filter)(row.contradicted && state === "contradicted" ? { ...row, state } : row);
+    return index === undefined ? [] : (await database.list(rows, index, filter, keep)).map(({ value }) => value);
+  }
+
+  /** The smallest index that holds every match, or undefined if there can be none. */
+  private async indexFor({ mission, tenant, state }: Filter<string>): Promise<string | undefined> {
+    if (mission !== undefined) {
+      const named = await this.database.list(missions, nameIndex(mission), { limit: 2 }, matches({ tenant }));
+      if (named.length < 2) return named[0] && `scope/${named[0].value.scope}`;
+    }
+    if (state === "contradicted") return state;
+    if (state !== undefined && state !== "done") return `state/${state}`;
+    return tenant === undefined ? "all" : tenantIndex(tenant);
   }
 
   private async load(id: string): Promise<Loaded<Row> | undefined> {
@@ -74,22 +92,29 @@ export class LedgerDesk {
     for (;;) {
       const row = await this.load(id);
       if (!row) throw new LedgerError(`There is no write ${id} in the ledger.`);
-      if (row.value.state !== from) throw new LedgerError(`The write ${id} is ${row.value.state}, not ${from}.`);
+      const { state, contradicted } = row.value;
+      const isOpenToRuling = from === "in-doubt" && contradicted && state !== "attempted";
+      if (state !== from && !isOpenToRuling) throw new LedgerError(`The write ${id} is ${state}, not ${from}.`);
       const moved = await move(row);
       if (moved) return moved.value;
     }
   }
 
-  /** Ends a doubt. Running its mission again then resumes it. */
+  /** Ends a doubt, or rules again on a contradicted write. Running its mission again then resumes it. */
   async resolve(
     id: string,
     resolution: Resolution & { by?: string },
-    { by = resolution.by ?? "operator" } = {},
+    { by = resolution?.by ?? "operator" } = {},
   ): Promise<Row> {
-    if ("done" in resolution === ("notDone" in resolution && resolution.notDone === true)) {
+    if (
+      Object(resolution) !== resolution ||
+      "done" in resolution === ("notDone" in resolution && resolution.notDone === true)
+    ) {
       throw new LedgerError("Resolve a doubt with either { done: result } or { notDone: true }.");
     }
-    return this.change(id, "in-doubt", (row) => resolve(this.database, row, resolution, by));
+    const ruling: Ruling =
+      "done" in resolution ? { state: "done", result: toData(resolution.done) } : { state: "not-done" };
+    return this.change(id, "in-doubt", (row) => resolve(this.database, row, ruling, by));
   }
 
   /** Frees the key of a write that is done, so that it can be made once more. */
