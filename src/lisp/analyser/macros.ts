@@ -141,11 +141,12 @@ function levels(bindings: Form, owner: CollectionForm): Level[] {
   return found.length > 0 ? found : malformed(bindings, `${headName(owner)} needs at least one binding.`);
 }
 
-/** Gives `body`, or nil to skip the item, or a reduced value to stop. */
-function modified({ modifiers }: Level, body: Form, at: number): Form {
+/** Gives `body`, or `skip` when a :when does not hold, or `stop` when a :while does not. */
+function modified({ modifiers }: Level, body: Form, skip: Form, stop: Form): Form {
+  const { at } = body;
   return modifiers.reduceRight((inner, [name, operand]) => {
     if (name === "let") return call("let", at, operand, inner);
-    return call("if", at, operand, inner, name === "when" ? nil(at) : call("reduced", at, nil(at)));
+    return call("if", at, operand, inner, name === "when" ? skip : stop);
   }, body);
 }
 
@@ -243,11 +244,12 @@ export const macros: Macro[] = [
     ([bindings, body], at, form) =>
       levels(bindings, form).reduceRight(
         (inner: Form, level, depth, all) => {
-          const step = call("fn", at, vector([level.pattern], at), modified(level, inner, at));
+          const item = modified(level, inner, call("internal/skip", at), call("internal/stop", at));
+          const step = call("fn", at, vector([level.pattern], at), item);
           const mayEnd = level.modifiers.some(([name]) => name === "while");
           return call("internal/for", at, step, level.coll, literal(mayEnd, at), literal(depth < all.length - 1, at));
         },
-        vector([body], at),
+        body,
       ),
   ),
   macro(
@@ -257,7 +259,8 @@ export const macros: Macro[] = [
     ([bindings, ...body], at, form) =>
       levels(bindings, form).reduceRight(
         (inner: Form, level) => {
-          const step = call("fn", at, vector([fresh(at), level.pattern], at), modified(level, inner, at));
+          const pass = modified(level, inner, nil(at), call("reduced", at, nil(at)));
+          const step = call("fn", at, vector([fresh(at), level.pattern], at), pass);
           return call("reduce", at, step, nil(at), level.coll);
         },
         call("do", at, ...body, nil(at)),

@@ -1,49 +1,22 @@
-import { define } from "../builtin.ts";
+import { constant, define } from "../builtin.ts";
 import { raise } from "../errors.ts";
 import { pairs } from "../forms.ts";
 import { drive, immediately, type Steps } from "../suspension.ts";
 import { mapOf } from "../values/access.ts";
+import { concatenate } from "../values/joined.ts";
 import { toSource } from "../values/print.ts";
-import { Reduced } from "../values/reduced.ts";
-import { Cells, count, drop, first, Lazy, seq, toArray, toSequence } from "../values/sequence.ts";
-import { type Entry, type Fn, Sequence, type Value, WAITING } from "../values/types.ts";
-import { LAZILY, type Stage, staysLazy, through } from "./stage.ts";
+import { count, drop, first, Lazy, seq, toArray, toSequence } from "../values/sequence.ts";
+import { type Entry, type Fn, Sequence, Sym, type Value, WAITING } from "../values/types.ts";
+import { andThen, judging, LAZILY, staysLazy, through } from "./stage.ts";
 
-/** The items of each collection in `colls`, realised as they are needed. */
-export function concatenate(colls: Value, size = -1): Sequence {
-  const from = (coll: Value, following: Sequence): Sequence =>
-    new Lazy(() => {
-      const chunk = toSequence(coll).force();
-      if (chunk !== null) return new Cells(chunk.items, chunk.start, from(chunk.next, following));
-      const outer = following.force();
-      return outer && from(outer.items[outer.start], drop(1, following));
-    }, size);
-  return from(null, toSequence(colls));
-}
+// What the body of a `for` gives in place of an item when a :when or a :while does not hold.
+const SKIP = new Sym(" skip");
+const STOP = new Sym(" stop");
 
-const groups = (f: Fn): Stage => ({
-  *feed(items, out) {
-    for (const item of items) {
-      const result = f(item);
-      const group = result === WAITING ? yield : result;
-      if (group instanceof Reduced) return true;
-      if (group !== null) out.push(group);
-    }
-    return false;
-  },
-});
-
-function* comprehend(f: Fn, coll: Value, mayEnd: boolean, nested: boolean): Steps {
-  const result = through(groups(f), coll, [f], mayEnd);
-  const found = (result === WAITING ? yield : result) as Sequence;
-  if (nested) return concatenate(found, found.size === Infinity ? Infinity : -1);
-  const unwrap: Stage = {
-    // biome-ignore lint/correctness/useYield: a stage with no callback never suspends
-    *feed(items, out) {
-      for (const item of items) out.push(first(item));
-    },
-  };
-  return through(unwrap, found) as Value;
+function comprehend(f: Fn, coll: Value, mayEnd: boolean, nested: boolean) {
+  const stage = judging(f, (_, answer, out) => answer === STOP || (answer !== SKIP && out.push(answer)));
+  const found = through(stage, coll, [f], mayEnd);
+  return nested ? andThen(found, concatenate) : found;
 }
 
 function* realise(f: Fn): Steps {
@@ -53,12 +26,9 @@ function* realise(f: Fn): Steps {
 
 /** What macros expand to. These names are not listed in discovery. */
 export const internal = [
-  define(
-    "internal/for",
-    "[f coll may-end nested]",
-    "One binding of a for. The callback gives its items, nil to skip, or a reduced value to stop.",
-    (f: Fn, coll: Value, mayEnd: boolean, nested: boolean) => drive(comprehend(f, coll, mayEnd, nested)),
-  ),
+  define("internal/for", "[f coll may-end nested]", "One binding of a for.", comprehend),
+  constant("internal/skip", "Leaves an item out of a for.", () => SKIP),
+  constant("internal/stop", "Ends one binding of a for.", () => STOP),
   define("internal/lazy-seq", "[f]", "The body of a lazy-seq.", (f: Fn) =>
     staysLazy([f], false) ? new Lazy(() => immediately(f(), LAZILY)) : drive(realise(f)),
   ),

@@ -3,9 +3,9 @@ import { allocate, machine } from "../machine.ts";
 import { combined, drive, immediately, type Steps } from "../suspension.ts";
 import { toFn } from "../values/access.ts";
 import { Reduced, unreduced } from "../values/reduced.ts";
-import { Cells, Cursor, Lazy, listOf } from "../values/sequence.ts";
+import { Cells, Cursor, isEndless, Lazy } from "../values/sequence.ts";
 import { CHUNK } from "../values/trie.ts";
-import { type Fn, Reach, type Result, Sequence, type Value, WAITING } from "../values/types.ts";
+import { type Fn, Reach, type Result, type Sequence, type Value, WAITING } from "../values/types.ts";
 
 /**
  * One sequence function, written once: items go in and items come out. From it come the lazy form, the eager form
@@ -15,13 +15,69 @@ export interface Stage {
   /** Gives true when it wants no more input. */
   // biome-ignore lint/suspicious/noConfusingVoidType: a stage that never stops early simply does not return
   feed(items: readonly Value[], out: Value[]): Steps<boolean | void>;
-  /** Emits whatever it still holds. */
-  finish?(out: Value[]): void;
+  /** Emits whatever it still holds. It gives WAITING if that has suspended. */
+  finish?(out: Value[]): unknown;
+  /** Set once it would pass on every further item as it is, so that the rest of the input can be shared. */
+  transparent?: boolean;
 }
 
 export const LAZILY = "from a lazy or endless sequence";
 
-const sizeOf = (coll: Value): number => (coll instanceof Sequence ? coll.size : 0);
+function* resumed(next: (value: Value) => Result): Steps {
+  const result = next(yield);
+  return result === WAITING ? yield : result;
+}
+
+/** Goes on with a call's value, now or when it comes. A call that does not suspend needs no generator. */
+export const andThen = (result: Result, next: (value: Value) => Result): Result =>
+  result === WAITING ? drive(resumed(next)) : next(result);
+
+/** For generators off the hot paths: `yield* awaited(f(x))`. */
+export function* awaited(result: Result): Steps {
+  return result === WAITING ? yield : result;
+}
+
+/** The library name of a function, where knowing it allows a quicker way to the same result. */
+export const builtinName = ({ origin }: Fn): string | undefined =>
+  origin && "name" in origin ? origin.name : undefined;
+
+/** Whether a call of it can suspend in the scope that is running. */
+export const maySuspend = (fn: Fn): boolean => machine.running.reachesGate && Boolean(fn.reach);
+
+export const mapping = (f: Fn): Stage => ({
+  *feed(items, out) {
+    for (let index = 0; index < items.length; index++) {
+      const result = f(items[index]);
+      out.push(result === WAITING ? yield : result);
+    }
+  },
+});
+
+/** A stage with no callback. `step` gives true when it wants no more input. */
+export const simple = (step: (item: Value, out: Value[]) => unknown, finish?: Stage["finish"]): Stage => ({
+  // biome-ignore lint/correctness/useYield: with no callback it never suspends
+  *feed(items, out) {
+    for (let index = 0; index < items.length; index++) if (step(items[index], out) === true) return true;
+    return false;
+  },
+  finish,
+});
+
+/** A stage that calls `f` on each item, and leaves it to `step` what to do with the answer. */
+export const judging = (
+  f: Fn,
+  step: (item: Value, answer: Value, out: Value[]) => unknown,
+  finish?: Stage["finish"],
+): Stage => ({
+  *feed(items, out) {
+    for (let index = 0; index < items.length; index++) {
+      const result = f(items[index]);
+      if (step(items[index], result === WAITING ? yield : result, out) === true) return true;
+    }
+    return false;
+  },
+  finish,
+});
 
 /** Only pure sequences are lazy: deferring a callback that reaches the gate could drop or reorder a write. */
 export function staysLazy(callbacks: readonly Fn[], endless: boolean): boolean {
@@ -38,18 +94,22 @@ export function staysLazy(callbacks: readonly Fn[], endless: boolean): boolean {
   return reach === Reach.plain || endless;
 }
 
-/** Runs the stage over all of `coll` now. */
-export function* collect(stage: Stage, coll: Value): Steps<Value[]> {
+function* exhaust(stage: Stage, cursor: Cursor): Steps<Value[]> {
   const out: Value[] = [];
-  for (const cursor = new Cursor(coll); cursor.advance(); allocate(out.length * 8, 0)) {
+  for (; !stage.transparent && cursor.advance(); allocate(out.length * 8, 0)) {
     if (yield* stage.feed(cursor.items, out)) break;
   }
-  stage.finish?.(out);
+  if (stage.finish?.(out) === WAITING) yield;
   return out;
 }
 
+/** Runs the stage over all of `coll` now. */
+export const collect = (stage: Stage, coll: Value): Steps<Value[]> => exhaust(stage, new Cursor(coll));
+
 function* eagerly(stage: Stage, coll: Value): Steps {
-  return listOf(yield* collect(stage, coll));
+  const cursor = new Cursor(coll);
+  const items = yield* exhaust(stage, cursor);
+  return new Cells(items, 0, stage.transparent ? cursor.rest : null);
 }
 
 function lazily(stage: Stage, cursor: Cursor, size: number): Sequence {
@@ -59,14 +119,14 @@ function lazily(stage: Stage, cursor: Cursor, size: number): Sequence {
     while (!over && out.length === 0) {
       over = !cursor.advance() || immediately(drive(stage.feed(cursor.items, out) as Steps), LAZILY) === true;
     }
-    if (over) stage.finish?.(out);
-    return new Cells(out, 0, over ? null : lazily(stage, cursor, size));
+    if (over) immediately(stage.finish?.(out) as Result, LAZILY);
+    return new Cells(out, 0, over ? null : stage.transparent ? cursor.rest : lazily(stage, cursor, size));
   }, size);
 }
 
 /** `mayEnd` says that the stage can end an endless input, as `take-while` does. */
 export function through(stage: Stage, coll: Value, callbacks: readonly Fn[] = [], mayEnd = false): Result {
-  const endless = sizeOf(coll) === Infinity && !mayEnd;
+  const endless = isEndless(coll) && !mayEnd;
   if (!staysLazy(callbacks, endless)) return drive(eagerly(stage, coll));
   return lazily(stage, new Cursor(coll, CHUNK), endless ? Infinity : -1);
 }
@@ -77,7 +137,7 @@ export function* reduce(f: Fn, initial: Value, coll: Value): Steps {
 }
 
 /** As `reduce`, but an early end stays marked. */
-function* reduceUntil(f: Fn, initial: Value, coll: Value): Steps {
+export function* reduceUntil(f: Fn, initial: Value, coll: Value): Steps {
   let total = initial;
   for (const cursor = new Cursor(coll); cursor.advance(); ) {
     const { items } = cursor;
@@ -90,22 +150,22 @@ function* reduceUntil(f: Fn, initial: Value, coll: Value): Steps {
   return total;
 }
 
-export function transducer(makeStage: () => Stage, callbacks: readonly Fn[] = []): Fn {
-  const transform: Fn = (reducer) => {
+/** With `spread`, the stage is fed each step's inputs as one vector, since `sequence` can give several. */
+export function transducer(makeStage: () => Stage, callbacks: readonly Fn[] = [], spread = false): Fn {
+  const transform: Fn = (reducer = null) => {
     const rf = toFn(reducer);
     const stage = makeStage();
-    function* step(total: Value, item: Value | undefined): Steps {
+    function* step(total: Value, inputs: Value[]): Steps {
       const out: Value[] = [];
-      if (item === undefined) {
+      if (inputs.length === 0) {
         stage.finish?.(out);
-        const result = rf(yield* reduce(rf, total, out));
-        return result === WAITING ? yield : result;
+        return yield* awaited(rf(yield* reduce(rf, total, out)));
       }
-      const over = yield* stage.feed([item], out);
+      const over = yield* stage.feed(spread ? [inputs] : inputs, out);
       const result = yield* reduceUntil(rf, total, out);
       return over ? new Reduced(unreduced(result)) : result;
     }
-    return combined((total, item) => (total === undefined ? rf() : drive(step(total, item))), [rf, ...callbacks]);
+    return combined((total, ...inputs) => (total === undefined ? rf() : drive(step(total, inputs))), [rf, ...callbacks]);
   };
   return combined(transform, callbacks);
 }

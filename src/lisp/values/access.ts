@@ -1,7 +1,7 @@
 import { ownValue } from "../../data/data.ts";
 import { raise, wrongArity, wrongType } from "../errors.ts";
 import { HashMap } from "./hashed.ts";
-import { Cells, drop, each, toArray } from "./sequence.ts";
+import { Cells, Container, drop, each, Queue, toArray } from "./sequence.ts";
 import { CHUNK, Trie } from "./trie.ts";
 import {
   Char,
@@ -83,6 +83,7 @@ export function lookup(coll: Value, key: Value): Value | undefined {
   }
   if (isVector(coll)) return isIndex(key, coll.length) ? itemAt(coll, key) : undefined;
   if (coll instanceof LispSet) return coll.get(key);
+  if (coll instanceof Container) return lookup(coll.contents, key);
   if (typeof look(coll) !== "string") return undefined;
   return isIndex(key, (coll as string).length) ? Char.of((coll as string)[key]) : undefined;
 }
@@ -93,7 +94,9 @@ export function get(coll: Value, key: Value, absent: Value = null): Value {
 }
 
 export function nth(coll: Value, index: number, absent?: Value): Value {
+  if (isArray(coll) && index >= 0 && index < coll.length) return coll[index];
   if (coll === null) return absent ?? null;
+  if (coll instanceof Container) return nth(coll.contents, index, absent);
   let found: Value | undefined;
   if (coll instanceof Sequence) {
     const chunk = index < 0 ? null : drop(index, coll).force();
@@ -107,6 +110,9 @@ export function nth(coll: Value, index: number, absent?: Value): Value {
 function isSmall(record: LispRecord): boolean {
   return !persistentForms.has(record) && Object.keys(record).length <= CHUNK;
 }
+
+/** Assigning a `__proto__` key to the copy would set its prototype. */
+const isCopyable = (record: LispRecord): boolean => isSmall(record) && !Object.hasOwn(record, "__proto__");
 
 function assocRecord(record: LispRecord, key: Value, value: Value): Value {
   if (!isSmall(record)) return persistent(record, () => toHashMap(record)).set(key, value);
@@ -140,27 +146,61 @@ export function dissoc(coll: Value, key: Value): Value {
   return rest;
 }
 
+/** Adds one map's entries to another. Two small records are joined in one copy. */
+function merged(base: LispRecord | LispMap, added: LispRecord | LispMap | null): Value {
+  if (added === null) return base;
+  if (isRecord(base) && isRecord(added) && isCopyable(base) && isCopyable(added)) {
+    const names = Object.keys(added);
+    if (names.every((name) => fitsRecord(new Keyword(name)))) {
+      const copy: Record<string, Value> = Object.assign({}, base);
+      for (const name of names) copy[(spelledIn(base, new Keyword(name)) as Keyword).name] = added[name];
+      return copy;
+    }
+  }
+  let result: Value = base;
+  for (const entry of each(added)) result = assoc(result, (entry as Entry)[0], (entry as Entry)[1]);
+  return result;
+}
+
+export function toEntry(item: Value): Entry {
+  if (isVector(item) && item.length === 2) return toArray(item) as Entry;
+  return wrongType("a [key value] vector or a map to add to a map", item);
+}
+
 export function conj(coll: Value, item: Value): Value {
   if (isArray(coll) && coll.length < CHUNK) return [...coll, item];
   if (isVector(coll)) return toTrie(coll).push(item);
+  if (coll instanceof Queue) return new Queue(coll.items.push(item));
   if (coll === null || coll instanceof Sequence) return new Cells([item], 0, coll);
   if (coll instanceof LispSet) return coll.add(item);
   if (!isMap(coll)) return wrongType("a collection", coll);
-  if (isVector(item) && item.length === 2) return assoc(coll, itemAt(item, 0), itemAt(item, 1));
-  if (item !== null && !isMap(item)) return wrongType("a [key value] pair or a map to add to a map", item);
-  let merged: Value = coll;
-  for (const entry of each(item)) merged = conj(merged, entry);
-  return merged;
+  if (item === null || isMap(item)) return merged(coll, item);
+  if (item instanceof Sequence) return toArray(item).reduce((map: Value, entry) => assoc(map, ...toEntry(entry)), coll);
+  return assoc(coll, ...toEntry(item));
+}
+
+function keyReader(key: Keyword | Sym): Fn {
+  const { name } = key;
+  const slow: Fn = (coll, absent) => (coll === undefined ? wrongArity(name, 0, "a map") : get(coll, key, absent));
+  if (key instanceof Sym || name in Object.prototype) return slow;
+  return (coll, absent) => {
+    const found = coll?.constructor === Object ? (coll as LispRecord)[name] : undefined;
+    return found === undefined ? slow(coll, absent) : found;
+  };
 }
 
 /** Anything that a program can call, as a function. */
 export function toFn(value: Value): Fn {
   if (typeof value === "function") return value as Fn;
-  if (value instanceof Keyword || value instanceof Sym) {
-    return (coll, absent) => (coll === undefined ? wrongArity(value.name, 0, "a map") : get(coll, value, absent));
-  }
   if ((value instanceof LispMap || value instanceof Opaque) && value.callable) return value.callable();
-  if (isMap(value) || value instanceof LispSet) {
+  const fn = lookingUp(value);
+  fn.origin = { combinator: "identity", args: [value] };
+  return fn;
+}
+
+function lookingUp(value: Value): Fn {
+  if (value instanceof Keyword || value instanceof Sym) return keyReader(value);
+  if (isMap(value) || value instanceof LispSet || value instanceof Container) {
     return (key, absent) => (key === undefined ? wrongArity("a collection", 0, "a key") : get(value, key, absent));
   }
   if (isVector(value)) {

@@ -13,6 +13,13 @@ function compareText(a: string, b: string): number {
   return index < shared ? a.charCodeAt(index) - b.charCodeAt(index) : a.length - b.length;
 }
 
+/** Names without a namespace come first. */
+function compareNames(a: string, b: string): number {
+  const [ours, theirs] = [a.indexOf("/"), b.indexOf("/")];
+  if (ours <= 0 || theirs <= 0) return Number(ours > 0) - Number(theirs > 0) || compareText(a, b);
+  return compareText(a.slice(0, ours), b.slice(0, theirs)) || compareText(a.slice(ours), b.slice(theirs));
+}
+
 /** Clojure's `compare`: nil comes first, and unlike types are an error. */
 export function compare(a: Value, b: Value): number {
   if (typeof a === "string" && typeof b === "string") return compareText(a, b);
@@ -21,8 +28,8 @@ export function compare(a: Value, b: Value): number {
   look(b);
   if (a === null || b === null) return Number(b === null) - Number(a === null);
   if (typeof a === "boolean" && typeof b === "boolean") return Number(a) - Number(b);
-  if (a instanceof Keyword && b instanceof Keyword) return compareText(a.name, b.name);
-  if (a instanceof Sym && b instanceof Sym) return compareText(a.name, b.name);
+  if (a instanceof Keyword && b instanceof Keyword) return compareNames(a.name, b.name);
+  if (a instanceof Sym && b instanceof Sym) return compareNames(a.name, b.name);
   if (a instanceof Char && b instanceof Char) return compareText(a.text, b.text);
   if (isVector(a) && isVector(b)) {
     let order = Math.sign(a.length - b.length);

@@ -1,9 +1,12 @@
 import { allocate, spend } from "../machine.ts";
-import { each, toArray } from "./sequence.ts";
+import { each, isEndless, sizeOf, toArray } from "./sequence.ts";
 import {
   Char,
   type Entry,
+  isArray,
   isMap,
+  isRecord,
+  type LispRecord,
   isSequential,
   Keyword,
   LispSet,
@@ -51,7 +54,7 @@ function spell(value: Value): string {
   if (value instanceof LispSet) return joined("#(", toArray(value).map(spell).sort());
   if (isMap(value)) {
     const entries = toArray(value) as readonly Entry[];
-    return joined("{(", entries.map(([key, item]) => `${spell(nameOrSelf(key))}=${spell(item)}`).sort());
+    return joined(`${tagOf(value)}{(`, entries.map(([key, item]) => `${spell(nameOrSelf(key))}=${spell(item)}`).sort());
   }
   if (value instanceof Opaque && value.identity) return sized("o", `${value.typeName} ${value.identity()}`);
   return `@${serialOf(look(value))}`;
@@ -68,6 +71,12 @@ export function identityOf(value: Value): Identity {
 export const keyIdentity = (key: Value): Identity => identityOf(nameOrSelf(key));
 
 function sameItems(a: Value, b: Value): boolean {
+  if (isArray(a) && isArray(b)) {
+    spend(a.length + 1);
+    return a.length === b.length && a.every((item, index) => equals(item, b[index]));
+  }
+  const [ours, theirs] = [sizeOf(a), sizeOf(b)];
+  if (ours >= 0 && theirs >= 0 && ours !== theirs && !isEndless(a) && !isEndless(b)) return false;
   const others = each(b);
   for (const item of each(a)) {
     const other = others.next();
@@ -76,9 +85,19 @@ function sameItems(a: Value, b: Value): boolean {
   return others.next().done === true;
 }
 
+/** A map of a type that `defrecord` made equals only maps of that type. */
+const tagOf = (map: Value): string => (isRecord(map) ? "" : ((map as { tag?: string }).tag ?? ""));
+
+function sameFields(a: LispRecord, b: LispRecord): boolean {
+  const names = Object.keys(a);
+  spend(names.length + 1);
+  return names.every((name) => Object.hasOwn(b, name) && equals(a[name], b[name]));
+}
+
 function sameEntries(a: Value, b: Value): boolean {
+  if (sizeOf(a) !== sizeOf(b) || tagOf(a) !== tagOf(b)) return false;
+  if (isRecord(a) && isRecord(b)) return sameFields(a, b);
   const [ours, theirs] = [toArray(a), toArray(b)] as (readonly Entry[])[];
-  if (ours.length !== theirs.length) return false;
   const index = new Map(theirs.map(([key, item]) => [keyIdentity(key), item]));
   return ours.every(([key, item]) => {
     const other = index.get(keyIdentity(key));
@@ -87,9 +106,7 @@ function sameEntries(a: Value, b: Value): boolean {
 }
 
 export function equals(a: Value, b: Value): boolean {
-  if (a === b) return true;
-  look(a);
-  look(b);
+  if (look(a) === look(b)) return true;
   if (typeof a !== "object" || typeof b !== "object" || a === null || b === null) return false;
   if (a instanceof Keyword) return b instanceof Keyword && a.name === b.name;
   if (a instanceof WholeFloat) return b instanceof WholeFloat && a.value === b.value;

@@ -1,7 +1,7 @@
 import { raise, wrongType } from "../errors.ts";
 import { allocate, exceed, spend } from "../machine.ts";
 import { CHUNK, Trie } from "./trie.ts";
-import { Char, type Chunk, isArray, isRecord, Keyword, LispMap, LispSet, Sequence, type Value } from "./types.ts";
+import { Char, type Chunk, type Entry, isArray, isRecord, Keyword, LispMap, type LispRecord, LispSet, Opaque, Sequence, type Value } from "./types.ts";
 
 /** A sequence whose first chunk exists. Lists are made of these. */
 export class Cells extends Sequence implements Chunk {
@@ -33,7 +33,7 @@ export class Lazy extends Sequence {
   private produce: (() => Value) | null;
   private chunk: Chunk | null = null;
 
-  /** `produce` runs at most once and gives anything seqable. */
+  /** `produce` runs at most once and gives anything seqable. Give a finite `size` only if it runs none of a program. */
   constructor(produce: () => Value, size = -1) {
     super();
     this.produce = produce;
@@ -102,6 +102,41 @@ export class Range extends Sequence {
   }
 }
 
+/** A first-in, first-out queue. */
+export class Queue extends Sequence {
+  readonly items: Trie<Value>;
+  readonly size: number;
+
+  constructor(items: Trie<Value>) {
+    super();
+    this.items = items.isSparse ? Trie.from(items.toArray()) : items;
+    this.size = items.length;
+  }
+
+  force(): Chunk | null {
+    return toSequence(this.items).force();
+  }
+}
+
+/** A mutable thing, such as an array or a transient, that reads as the collection it holds now. */
+export abstract class Container extends Opaque {
+  /** It may change in place, so it must not be handed to a program. */
+  abstract readonly contents: Value;
+}
+
+const largeRecords = new WeakMap<LispRecord, readonly Entry[]>();
+
+/** Listing an object's keys takes time in proportion to them, so a large record's entries are listed once. */
+export function entriesOf(record: LispRecord): readonly Entry[] {
+  const known = largeRecords.get(record);
+  if (known) return known;
+  const keys = Object.keys(record);
+  spend(keys.length);
+  const entries = keys.map((key): Entry => [new Keyword(key), record[key]]);
+  if (keys.length > CHUNK) largeRecords.set(record, entries);
+  return entries;
+}
+
 function fromIndex(length: number, index: number, chunkAt: (index: number) => Value[]): Sequence {
   if (index >= length) return EMPTY;
   return new Lazy(() => {
@@ -125,11 +160,17 @@ export function toSequence(coll: Value): Sequence {
         .map(Char.of),
     );
   }
-  if (!isRecord(coll)) return wrongType("a collection", coll, "Check the order of the arguments.");
-  const keys = Object.keys(coll);
-  spend(keys.length);
-  return listOf(keys.map((key) => [new Keyword(key), coll[key]]));
+  if (isRecord(coll)) return listOf(entriesOf(coll));
+  if (!(coll instanceof Container)) return wrongType("a collection", coll, "Check the order of the arguments.");
+  const { contents } = coll;
+  if (!isArray(contents)) return toSequence(contents);
+  return fromIndex(contents.length, 0, (index) => contents.slice(index, index + CHUNK));
 }
+
+/** As `Sequence.size`, for any collection. It realises nothing. */
+export const sizeOf = (coll: Value): number => toSequence(coll).size;
+
+export const isEndless = (coll: Value): boolean => coll instanceof Sequence && coll.size === Infinity;
 
 export function first(coll: Value): Value {
   if (isArray(coll)) return coll.length > 0 ? coll[0] : null;
@@ -144,6 +185,10 @@ export function after(chunk: Chunk, count: number): Sequence {
 }
 
 export function drop(count: number, coll: Value): Sequence {
+  if (count > 0 && count < Infinity && coll instanceof Range) {
+    return new Range(coll.from + count * coll.step, coll.step, Math.max(0, coll.size - count));
+  }
+  if (count > 0 && coll instanceof Trie) return toSequence(coll.slice(Math.min(count, coll.length)));
   let rest = toSequence(coll);
   for (let left = count; left > 0; ) {
     const chunk = rest.force();
@@ -157,19 +202,22 @@ export function drop(count: number, coll: Value): Sequence {
 }
 
 export const isEmpty = (coll: Value): boolean =>
-  isArray(coll) || typeof coll === "string" ? coll.length === 0 : toSequence(coll).force() === null;
+  isArray(coll) || typeof coll === "string" || coll instanceof Trie ? coll.length === 0 : toSequence(coll).force() === null;
 
 /** Clojure's `seq`: nil when there is nothing. */
 export function seq(coll: Value): Sequence | null {
-  const sequence = toSequence(coll);
+  const sequence = toSequence(coll instanceof Queue ? coll.items : coll);
   return sequence.force() === null ? null : sequence;
 }
 
 /** Walks any collection a chunk at a time, spending fuel for what it hands out. */
 export class Cursor {
   items: readonly Value[] = [];
-  private rest: Sequence;
+  /** What follows `items`. */
+  rest: Sequence;
   private readonly most: number;
+  /** It grows, so that a caller who stops early has not paid for a long copy. */
+  private stride = CHUNK;
 
   /** `most` bounds a chunk: lazy callers pass `CHUNK`, so as to work no further ahead than Clojure does. */
   constructor(coll: Value, most = 4096) {
@@ -180,9 +228,11 @@ export class Cursor {
   advance(): boolean {
     const chunk = this.rest.force();
     if (chunk === null) return false;
-    const length = Math.min(this.most, chunk.items.length - chunk.start);
+    const isWhole = chunk.start === 0 && chunk.items.length <= this.most;
+    const length = isWhole ? chunk.items.length : Math.min(this.stride, chunk.items.length - chunk.start);
+    this.stride = Math.min(2 * this.stride, this.most);
     spend(length + 2);
-    this.items = length === chunk.items.length ? chunk.items : chunk.items.slice(chunk.start, chunk.start + length);
+    this.items = isWhole ? chunk.items : chunk.items.slice(chunk.start, chunk.start + length);
     this.rest = after(chunk, length);
     return true;
   }
@@ -194,7 +244,7 @@ export function* each(coll: Value): Generator<Value, void, undefined> {
 }
 
 export function refuseEndless(coll: Value): void {
-  if (coll instanceof Sequence && coll.size === Infinity) {
+  if (isEndless(coll)) {
     exceed("memory-limit", "An endless sequence cannot fit in the memoryMb limit. Bound it with take or take-while.");
   }
 }
@@ -205,6 +255,7 @@ export function toArray(coll: Value): readonly Value[] {
     spend(coll.length);
     return isArray(coll) ? coll : coll.toArray();
   }
+  if (isRecord(coll)) return toArray(entriesOf(coll));
   if (coll instanceof Cells && coll.start === 0 && coll.next === null) return toArray(coll.items);
   refuseEndless(coll);
   if (coll instanceof Sequence && coll.size > 0) allocate(coll.size * 8, 0);
@@ -219,9 +270,20 @@ export function count(coll: Value): number {
   if (isArray(coll) || typeof coll === "string" || coll instanceof Trie) return coll.length;
   if (coll instanceof LispMap || coll instanceof LispSet) return coll.size;
   refuseEndless(coll);
-  // A lazy sequence is realised even when its size is known: its callback may print, swap or throw.
-  if (coll instanceof Range || (coll instanceof Cells && coll.size >= 0)) return coll.size;
+  const sequence = toSequence(coll);
+  if (sequence.size >= 0) return sequence.size;
+  // Each link learns its size, so counting what is left at every step of a loop walks the sequence once in all.
+  const links: [link: { size: number }, before: number][] = [];
   let total = 0;
-  for (const cursor = new Cursor(coll); cursor.advance(); ) total += cursor.items.length;
+  let rest = sequence;
+  while (rest.size < 0) {
+    const chunk = rest.force();
+    allocate(links.push([rest, total]) * 64, 64);
+    if (chunk !== null) total += chunk.items.length - chunk.start;
+    rest = chunk?.next ?? EMPTY;
+  }
+  refuseEndless(rest);
+  total += rest.size;
+  for (const [link, before] of links) link.size = total - before;
   return total;
 }

@@ -1,4 +1,4 @@
-import { spend } from "../machine.ts";
+import { allocate, spend } from "../machine.ts";
 import type { Identity } from "./identity.ts";
 import { Cells, EMPTY, Lazy } from "./sequence.ts";
 import { CHUNK, Trie } from "./trie.ts";
@@ -10,7 +10,7 @@ export interface Row {
   value: Value;
 }
 
-/** Where each identity has been put by any version of a table. Null once it must not grow. */
+/** Where each identity has been put by any version of a table. */
 type Index = Map<Identity, number | number[]>;
 
 /**
@@ -75,8 +75,10 @@ export class Table {
     const end = this.rows.length;
     if (slots === undefined) this.index.set(id, end);
     else if (typeof slots === "number") this.index.set(id, slots === end ? end : [slots, end]);
-    else if (slots.length ** 2 > this.size + 64) return this.rebuilt().set(id, key, value);
-    else if (!slots.includes(end)) slots.push(end);
+    else if (!slots.includes(end)) {
+      if (slots.length ** 2 > this.size + 64) return this.rebuilt().set(id, key, value);
+      slots.push(end);
+    }
     return new Table(this.rows.push({ id, key, value }), this.index, this.size + 1, this.head);
   }
 
@@ -113,6 +115,7 @@ export class TableBuilder {
     if (slot !== undefined) return this.rows[slot];
     const row = { id, key, value: initial };
     this.index.set(id, this.rows.push(row) - 1);
+    allocate(this.rows.length * 80, 80);
     return row;
   }
 

@@ -13,16 +13,20 @@ function withLeaf(branch: Branch, shift: number, index: number, leaf: Branch): B
 
 /**
  * A persistent indexed sequence: a 32-way trie of full leaves, then a tail. Versions share the tail's array and each
- * reads only its own part of it, so the newest one appends in place.
+ * reads only its own part of it, so the newest one appends in place. A slice is a window on the same leaves.
  */
 export class Trie<T> {
   readonly length: number;
+  private readonly start: number;
+  private readonly end: number;
   private readonly shift: number;
   private readonly root: Branch;
   private readonly tail: T[];
 
-  private constructor(length: number, shift: number, root: Branch, tail: T[]) {
-    this.length = length;
+  private constructor(start: number, end: number, shift: number, root: Branch, tail: T[]) {
+    this.length = end - start;
+    this.start = start;
+    this.end = end;
     this.shift = shift;
     this.root = root;
     this.tail = tail;
@@ -38,52 +42,67 @@ export class Trie<T> {
       level = parents;
       shift += BITS;
     } while (level.length > CHUNK);
-    return new Trie(items.length, shift, level, items.slice(tailStart));
+    return new Trie(0, items.length, shift, level, items.slice(tailStart));
   }
 
-  private leaf(index: number): T[] {
-    if (index >= (this.length & ~MASK)) return this.tail;
+  private leaf(slot: number): T[] {
+    if (slot >= (this.end & ~MASK)) return this.tail;
     let branch = this.root;
-    for (let shift = this.shift; shift > 0; shift -= BITS) branch = branch[(index >>> shift) & MASK] as Branch;
+    for (let shift = this.shift; shift > 0; shift -= BITS) branch = branch[(slot >>> shift) & MASK] as Branch;
     return branch as T[];
   }
 
+  private leafFrom(slot: number): T[] {
+    return this.leaf(slot).slice(slot & MASK, Math.min(CHUNK, this.end - (slot & ~MASK)));
+  }
+
   get(index: number): T {
-    return this.leaf(index)[index & MASK];
+    const slot = this.start + index;
+    return this.leaf(slot)[slot & MASK];
   }
 
   /** The items from `index` to the end of its leaf. */
   chunk(index: number): T[] {
-    return this.leaf(index).slice(index & MASK, Math.min(CHUNK, this.length - (index & ~MASK)));
+    return this.leafFrom(this.start + index);
   }
 
   set(index: number, item: T): Trie<T> {
-    const leaf = this.chunk(index & ~MASK);
-    leaf[index & MASK] = item;
-    if (index >= (this.length & ~MASK)) return new Trie(this.length, this.shift, this.root, leaf);
-    return new Trie(this.length, this.shift, withLeaf(this.root, this.shift, index, leaf), this.tail);
+    const { start, end, shift, root } = this;
+    const slot = start + index;
+    const leaf = this.leafFrom(slot & ~MASK);
+    leaf[slot & MASK] = item;
+    if (slot >= (end & ~MASK)) return new Trie(start, end, shift, root, leaf);
+    return new Trie(start, end, shift, withLeaf(root, shift, slot, leaf), this.tail);
   }
 
   push(item: T): Trie<T> {
-    const used = this.length & MASK;
+    const { start, end, root } = this;
+    const used = end & MASK;
     const tail = this.tail.length === used ? this.tail : this.tail.slice(0, used);
     tail.push(item);
-    if (used < MASK) return new Trie(this.length + 1, this.shift, this.root, tail);
-    const full = this.length >>> BITS >= 2 ** this.shift;
+    if (used < MASK) return new Trie(start, end + 1, this.shift, root, tail);
+    const full = end >>> BITS >= 2 ** this.shift;
     const shift = full ? this.shift + BITS : this.shift;
-    return new Trie(this.length + 1, shift, withLeaf(full ? [this.root] : this.root, shift, this.length, tail), []);
+    return new Trie(start, end + 1, shift, withLeaf(full ? [root] : root, shift, end, tail), []);
   }
 
-  pop(): Trie<T> {
-    return new Trie(this.length - 1, this.shift, this.root, this.leaf(this.length - 1));
+  slice(from: number, to = this.length): Trie<T> {
+    const end = this.start + to;
+    return new Trie(this.start + from, end, this.shift, this.root, this.leaf(end));
+  }
+
+  /** Whether most of what it keeps alive lies before its window. */
+  get isSparse(): boolean {
+    return this.start > 4 * this.length + 1024;
   }
 
   toArray(): T[] {
     const items = new Array<T>(this.length);
-    for (let start = 0; start < this.length; start += CHUNK) {
-      const leaf = this.leaf(start);
-      for (let index = Math.min(CHUNK, this.length - start) - 1; index >= 0; index--)
-        items[start + index] = leaf[index];
+    for (let slot = this.start; slot < this.end; ) {
+      const leaf = this.leaf(slot);
+      for (const stop = Math.min(this.end, (slot | MASK) + 1); slot < stop; slot++) {
+        items[slot - this.start] = leaf[slot & MASK];
+      }
     }
     return items;
   }

@@ -1,0 +1,25 @@
+import type { Builtin } from "../../builtin.ts";
+import { aggregating } from "./aggregating.ts";
+import { building } from "./building.ts";
+import { functions } from "./functions.ts";
+import { generating } from "./generating.ts";
+import { maps } from "./maps.ts";
+import { positions } from "./positions.ts";
+import { predicates } from "./predicates.ts";
+import { reducing } from "./reducing.ts";
+import { slicing } from "./slicing.ts";
+import { sorting } from "./sorting.ts";
+import { transforming } from "./transforming.ts";
+
+export const collectionFamilies: Readonly<Record<string, readonly Builtin[]>> = {
+  "Equality and kinds": predicates,
+  "Building collections": building,
+  Maps: maps,
+  "Items by position": positions,
+  "Transforming sequences": transforming,
+  "Slicing sequences": slicing,
+  "Generating sequences": generating,
+  Reducing: reducing,
+  "Sorting and aggregating": [...sorting, ...aggregating],
+  Functions: functions,
+};

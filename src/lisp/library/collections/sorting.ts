@@ -1,0 +1,103 @@
+import { define, stepwise } from "../../builtin.ts";
+import { allocate, spend } from "../../machine.ts";
+import type { Steps } from "../../suspension.ts";
+import { compare } from "../../values/compare.ts";
+import { toNumber } from "../../values/numbers.ts";
+import { listOf, toArray } from "../../values/sequence.ts";
+import { type Fn, Keyword, type Result, truthy, type Value, WholeFloat } from "../../values/types.ts";
+import { andThen, awaited, builtinName, collect, mapping, maySuspend } from "../stage.ts";
+import { combination } from "./functions.ts";
+
+/** A comparator may give a number, or say whether its first argument comes first. */
+export const orderBy = (cmp: Fn, a: Value, b: Value): Result =>
+  andThen(cmp(a, b), (answer) => {
+    if (typeof answer !== "boolean") return toNumber(answer);
+    return answer ? -1 : andThen(cmp(b, a), (reverse) => Number(truthy(reverse)));
+  });
+
+const DIRECTIONS = new Map(Object.entries({ compare: 1, "<": 1, ">": -1, ":asc": 1, ":desc": -1 }));
+
+/** The comparator's name if it is a library function or a keyword. */
+function nameOf(cmp: Fn): string {
+  const [source] = cmp.origin && "combinator" in cmp.origin && cmp.origin.combinator === "identity" ? cmp.origin.args : [];
+  return source instanceof Keyword ? `:${source.name}` : (builtinName(cmp) ?? "");
+}
+
+function asFloats(keys: readonly Value[]): Float64Array | undefined {
+  const floats = new Float64Array(keys.length);
+  for (let index = 0; index < keys.length; index++) {
+    const key = keys[index];
+    const float = key instanceof WholeFloat ? key.value : key;
+    if (typeof float !== "number" || !Number.isFinite(float)) return undefined;
+    floats[index] = float;
+  }
+  return floats;
+}
+
+/** Compares two positions of `keys` without calling the program, where the comparator and the keys allow. */
+function directOrder(keys: readonly Value[], name: string): ((a: number, b: number) => number) | undefined {
+  const direction = DIRECTIONS.get(name);
+  if (direction === undefined) return undefined;
+  const floats = asFloats(keys);
+  if (floats) return (a, b) => (floats[a] - floats[b]) * direction;
+  if (keys.every((key) => typeof key === "string")) {
+    return (a, b) => {
+      spend(1 + keys[a].length / 64);
+      return keys[a] === keys[b] ? 0 : keys[a] < keys[b] ? -direction : direction;
+    };
+  }
+  if (name === "<" || name === ">") return undefined;
+  return (a, b) => {
+    spend(1);
+    return compare(keys[a], keys[b]) * direction;
+  };
+}
+
+/** The native sort cannot wait for a comparator. */
+function* mergeSort(order: number[], compareAt: (a: number, b: number) => Result): Steps<number[]> {
+  if (order.length < 2) return order;
+  const left = yield* mergeSort(order.slice(0, order.length >> 1), compareAt);
+  const right = yield* mergeSort(order.slice(order.length >> 1), compareAt);
+  const merged: number[] = [];
+  let [ours, theirs] = [0, 0];
+  while (ours < left.length && theirs < right.length) {
+    const sign = (yield* awaited(compareAt(right[theirs], left[ours]))) as number;
+    merged.push(sign < 0 ? right[theirs++] : left[ours++]);
+  }
+  return merged.concat(left.slice(ours), right.slice(theirs));
+}
+
+function* sorted(items: readonly Value[], keys: readonly Value[], cmp: Fn | undefined): Steps {
+  allocate(items.length * 24);
+  const name = cmp ? nameOf(cmp) : "compare";
+  if (keys === items && DIRECTIONS.has(name) && items.every(Number.isFinite)) {
+    const numbers = Float64Array.from(items as number[]).sort();
+    return listOf(Array.from(DIRECTIONS.get(name) === 1 ? numbers : numbers.reverse()));
+  }
+  const compareAt = (a: number, b: number): Result => {
+    spend(1);
+    return orderBy(cmp as Fn, keys[a], keys[b]);
+  };
+  const direct = directOrder(keys, name);
+  const positions = items.map((_, index) => index);
+  const order = !direct && maySuspend(cmp as Fn) ? yield* mergeSort(positions, compareAt) : positions.sort(direct ?? (compareAt as (a: number, b: number) => number));
+  return listOf(order.map((index) => items[index]));
+}
+
+function sort(...args: Value[]): Steps {
+  const items = toArray(args.pop() as Value);
+  return sorted(items, items, args[0] as Fn | undefined);
+}
+
+function* sortBy(keyfn: Fn, ...args: Value[]): Steps {
+  const items = toArray(args.pop() as Value);
+  const keys = items.length > 1 ? yield* collect(mapping(keyfn), items) : items;
+  return yield* sorted(items, keys, args[0] as Fn | undefined);
+}
+
+export const sorting = [
+  define("sort", "[coll] [cmp coll]", "The items in order. cmp is a function such as >, or :asc or :desc. Ties keep their order.", stepwise(sort)),
+  define("sort-by", "[keyfn coll] [keyfn cmp coll]", "The items in the order of their keys. Ties keep their order.", stepwise(sortBy)),
+  define("comparator", "[pred]", "A comparator that gives -1, 0 or 1, from a predicate such as <.", (pred: Fn) =>
+    combination("comparator", [pred], (a = null, b = null) => orderBy((x, y) => andThen(pred(x, y), truthy), a, b)), { combines: true }),
+];
