@@ -165,7 +165,10 @@ export function transducer(makeStage: () => Stage, callbacks: readonly Fn[] = []
       const result = yield* reduceUntil(rf, total, out);
       return over ? new Reduced(unreduced(result)) : result;
     }
-    return combined((total, ...inputs) => (total === undefined ? rf() : drive(step(total, inputs))), [rf, ...callbacks]);
+    return combined(
+      (total, ...inputs) => (total === undefined ? rf() : drive(step(total, inputs))),
+      [rf, ...callbacks],
+    );
   };
   return combined(transform, callbacks);
 }

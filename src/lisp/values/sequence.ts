@@ -1,7 +1,20 @@
 import { raise, wrongType } from "../errors.ts";
 import { allocate, exceed, spend } from "../machine.ts";
 import { CHUNK, Trie } from "./trie.ts";
-import { Char, type Chunk, type Entry, isArray, isRecord, Keyword, LispMap, type LispRecord, LispSet, Opaque, Sequence, type Value } from "./types.ts";
+import {
+  Char,
+  type Chunk,
+  type Entry,
+  isArray,
+  isRecord,
+  Keyword,
+  LispMap,
+  type LispRecord,
+  LispSet,
+  Opaque,
+  Sequence,
+  type Value,
+} from "./types.ts";
 
 /** A sequence whose first chunk exists. Lists are made of these. */
 export class Cells extends Sequence implements Chunk {
@@ -202,7 +215,9 @@ export function drop(count: number, coll: Value): Sequence {
 }
 
 export const isEmpty = (coll: Value): boolean =>
-  isArray(coll) || typeof coll === "string" || coll instanceof Trie ? coll.length === 0 : toSequence(coll).force() === null;
+  isArray(coll) || typeof coll === "string" || coll instanceof Trie
+    ? coll.length === 0
+    : toSequence(coll).force() === null;
 
 /** Clojure's `seq`: nil when there is nothing. */
 export function seq(coll: Value): Sequence | null {

@@ -49,34 +49,50 @@ function average(values: readonly Value[]): Value {
 }
 
 /** As in Clojure, keys are numbers and the last of equals wins. */
-const byKey = (sign: number) => (keyfn: Fn, ...items: Value[]): Result => {
-  if (items.length === 1) return items[0];
-  return withKeys(keyfn, items, (keys) => {
-    let best = 0;
-    for (let index = 1; index < keys.length; index++) if (compareNumbers(keys[index], keys[best]) * sign >= 0) best = index;
-    return items[best];
-  });
-};
+const byKey =
+  (sign: number) =>
+  (keyfn: Fn, ...items: Value[]): Result => {
+    if (items.length === 1) return items[0];
+    return withKeys(keyfn, items, (keys) => {
+      let best = 0;
+      for (let index = 1; index < keys.length; index++)
+        if (compareNumbers(keys[index], keys[best]) * sign >= 0) best = index;
+      return items[best];
+    });
+  };
 
 /** As in PTC-Lisp, any keys that sort will do, nil ones are passed over and the first of equals wins. */
-const byField = (sign: number) => (keyfn: Fn, ...args: Value[]): Result =>
-  withKeys(keyfn, args.length === 1 ? args[0] : args, (keys, items) => {
-    let best = -1;
-    for (let index = 0; index < keys.length; index++) {
-      if (look(keys[index]) !== null && (best < 0 || compare(keys[index], keys[best]) * sign > 0)) best = index;
-    }
-    return best < 0 ? null : items[best];
-  });
+const byField =
+  (sign: number) =>
+  (keyfn: Fn, ...args: Value[]): Result =>
+    withKeys(keyfn, args.length === 1 ? args[0] : args, (keys, items) => {
+      let best = -1;
+      for (let index = 0; index < keys.length; index++) {
+        if (look(keys[index]) !== null && (best < 0 || compare(keys[index], keys[best]) * sign > 0)) best = index;
+      }
+      return best < 0 ? null : items[best];
+    });
 
 const BY_FIELD = "[keyfn coll] [keyfn x y & more]";
 
 export const aggregating = [
-  define("group-by", "[keyfn coll]", "A map from each key to a vector of its items.", (keyfn: Fn, coll: Value) => withKeys(keyfn, coll, groups)),
+  define("group-by", "[keyfn coll]", "A map from each key to a vector of its items.", (keyfn: Fn, coll: Value) =>
+    withKeys(keyfn, coll, groups),
+  ),
   define("frequencies", "[coll]", "A map from each item to how often it occurs.", frequencies),
   define("sum", "[coll]", "The sum of the numbers, passing over nil.", (coll: Value) => total(toArray(coll))),
-  define("avg", "[coll]", "The mean of the numbers, passing over nil. Nil if there are none.", (coll: Value) => average(toArray(coll))),
-  define("sum-by", "[keyfn coll]", "The sum of each item's key, passing over nil.", (keyfn: Fn, coll: Value) => withKeys(keyfn, coll, total)),
-  define("avg-by", "[keyfn coll]", "The mean of each item's key, passing over nil. Nil if there are none.", (keyfn: Fn, coll: Value) => withKeys(keyfn, coll, average)),
+  define("avg", "[coll]", "The mean of the numbers, passing over nil. Nil if there are none.", (coll: Value) =>
+    average(toArray(coll)),
+  ),
+  define("sum-by", "[keyfn coll]", "The sum of each item's key, passing over nil.", (keyfn: Fn, coll: Value) =>
+    withKeys(keyfn, coll, total),
+  ),
+  define(
+    "avg-by",
+    "[keyfn coll]",
+    "The mean of each item's key, passing over nil. Nil if there are none.",
+    (keyfn: Fn, coll: Value) => withKeys(keyfn, coll, average),
+  ),
   define("min-by", BY_FIELD, "The first item with the least key, passing over nil keys.", byField(-1)),
   define("max-by", BY_FIELD, "The first item with the greatest key, passing over nil keys.", byField(1)),
   define("min-key", "[keyfn x & more]", "The last argument with the least key, which is a number.", byKey(-1)),

@@ -6,7 +6,18 @@ import { HashSet } from "../../values/hashed.ts";
 import { join, zipped } from "../../values/joined.ts";
 import { Cells, EMPTY, isEmpty, listOf, Queue, seq, toArray, toSequence } from "../../values/sequence.ts";
 import { CHUNK, Trie } from "../../values/trie.ts";
-import { type Entry, type Fn, isArray, isRecord, isVector, LispMap, LispSet, type Result, Sequence, type Value } from "../../values/types.ts";
+import {
+  type Entry,
+  type Fn,
+  isArray,
+  isRecord,
+  isVector,
+  LispMap,
+  LispSet,
+  type Result,
+  Sequence,
+  type Value,
+} from "../../values/types.ts";
 import { andThen, collect } from "../stage.ts";
 import { keyValues } from "./maps.ts";
 import { stageOf } from "./reducing.ts";
@@ -48,18 +59,40 @@ const ALL = { carries: "all" } as const;
 
 export const building = [
   define("list", "[& xs]", "A list of the arguments.", (...items: Value[]) => listOf(items), ALL),
-  define("list*", "[coll] [x & more]", "A sequence of the arguments and then the items of the last.", (...items: Value[]) => seq(new Cells(items.slice(0, -1), 0, toSequence(items[items.length - 1]))), ALL),
+  define(
+    "list*",
+    "[coll] [x & more]",
+    "A sequence of the arguments and then the items of the last.",
+    (...items: Value[]) => seq(new Cells(items.slice(0, -1), 0, toSequence(items[items.length - 1]))),
+    ALL,
+  ),
   define("vector", "[& xs]", "A vector of the arguments.", (...items: Value[]) => items, ALL),
   define("vector-of", "[type & xs]", "A vector of xs. The type is ignored.", (_: Value, ...items: Value[]) => items),
   define("vec", "[coll]", "A vector of the items.", (coll: Value) => (isVector(coll) ? coll : toArray(coll))),
-  define("hash-map", "[& keyvals]", "A map of these keys and values.", (...items: Value[]) => mapOf(keyValues(items)), { carries: "all", aliases: ["array-map"] }),
+  define("hash-map", "[& keyvals]", "A map of these keys and values.", (...items: Value[]) => mapOf(keyValues(items)), {
+    carries: "all",
+    aliases: ["array-map"],
+  }),
   define("hash-set", "[& xs]", "A set of the arguments.", (...items: Value[]) => HashSet.of(items)),
-  define("set", "[coll]", "A set of the items.", (coll: Value) => (coll instanceof LispSet ? coll : HashSet.of(toArray(coll)))),
-  define("zipmap", "[keys vals]", "A map of each key to the value in the same place.", (keys: Value, values: Value) => mapOf(toArray(zipped([keys, values])) as readonly Entry[])),
+  define("set", "[coll]", "A set of the items.", (coll: Value) =>
+    coll instanceof LispSet ? coll : HashSet.of(toArray(coll)),
+  ),
+  define("zipmap", "[keys vals]", "A map of each key to the value in the same place.", (keys: Value, values: Value) =>
+    mapOf(toArray(zipped([keys, values])) as readonly Entry[]),
+  ),
   define("conj", "[] [coll & xs]", "The collection with these items added.", conjAll, { carries: "after-first" }),
-  define("cons", "[x coll]", "A sequence of x and then coll.", (x: Value, coll: Value) => new Cells([x], 0, toSequence(coll)), ALL),
+  define(
+    "cons",
+    "[x coll]",
+    "A sequence of x and then coll.",
+    (x: Value, coll: Value) => new Cells([x], 0, toSequence(coll)),
+    ALL,
+  ),
   define("concat", "[& colls]", "The items of each collection in turn.", (...colls: Value[]) =>
-    colls.reduceRight((rest: Sequence, coll) => join(toSequence(coll instanceof Queue ? coll.items : coll), rest), EMPTY),
+    colls.reduceRight(
+      (rest: Sequence, coll) => join(toSequence(coll instanceof Queue ? coll.items : coll), rest),
+      EMPTY,
+    ),
   ),
   define("into", "[] [to] [to from] [to xform from]", "The collection with all the items added.", intoArities),
   define("empty", "[coll]", "An empty collection of the same kind.", empty),

@@ -67,7 +67,10 @@ function comp(...fs: Fn[]): Fn {
 }
 
 /** A function that calls the functions it is given reaches as far as they do. */
-const withHanded = (f: Fn, args: Value[]): Fn[] => [f, ...(f.reach ? (args.filter((arg) => typeof arg === "function") as Fn[]) : [])];
+const withHanded = (f: Fn, args: Value[]): Fn[] => [
+  f,
+  ...(f.reach ? (args.filter((arg) => typeof arg === "function") as Fn[]) : []),
+];
 
 function partial(f: Fn, ...bound: Value[]): Fn {
   const fn: Fn = (...args) => {
@@ -78,7 +81,8 @@ function partial(f: Fn, ...bound: Value[]): Fn {
 }
 
 function fnil(f: Fn, ...defaults: Value[]): Fn {
-  const fn: Fn = (...args) => f(...args.map((arg, index) => (index < defaults.length && look(arg) === null ? defaults[index] : arg)));
+  const fn: Fn = (...args) =>
+    f(...args.map((arg, index) => (index < defaults.length && look(arg) === null ? defaults[index] : arg)));
   return combination("fnil", [f, ...defaults], fn, withHanded(f, defaults));
 }
 
@@ -126,17 +130,58 @@ const COMBINES = { combines: true, carries: "all" } as const;
 
 export const functions = [
   define("identity", "[x]", "Gives x.", (x: Value) => x, { carries: "all" }),
-  define("apply", "[f x & more]", "Calls f with the arguments and then the items of the last.", apply, { carries: "all" }),
-  define("comp", "[& fs]", "A function that calls the last function, then each before it on the result.", comp, COMBINES),
+  define("apply", "[f x & more]", "Calls f with the arguments and then the items of the last.", apply, {
+    carries: "all",
+  }),
+  define(
+    "comp",
+    "[& fs]",
+    "A function that calls the last function, then each before it on the result.",
+    comp,
+    COMBINES,
+  ),
   define("partial", "[f & args]", "A function that calls f with these arguments first.", partial, COMBINES),
   define("juxt", "[f & fs]", "A function that gives a vector of each function's result.", juxt, COMBINES),
-  define("fnil", "[f default & defaults]", "A function that replaces nil arguments with defaults, then calls f.", fnil, COMBINES),
-  define("constantly", "[x]", "A function that always gives x.", (x: Value) => combination("constantly", [x], () => x, []), COMBINES),
-  define("complement", "[f]", "A function that gives the opposite truth value.", (f: Fn) =>
-    combination("complement", [f], (...args) => andThen(f(...args), (answer) => !truthy(answer))), COMBINES),
-  define("every-pred", "[pred & preds]", "A function that is true when every predicate passes every argument.", (...preds: Fn[]) =>
-    combination("every-pred", preds, (...args) => andThen(drive(ask(preds, args, false)), truthy)), COMBINES),
-  define("some-fn", "[pred & preds]", "A function that gives the first answer that is neither nil nor false.", (...preds: Fn[]) =>
-    combination("some-fn", preds, (...args) => drive(ask(preds, args, true))), COMBINES),
-  define("trampoline", "[f & args]", "Calls f, and then its result for as long as that is a function.", stepwise(trampoline), { carries: "all" }),
+  define(
+    "fnil",
+    "[f default & defaults]",
+    "A function that replaces nil arguments with defaults, then calls f.",
+    fnil,
+    COMBINES,
+  ),
+  define(
+    "constantly",
+    "[x]",
+    "A function that always gives x.",
+    (x: Value) => combination("constantly", [x], () => x, []),
+    COMBINES,
+  ),
+  define(
+    "complement",
+    "[f]",
+    "A function that gives the opposite truth value.",
+    (f: Fn) => combination("complement", [f], (...args) => andThen(f(...args), (answer) => !truthy(answer))),
+    COMBINES,
+  ),
+  define(
+    "every-pred",
+    "[pred & preds]",
+    "A function that is true when every predicate passes every argument.",
+    (...preds: Fn[]) => combination("every-pred", preds, (...args) => andThen(drive(ask(preds, args, false)), truthy)),
+    COMBINES,
+  ),
+  define(
+    "some-fn",
+    "[pred & preds]",
+    "A function that gives the first answer that is neither nil nor false.",
+    (...preds: Fn[]) => combination("some-fn", preds, (...args) => drive(ask(preds, args, true))),
+    COMBINES,
+  ),
+  define(
+    "trampoline",
+    "[f & args]",
+    "Calls f, and then its result for as long as that is a function.",
+    stepwise(trampoline),
+    { carries: "all" },
+  ),
 ];

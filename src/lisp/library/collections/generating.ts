@@ -46,7 +46,8 @@ function repeated(item: Value, times: number): Sequence {
 
 function iterate(f: Fn, start: Value): Sequence {
   staysLazy([f], true);
-  const from = (value: Value): Sequence => new Cells([value], 0, new Lazy(() => from(immediately(f(value), LAZILY)), Infinity));
+  const from = (value: Value): Sequence =>
+    new Cells([value], 0, new Lazy(() => from(immediately(f(value), LAZILY)), Infinity));
   return from(start);
 }
 
@@ -59,7 +60,11 @@ function cycle(coll: Value): Sequence {
 
 function repeatedly(...args: Value[]): Result {
   const f = args.pop() as Fn;
-  return through(mapping(() => f()), args.length > 0 ? new Range(0, 1, toCount(args[0])) : TICKS, [f]);
+  return through(
+    mapping(() => f()),
+    args.length > 0 ? new Range(0, 1, toCount(args[0])) : TICKS,
+    [f],
+  );
 }
 
 function treeSeq(pred: Fn, f: Fn, root: Value): Result {
@@ -108,19 +113,42 @@ function combinations(coll: Value, n: Value): Value {
   const extend = (chosen: Value[], from: number): void => {
     spend(chosen.length + 1);
     if (chosen.length === size) allocate(found.push(chosen) * (size * 8 + 48), 0);
-    else for (let index = from; index <= items.length - size + chosen.length; index++) extend([...chosen, items[index]], index + 1);
+    else
+      for (let index = from; index <= items.length - size + chosen.length; index++)
+        extend([...chosen, items[index]], index + 1);
   };
   extend([], 0);
   return listOf(found);
 }
 
 export const generating = [
-  define("range", "[] [end] [start end] [start end step]", "Numbers from start, or 0, up to but not including end.", range),
-  define("repeat", "[x] [n x]", "x without end, or n times.", (n: Value, x?: Value) => (x === undefined ? repeated(n, Infinity) : repeated(x, toIndex(n))), { carries: "all" }),
+  define(
+    "range",
+    "[] [end] [start end] [start end step]",
+    "Numbers from start, or 0, up to but not including end.",
+    range,
+  ),
+  define(
+    "repeat",
+    "[x] [n x]",
+    "x without end, or n times.",
+    (n: Value, x?: Value) => (x === undefined ? repeated(n, Infinity) : repeated(x, toIndex(n))),
+    { carries: "all" },
+  ),
   define("repeatedly", "[f] [n f]", "The results of calling f, without end or n times.", repeatedly),
   define("iterate", "[f x]", "x, (f x), (f (f x)) and so on.", iterate, { carries: "after-first" }),
   define("cycle", "[coll]", "The items, over and over.", cycle),
-  define("iteration", "[f & options]", "Pages from (f token), with :initk, :kf for the next token, :vf for the item and :somef.", iteration),
-  define("tree-seq", "[pred f root]", "Every node of a tree, depth first. pred says which have children, and f gives them.", treeSeq),
+  define(
+    "iteration",
+    "[f & options]",
+    "Pages from (f token), with :initk, :kf for the next token, :vf for the item and :somef.",
+    iteration,
+  ),
+  define(
+    "tree-seq",
+    "[pred f root]",
+    "Every node of a tree, depth first. pred says which have children, and f gives them.",
+    treeSeq,
+  ),
   define("combinations", "[coll n]", "Every way to choose n of the items.", combinations),
 ];

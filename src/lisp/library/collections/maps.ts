@@ -5,7 +5,20 @@ import { drive, type Steps } from "../../suspension.ts";
 import { assoc, conj, dissoc, get, lookup, mapOf, spelledIn, toEntry } from "../../values/access.ts";
 import { equals } from "../../values/identity.ts";
 import { Container, each, seq, toArray } from "../../values/sequence.ts";
-import { type Entry, type Fn, isMap, isRecord, isVector, Keyword, LispMap, LispSet, type Result, Sequence, truthy, type Value } from "../../values/types.ts";
+import {
+  type Entry,
+  type Fn,
+  isMap,
+  isRecord,
+  isVector,
+  Keyword,
+  LispMap,
+  LispSet,
+  type Result,
+  Sequence,
+  truthy,
+  type Value,
+} from "../../values/types.ts";
 import { andThen, awaited, collect, mapping, simple, through } from "../stage.ts";
 
 export function keyValues(items: readonly Value[]): Entry[] {
@@ -43,7 +56,9 @@ function contains(coll: Value, key: Value): boolean {
   if (typeof coll === "string" && typeof key !== "number") {
     return wrongType("a map or a set", coll, "Search a string with str/includes?.");
   }
-  return isKeyed || coll === null || typeof coll === "string" ? lookup(coll, key) !== undefined : wrongType("a map or a set", coll);
+  return isKeyed || coll === null || typeof coll === "string"
+    ? lookup(coll, key) !== undefined
+    : wrongType("a map or a set", coll);
 }
 
 function getIn(coll: Value, path: Value, absent: Value = null): Value {
@@ -64,7 +79,9 @@ export function assocAll(coll: Value, key: Value, value: Value, ...more: Value[]
 function changeIn(coll: Value, path: readonly Value[], depth: number, change: (old: Value) => Result): Result {
   const key = path[depth] ?? null;
   const old = get(coll, key);
-  return andThen(depth + 1 < path.length ? changeIn(old, path, depth + 1, change) : change(old), (value) => assoc(coll, key, value));
+  return andThen(depth + 1 < path.length ? changeIn(old, path, depth + 1, change) : change(old), (value) =>
+    assoc(coll, key, value),
+  );
 }
 
 export function selectKeys(coll: Value, keys: Value): Value {
@@ -76,7 +93,8 @@ export function selectKeys(coll: Value, keys: Value): Value {
   return mapOf(entries);
 }
 
-export const merge = (...maps: Value[]): Value => (maps.some(truthy) ? maps.reduce((all, map) => conj(all ?? {}, map)) : null);
+export const merge = (...maps: Value[]): Value =>
+  maps.some(truthy) ? maps.reduce((all, map) => conj(all ?? {}, map)) : null;
 
 function* mergeWith(f: Fn, ...maps: Value[]): Steps {
   if (!maps.some(truthy)) return null;
@@ -94,7 +112,11 @@ function updateSide(side: 0 | 1, coll: Value, f: Fn): Result {
   const entries = isVector(coll) ? toArray(coll).map((item, index): Entry => [index, item]) : entryArray(coll);
   const changing = mapping((entry) => f((entry as Entry)[side]));
   return andThen(drive(collect(changing, entries)), (changed) =>
-    mapOf(entries.map(([key, value], index) => (side === 0 ? [(changed as Value[])[index], value] : [key, (changed as Value[])[index]]))),
+    mapOf(
+      entries.map(([key, value], index) =>
+        side === 0 ? [(changed as Value[])[index], value] : [key, (changed as Value[])[index]],
+      ),
+    ),
   );
 }
 
@@ -106,17 +128,45 @@ export const maps = [
   define("contains?", "[coll key]", "Whether a map has the key, a set the member or a vector the index.", contains),
   define("find", "[map key]", "The [key value] entry, or nil.", find),
   define("assoc", "[coll key value & more]", "The map or vector with these keys set.", assocAll, VALUES),
-  define("assoc-in", "[coll path value]", "Sets the value at a path, making maps on the way.", (coll: Value, path: Value, value: Value) => changeIn(coll, toArray(path), 0, () => value), VALUES),
-  define("dissoc", "[map & keys]", "The map without these keys.", (coll: Value, ...keys: Value[]) => keys.reduce((map: Value, key) => dissoc(map, key), coll)),
-  define("update", "[coll key f & args]", "Replaces the value at a key with (f value args…).", (coll: Value, key: Value, f: Fn, ...args: Value[]) =>
-    andThen(f(get(coll, key), ...args), (value) => assoc(coll, key, value)), VALUES),
-  define("update-in", "[coll path f & args]", "Replaces the value at a path with (f value args…).", (coll: Value, path: Value, f: Fn, ...args: Value[]) =>
-    changeIn(coll, toArray(path), 0, (old) => f(old, ...args)), VALUES),
-  define("update-keys", "[map f]", "The map with f applied to each key.", (coll: Value, f: Fn) => updateSide(0, coll, f)),
-  define("update-vals", "[map f]", "The map with f applied to each value.", (coll: Value, f: Fn) => updateSide(1, coll, f)),
+  define(
+    "assoc-in",
+    "[coll path value]",
+    "Sets the value at a path, making maps on the way.",
+    (coll: Value, path: Value, value: Value) => changeIn(coll, toArray(path), 0, () => value),
+    VALUES,
+  ),
+  define("dissoc", "[map & keys]", "The map without these keys.", (coll: Value, ...keys: Value[]) =>
+    keys.reduce((map: Value, key) => dissoc(map, key), coll),
+  ),
+  define(
+    "update",
+    "[coll key f & args]",
+    "Replaces the value at a key with (f value args…).",
+    (coll: Value, key: Value, f: Fn, ...args: Value[]) =>
+      andThen(f(get(coll, key), ...args), (value) => assoc(coll, key, value)),
+    VALUES,
+  ),
+  define(
+    "update-in",
+    "[coll path f & args]",
+    "Replaces the value at a path with (f value args…).",
+    (coll: Value, path: Value, f: Fn, ...args: Value[]) => changeIn(coll, toArray(path), 0, (old) => f(old, ...args)),
+    VALUES,
+  ),
+  define("update-keys", "[map f]", "The map with f applied to each key.", (coll: Value, f: Fn) =>
+    updateSide(0, coll, f),
+  ),
+  define("update-vals", "[map f]", "The map with f applied to each value.", (coll: Value, f: Fn) =>
+    updateSide(1, coll, f),
+  ),
   define("select-keys", "[map keys]", "A map of only these keys.", selectKeys),
   define("merge", "[& maps]", "The maps as one. Later values win.", merge),
-  define("merge-with", "[f & maps]", "The maps as one, with f joining the values of a shared key.", stepwise(mergeWith)),
+  define(
+    "merge-with",
+    "[f & maps]",
+    "The maps as one, with f joining the values of a shared key.",
+    stepwise(mergeWith),
+  ),
   define("keys", "[map]", "The keys, or nil.", column(0)),
   define("vals", "[map]", "The values, or nil.", column(1)),
   define("key", "[entry]", "The key of a map entry.", (entry: Value) => toEntry(entry)[0]),

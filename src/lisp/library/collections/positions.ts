@@ -2,7 +2,18 @@ import { define } from "../../builtin.ts";
 import { raise, wrongType } from "../../errors.ts";
 import { itemAt, nth, toTrie } from "../../values/access.ts";
 import { toNumber } from "../../values/numbers.ts";
-import { Cursor, count, drop, first, isEmpty, listOf, Queue, refuseEndless, seq, toArray } from "../../values/sequence.ts";
+import {
+  Cursor,
+  count,
+  drop,
+  first,
+  isEmpty,
+  listOf,
+  Queue,
+  refuseEndless,
+  seq,
+  toArray,
+} from "../../values/sequence.ts";
 import { CHUNK } from "../../values/trie.ts";
 import { isArray, isVector, Sequence, type Value, type Vector } from "../../values/types.ts";
 
@@ -58,7 +69,9 @@ export const positions = [
   define("bounded-count", "[n coll]", "How many items, looking at no more than n of a sequence.", boundedCount),
   define("seq", "[coll]", "A sequence of the items, or nil if there are none.", seq),
   define("empty?", "[coll]", "Whether there are no items.", isEmpty),
-  define("not-empty", "[coll]", "The collection, or nil if it is empty.", (coll: Value) => (isEmpty(coll) ? null : coll)),
+  define("not-empty", "[coll]", "The collection, or nil if it is empty.", (coll: Value) =>
+    isEmpty(coll) ? null : coll,
+  ),
   define("first", "[coll]", "The first item, or nil.", first),
   define("second", "[coll]", "The second item, or nil.", (coll: Value) =>
     isArray(coll) ? (coll[1] ?? null) : first(drop(1, coll)),

@@ -3,10 +3,23 @@ import { spend } from "../../machine.ts";
 import { HashSet } from "../../values/hashed.ts";
 import { equals, identityOf } from "../../values/identity.ts";
 import { Cells, Container, Queue, Range } from "../../values/sequence.ts";
-import { isMap, isSequential, isVector, Keyword, LispSet, Opaque, Sequence, Sym, truthy, type Value } from "../../values/types.ts";
+import {
+  isMap,
+  isSequential,
+  isVector,
+  Keyword,
+  LispSet,
+  Opaque,
+  Sequence,
+  Sym,
+  truthy,
+  type Value,
+} from "../../values/types.ts";
 
 const allEqual = (...values: Value[]): boolean =>
-  values.length === 2 ? equals(values[0], values[1]) : values.every((value, index) => index === 0 || equals(values[index - 1], value));
+  values.length === 2
+    ? equals(values[0], values[1])
+    : values.every((value, index) => index === 0 || equals(values[index - 1], value));
 
 /** FNV-1a over the value's identity, so equal values hash alike. The numbers are not Clojure's. */
 function hash(value: Value): number {
@@ -21,15 +34,32 @@ const isSet = (x: Value): boolean => x instanceof LispSet;
 const isCollection = (x: Value): boolean => isSequential(x) || isMap(x) || isSet(x);
 
 const isCallable = (x: Value): boolean =>
-  typeof x === "function" || x instanceof Keyword || x instanceof Sym || isMap(x) || isSet(x) || isVector(x) || (x instanceof Opaque && x.callable !== undefined);
+  typeof x === "function" ||
+  x instanceof Keyword ||
+  x instanceof Sym ||
+  isMap(x) ||
+  isSet(x) ||
+  isVector(x) ||
+  (x instanceof Opaque && x.callable !== undefined);
 
-const kind = (name: string, what: string, test: (x: Value) => boolean) => define(name, "[x]", `Whether x is ${what}.`, test);
+const kind = (name: string, what: string, test: (x: Value) => boolean) =>
+  define(name, "[x]", `Whether x is ${what}.`, test);
 
 export const predicates = [
   define("=", "[x & xs]", "Whether the values are equal.", allEqual),
   define("not=", "[x & xs]", "Whether the values are not all equal.", (...values: Value[]) => !allEqual(...values)),
-  define("identical?", "[x y]", "Whether x and y are the same object.", (x: Value, y: Value) => x === y || (x instanceof Keyword && equals(x, y))),
-  define("distinct?", "[x & xs]", "Whether no two of the values are equal.", (...values: Value[]) => HashSet.of(values).size === values.length),
+  define(
+    "identical?",
+    "[x y]",
+    "Whether x and y are the same object.",
+    (x: Value, y: Value) => x === y || (x instanceof Keyword && equals(x, y)),
+  ),
+  define(
+    "distinct?",
+    "[x & xs]",
+    "Whether no two of the values are equal.",
+    (...values: Value[]) => HashSet.of(values).size === values.length,
+  ),
   define("hash", "[x]", "An integer that is the same for equal values.", hash),
   define("not", "[x]", "True for nil and false.", (x: Value) => !truthy(x)),
   define("boolean", "[x]", "False for nil and false, else true.", truthy),
@@ -51,6 +81,14 @@ export const predicates = [
   kind("associative?", "a map or a vector", (x) => isMap(x) || isVector(x)),
   kind("indexed?", "a vector", isVector),
   kind("map-entry?", "a [key value] vector", (x) => isVector(x) && x.length === 2),
-  kind("seqable?", "something that seq accepts", (x) => x === null || typeof x === "string" || isCollection(x) || x instanceof Container),
-  kind("counted?", "a collection that knows its count", (x) => (x instanceof Sequence ? (x instanceof Cells || x instanceof Range || x instanceof Queue) && x.size >= 0 && x.size < Infinity : isCollection(x))),
+  kind(
+    "seqable?",
+    "something that seq accepts",
+    (x) => x === null || typeof x === "string" || isCollection(x) || x instanceof Container,
+  ),
+  kind("counted?", "a collection that knows its count", (x) =>
+    x instanceof Sequence
+      ? (x instanceof Cells || x instanceof Range || x instanceof Queue) && x.size >= 0 && x.size < Infinity
+      : isCollection(x),
+  ),
 ];

@@ -4,7 +4,18 @@ import { toFn } from "../../values/access.ts";
 import { zipped } from "../../values/joined.ts";
 import { add } from "../../values/numbers.ts";
 import { Reduced, unreduced } from "../../values/reduced.ts";
-import { Cells, Cursor, count, drop, EMPTY, first, isEmpty, listOf, refuseEndless, toSequence } from "../../values/sequence.ts";
+import {
+  Cells,
+  Cursor,
+  count,
+  drop,
+  EMPTY,
+  first,
+  isEmpty,
+  listOf,
+  refuseEndless,
+  toSequence,
+} from "../../values/sequence.ts";
 import { type Entry, type Fn, isVector, type Result, type Sequence, truthy, type Value } from "../../values/types.ts";
 import { andThen, awaited, builtinName, collect, judging, reduce, reduceUntil, type Stage, through } from "../stage.ts";
 import { combination } from "./functions.ts";
@@ -115,22 +126,74 @@ const ALL = { carries: "all" } as const;
 
 export const reducing = [
   define("reduce", "[f coll] [f init coll]", "Folds f over the items.", fold, ALL),
-  define("reduce-kv", "[f init coll]", "Folds f over a map's keys and values, or a vector's indexes and items.", reduceKv, ALL),
+  define(
+    "reduce-kv",
+    "[f init coll]",
+    "Folds f over a map's keys and values, or a vector's indexes and items.",
+    reduceKv,
+    ALL,
+  ),
   define("reductions", "[f coll] [f init coll]", "Every intermediate value of a reduce.", reductions, ALL),
   define("reduced", "[x]", "Ends a reduction with x.", (x: Value) => new Reduced(x), ALL),
   define("reduced?", "[x]", "Whether x was made by reduced.", (x: Value) => x instanceof Reduced, ALL),
   define("unreduced", "[x]", "What reduced wrapped, or x itself.", unreduced, ALL),
-  define("ensure-reduced", "[x]", "Wraps x with reduced, unless it is already.", (x: Value) => new Reduced(unreduced(x)), ALL),
-  define("transduce", "[xform f coll] [xform f init coll]", "Reduces with f through a transducer.", stepwise(transduce), ALL),
-  define("sequence", "[coll] [xform coll & colls]", "A sequence of the items, through a transducer if given.", sequence),
-  define("completing", "[f] [f g]", "A reducing function that finishes with g, or with nothing.", (f: Fn, g?: Fn) =>
-    combination("completing", g ? [f, g] : [f], (...args) => (args.length !== 1 ? f(...args) : g ? g(args[0]) : args[0])), { combines: true }),
-  define("some", "[pred coll]", "The first answer of pred that is neither nil nor false, else nil.", searching(true, (found) => found[0] ?? null)),
-  define("not-any?", "[pred coll]", "Whether no item passes.", searching(true, (found) => found.length === 0)),
-  define("every?", "[pred coll]", "Whether every item passes.", searching(false, (found) => found.length === 0)),
-  define("not-every?", "[pred coll]", "Whether some item does not pass.", searching(false, (found) => found.length > 0)),
+  define(
+    "ensure-reduced",
+    "[x]",
+    "Wraps x with reduced, unless it is already.",
+    (x: Value) => new Reduced(unreduced(x)),
+    ALL,
+  ),
+  define(
+    "transduce",
+    "[xform f coll] [xform f init coll]",
+    "Reduces with f through a transducer.",
+    stepwise(transduce),
+    ALL,
+  ),
+  define(
+    "sequence",
+    "[coll] [xform coll & colls]",
+    "A sequence of the items, through a transducer if given.",
+    sequence,
+  ),
+  define(
+    "completing",
+    "[f] [f g]",
+    "A reducing function that finishes with g, or with nothing.",
+    (f: Fn, g?: Fn) =>
+      combination("completing", g ? [f, g] : [f], (...args) =>
+        args.length !== 1 ? f(...args) : g ? g(args[0]) : args[0],
+      ),
+    { combines: true },
+  ),
+  define(
+    "some",
+    "[pred coll]",
+    "The first answer of pred that is neither nil nor false, else nil.",
+    searching(true, (found) => found[0] ?? null),
+  ),
+  define(
+    "not-any?",
+    "[pred coll]",
+    "Whether no item passes.",
+    searching(true, (found) => found.length === 0),
+  ),
+  define(
+    "every?",
+    "[pred coll]",
+    "Whether every item passes.",
+    searching(false, (found) => found.length === 0),
+  ),
+  define(
+    "not-every?",
+    "[pred coll]",
+    "Whether some item does not pass.",
+    searching(false, (found) => found.length > 0),
+  ),
   define("run!", "[f coll]", "Calls f on each item, and gives nil.", (f: Fn, coll: Value) =>
-    andThen(drive(reduce((_, item) => f(item), null, coll)), () => null)),
+    andThen(drive(reduce((_, item) => f(item), null, coll)), () => null),
+  ),
   define("doall", "[coll] [n coll]", "Realises a lazy sequence, and gives it.", realise),
   define("dorun", "[coll] [n coll]", "Realises a lazy sequence, and gives nil.", (n: Value, coll?: Value) => {
     realise(n, coll);

@@ -85,27 +85,31 @@ function windows(size: number, step: number, wrap: Wrap, short: (items: Value[],
   );
 }
 
-const partition = (wrap: Wrap) => (n: Value, ...more: Value[]): Result => {
-  const [size, coll] = [positive(n), more.pop() as Value];
-  const [step = size, pad] = more;
-  const padded = (items: Value[], out: Value[]): void => {
-    if (pad === undefined || items.length === 0) return;
-    out.push(wrap([...toArray(take(size, join(listOf(items), toSequence(pad))) as Value)]));
+const partition =
+  (wrap: Wrap) =>
+  (n: Value, ...more: Value[]): Result => {
+    const [size, coll] = [positive(n), more.pop() as Value];
+    const [step = size, pad] = more;
+    const padded = (items: Value[], out: Value[]): void => {
+      if (pad === undefined || items.length === 0) return;
+      out.push(wrap([...toArray(take(size, join(listOf(items), toSequence(pad))) as Value)]));
+    };
+    return through(windows(size, positive(step), wrap, padded), coll);
   };
-  return through(windows(size, positive(step), wrap, padded), coll);
-};
 
-const partitionAll = (asSequence: Wrap) => (n: Value, ...more: Value[]): Result => {
-  const [size, coll] = [positive(n), more.pop()];
-  const step = more.length > 0 ? positive(more[0]) : size;
-  const wrap: Wrap = coll === undefined ? asVector : asSequence;
-  const tails = (items: Value[], out: Value[]): void => {
-    for (let start = 0; start < items.length; start += step) {
-      allocate(out.push(wrap(items.slice(start))) * items.length * 4, items.length * 8);
-    }
+const partitionAll =
+  (asSequence: Wrap) =>
+  (n: Value, ...more: Value[]): Result => {
+    const [size, coll] = [positive(n), more.pop()];
+    const step = more.length > 0 ? positive(more[0]) : size;
+    const wrap: Wrap = coll === undefined ? asVector : asSequence;
+    const tails = (items: Value[], out: Value[]): void => {
+      for (let start = 0; start < items.length; start += step) {
+        allocate(out.push(wrap(items.slice(start))) * items.length * 4, items.length * 8);
+      }
+    };
+    return staged(() => windows(size, step, wrap, tails), coll);
   };
-  return staged(() => windows(size, step, wrap, tails), coll);
-};
 
 const asVector: Wrap = (items) => items;
 
@@ -151,8 +155,18 @@ const PARTITION_ALL = "[n] [n coll] [n step coll]";
 export const slicing = [
   define("take", "[n] [n coll]", "The first n items.", take),
   define("drop", "[n] [n coll]", "The items after the first n.", dropSome),
-  define("take-while", "[pred] [pred coll]", "The items up to the first that does not pass.", withCallback(takingWhile, true)),
-  define("drop-while", "[pred] [pred coll]", "The items from the first that does not pass.", withCallback(droppingWhile)),
+  define(
+    "take-while",
+    "[pred] [pred coll]",
+    "The items up to the first that does not pass.",
+    withCallback(takingWhile, true),
+  ),
+  define(
+    "drop-while",
+    "[pred] [pred coll]",
+    "The items from the first that does not pass.",
+    withCallback(droppingWhile),
+  ),
   define("take-nth", "[n] [n coll]", "Every nth item, from the first.", (n: Value, coll?: Value) => {
     const step = positive(n);
     return staged(() => byIndex((index) => index % step === 0), coll);
@@ -161,14 +175,34 @@ export const slicing = [
     const coll = args.pop() as Value;
     return through(mapping(first), zipped([coll, dropSome(args.length > 0 ? args[0] : 1, coll) as Value]));
   }),
-  define("split-at", "[n coll]", "[(take n coll) (drop n coll)].", (n: Value, coll: Value) => [take(n, coll), dropSome(n, coll)] as Value[]),
-  define("splitv-at", "[n coll]", "Like split-at, with a vector first.", (n: Value, coll: Value) => [toArray(take(n, coll) as Value), dropSome(n, coll) as Value]),
+  define(
+    "split-at",
+    "[n coll]",
+    "[(take n coll) (drop n coll)].",
+    (n: Value, coll: Value) => [take(n, coll), dropSome(n, coll)] as Value[],
+  ),
+  define("splitv-at", "[n coll]", "Like split-at, with a vector first.", (n: Value, coll: Value) => [
+    toArray(take(n, coll) as Value),
+    dropSome(n, coll) as Value,
+  ]),
   define("split-with", "[pred coll]", "[(take-while pred coll) (drop-while pred coll)].", splitWith),
-  define("partition", PARTITION, "Sequences of n items, each step after the last. A short one at the end is dropped or padded.", partition(listOf)),
+  define(
+    "partition",
+    PARTITION,
+    "Sequences of n items, each step after the last. A short one at the end is dropped or padded.",
+    partition(listOf),
+  ),
   define("partitionv", PARTITION, "Like partition, as vectors.", partition(asVector)),
   define("partition-all", PARTITION_ALL, "Like partition, but keeps short sequences at the end.", partitionAll(listOf)),
   define("partitionv-all", PARTITION_ALL, "Like partition-all, as vectors.", partitionAll(asVector)),
   define("partition-by", "[keyfn] [keyfn coll]", "Runs of items with the same key.", (keyfn: Fn, coll?: Value) =>
-    staged(() => runs(keyfn, coll === undefined ? asVector : listOf), coll, [keyfn])),
-  define("halt-when", "[pred] [pred f]", "A transducer that ends with the first item that passes, or with (f result item).", haltWhen, { combines: true }),
+    staged(() => runs(keyfn, coll === undefined ? asVector : listOf), coll, [keyfn]),
+  ),
+  define(
+    "halt-when",
+    "[pred] [pred f]",
+    "A transducer that ends with the first item that passes, or with (f result item).",
+    haltWhen,
+    { combines: true },
+  ),
 ];

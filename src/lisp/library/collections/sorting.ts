@@ -19,7 +19,8 @@ const DIRECTIONS = new Map(Object.entries({ compare: 1, "<": 1, ">": -1, ":asc":
 
 /** The comparator's name if it is a library function or a keyword. */
 function nameOf(cmp: Fn): string {
-  const [source] = cmp.origin && "combinator" in cmp.origin && cmp.origin.combinator === "identity" ? cmp.origin.args : [];
+  const [source] =
+    cmp.origin && "combinator" in cmp.origin && cmp.origin.combinator === "identity" ? cmp.origin.args : [];
   return source instanceof Keyword ? `:${source.name}` : (builtinName(cmp) ?? "");
 }
 
@@ -80,7 +81,10 @@ function* sorted(items: readonly Value[], keys: readonly Value[], cmp: Fn | unde
   };
   const direct = directOrder(keys, name);
   const positions = items.map((_, index) => index);
-  const order = !direct && maySuspend(cmp as Fn) ? yield* mergeSort(positions, compareAt) : positions.sort(direct ?? (compareAt as (a: number, b: number) => number));
+  const order =
+    !direct && maySuspend(cmp as Fn)
+      ? yield* mergeSort(positions, compareAt)
+      : positions.sort(direct ?? (compareAt as (a: number, b: number) => number));
   return listOf(order.map((index) => items[index]));
 }
 
@@ -96,8 +100,24 @@ function* sortBy(keyfn: Fn, ...args: Value[]): Steps {
 }
 
 export const sorting = [
-  define("sort", "[coll] [cmp coll]", "The items in order. cmp is a function such as >, or :asc or :desc. Ties keep their order.", stepwise(sort)),
-  define("sort-by", "[keyfn coll] [keyfn cmp coll]", "The items in the order of their keys. Ties keep their order.", stepwise(sortBy)),
-  define("comparator", "[pred]", "A comparator that gives -1, 0 or 1, from a predicate such as <.", (pred: Fn) =>
-    combination("comparator", [pred], (a = null, b = null) => orderBy((x, y) => andThen(pred(x, y), truthy), a, b)), { combines: true }),
+  define(
+    "sort",
+    "[coll] [cmp coll]",
+    "The items in order. cmp is a function such as >, or :asc or :desc. Ties keep their order.",
+    stepwise(sort),
+  ),
+  define(
+    "sort-by",
+    "[keyfn coll] [keyfn cmp coll]",
+    "The items in the order of their keys. Ties keep their order.",
+    stepwise(sortBy),
+  ),
+  define(
+    "comparator",
+    "[pred]",
+    "A comparator that gives -1, 0 or 1, from a predicate such as <.",
+    (pred: Fn) =>
+      combination("comparator", [pred], (a = null, b = null) => orderBy((x, y) => andThen(pred(x, y), truthy), a, b)),
+    { combines: true },
+  ),
 ];

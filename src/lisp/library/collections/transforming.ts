@@ -11,7 +11,8 @@ import { andThen, collect, judging, mapping, type Stage, simple, staged, through
 const spreading = (f: Fn): Stage => mapping((row) => f(...(row as Value[])));
 
 /** The stage and its input for calling `f` across one collection or several. */
-const across = (f: Fn, colls: Value[]): [Stage, Value] => (colls.length === 1 ? [mapping(f), colls[0]] : [spreading(f), zipped(colls)]);
+const across = (f: Fn, colls: Value[]): [Stage, Value] =>
+  colls.length === 1 ? [mapping(f), colls[0]] : [spreading(f), zipped(colls)];
 
 function map(f: Fn, ...colls: Value[]): Result {
   return colls.length === 0 ? transducer(() => spreading(f), [f], true) : through(...across(f, colls), [f]);
@@ -83,29 +84,85 @@ function replace(substitutes: Value, coll?: Value): Result {
     const found = lookup(substitutes, item);
     return found === undefined ? item : found;
   };
-  return coll !== undefined && isVector(coll) ? toVector(mapping(substitute), coll) : staged(() => mapping(substitute), coll);
+  return coll !== undefined && isVector(coll)
+    ? toVector(mapping(substitute), coll)
+    : staged(() => mapping(substitute), coll);
 }
 
 /** A function of a callback and a collection, with its transducer. */
-export const withCallback = (makeStage: (f: Fn) => Stage, mayEnd = false) => (f: Fn, coll?: Value): Result => staged(() => makeStage(f), coll, [f], mayEnd);
+export const withCallback =
+  (makeStage: (f: Fn) => Stage, mayEnd = false) =>
+  (f: Fn, coll?: Value): Result =>
+    staged(() => makeStage(f), coll, [f], mayEnd);
 
 export const transforming = [
-  define("map", "[f] [f coll & colls]", "The result of f for each item, or for the items in each place of several collections.", map),
-  define("mapv", "[f coll & colls]", "Like map, as a vector.", (f: Fn, ...colls: Value[]) => toVector(...across(f, colls))),
-  define("map-indexed", "[f] [f coll]", "The result of (f index item) for each item.", withCallback((f) => mapping(indexed(f)))),
+  define(
+    "map",
+    "[f] [f coll & colls]",
+    "The result of f for each item, or for the items in each place of several collections.",
+    map,
+  ),
+  define("mapv", "[f coll & colls]", "Like map, as a vector.", (f: Fn, ...colls: Value[]) =>
+    toVector(...across(f, colls)),
+  ),
+  define(
+    "map-indexed",
+    "[f] [f coll]",
+    "The result of (f index item) for each item.",
+    withCallback((f) => mapping(indexed(f))),
+  ),
   define("mapcat", "[f] [f coll & colls]", "Like map, with the results concatenated.", mapcat),
   constant("cat", "A transducer that concatenates its inputs.", () => transducer(() => simple(pushAll))),
-  define("filter", "[pred] [pred coll]", "The items that pass.", withCallback((pred) => filtering(pred, true))),
-  define("filterv", "[pred coll]", "Like filter, as a vector.", (pred: Fn, coll: Value) => toVector(filtering(pred, true), coll)),
-  define("remove", "[pred] [pred coll]", "The items that do not pass.", withCallback((pred) => filtering(pred, false))),
+  define(
+    "filter",
+    "[pred] [pred coll]",
+    "The items that pass.",
+    withCallback((pred) => filtering(pred, true)),
+  ),
+  define("filterv", "[pred coll]", "Like filter, as a vector.", (pred: Fn, coll: Value) =>
+    toVector(filtering(pred, true), coll),
+  ),
+  define(
+    "remove",
+    "[pred] [pred coll]",
+    "The items that do not pass.",
+    withCallback((pred) => filtering(pred, false)),
+  ),
   define("keep", "[f] [f coll]", "The results of f that are not nil.", withCallback(keeping)),
-  define("keep-indexed", "[f] [f coll]", "The results of (f index item) that are not nil.", withCallback((f) => keeping(indexed(f)))),
-  define("distinct", "[] [coll]", "The items without repeats.", (coll?: Value) => staged(() => unseen((item) => item), coll)),
+  define(
+    "keep-indexed",
+    "[f] [f coll]",
+    "The results of (f index item) that are not nil.",
+    withCallback((f) => keeping(indexed(f))),
+  ),
+  define("distinct", "[] [coll]", "The items without repeats.", (coll?: Value) =>
+    staged(() => unseen((item) => item), coll),
+  ),
   define("distinct-by", "[keyfn] [keyfn coll]", "The first item for each key.", withCallback(unseen)),
   define("dedupe", "[] [coll]", "The items without consecutive repeats.", (coll?: Value) => staged(deduping, coll)),
-  define("flatten", "[coll]", "The items of nested vectors and sequences, in one sequence.", (coll: Value) => (isSequential(coll) ? through(simple(flattenInto), coll) : EMPTY)),
-  define("interpose", "[separator] [separator coll]", "The items with the separator between them.", (separator: Value, coll?: Value) => staged(() => interposing(separator), coll), { carries: "all" }),
-  define("interleave", "[& colls]", "The first item of each collection, then the second, and so on.", (...colls: Value[]) => concatenate(zipped(colls))),
-  define("zip", "[coll & colls]", "Vectors of the items in each place of the collections.", (...colls: Value[]) => zipped(colls)),
-  define("replace", "[substitutes] [substitutes coll]", "The items, with those that are keys of the map replaced.", replace),
+  define("flatten", "[coll]", "The items of nested vectors and sequences, in one sequence.", (coll: Value) =>
+    isSequential(coll) ? through(simple(flattenInto), coll) : EMPTY,
+  ),
+  define(
+    "interpose",
+    "[separator] [separator coll]",
+    "The items with the separator between them.",
+    (separator: Value, coll?: Value) => staged(() => interposing(separator), coll),
+    { carries: "all" },
+  ),
+  define(
+    "interleave",
+    "[& colls]",
+    "The first item of each collection, then the second, and so on.",
+    (...colls: Value[]) => concatenate(zipped(colls)),
+  ),
+  define("zip", "[coll & colls]", "Vectors of the items in each place of the collections.", (...colls: Value[]) =>
+    zipped(colls),
+  ),
+  define(
+    "replace",
+    "[substitutes] [substitutes coll]",
+    "The items, with those that are keys of the map replaced.",
+    replace,
+  ),
 ];
