@@ -5,6 +5,7 @@ import { current, type Steps, waitFor } from "../suspension.ts";
 import { toDisplay } from "../values/print.ts";
 import { each, listOf, refuseEndless, toArray } from "../values/sequence.ts";
 import { type Fn, type Result, Sequence, type Value, WAITING } from "../values/types.ts";
+import { collectionFamilies } from "./collections/index.ts";
 
 function halt(kind: "return" | "fail", value: Value): never {
   throw new Halt(kind, value);
@@ -41,6 +42,7 @@ export function print(text: string): null {
 }
 
 export const control = [
+  ...Object.values(collectionFamilies).flat(),
   define("return", "[value]", "Ends the mission with this value.", (value: Value) => halt("return", value), {
     carries: "all",
   }),
