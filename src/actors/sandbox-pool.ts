@@ -217,6 +217,8 @@ export class SandboxPool implements Placement {
     hog.heavy = true;
     // Choosing starts a spare if none is free, so that the next small program does not wait for a cold one.
     this.choose();
+    // With a queue behind the hog, the spare may soon be hogged too.
+    if (lane.awaited.size > this.size) this.laneFor("express");
     // The newest go first: those that have waited longest are the likeliest to be runaways too.
     for (const scope of [...lane.awaited].reverse()) if (this.isMovable(scope)) this.dispatch(scope);
   }

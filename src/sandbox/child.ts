@@ -1,6 +1,6 @@
 import { Piscina } from "piscina";
 import { cpuNow } from "./cpu.ts";
-import { Activity, type Alert, EXPRESS_STEP_MS, type Interrupt, OUT_OF_MEMORY_EXIT, type Settings } from "./wire.ts";
+import { Activity, type Alert, type Interrupt, OUT_OF_MEMORY_EXIT, type Settings } from "./wire.ts";
 
 // The main thread of a sandbox process. Programs run on the Piscina thread, which leaves this one free to watch them
 // and to notice when the host is gone.
@@ -9,6 +9,8 @@ const TICK_MS = 25;
 const BUSY_AFTER_TICKS = 2;
 /** A program normally stops itself at its limit. This much later, it is stuck where it spends no fuel. */
 const GRACE_MS = 1000;
+/** Long enough for a small program to load a library that it needs. */
+const EXPRESS_STUCK_MS = 300;
 
 const settings: Settings = JSON.parse(process.argv[2]);
 const activity = new Int32Array(new SharedArrayBuffer(16));
@@ -32,7 +34,7 @@ setInterval(() => {
   const serial = activity[Activity.serial];
   if (serial !== watched.serial) watched = { serial, ticks: 0, cpu: cpuNow() };
   else if (++watched.ticks === BUSY_AFTER_TICKS) alert({ busy: scope });
-  const allowed = settings.express ? EXPRESS_STEP_MS * 4 : activity[Activity.budgetMs] + GRACE_MS;
+  const allowed = settings.express ? EXPRESS_STUCK_MS : activity[Activity.budgetMs] + GRACE_MS;
   if (watched.ticks * TICK_MS > allowed && cpuNow() - watched.cpu > allowed)
     alert({ overrun: scope }, () => die("SIGKILL"));
 }, TICK_MS);

@@ -3,7 +3,7 @@ import type { DataMap } from "../data/data.ts";
 import type { Turn } from "../lisp/protocol.ts";
 import { Scope } from "../lisp/scope.ts";
 import { liveHeap, ScopeGauge } from "./gauge.ts";
-import { Activity, type Command, EXPRESS_STEP_MS, type Report, type Settings, WIRE_FD, Wire } from "./wire.ts";
+import { Activity, type Command, type Report, type Settings, WIRE_FD, Wire } from "./wire.ts";
 
 interface Resident {
   scope: Scope;
@@ -13,6 +13,8 @@ interface Resident {
 
 /** A long batch reports as it goes, so that early answers do not wait for late ones. */
 const REPORT_EVERY_MS = 2;
+
+const EXPRESS_STEP_MS = 15;
 
 /** The sandbox's one Piscina task. It holds every scope placed here, and ends when the host hangs up. */
 export default function serve({ activity, settings }: { activity: Int32Array; settings: Settings }): Promise<void> {

@@ -43,7 +43,6 @@ export interface Settings {
 /** The cells of the array in which the thread tells the watchdog what it is running. */
 export const Activity = { serial: 0, scope: 1, budgetMs: 2, interrupted: 3 } as const;
 
-export const EXPRESS_STEP_MS = 40;
 export const OUT_OF_MEMORY_EXIT = 134;
 
 const HEADER_BYTES = 4;
