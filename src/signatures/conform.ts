@@ -1,6 +1,6 @@
 import { type Data, type DataMap, isDataMap, narrowInteger, ownValue, setKey } from "../data/data.ts";
 import { didYouMean } from "../data/suggest.ts";
-import { type ObjectType, type Type, typeText } from "./type.ts";
+import { type Field, type ObjectType, type Type, typeText } from "./type.ts";
 
 export type Path = readonly (string | number)[];
 
@@ -46,8 +46,27 @@ function asScalar(kind: Type["kind"], value: Data, lenient: boolean): Data | und
 /** Field names match whatever their separators and case: `order-id`, `order_id` and `orderId`. */
 const folded = (name: string): string => name.replace(/[-_]/g, "").toLowerCase();
 
+const spellings = new WeakMap<ObjectType, Map<string, Field | undefined>>();
+const REMEMBERED_SPELLINGS = 1000;
+
+/** Remembered, since every row of a table asks about the same keys. */
+function fieldFor(type: ObjectType, key: string): Field | undefined {
+  let known = spellings.get(type);
+  if (!known) {
+    known = new Map(type.fields.map((field) => [field.name, field]));
+    spellings.set(type, known);
+  }
+  let field = known.get(key);
+  if (field || known.has(key)) return field;
+  field = type.fields.find(({ name }) => folded(name) === folded(key));
+  if (known.size < REMEMBERED_SPELLINGS) known.set(key, field);
+  return field;
+}
+
 class Checker {
   readonly problems: Problem[] = [];
+  /** Set by a problem that no schema may overrule. */
+  isFinal = false;
   private readonly path: (string | number)[] = [];
   private readonly lenient: boolean;
 
@@ -66,18 +85,21 @@ class Checker {
     return conformed;
   }
 
-  object({ fields }: ObjectType, value: DataMap, closed: boolean): DataMap {
+  object(type: ObjectType, value: DataMap, closed: boolean): DataMap {
+    const { fields } = type;
     const conformed: DataMap = {};
     for (const key of Object.keys(value)) {
-      const field =
-        fields.find(({ name }) => name === key) ??
-        fields.find(
-          ({ name }) => folded(name) === folded(key) && !Object.hasOwn(value, name) && !Object.hasOwn(conformed, name),
-        );
+      const like = fieldFor(type, key);
+      const isTaken =
+        like && like.name !== key && (Object.hasOwn(value, like.name) || Object.hasOwn(conformed, like.name));
+      const field = isTaken ? undefined : like;
       if (!field && closed) {
+        this.isFinal = true;
         const names = fields.map(({ name }) => name);
         this.report(
-          `not a parameter.${didYouMean(key, names) || ` The parameters are: ${names.join(", ") || "none"}.`}`,
+          like
+            ? `${like.name} is given twice.`
+            : `not a parameter.${didYouMean(key, names) || ` The parameters are: ${names.join(", ") || "none"}.`}`,
           key,
         );
       }
@@ -93,16 +115,23 @@ class Checker {
   }
 
   private union(options: Type[], value: Data): Data | undefined {
+    let nearest: { option: Type; distance: number } | undefined;
     // An option that fits as it stands is preferred to one that fits by coercion.
-    for (const lenient of new Set([false, this.lenient])) {
+    for (const lenient of this.lenient ? [false, true] : [false]) {
       for (const option of options) {
         const trial = new Checker(lenient);
         const conformed = trial.check(option, value);
-        if (trial.problems.length === 0) return conformed;
+        const { problems } = trial;
+        if (problems.length === 0) return conformed;
+        // A wrong tag says that another option was meant.
+        const distance =
+          problems.length + MAX_PROBLEMS * Number(problems.some(({ message }) => message.includes(":enum")));
+        if (problems[0].path.length > 0 && distance < (nearest?.distance ?? Infinity)) nearest = { option, distance };
       }
     }
     const rest = options.filter(({ kind }) => kind !== "nil");
-    return rest.length === 1 ? this.check(rest[0], value) : undefined;
+    const meant = rest.length === 1 ? rest[0] : nearest?.option;
+    return meant && this.check(meant, value);
   }
 
   check(type: Type, value: Data): Data {
@@ -115,6 +144,8 @@ class Checker {
     else if (Array.isArray(value)) conformed = value.map((item, index) => this.within(index, type.of, item));
     if (conformed !== undefined) return conformed;
     const expected = type.kind === "datetime" ? ":datetime (ISO 8601 with an offset)" : typeText(type).slice(0, 200);
+    // JavaScript would take February 30 as a day in March.
+    this.isFinal ||= type.kind === "datetime" && typeof value === "string" && DATETIME.test(value);
     this.report(`expected ${expected}, got ${mention(value)}`);
     return value;
   }
@@ -124,12 +155,17 @@ class Checker {
  * Checks a value, and gives it with its declared fields spelled as declared. Arguments may have quoted numbers and
  * booleans but no undeclared key; a result may have extra keys but is not coerced.
  */
-export function conform(type: Type, value: Data, as: "arguments" | "result"): { value: Data; problems: Problem[] } {
+export function conform(
+  type: Type,
+  value: Data,
+  as: "arguments" | "result",
+): { value: Data; problems: Problem[]; isFinal: boolean } {
   const checker = new Checker(as === "arguments");
   const isParams = as === "arguments" && type.kind === "object" && isDataMap(value);
   return {
     value: isParams ? checker.object(type, value, !type.open) : checker.check(type, value),
     problems: checker.problems,
+    isFinal: checker.isFinal,
   };
 }
 

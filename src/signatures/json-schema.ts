@@ -54,6 +54,7 @@ export function fromJsonSchema(root: JsonSchema): Type {
 
   function named(name: string, schema: JsonSchema, depth: number, refs: string[]): Type {
     if (name === "object") return object(schema, depth, refs);
+    if (schema.datetime === true) return { kind: "datetime" };
     if (name !== "array") return { kind: ownValue(SCALAR_KINDS, name) ?? "any" };
     const isUniform = !Array.isArray(schema.items) && !schema.prefixItems;
     return { kind: "list", of: isUniform ? convert((schema.items as Subschema) ?? true, depth + 1, refs) : ANY };
