@@ -1,5 +1,6 @@
 import type { Data } from "../data/data.ts";
 import { type Schema, type Signature, signatureOf } from "../signatures/contract.ts";
+import { changingDefault } from "../signatures/schema.ts";
 import { type Descriptor, describe } from "./descriptor.ts";
 
 /** Thrown by a tool to say that nothing happened. Any other throw from a write leaves it in doubt. */
@@ -90,6 +91,9 @@ function refuseMistakes(spec: ToolSpec<unknown>): void {
   const forWrites = (["once", "idempotent", "reconcile", "approval"] as const).find((option) => spec[option]);
   if (effect === "read" && forWrites) refuse(`${forWrites} is for writes, and this is a read.`);
   if (effect === "write" && spec.cache) refuse('cache is for reads. Add effect: "read" if it changes nothing.');
+  const changing = effect !== "read" && spec.input && changingDefault(spec.input);
+  if (changing)
+    refuse(`the default of ${changing} differs each time, so a retry would be another write. Make that value in run.`);
 }
 
 const OPTIONS = [

@@ -69,6 +69,7 @@ export function addFileFlags(command: Command): Command {
   return command
     .addOption(new Option("--format <format>", "of data files, in place of their extension").choices(FORMATS))
     .addOption(new Option("--decimal <mark>", "a table's decimal mark").choices(["point", "comma"]))
+    .addOption(new Option("--extra-rows <choice>", "a table's rows of totals or units").choices(["skip", "keep"]))
     .option("--delimiter <character>", "between a table's cells", delimiterOf)
     .option("--header-line <number>", "the line that names a table's columns", positiveInteger)
     .option("--text-columns <names>", "columns to keep as text, with commas between", (names) => names.split(","))

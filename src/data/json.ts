@@ -4,7 +4,7 @@ import { type Data, type DataMap, narrowInteger, setKey } from "./data.ts";
 // The engine does all the parsing and printing, so keys mean the same with big integers as without. A big integer
 // crosses it as a string that starts with a random mark, which no data can know beforehand.
 
-const LONG_INTEGER = /(?<![^\s:,[])-?[1-9]\d{15,}(?![\d.eE"]|\s*:)/g;
+const LONG_INTEGER = /(?<![^\s:,[])(-?[1-9]\d{15,})(?:\.0+)?(?![\d.eE"]|\s*:)/g;
 
 /** Where the string that opens at `start` ends, just past its closing quote. */
 function endOfString(text: string, start: number): number {
@@ -19,12 +19,12 @@ function endOfString(text: string, start: number): number {
 function markLongIntegers(text: string, mark: string): string {
   let nextString = text.indexOf('"');
   let passed = 0;
-  return text.replace(LONG_INTEGER, (digits: string, at: number) => {
+  return text.replace(LONG_INTEGER, (number: string, digits: string, at: number) => {
     while (nextString >= 0 && nextString < at) {
       passed = endOfString(text, nextString);
       nextString = text.indexOf('"', passed);
     }
-    return at < passed ? digits : `"${mark}${digits}"`;
+    return at < passed ? number : `"${mark}${digits}"`;
   });
 }
 
@@ -48,7 +48,7 @@ export function parseJson(text: string): Data {
   const mark = randomUUID();
   const marked = markLongIntegers(text, mark);
   try {
-    return marked.length === text.length ? JSON.parse(text) : unmark(JSON.parse(marked), mark);
+    return marked === text ? JSON.parse(text) : unmark(JSON.parse(marked), mark);
   } catch (error) {
     // The error should quote the text as it was given.
     JSON.parse(text);

@@ -30,7 +30,8 @@ function toNumber(cell: string, mark: Mark): number | bigint | undefined {
   const plain = cell
     .replace(mark === "point" ? /[,'’\s]/g : /[.'’\s]/g, "")
     .replace(",", ".")
-    .replace("−", "-");
+    .replace("−", "-")
+    .replace(/\.0+$/, "");
   if (INTEGER.test(plain)) return narrowInteger(BigInt(plain));
   const number = Number(plain) + 0;
   if (plain.length <= EXACT_DIGITS && !/e/i.test(plain)) return number;

@@ -93,5 +93,8 @@ export function findLayout(head: string, { delimiter, format, headerLine }: Read
   if (format === "tsv" && layouts[0].support > 0) return layouts[0];
   if (best.support > 0) return best;
   // A spreadsheet pads a single column with delimiters when cells beside it were once used.
-  return layouts.find(({ header }) => header && header.cells.length > 1) ?? layoutWith(head, NO_DELIMITER, from, from);
+  return (
+    layouts.find(({ header }) => header && header.cells.length > 1 && filled(header) === 1) ??
+    layoutWith(head, NO_DELIMITER, from, from)
+  );
 }

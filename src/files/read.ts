@@ -39,7 +39,7 @@ function statedFormat(path: string, { format }: ReadOptions): Format | undefined
 async function formatOf(stated: Format | undefined, head: string, options: ReadOptions): Promise<Format> {
   if (stated ? stated === "json" : /^\s*(\{\s*["}]|\[\s*([[\]{"]|[-\d.]+\s*[,\]]))/.test(head))
     return isJsonLines(head) ? "jsonl" : "json";
-  if (stated) return stated;
+  if (stated) return stated === "jsonl" && /^\s*\[\s*\n/.test(head) ? "json" : stated;
   const { header, support } = (await import("./layout.ts")).findLayout(head, options);
   const isProse = header?.cells.some((name) => name.length > 60 || /[.!?]$/.test(name));
   return options.delimiter || (support > 1 && !isProse) ? "csv" : "text";

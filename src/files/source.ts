@@ -15,6 +15,8 @@ export interface ReadOptions {
   delimiter?: string | undefined;
   decimal?: "point" | "comma" | undefined;
   headerLine?: number | undefined;
+  /** What to do with a row that looks like totals or units. Unless this is given, it is an error. */
+  extraRows?: "skip" | "keep" | undefined;
   /** Columns that stay text whatever they hold. */
   textColumns?: readonly string[] | undefined;
 }

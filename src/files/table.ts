@@ -1,12 +1,12 @@
 import { pipeline } from "node:stream";
 import { CsvError, parse } from "csv-parse";
 import { type DataMap, setKey } from "../data/data.ts";
-import { Column, cellReaders, isNumeric } from "./columns.ts";
+import { cellReaders } from "./columns.ts";
 import { dialect, findLayout, isBlank, type Line, lineCounter } from "./layout.ts";
+import { columnsOf, extraKind, HEADER_FIX, misfit, quoted } from "./shape.ts";
 import { FileError, type FileRow, type ReadOptions, type Source } from "./source.ts";
 
 const MAX_RECORD_BYTES = 2 ** 26;
-const HEADER_FIX = "If the header is another line, name it with --header-line.";
 
 /** The text from the start of a line on. The parser is slow on rows that are not as wide as its first. */
 async function* fromLine(source: Source, line: number): AsyncGenerator<string> {
@@ -59,34 +59,6 @@ function lineOfFault(source: Source, delimiter: string, header: Line): Promise<n
   return new Promise((resolve) => pipeline(fromLine(source, header.line), parser, () => resolve(number([]).line)));
 }
 
-function columnsOf(file: string, { line, cells }: Line, options: ReadOptions): Column[] {
-  const names = cells.filter((cell) => cell !== "");
-  const looksLikeData = names.every(isNumeric) || names.some((name) => isNumeric(name) && /\D/.test(name));
-  if (looksLikeData && !options.headerLine) {
-    const fix = `Add a line of column names above it, or take it as the header with --header-line ${line}.`;
-    throw new FileError(file, `${names.find(isNumeric)} looks like data, not the name of a column. ${fix}`, line);
-  }
-  const seen = new Set<string>();
-  const twice = names.find((name) => seen.size === seen.add(name).size);
-  if (twice) throw new FileError(file, `Two columns are named ${twice}. Rename one. ${HEADER_FIX}`, line);
-  // Tables of statistics often leave the column of row labels unnamed.
-  const named = cells.map((name, index) => (name === "" && index === 0 && !seen.has("column1") ? "column1" : name));
-  return named.map((name) => new Column(name, options.textColumns?.includes(name) ?? false));
-}
-
-function misfit({ cells }: Line, header: Line, columns: Column[], width: number): string | undefined {
-  const shape = (): string => `The header on line ${header.line} names ${width} columns`;
-  if (cells.length < width) {
-    const row = JSON.stringify(cells.join(" | ").slice(0, 60));
-    return `${shape()}, but the row ${row} has ${cells.length}. Add the missing cells, or remove the row. ${HEADER_FIX}`;
-  }
-  for (let index = 0; index < cells.length; index++) {
-    if (cells[index] === "" || columns[index]?.name) continue;
-    const cell = JSON.stringify(cells[index].slice(0, 60));
-    return `${shape()}, but ${cell} is under none of them. Name its column, or put quotes around a cell that holds the delimiter. ${HEADER_FIX}`;
-  }
-}
-
 /**
  * The rows of a table as maps. A column's type depends on all of its cells, so the table is gone through twice: from
  * memory if `hold` is set, and otherwise from its source. No row is given before the whole is known to be readable.
@@ -97,18 +69,30 @@ export async function* tableRows(
   options: ReadOptions,
   hold: boolean,
 ): AsyncGenerator<FileRow[]> {
-  const { delimiter, header } = findLayout(head, options);
-  if (!header) {
+  const { delimiter, header: found } = findLayout(head, options);
+  if (!found) {
     if (/^[\s,;"]*$/.test(head)) return;
     throw new FileError(source.name, `No header can be read. Check its quotes. ${HEADER_FIX}`, options.headerLine ?? 1);
   }
+  const header = found;
   const columns = columnsOf(source.name, header, options);
   const width = columns.findLastIndex(({ name }) => name !== "") + 1;
+  const { extraRows } = options;
+  const problemWith = (line: Line): string | undefined => {
+    const kind = extraRows ? undefined : extraKind(line, header);
+    if (!kind) return misfit(line, header, columns, width);
+    return `The row ${quoted(line)} looks like ${kind}, not data. Choose with --extra-rows skip or --extra-rows keep.`;
+  };
+  async function* body(): AsyncGenerator<Line[]> {
+    for await (const lines of bodyOf(source, delimiter, header))
+      yield extraRows === "skip" ? lines.filter((line) => !extraKind(line, header)) : lines;
+  }
+
   const held: Line[][] = [];
-  for await (const lines of bodyOf(source, delimiter, header)) {
+  for await (const lines of body()) {
     if (hold) held.push(lines);
     for (const line of lines) {
-      if (misfit(line, header, columns, width)) continue;
+      if (problemWith(line)) continue;
       for (let index = 0; index < width; index++) columns[index].see(line.cells[index], line.line);
     }
   }
@@ -116,11 +100,11 @@ export async function* tableRows(
   const readers = cellReaders(source.name, columns, delimiter, options);
   const kept = [...columns.keys()].filter((index) => header.cells[index] !== "" || !columns[index].isEmpty);
   const toRow = (line: Line): FileRow => {
-    const error = misfit(line, header, columns, width);
+    const error = problemWith(line);
     if (error) return { line: line.line, error };
     const value: DataMap = {};
     for (const index of kept) setKey(value, columns[index].name, readers[index](line.cells[index]));
     return { line: line.line, value };
   };
-  for await (const lines of hold ? held : bodyOf(source, delimiter, header)) yield lines.map(toRow);
+  for await (const lines of hold ? held : body()) yield lines.map(toRow);
 }

@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from "node:util";
 import { type Data, isDataMap, setKey } from "../data/data.ts";
 import type { Path, Problem } from "./conform.ts";
 import { fromJsonSchema, type JsonSchema } from "./json-schema.ts";
@@ -67,12 +68,30 @@ const HOST_TYPES = new Map<unknown, { shown: JsonSchema; revive(value: unknown):
   ],
 ]);
 
-export function typeOfSchema(schema: Schema): Type {
+type Definition = { type: string; defaultValue?: unknown };
+
+/** The schema as JSON Schema. `visit` sees each of its parts, and may change how that part is shown. */
+function walk(schema: Schema, visit: (definition: Definition, shown: JsonSchema, path: Path) => void): JsonSchema {
   const make = schema?.["~standard"]?.jsonSchema?.input;
   if (!make) throw new SignatureError("input and output must be zod schemas, from zod 4.2 or later.");
-  const override = (node: { zodSchema: { _zod: { def: { type: string } } }; jsonSchema: JsonSchema }): void =>
-    void Object.assign(node.jsonSchema, HOST_TYPES.get(node.zodSchema._zod.def.type)?.shown);
-  return fromJsonSchema(make({ target: "draft-2020-12", libraryOptions: { unrepresentable: "any", override } }));
+  const override = (part: { zodSchema: { _zod: { def: Definition } }; jsonSchema: JsonSchema; path: Path }): void =>
+    visit(part.zodSchema._zod.def, part.jsonSchema, part.path);
+  return make({ target: "draft-2020-12", libraryOptions: { unrepresentable: "any", override } });
+}
+
+export const typeOfSchema = (schema: Schema): Type =>
+  fromJsonSchema(walk(schema, ({ type }, shown) => Object.assign(shown, HOST_TYPES.get(type)?.shown)));
+
+/** The name of a field whose default is another value each time, as a random id or the time is. */
+export function changingDefault(schema: Schema): string | undefined {
+  const defaults: { definition: Definition; first: unknown; name: string }[] = [];
+  walk(schema, (definition, _, path) => {
+    if ("defaultValue" in definition)
+      defaults.push({ definition, first: definition.defaultValue, name: String(path.at(-1)) });
+  });
+  // A default that reads the clock shows itself only once the clock has moved.
+  if (defaults.length > 0) Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 1.5);
+  return defaults.find(({ definition, first }) => !isDeepStrictEqual(first, definition.defaultValue))?.name;
 }
 
 const pathOf = ({ path = [] }: Issue): Path =>

@@ -88,6 +88,19 @@ describe("a table", () => {
     expect(await readData(file("t.csv", "a;b\n1.234;0,5"))).toEqual([{ a: 1234, b: 0.5 }]);
   });
 
+  it("asks about a row of totals or units", async () => {
+    const path = file("t.csv", "item,price\n,($)\na,1\nb,2\nTotal,3\n");
+    await expect(readData(path)).rejects.toThrow(/line 2: .* looks like units.*--extra-rows/);
+    expect((await rowsOf("t.csv", "item,price\na,1\nTotal,1"))[1].error).toContain("looks like totals");
+    expect((await readData(path, { extraRows: "skip" })).map(({ price }) => price)).toEqual([1, 2]);
+    expect(await readData(path, { extraRows: "keep" })).toHaveLength(4);
+  });
+
+  it("keeps a 64-bit id that was saved with a point, as JSON does", async () => {
+    expect(await column(["9007199254740993.0"])).toEqual([9007199254740993n]);
+    expect(parseJson("[9007199254740993.0]")).toEqual([9007199254740993n]);
+  });
+
   it("may have one column, or no rows", async () => {
     expect(await readData(file("t.csv", "price\n1,5\n2,5\n"))).toEqual([{ price: 1.5 }, { price: 2.5 }]);
     expect(await readData(file("t.csv", "a,b\n"))).toEqual([]);

@@ -41,6 +41,7 @@ describe("a zod schema", () => {
     ["a map of dates", z.map(z.string(), z.date()), { a: AT }, new Map([["a", new Date(AT)]])],
     ["a tuple", z.tuple([z.string(), z.bigint()]), ["a", 1], ["a", 1n]],
     ["nil for a default", z.int().default(3), null, 3],
+    ["nil for a bigint's default", z.bigint().default(3n), null, 3n],
     ["nil for an optional", z.string().optional(), null, undefined],
     ["a transform", z.string().transform((text) => text.split(",")), "a,b", ["a", "b"]],
     ["a preprocess", z.preprocess((value) => [value].flat(), z.array(z.int())), 1, [1]],
@@ -88,14 +89,14 @@ describe("in a runtime", () => {
     expect(echo.calls).toEqual([{ at: new Date(AT), id: 7n }]);
   });
 
-  it("does not repeat a write whose default differs each time", async () => {
-    let next = 0;
-    const pay = counted({ input: z.object({ cents: z.int(), ref: z.int().default(() => next++) }) });
-    const main = scripted("(tool/pay {:cents 5}) (inc nil)", "(tool/pay {:cents 5}) (return 1)");
-    const rt = await startRuntime({ tools: { pay }, models: { main } });
-    expect(await rt.run(agent({ prompt: "Pay", tools: ["pay"] }))).toBe(1);
-    expect(pay.calls).toHaveLength(1);
-  });
+  it.each([[z.number().default(Math.random)], [z.date().default(() => new Date())]])(
+    "refuses a write whose default would make each retry another write (%#)",
+    (ref) => {
+      expect(() => counted({ input: z.object({ ref }) })).toThrow("the default of ref differs each time");
+      expect(counted({ input: z.object({ ref }), effect: "read" }).kind).toBe("tool");
+      expect(counted({ input: z.object({ ref: z.array(z.int()).default(() => []) }) }).kind).toBe("tool");
+    },
+  );
 
   it.each([[{ signature: "(cents :int) -> :any" }], [{ input: z.object({ cents: z.int() }) }]])(
     "refuses an undeclared key before any dispatch or token (%#)",
