@@ -8,7 +8,16 @@ export { type Attempt, type RetryOptions, type RetryPolicy, withRetry } from "./
 export type { ModelSpec } from "./models/aliases.ts";
 export type { ProviderError } from "./models/failure.ts";
 export type { Plan } from "./plans/plan.ts";
+export type { Depth } from "./queues/cluster-desk.ts";
+export type { StreamedEvent } from "./queues/event-feed.ts";
+export type { EventOptions } from "./queues/event-stream.ts";
+export type { WaitOptions } from "./queues/exchange.ts";
+export type { WorkerReport } from "./queues/heartbeat.ts";
+export type { Worker, WorkerOptions } from "./queues/worker.ts";
+export { type Client, createClient } from "./runtime/client.ts";
 export type { MissionDetail, MissionSummary } from "./runtime/mission-desk.ts";
+export { MissionError } from "./runtime/mission-error.ts";
 export type { EvalOptions, RunOptions, RuntimeOptions } from "./runtime/options.ts";
-export { createRuntime, MissionError, type Runtime } from "./runtime/runtime.ts";
+export type { SubmitOptions } from "./runtime/queue-desk.ts";
+export { createRuntime, type Runtime } from "./runtime/runtime.ts";
 export type { Session } from "./runtime/session.ts";

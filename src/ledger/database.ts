@@ -225,6 +225,10 @@ export class Database {
     return this.connection.query((store) => store.count(keyOf(collection, index)));
   }
 
+  logLength(name: string): Promise<number> {
+    return this.connection.query((store) => store.length(name));
+  }
+
   async log<T>(name: string, from = 0, limit = Infinity): Promise<T[]> {
     const items: T[] = [];
     for (;;) {

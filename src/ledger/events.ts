@@ -6,6 +6,8 @@ export const EVENTS = "events";
 export type LedgerEvent = { at: number; mission: string; tenant?: string | undefined } & (
   | { type: "mission"; state: string; plan?: string | undefined }
   | { type: "cancel-requested" }
+  /** It stays queued, because a worker whose config differs could not run it. */
+  | { type: "stranded" }
   | { type: "plan"; state: string; plan: string }
   | { type: "write"; state: string; row: string }
   | { type: "contradiction"; row: string }

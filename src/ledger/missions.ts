@@ -4,6 +4,7 @@ import type { Collection, Database, Transaction } from "./database.ts";
 import { announce } from "./events.ts";
 import type { Entry } from "./journal.ts";
 import type { Outcome, Status, Usage } from "./outcome.ts";
+import type { Queueing } from "./queueing.ts";
 
 /** `interrupted` was stopped by its host, and is resumed as it stands. */
 export type MissionState = "queued" | "running" | "interrupted" | Status;
@@ -31,6 +32,9 @@ export interface MissionRecord {
   epoch: number;
   /** The lease lasts `leaseMs` from when this record was last touched. */
   owner?: { machine: string; pid: number; leaseMs: number } | undefined;
+  /** Hashes of the signatures and preludes that it uses. A worker that differs leaves it queued. */
+  fingerprint?: Record<string, string> | undefined;
+  queue?: Queueing | undefined;
   /** Its latest plan. */
   plan?: string | undefined;
   createdAt: number;
@@ -59,6 +63,7 @@ export const missions: Collection<MissionRecord> = {
     const indexes = ["all", `state/${state}`, nameIndex(mission)];
     if (tenant !== undefined) indexes.push(tenantIndex(tenant), `${tenantIndex(tenant)}/${state}`);
     if (isPrunable(record)) indexes.push("prunable");
+    if (state === "queued" && record.queue?.obstacle) indexes.push("stranded");
     return indexes;
   },
 };

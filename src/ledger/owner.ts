@@ -34,8 +34,12 @@ function hasExited(pid: number): boolean {
   }
 }
 
+/** False only for a process on this machine that is known to be dead. */
+export const mayBeAlive = ({ machine, pid }: { machine: string; pid: number }): boolean =>
+  machine !== thisMachine() || !hasExited(pid);
+
 /** An owner on this machine that is known to be dead need not be waited out. */
 export function isOwned({ value: { state, owner }, at, now }: Loaded<MissionRecord>): boolean {
   if (state !== "running" || !owner || now >= at + owner.leaseMs) return false;
-  return owner.machine !== thisMachine() || !hasExited(owner.pid);
+  return mayBeAlive(owner);
 }

@@ -98,7 +98,7 @@ export async function recordedOutcome(database: Database, record: MissionRecord)
 type Next = "give-outcome" | "resume" | "restart";
 
 /** `restarts` is true only for a caller who asks afresh: not for a redelivered job, nor for one who only waited. */
-async function nextFor(
+export async function nextFor(
   database: Database,
   record: MissionRecord,
   { isCaller, restarts }: { isCaller: boolean; restarts: boolean },

@@ -20,9 +20,10 @@ import { StoreError } from "../ledger/stores/store.ts";
 import { enact, type Stale } from "../plans/apply.ts";
 import { makePlan, type Plan, plans, summaryOf } from "../plans/plan.ts";
 import { Escalation } from "../supervisors/supervisor.ts";
-import { newMission, type Order, owned, type StoredOptions, scopeOf, take } from "./admission.ts";
+import { newMission, type Order, owned, type StoredOptions, scopeOf, type Taken, take } from "./admission.ts";
 import { services } from "./agents.ts";
 import { Cancellation, LONGEST_TIMER_MS } from "./cancellation.ts";
+import { fingerprintOf } from "./fingerprint.ts";
 import type { Host, LoopEnding, Run } from "./frame.ts";
 import { Gate, type Policy } from "./gate.ts";
 import { messageOf } from "./invoke.ts";
@@ -35,6 +36,10 @@ export interface Attendance extends Pick<PassOptions, "agent" | "scope"> {
   signal?: AbortSignal | undefined;
   /** The mission is stored only if it comes to write. Its id must be new. */
   lazy?: boolean | undefined;
+  /** For a worker, which has already made itself the owner. */
+  taken?: Taken | undefined;
+  /** Runtime failures, besides a shutdown, after which the mission is `interrupted` and so goes back in line. */
+  interruptions?: ReadonlySet<string> | undefined;
 }
 
 export const SHUTDOWN = "shutdown";
@@ -110,7 +115,7 @@ export class Mission implements Run {
     let timer: NodeJS.Timeout | undefined;
     let ending: LoopEnding | Stale;
     try {
-      this.cancellation.throwIfCancelled();
+      if (!this.attendance.taken) this.cancellation.throwIfCancelled();
       if (this.order) this.startJournal(this.order);
       const recorded = lazy ? undefined : await this.open();
       if (recorded) return recorded;
@@ -155,6 +160,7 @@ export class Mission implements Run {
     const transaction = new Transaction();
     const ownSecrets = [...secrets, ...(this.attendance.agent?.secrets ?? [])];
     const record = owned(newMission(this.order as Order, ownSecrets, entries, transaction), this.limits.leaseMs);
+    record.fingerprint = fingerprintOf(this.host, this.journal.job);
     const loaded = await acquire(database, undefined, record, transaction);
     if (loaded) this.own(loaded, entries.length);
     return loaded !== undefined;
@@ -163,12 +169,8 @@ export class Mission implements Run {
   /** Gives the outcome of a mission that is not to be run again. */
   private async open(): Promise<Outcome | undefined> {
     if (!this.order || !(await this.create())) {
-      const taken = await take(
-        this.host,
-        missionKey(this.caller.mission, this.caller.tenant),
-        this.order,
-        this.cancellation,
-      );
+      const taken = await (this.attendance.taken ??
+        take(this.host, missionKey(this.caller.mission, this.caller.tenant), this.order, this.cancellation));
       if ("status" in taken) return taken;
       const record = taken.loaded.value;
       this.journal = new Journal(taken.entries);
@@ -247,7 +249,8 @@ export class Mission implements Run {
     const outcome = this.outcomeOf(
       next ? { status: "planned", plan: summaryOf(next) } : this.withDoubts(last as Ending),
     );
-    const isInterrupted = outcome.status === "runtime-failure" && outcome.error.reason === SHUTDOWN;
+    const reason = outcome.status === "runtime-failure" ? outcome.error.reason : "";
+    const isInterrupted = reason === SHUTDOWN || this.attendance.interruptions?.has(reason);
     const storePlans = (transaction: Transaction): void => {
       if (next)
         announce(transaction.put(plans, undefined, next), next, { type: "plan", state: "pending", plan: next.id });

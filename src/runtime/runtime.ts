@@ -4,13 +4,20 @@ import type { Data, DataMap } from "../data/data.ts";
 import { Packed } from "../data/pack.ts";
 import { didYouMean } from "../data/suggest.ts";
 import { type Ending, noUsage, type Outcome } from "../ledger/outcome.ts";
+import { DEFAULT_STORE } from "../ledger/stores/open.ts";
 import { checkInput } from "../missions/agents.ts";
 import type { Host } from "../missions/frame.ts";
 import { endingOf, Mission, shuttingDown } from "../missions/mission.ts";
+import { ClusterDesk } from "../queues/cluster-desk.ts";
+import type { StreamedEvent } from "../queues/event-feed.ts";
+import type { EventOptions } from "../queues/event-stream.ts";
+import type { WaitOptions } from "../queues/exchange.ts";
+import type { Worker, WorkerOptions } from "../queues/worker.ts";
 import type { Supervisor, TreeNode } from "../supervisors/supervisor.ts";
 import { startHost } from "./host.ts";
 import { LedgerDesk } from "./ledger-desk.ts";
 import { MissionDesk } from "./mission-desk.ts";
+import { MissionError } from "./mission-error.ts";
 import {
   EVAL_OPTIONS,
   type EvalOptions,
@@ -20,20 +27,8 @@ import {
   type RuntimeOptions,
 } from "./options.ts";
 import { RuntimePlanDesk } from "./plan-desk.ts";
+import { RuntimeQueueDesk, type SubmitOptions } from "./queue-desk.ts";
 import { Session, type SessionOptions } from "./session.ts";
-
-/** Thrown by `run` for any outcome but `returned`. */
-export class MissionError extends Error {
-  override readonly name = "MissionError";
-  readonly outcome: Outcome;
-
-  constructor(outcome: Outcome) {
-    const detail =
-      "error" in outcome ? `: ${outcome.error.message}` : "message" in outcome ? `: ${outcome.message}` : ".";
-    super(`The mission ${outcome.mission} ended as ${outcome.status}${detail}`);
-    this.outcome = outcome;
-  }
-}
 
 type Chosen<Agents, Which> = Which extends keyof Agents ? Agents[Which] : Which;
 export type ArgsOf<Agents, Which> = Chosen<Agents, Which> extends Agent<infer Args> ? Args : Record<string, unknown>;
@@ -46,15 +41,19 @@ export class Runtime<Agents extends Record<string, Agent> = Record<string, Agent
   readonly plans: RuntimePlanDesk;
   readonly ledger: LedgerDesk;
   readonly missions: MissionDesk;
+  readonly cluster: ClusterDesk;
   /** For the package's own commands and servers. It is not part of the public contract. */
   readonly host: Host;
   private readonly root: Supervisor;
+  private readonly queue: RuntimeQueueDesk;
 
   constructor(options: RuntimeOptions<Agents>) {
     ({ host: this.host, root: this.root } = startHost(options));
     this.plans = new RuntimePlanDesk(this.host);
     this.ledger = new LedgerDesk(this.host.database);
     this.missions = new MissionDesk(this.host.database);
+    this.cluster = new ClusterDesk(this.host.database);
+    this.queue = new RuntimeQueueDesk(this.host, this.root, options.store ?? DEFAULT_STORE);
   }
 
   /** The supervision tree, with how often each actor has been restarted. */
@@ -105,6 +104,31 @@ export class Runtime<Agents extends Record<string, Agent> = Record<string, Agent
     throw new MissionError(outcome);
   }
 
+  /** Hands a mission to the workers. Once this resolves it is stored, and will be run. */
+  async submit<Name extends keyof Agents & string>(
+    name: Name,
+    args?: ArgsOf<Agents, Name>,
+    options?: SubmitOptions,
+  ): Promise<{ mission: string }> {
+    if (typeof name === "string") this.find(name);
+    return this.queue.submit(name, args, options);
+  }
+
+  /** Gives a mission's outcome once it has one. With a folder store and no worker, this runtime does the work. */
+  wait(mission: string, options?: WaitOptions): Promise<Outcome> {
+    return this.queue.wait(mission, options);
+  }
+
+  /** Every change of status, from the first or from a cursor, and then each as it happens. */
+  events(options?: EventOptions): AsyncGenerator<StreamedEvent, void> {
+    return this.queue.events(options);
+  }
+
+  /** Makes this runtime a worker too, until either is closed. */
+  worker(options?: WorkerOptions): Promise<Worker> {
+    return this.queue.worker(options);
+  }
+
   session(options: SessionOptions = {}): Session {
     return new Session(this.host, options);
   }
@@ -112,6 +136,7 @@ export class Runtime<Agents extends Record<string, Agent> = Record<string, Agent
   /** Starts no more writes, waits for those in flight, and leaves unfinished missions ready to be resumed. */
   async close(): Promise<void> {
     this.host.cancellation.cancel(shuttingDown());
+    await this.queue.close();
     await this.host.database.backlog.catchUp();
     await this.root.stop();
   }

@@ -79,6 +79,7 @@ function openEnvironment(folder: string): Store {
     read: (keys) => fresh(() => ({ now: Date.now(), records: keys.map((key) => decode(records.get(key))) })),
     log: (name, from, limit) =>
       fresh(() => [...logs.getRange({ start: [name, from], end: [name, from + limit] })].map(({ value }) => value)),
+    length: (log) => fresh(() => lengthOf(log)),
     scan: (index, { after, limit, reverse }) =>
       fresh(() => {
         const [start, end] = reverse ? [after ?? LAST, ""] : [after ?? "", LAST];

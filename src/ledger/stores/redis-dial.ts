@@ -35,3 +35,8 @@ export function dialerFor(location: string): Dialer {
     dial: () => new Redis(location, ONE_CONNECTION),
   };
 }
+
+/** A connection that reconnects for ever, for the queue and the event bell. Neither holds anything that cannot be lost. */
+export function lastingConnection(location: string): Redis {
+  return new Redis(location, { maxRetriesPerRequest: null }).on("error", () => {});
+}

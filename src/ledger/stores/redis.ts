@@ -6,7 +6,7 @@ import { RedisLink } from "./redis-link.ts";
 import type { Change, Store } from "./store.ts";
 
 /** One hash tag keeps every key in one slot, so that a change is atomic on Redis Cluster too. */
-const PREFIX = "{onceover}:";
+export const PREFIX = "{onceover}:";
 
 type Argument = string | number | Buffer;
 
@@ -68,6 +68,7 @@ export function openRedisStore(dialer: Dialer): Store {
     // A range that ends at -1 would be the whole list.
     log: async (name, from, limit) =>
       limit === 0 ? [] : link.use(({ redis }) => redis.lrangeBuffer(`${PREFIX}l:${name}`, from, from + limit - 1)),
+    length: (log) => link.use(({ redis }) => redis.llen(`${PREFIX}l:${log}`)),
     scan: (index, { after, limit, reverse }) =>
       link.use(({ redis }) => {
         const key = `${PREFIX}i:${index}`;

@@ -44,6 +44,7 @@ export interface Store {
   read(keys: readonly string[]): Promise<{ now: number; records: (StoredRecord | undefined)[] }>;
   /** Items from position `from`, counting from 0. */
   log(name: string, from: number, limit: number): Promise<Uint8Array[]>;
+  length(log: string): Promise<number>;
   scan(index: string, page: Page): Promise<string[]>;
   count(index: string): Promise<number>;
   /** What it is, and how it keeps a commit safe. */

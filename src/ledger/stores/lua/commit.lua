@@ -16,7 +16,7 @@ end
 
 local time = redis.call("TIME")
 local now = string.format("%d", time[1] * 1000 + math.floor(time[2] / 1000))
-local prefix, at, applied = ARGV[1], 2, {}
+local prefix, at, applied, hasEvents = ARGV[1], 2, {}, false
 
 while at <= #ARGV do
   local stamp, last = ARGV[at], at + 1 + 3 * tonumber(ARGV[at + 1])
@@ -31,7 +31,9 @@ while at <= #ARGV do
     elseif kind == "put" then redis.call("HSET", key, "stamp", stamp, "at", now, "bytes", value)
     elseif kind == "touch" then
       if redis.call("EXISTS", key) == 1 then redis.call("HSET", key, "at", now) end
-    elseif kind == "append" then redis.call("RPUSH", key, value)
+    elseif kind == "append" then
+      redis.call("RPUSH", key, value)
+      hasEvents = hasEvents or ARGV[index + 1] == "l:events"
     elseif kind == "list" then redis.call("ZADD", key, 0, value)
     elseif kind == "unlist" then redis.call("ZREM", key, value)
     elseif kind == "delete" then redis.call("UNLINK", key)
@@ -40,6 +42,9 @@ while at <= #ARGV do
   applied[#applied + 1] = result
   at = last + 1
 end
+
+-- Wakes those who follow the event log. A user who may not publish must still be able to commit.
+if hasEvents then redis.pcall("PUBLISH", prefix .. "events", "") end
 
 receipt = now .. " " .. table.concat(applied)
 redis.call("SET", KEYS[1], receipt, "PX", RECEIPT_MS)

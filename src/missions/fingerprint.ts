@@ -1,0 +1,66 @@
+import type { Agent } from "../callables/agent.ts";
+import type { Callable, Grants } from "../callables/grants.ts";
+import { digest } from "../data/canonical.ts";
+import type { Job } from "../ledger/journal.ts";
+import { signatureText } from "../signatures/type.ts";
+import type { Host } from "./frame.ts";
+
+/** A short hash of each thing that a mission depends on, by its kind and name: `tool refund`, `agent clerk`. */
+export type Fingerprint = Record<string, string>;
+
+type Provisions = Pick<Host, "grants">;
+
+const HASH_LENGTH = 8;
+const hashes = new WeakMap<Callable, string>();
+
+/** Prompts, descriptions and the bodies of tools are left out, so that they can be mended under a waiting mission. */
+function hashOf(callable: Callable): string {
+  let hash = hashes.get(callable);
+  if (hash !== undefined) return hash;
+  const { input, output } = callable.signature;
+  const conduct =
+    callable.kind === "agent"
+      ? [callable.program ?? null]
+      : [callable.spec.effect === "read", typeof callable.spec.once === "object", callable.spec.once === true];
+  hash = digest(JSON.stringify([signatureText(input.type, output.type), conduct])).slice(0, HASH_LENGTH);
+  hashes.set(callable, hash);
+  return hash;
+}
+
+/** Adds the named callables, and whatever the agents among them may call. */
+function addReachable(found: Fingerprint, grants: Grants, names: readonly string[]): void {
+  const narrowed = grants.narrow(names);
+  if ("missing" in narrowed) return;
+  for (const [name, callable] of narrowed.callables) {
+    const part = `${callable.kind} ${name}`;
+    if (part in found) continue;
+    found[part] = hashOf(callable);
+    if (callable.kind === "agent") addReachable(found, grants, callable.tools);
+  }
+}
+
+/** What this job uses of this host. A bare program uses the tools that it names. */
+export function fingerprintOf({ grants }: Provisions, job: { agent: string } | Job): Fingerprint {
+  const found: Fingerprint = {};
+  if ("program" in job) {
+    const named = new Set(job.program.replaceAll("-", "_").match(/(?<=tool\/)[^\s()[\]{}",]+/g));
+    addReachable(
+      found,
+      grants,
+      [...grants.callables.keys()].filter((name) => named.has(name.replaceAll("-", "_"))),
+    );
+  } else {
+    const definition = "definition" in job ? (job.definition as unknown as Agent | undefined) : undefined;
+    addReachable(found, grants, definition?.tools ?? [job.agent]);
+  }
+  return found;
+}
+
+/** How this host differs from a fingerprint, in words. Having more than the mission needs is no difference. */
+export function differences({ grants }: Provisions, fingerprint: Fingerprint): string[] {
+  return Object.entries(fingerprint).flatMap(([part, hash]) => {
+    const callable = grants.callables.get(part.slice(part.indexOf(" ") + 1));
+    const own = callable && part.startsWith(callable.kind) ? hashOf(callable) : undefined;
+    return own === hash ? [] : [`the ${part} ${own === undefined ? "is missing" : "has changed"}`];
+  });
+}

@@ -1,0 +1,96 @@
+import { setImmediate as nextTurn, setTimeout as sleep } from "node:timers/promises";
+import { DelayedError, type Job, Queue, Worker } from "bullmq";
+import type { Redis } from "ioredis";
+import { PREFIX as LEDGER_PREFIX } from "../ledger/stores/redis.ts";
+import { lastingConnection } from "../ledger/stores/redis-dial.ts";
+import type { Consumer, Consumption, Handler, Ticket } from "./queue.ts";
+
+const NAME = "missions";
+/** The ledger's hash tag. A flow needs all its keys in one slot of a Redis Cluster. */
+const PREFIX = `${LEDGER_PREFIX}q`;
+const FORMAT_VERSION = 1;
+const GOODBYE_MS = 2000;
+const RECONNECT_MS = 250;
+
+type Reference = { v: number; mission: string };
+
+/** The ledger has the outcome, so BullMQ keeps nothing. */
+const FORGET = { removeOnComplete: true, removeOnFail: true } as const;
+
+/** Tickets as BullMQ jobs. */
+export class BullQueue {
+  private readonly location: string;
+  private readonly connection: Redis;
+  private readonly jobs: Queue<Reference>;
+  private unsent: Ticket[] = [];
+  private sending: Promise<void> | undefined;
+
+  constructor(location: string) {
+    this.location = location;
+    this.connection = lastingConnection(location);
+    const streams = { events: { maxLen: 100 } };
+    this.jobs = new Queue<Reference>(NAME, { connection: this.connection, prefix: PREFIX, streams });
+    this.jobs.on("error", () => {});
+  }
+
+  add(ticket: Ticket): void {
+    this.unsent.push(ticket);
+    this.sending ??= this.send();
+  }
+
+  /** Tickets that arrive together share a round trip. */
+  private async send(): Promise<void> {
+    await nextTurn();
+    while (this.unsent.length > 0) {
+      const jobs = this.unsent.splice(0, 500).map(({ mission, id, rank }) => ({
+        name: "mission",
+        data: { v: FORMAT_VERSION, mission },
+        opts: { ...FORGET, jobId: id, priority: rank },
+      }));
+      await this.jobs.addBulk(jobs).catch(() => {});
+    }
+    this.sending = undefined;
+  }
+
+  async consume(handler: Handler, { concurrency, leaseMs, onError }: Consumption): Promise<Consumer> {
+    const inHand = new Set<Promise<unknown>>();
+    const process = async (job: Job<Reference>, token?: string): Promise<void> => {
+      const ticket = { mission: job.data.mission, id: job.id as string, rank: job.priority };
+      const handling = handler(ticket, job.attemptsStarted).catch(onError);
+      inHand.add(handling);
+      const again = await handling;
+      inHand.delete(handling);
+      if (!again) return;
+      await job.moveToDelayed(Date.now() + again.retryMs, token);
+      throw new DelayedError();
+    };
+    const connection = lastingConnection(this.location);
+    const worker = new Worker<Reference>(NAME, process, {
+      connection,
+      prefix: PREFIX,
+      concurrency,
+      lockDuration: leaseMs,
+      stalledInterval: Math.ceil(leaseMs / 2),
+      // BullMQ would fail a job at its second stall. Only the ledger can tell a poison mission from an unlucky one.
+      maxStalledCount: Number.MAX_SAFE_INTEGER,
+      runRetryDelay: RECONNECT_MS,
+    });
+    worker.on("error", onError);
+    return {
+      async stop() {
+        const closed = worker.close();
+        await Promise.all(inHand);
+        // With Redis away, BullMQ would wait for ever to report jobs that will come back as stalled in any case.
+        await Promise.race([closed, sleep(GOODBYE_MS, undefined, { ref: false })]);
+        connection.disconnect();
+      },
+    };
+  }
+
+  async close(): Promise<void> {
+    await Promise.race([this.sending, sleep(GOODBYE_MS, undefined, { ref: false })]);
+    this.unsent = [];
+    void this.jobs.close().catch(() => {});
+    this.connection.disconnect();
+  }
+}

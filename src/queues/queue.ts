@@ -1,0 +1,48 @@
+import type { MissionRecord } from "../ledger/missions.ts";
+
+/** A reference to work. The ledger says whether it is still wanted, so one that is lost or repeated does no harm. */
+export interface Ticket {
+  /** The key of the mission. */
+  mission: string;
+  /** Tickets with one id are one ticket, for as long as it is in the queue. */
+  id: string;
+  /** Lower runs first. A whole number, from 1. */
+  rank: number;
+}
+
+/** Gives nothing when the ticket is used up, or else how long to leave it before it is offered again. */
+export type Handler = (ticket: Ticket, offers: number) => Promise<{ retryMs: number } | undefined>;
+
+export interface Consumer {
+  /** Takes no more tickets, and resolves once those in hand are dealt with. */
+  stop(): Promise<void>;
+}
+
+export interface Consumption {
+  concurrency: number;
+  /** How soon a dead consumer's tickets come back. */
+  leaseMs: number;
+  onError(error: unknown): void;
+}
+
+export interface Queue {
+  /** Never fails: a ticket that could not be added is found again by the sweep. */
+  add(ticket: Ticket): void;
+  consume(handler: Handler, consumption: Consumption): Promise<Consumer>;
+}
+
+export const MOST_PRIORITY = 1000;
+
+/** Missions mostly wait, on models and on tools, so a worker runs many at once. */
+export const DEFAULT_CONCURRENCY = 32;
+
+/** Within a priority, a mission that has begun goes ahead of those that have not. */
+export function ticketFor({ id, epoch, queue }: MissionRecord): Ticket {
+  const rank = 2 * ((queue?.priority ?? 0) + MOST_PRIORITY + 1) - (epoch > 0 ? 1 : 0);
+  return { mission: id, id: `m${id}-${epoch}`, rank };
+}
+
+export function checkWhole(name: string, value: number, least: number, most: number): void {
+  if (!Number.isInteger(value) || value < least || value > most)
+    throw new TypeError(`${name} must be a whole number from ${least} to ${most}.`);
+}

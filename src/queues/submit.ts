@@ -1,0 +1,65 @@
+import { randomUUID } from "node:crypto";
+import type { DataMap } from "../data/data.ts";
+import { type Database, type Loaded, Transaction } from "../ledger/database.ts";
+import { announce } from "../ledger/events.ts";
+import { type Entry, Journal } from "../ledger/journal.ts";
+import { type JournalPart, journalLog, type MissionRecord, missions, readJournal } from "../ledger/missions.ts";
+import { isOwned } from "../ledger/owner.ts";
+import type { Queueing } from "../ledger/queueing.ts";
+import { newMission, nextFor, type Order, refuseOtherJob, type StoredOptions } from "../missions/admission.ts";
+import type { Fingerprint } from "../missions/fingerprint.ts";
+import { requeue } from "./agenda.ts";
+
+export interface Submission {
+  order: Order;
+  queue: Queueing;
+  /** Known only to a submitter that has the agent. Otherwise the first worker to run the mission supplies them. */
+  secrets?: string[] | undefined;
+  fingerprint?: Fingerprint | undefined;
+}
+
+export interface Submitted {
+  record: MissionRecord;
+  /** The mission as it stood, if its id was not new. */
+  before?: MissionRecord | undefined;
+}
+
+const attempt = (number: number): Entry => ({ type: "attempt", number, seed: randomUUID(), at: Date.now() });
+
+/** Asking for a stored mission again means what running it again does. Gives undefined if it changed meanwhile. */
+async function again(
+  database: Database,
+  current: Loaded<MissionRecord>,
+  { order, queue, fingerprint }: Submission,
+): Promise<Loaded<MissionRecord> | undefined> {
+  const record = current.value;
+  refuseOtherJob(record, order);
+  const next = isOwned(current) ? "give-outcome" : await nextFor(database, record, { isCaller: true, restarts: true });
+  if (next === "give-outcome") return current;
+  const stored = record.options as StoredOptions;
+  if (next === "resume") {
+    const options = { ...stored, ...order.options, dryRun: stored.dryRun || order.options.dryRun };
+    return requeue(database, current, { queue, options: options as DataMap });
+  }
+  // The new attempt is stored with the submission, so that the job which follows has only to resume.
+  const { entries, attempt: last } = new Journal(await readJournal(database, record.id));
+  const part: JournalPart = { from: entries.length, entries: [attempt(last.number + 1)] };
+  const fresh = { queue, fingerprint, options: order.options as DataMap, plan: undefined };
+  return requeue(database, current, fresh, new Transaction().append(journalLog(record.id), part));
+}
+
+/** Stores a mission as queued. Once this resolves it will be run, whatever becomes of its job. */
+export async function storeSubmission(database: Database, submission: Submission): Promise<Submitted> {
+  const { order, queue, secrets = [], fingerprint } = submission;
+  const transaction = new Transaction();
+  const made = newMission(order, secrets, [{ type: "job", job: order.job }], transaction);
+  const record = { ...made, queue, fingerprint };
+  announce(transaction, record, { type: "mission", state: "queued" });
+  if (await database.save<MissionRecord>(missions, undefined, record, transaction)) return { record };
+  for (;;) {
+    const current = await database.get(missions, record.id);
+    if (!current) return storeSubmission(database, submission);
+    const saved = await again(database, current, submission);
+    if (saved) return { record: saved.value, before: current.value };
+  }
+}

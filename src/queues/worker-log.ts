@@ -1,0 +1,44 @@
+import { messageOf } from "../missions/invoke.ts";
+import type { Happening } from "./runner.ts";
+
+/** A line of a worker's log. It names things, and never holds an input, a result, or the message of a mission's error. */
+export interface LogEntry {
+  time: string;
+  level: "info" | "warn" | "error";
+  event: string;
+  worker: string;
+  [detail: string]: string | number | undefined;
+}
+
+export type Line = Pick<LogEntry, "level" | "event"> & Record<string, string | number | undefined>;
+
+export function lineFor(happening: Happening): Line {
+  const { mission, tenant, subject: agent, epoch } = happening.record;
+  const named = { event: `mission-${happening.what}`, mission, tenant, agent, epoch };
+  switch (happening.what) {
+    case "ended": {
+      const { outcome } = happening;
+      const { status, usage } = outcome;
+      const level = status === "runtime-failure" ? "error" : status === "in-doubt" ? "warn" : "info";
+      // A program chooses the reason of its own failure, and could put anything in it.
+      const reason = status === "runtime-failure" || status === "provider-failure" ? outcome.error.reason : undefined;
+      const rows = status === "in-doubt" ? outcome.rows.map(({ id }) => id).join(" ") : undefined;
+      const plan = status === "planned" ? outcome.plan.id : undefined;
+      return { level, ...named, status, reason, rows, plan, ms: Math.round(happening.ms), cost: usage.cost };
+    }
+    case "handed-back":
+      return { level: "info", ...named, reason: happening.reason };
+    case "recovered":
+      return { level: "warn", ...named, deaths: happening.record.queue?.deaths?.count };
+    case "stranded":
+      return { level: "warn", ...named, obstacle: happening.obstacle };
+  }
+}
+
+/** For a failure of the store or the queue. */
+export const troubleLine = (part: string, error: unknown): Line => ({
+  level: "error",
+  event: "trouble",
+  part,
+  message: messageOf(error),
+});

@@ -1,0 +1,14 @@
+import type { Outcome } from "../ledger/outcome.ts";
+
+/** Thrown by `run` for any outcome but `returned`, and by `submit` for a mission that is refused. */
+export class MissionError extends Error {
+  override readonly name = "MissionError";
+  readonly outcome: Outcome;
+
+  constructor(outcome: Outcome) {
+    const detail =
+      "error" in outcome ? `: ${outcome.error.message}` : "message" in outcome ? `: ${outcome.message}` : ".";
+    super(`The mission ${outcome.mission} ended as ${outcome.status}${detail}`);
+    this.outcome = outcome;
+  }
+}
