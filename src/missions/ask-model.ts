@@ -1,8 +1,10 @@
+import type { Entry } from "../ledger/journal.ts";
 import { Stop, type Usage } from "../ledger/outcome.ts";
 import type { ProviderError } from "../models/failure.ts";
-import type { Completion, Model, ModelRequest } from "../models/model.ts";
+import { bytesOf, type Completion, type Failed, type Model, type ModelRequest } from "../models/model.ts";
 import type { Frame } from "./frame.ts";
 import type { Gate } from "./gate.ts";
+import { localThrottle } from "./throttle.ts";
 
 export interface Asked extends Completion {
   model: Model;
@@ -11,36 +13,58 @@ export interface Asked extends Completion {
   usage: Partial<Usage>;
 }
 
-const failure = (error: ProviderError, model: string | null, revision: string | null): Stop =>
-  new Stop({ status: "provider-failure", error, model, revision });
+type Prompt = Pick<ModelRequest, "system" | "messages">;
+
+const failure = (error: ProviderError, { alias, revision }: { alias: string | null; revision: string | null }): Stop =>
+  new Stop({ status: "provider-failure", error, model: alias, revision });
+
+/** A caller has already acted on this call's failure, by failing over, say. Asking again could start a second line of work. */
+function recordedFailure({ journal }: Gate, address: string): ProviderError | undefined {
+  if (!journal.failedAbove(address)) return undefined;
+  const isHere = (entry: Entry) => entry.type === "failure" && entry.address === address;
+  return (journal.inForce.find(isHere) as (Entry & { type: "failure" }) | undefined)?.error;
+}
+
+function send(gate: Gate, frame: Frame, model: Model, request: ModelRequest, wantsProgram: boolean) {
+  const { host, progress } = gate.run;
+  const throttle = host.aliases.throttle ?? localThrottle;
+  const isThrottled = model.concurrency !== undefined || model.requestsPerMinute !== undefined;
+  // A rehearsal may be thrown away, so nobody is shown its text.
+  const heard = progress && !gate.policy.rehearsal && { onText: (text: string) => progress.text(frame.address, text) };
+  const complete = (): Promise<Completion | Failed> => model.complete({ ...request, ...heard }, wantsProgram);
+  return frame.cancellation.race(isThrottled ? throttle(model, request.signal, complete) : complete());
+}
 
 /** Makes one request within the budget. A failure stops everything up to whoever asked for outcomes as values. */
-export function askModel(gate: Gate, frame: Frame, request: Omit<ModelRequest, "signal">): Promise<Asked> {
+export function askModel(
+  gate: Gate,
+  frame: Frame,
+  promptFor: (model: Model) => Prompt,
+  wantsProgram: boolean,
+): Promise<Asked> {
   const { cancellation, address } = frame;
   const model = gate.run.host.aliases.resolve(frame.model);
-  if ("error" in model) throw failure(model.error, model.alias, null);
+  if ("error" in model) throw failure(model.error, model);
+  const recorded = recordedFailure(gate, address);
+  if (recorded) throw failure(recorded, model);
+  const prompt = promptFor(model);
   return gate.slots.run(async () => {
-    cancellation.throwIfCancelled();
-    const exhausted = gate.budget.reserveModelCall(model);
-    if (exhausted) throw failure(exhausted, model.alias, model.revision);
+    const reservation = await gate.budget.reserve(model, bytesOf(prompt), cancellation);
+    if ("kind" in reservation) throw failure(reservation, model);
+    const { maxOutputTokens, settle } = reservation;
+    const request = { ...prompt, signal: cancellation.signal, ...(maxOutputTokens && { maxOutputTokens }) };
     const began = performance.now();
-    const completion = await cancellation.race(model.complete({ ...request, signal: cancellation.signal }));
-    if ("error" in completion) {
-      const { error } = completion;
-      gate.journal.record({
-        type: "failure",
-        address,
-        at: Date.now(),
-        model: model.alias,
-        error,
-        usage: { modelCalls: 1 },
-      });
-      throw failure(error, model.alias, model.revision);
+    let answer: Completion | Failed;
+    try {
+      answer = await send(gate, frame, model, request, wantsProgram);
+    } catch (error) {
+      settle();
+      throw error;
     }
-    const { inputTokens, outputTokens } = completion;
-    const cost = (inputTokens * (model.price?.input ?? 0) + outputTokens * (model.price?.output ?? 0)) / 1e6;
-    const spent = { inputTokens, outputTokens, cost };
-    gate.budget.add(spent);
-    return { ...completion, model, ms: Math.round(performance.now() - began), usage: { ...spent, modelCalls: 1 } };
+    const usage = settle(answer);
+    if (!("error" in answer)) return { ...answer, model, ms: Math.round(performance.now() - began), usage };
+    const { error, diagnostics } = answer;
+    gate.journal.record({ type: "failure", address, at: Date.now(), model: model.alias, error, diagnostics, usage });
+    throw failure(error, model);
   });
 }

@@ -1,54 +1,132 @@
 import { didYouMean } from "../data/suggest.ts";
-import { type ProviderError, providerError } from "./failure.ts";
-import type { Model, ModelRequest } from "./model.ts";
+import { Unanswered } from "./evidence.ts";
+import { type FailureReason, type ProviderError, providerError } from "./failure.ts";
+import { generate, type LanguageModel } from "./language-model.ts";
+import { type Completion, estimateUsage, type Model, type ModelRequest, type Throttle } from "./model.ts";
+import { connect, endpointOf, keysInEnvironment, PROVIDERS } from "./providers.ts";
+import { reportFailure } from "./report.ts";
+import { type ModelFunction, type ModelOptions, type ModelSpec, optionsOf, problemWithName, splitName } from "./spec.ts";
 
-export type ModelFunction = (request: ModelRequest) => string | Promise<string>;
-export type ModelSpec = ModelFunction;
+export type { ModelSpec };
 
-const estimateTokens = (characters: number): number => Math.ceil(characters / 4);
-
-function fromFunction(alias: string, reply: ModelFunction): Model {
-  return {
-    alias,
-    revision: "function",
-    async complete(request) {
-      try {
-        const text = await reply(request);
-        const asked = request.messages.reduce((total, { content }) => total + content.length, request.system.length);
-        return { text, cutOff: false, inputTokens: estimateTokens(asked), outputTokens: estimateTokens(text.length) };
-      } catch {
-        request.signal.throwIfAborted();
-        return { error: providerError("unknown", `The function behind ${alias} threw.`) };
-      }
-    },
-  };
+/** Why no request can be made. `needs` is an environment variable that would mend it. */
+export interface Unusable {
+  alias: string | null;
+  revision: string | null;
+  error: ProviderError;
+  needs?: string;
 }
 
+type Send = (request: ModelRequest, offersTool: boolean) => Promise<Completion>;
+
+const DEFAULT_TIMEOUT_MS = 300_000;
+const MOST_NAME_CHARACTERS = 200;
+
+function unusable(alias: string | null, reason: FailureReason, message: string): Unusable {
+  return { alias: alias?.slice(0, MOST_NAME_CHARACTERS) ?? null, revision: null, error: providerError(reason, message) };
+}
+
+async function callFunction(reply: ModelFunction, request: ModelRequest): Promise<Completion> {
+  const text: unknown = await reply(request);
+  if (typeof text !== "string")
+    throw new Unanswered({ reason: "malformed-response", body: `The function gave ${typeof text}, not a string.` });
+  return { text, cutOff: false, ...estimateUsage(request, text) };
+}
+
+/** Gives up at the deadline or on the request's signal, whether or not `send` heeds its own. */
+async function inTime(send: (signal: AbortSignal) => Promise<Completion>, signal: AbortSignal, timeoutMs: number) {
+  signal.throwIfAborted();
+  const controller = new AbortController();
+  const aborted = new Promise<never>((_, reject) =>
+    controller.signal.addEventListener("abort", () => reject(controller.signal.reason)),
+  );
+  const forward = (): void => controller.abort(signal.reason);
+  signal.addEventListener("abort", forward);
+  const expire = (): void => controller.abort(new Unanswered({ reason: "timeout", body: `Waited ${timeoutMs} ms.` }));
+  const timer = setTimeout(expire, Math.min(timeoutMs, 2 ** 31 - 1));
+  try {
+    return await Promise.race([aborted, send(controller.signal)]);
+  } finally {
+    clearTimeout(timer);
+    signal.removeEventListener("abort", forward);
+  }
+}
+
+/** A runtime's models, by the names that agents and programs use. */
 export class Aliases {
-  private readonly models: ReadonlyMap<string, Model>;
+  /** A cluster sets its own, so that the limits hold across workers. Otherwise they hold within this runtime. */
+  throttle: Throttle | undefined;
+  private readonly models = new Map<string, Model | Unusable>();
+  private readonly configured: string[];
   private readonly fallback: string | undefined;
+  private readonly keys = keysInEnvironment();
 
   constructor(specs: Readonly<Record<string, ModelSpec>>, defaultModel: string | undefined) {
-    this.models = new Map(Object.entries(specs).map(([alias, spec]) => [alias, fromFunction(alias, spec)]));
-    this.fallback = defaultModel ?? (this.models.size === 1 ? [...this.models.keys()][0] : undefined);
+    for (const [alias, spec] of Object.entries(specs)) this.models.set(alias, this.open(alias, optionsOf(alias, spec)));
+    this.configured = Object.keys(specs);
+    this.fallback = defaultModel ?? (this.configured.length === 1 ? this.configured[0] : undefined);
+    this.admit(defaultModel);
   }
 
-  resolve(alias = this.fallback): Model | { error: ProviderError; alias: string | null } {
-    const known = [...this.models.keys()];
-    if (alias === undefined) {
-      return {
-        error: providerError(
-          "alias-required",
-          `Name a model or set defaultModel. The aliases are: ${known.join(", ") || "none"}.`,
-        ),
-        alias: null,
-      };
+  /**
+   * Makes a bare `provider:id` an alias of itself. Only for names that the host chose: a program that could name any
+   * model could spend the host's keys as it liked.
+   */
+  admit(name: string | undefined): void {
+    if (typeof name === "string" && name.includes(":") && !this.models.has(name))
+      this.models.set(name, this.open(name, { model: name }));
+  }
+
+  resolve(alias = this.fallback): Model | Unusable {
+    const found = this.models.get(alias ?? "");
+    if (found) return found;
+    const listed = `The aliases are: ${this.configured.join(", ").slice(0, MOST_NAME_CHARACTERS) || "none"}.`;
+    if (alias === undefined) return unusable(null, "alias-required", `Name a model or set defaultModel. ${listed}`);
+    if (typeof alias !== "string" || !/^\S+$/.test(alias) || alias.length > MOST_NAME_CHARACTERS)
+      return unusable(String(alias), "malformed-alias", `That is not the name of a model. ${listed}`);
+    const hint = didYouMean(alias, this.configured) || ` ${listed}`;
+    return unusable(alias, "unknown-alias", `There is no model alias ${alias}.${hint}`);
+  }
+
+  /** The aliases that cannot make a request as they stand, for want of a key, say. Asks no provider. */
+  problems(): Unusable[] {
+    const names = new Set([...this.models.keys(), ...(this.fallback === undefined ? [] : [this.fallback])]);
+    return [...names].map((name) => this.resolve(name)).filter((found) => "error" in found);
+  }
+
+  private open(alias: string, { model, baseURL, apiKey, ...settings }: ModelOptions): Model | Unusable {
+    const around = (revision: string, send: Send): Model => ({
+      ...settings,
+      alias,
+      revision,
+      complete: (request, wantsProgram) =>
+        inTime(
+          (signal) => send({ ...request, signal }, wantsProgram && settings.toolCall === true),
+          request.signal,
+          settings.timeoutMs ?? DEFAULT_TIMEOUT_MS,
+        ).catch((thrown) => {
+          request.signal.throwIfAborted();
+          return reportFailure(alias, thrown, this.keys);
+        }),
+    });
+    if (typeof model === "function") return around("function", (request) => callFunction(model, request));
+    if (typeof model !== "string") return around(model.modelId, (request, tool) => generate(model, request, tool));
+
+    const [name, id] = splitName(model);
+    const provider = PROVIDERS.get(name);
+    const problem = problemWithName(model);
+    if (problem || !provider) return unusable(alias, "malformed-alias", problem ?? "");
+    const endpoint = endpointOf(provider, { baseURL, apiKey });
+    if ("needs" in endpoint) {
+      const { needs, option } = endpoint;
+      const message = `The model ${alias} has no ${option}. Give its alias one, or set ${needs}.`;
+      return { ...unusable(alias, option === "apiKey" ? "authentication" : "malformed-alias", message), revision: id, needs };
     }
-    return (
-      this.models.get(alias) ?? {
-        error: providerError("unknown-alias", `There is no model alias ${alias}.${didYouMean(alias, known)}`),
-        alias,
-      }
-    );
+    if (endpoint.apiKey) this.keys.push(endpoint.apiKey);
+    let connected: Promise<LanguageModel> | undefined;
+    return around(id, async (request, tool) => {
+      connected ??= connect(provider, id, endpoint);
+      return generate(await connected, request, tool);
+    });
   }
 }

@@ -31,3 +31,25 @@ export function providerError(reason: FailureReason, message: string, retryAfter
   const kind = kinds.find(([, reasons]) => reasons.includes(reason))?.[0] ?? "rejected";
   return { kind, reason, message, ...(retryAfterMs !== undefined && { retryAfterMs }) };
 }
+
+/** What a provider really said. It is kept in the mission's journal, scrubbed of keys, and is in no outcome. */
+export interface Diagnostics {
+  status?: number | undefined;
+  requestId?: string | undefined;
+  detail: string;
+}
+
+/** Thrown by a function alias that knows why it failed. The message becomes public. */
+export class ModelFailure extends Error {
+  override readonly name = "ModelFailure";
+  readonly reason: FailureReason;
+  readonly retryAfterMs: number | undefined;
+
+  constructor(reason: FailureReason, { message = "", retryAfterMs }: { message?: string; retryAfterMs?: number } = {}) {
+    super(message);
+    const reasons = Object.values(FAILURE_REASONS).flat();
+    if (!reasons.includes(reason)) throw new TypeError(`A ModelFailure's reason is one of: ${reasons.join(", ")}.`);
+    this.reason = reason;
+    this.retryAfterMs = retryAfterMs;
+  }
+}

@@ -1,4 +1,4 @@
-import type { ProviderError } from "./failure.ts";
+import type { Diagnostics, ProviderError } from "./failure.ts";
 
 export interface Message {
   role: "user" | "assistant";
@@ -9,14 +9,28 @@ export interface ModelRequest {
   system: string;
   messages: Message[];
   signal: AbortSignal;
+  /** Set by the alias, or by what is left of a budget. */
+  maxOutputTokens?: number;
+  /** Present when someone is listening for the reply as it is written. */
+  onText?: (delta: string) => void;
 }
 
-export interface Completion {
+export interface Tokens {
+  inputTokens: number;
+  outputTokens: number;
+}
+
+export interface Completion extends Tokens {
   text: string;
   /** The provider stopped it at its token limit. */
   cutOff: boolean;
-  inputTokens: number;
-  outputTokens: number;
+  /** Sent by a native tool call. `text` shows it in a fence, so that a transcript suits any provider. */
+  program?: string | undefined;
+}
+
+export interface Failed extends Partial<Tokens> {
+  error: ProviderError;
+  diagnostics?: Diagnostics;
 }
 
 /** Per million tokens. */
@@ -25,14 +39,44 @@ export interface Price {
   output: number;
 }
 
+export interface ModelSettings {
+  /** Requests a mission. */
+  maxCalls?: number | undefined;
+  /** Requests in flight, over all missions. */
+  concurrency?: number | undefined;
+  /** Requests started, over all missions. */
+  requestsPerMinute?: number | undefined;
+  price?: Price | undefined;
+  /** Of one request. */
+  timeoutMs?: number | undefined;
+  /** A longer transcript is trimmed. */
+  maxInputTokens?: number | undefined;
+  maxOutputTokens?: number | undefined;
+  /** Offers the model a native tool by which to send its programs. */
+  toolCall?: boolean | undefined;
+}
+
 /** A resolved alias. */
-export interface Model {
+export interface Model extends ModelSettings {
   alias: string;
   /** The id of the model behind the alias. */
   revision: string;
-  /** A mission. */
-  maxCalls?: number | undefined;
-  price?: Price | undefined;
   /** Makes exactly one request. It rejects only when `signal` is aborted. */
-  complete(request: ModelRequest): Promise<Completion | { error: ProviderError }>;
+  complete(request: ModelRequest, wantsProgram: boolean): Promise<Completion | Failed>;
 }
+
+/** Runs `send` once the alias's `concurrency` and `requestsPerMinute` allow it, unless `signal` is aborted first. */
+export type Throttle = <T>(model: Model, signal: AbortSignal, send: () => Promise<T>) => Promise<T>;
+
+export const BYTES_A_TOKEN = 4;
+
+export const estimateTokens = (bytes: number): number => Math.ceil(bytes / BYTES_A_TOKEN);
+
+export const bytesOf = ({ system, messages }: Pick<ModelRequest, "system" | "messages">): number =>
+  messages.reduce((total, { content }) => total + Buffer.byteLength(content), Buffer.byteLength(system));
+
+/** For a model that reports no usage, which must still count against a budget. */
+export const estimateUsage = (request: ModelRequest, reply: string): Tokens => ({
+  inputTokens: estimateTokens(bytesOf(request)),
+  outputTokens: estimateTokens(Buffer.byteLength(reply)),
+});

@@ -1,0 +1,128 @@
+import { reportsFailure } from "./classify.ts";
+import { dig, type Evidence, evidenceOf, Unanswered } from "./evidence.ts";
+import { type Completion, estimateUsage, type ModelRequest } from "./model.ts";
+
+/** An AI SDK model of specification v2, v3 or v4. They take one request shape, and none of them retries. */
+export interface LanguageModel {
+  readonly specificationVersion: string;
+  readonly modelId: string;
+  doGenerate(options: never): PromiseLike<unknown>;
+  doStream?(options: never): PromiseLike<unknown>;
+}
+
+export const SPECIFICATIONS = ["v2", "v3", "v4"];
+
+interface Part {
+  type: string;
+  text?: string;
+  toolName?: string;
+  input?: unknown;
+}
+
+interface Finish {
+  /** A string in v2. */
+  finishReason?: string | { unified: string; raw?: string | undefined } | undefined;
+  /** Numbers in v2, and later `{ total }`. */
+  usage?: unknown;
+}
+
+interface Result extends Finish {
+  content: Part[];
+  response?: Pick<Evidence, "headers" | "body"> | undefined;
+}
+
+type StreamPart = Part & Finish & { delta?: string; rawValue?: unknown; error?: unknown };
+
+const PROGRAM_TOOL = {
+  type: "function",
+  name: "run_program",
+  description: "Runs one PTC-Lisp program.",
+  inputSchema: {
+    type: "object",
+    properties: { program: { type: "string", description: "The source, with no fence." } },
+    required: ["program"],
+    additionalProperties: false,
+  },
+};
+
+function callOptions({ system, messages, signal, maxOutputTokens }: ModelRequest, offersTool: boolean): object {
+  const content = offersTool ? `${system}\n\nSend each program by calling ${PROGRAM_TOOL.name}, not in a fence.` : system;
+  return {
+    prompt: [
+      { role: "system", content },
+      ...messages.map(({ role, content: text }) => ({ role, content: [{ type: "text", text }] })),
+    ],
+    abortSignal: signal,
+    maxOutputTokens,
+    ...(offersTool && { tools: [PROGRAM_TOOL], toolChoice: { type: "auto" } }),
+  };
+}
+
+const unified = ({ finishReason }: Finish): unknown => dig(finishReason, "unified") ?? finishReason;
+
+/** Some adapters make up a finish for a stream that just stopped. */
+const hasFinished = (finish: Finish): boolean =>
+  !["other", "unknown", undefined].includes(unified(finish) as string) || dig(finish.finishReason, "raw") !== undefined;
+
+async function streamed(model: LanguageModel, options: object, onText: (delta: string) => void): Promise<Result> {
+  const { stream, response } = (await model.doStream?.({ ...options, includeRawChunks: true } as never)) as {
+    stream: AsyncIterable<StreamPart>;
+    response?: Result["response"];
+  };
+  const headers = response?.headers;
+  const content: Part[] = [];
+  let finish: Finish = {};
+  for await (const part of stream) {
+    if (part.type === "raw" && reportsFailure(part.rawValue))
+      throw new Unanswered({ status: 200, headers, body: part.rawValue });
+    if (part.type === "error") throw new Unanswered({ ...evidenceOf(part.error), status: 200, headers });
+    if (part.type === "finish") finish = part;
+    if (part.type === "tool-call") content.push(part);
+    if (part.type === "text-delta" && part.delta) {
+      content.push({ type: "text", text: part.delta });
+      onText(part.delta);
+    }
+  }
+  if (!hasFinished(finish)) throw new Unanswered({ reason: "malformed-response", headers, body: "The stream ended early." });
+  return { ...finish, content, response };
+}
+
+function programOf({ input }: Part): unknown {
+  try {
+    return dig(typeof input === "string" ? JSON.parse(input) : input, "program");
+  } catch {
+    return undefined;
+  }
+}
+
+/** A reply that calls the tool is its calls alone, so that a draft in its prose is never run in their place. */
+function replyOf(content: Part[]): Pick<Completion, "text" | "program"> {
+  const calls = content.filter(({ type, toolName }) => type === "tool-call" && toolName === PROGRAM_TOOL.name);
+  if (calls.length === 0) return { text: content.map(({ type, text }) => (type === "text" ? text : "")).join("") };
+  const programs = calls.map(programOf);
+  if (!programs.every((program) => typeof program === "string")) return { text: "" };
+  const text = programs.map((program) => `\`\`\`clojure\n${program}\n\`\`\``).join("\n");
+  return { text, program: programs.length === 1 ? programs[0] : undefined };
+}
+
+/** Makes one request, as a stream if anyone is listening. Throws if it fails, even inside a 200. */
+export async function generate(model: LanguageModel, request: ModelRequest, offersTool: boolean): Promise<Completion> {
+  const options = callOptions(request, offersTool);
+  const result =
+    request.onText && model.doStream
+      ? await streamed(model, options, request.onText)
+      : ((await model.doGenerate(options as never)) as Result);
+  if (!Array.isArray(result?.content)) throw new Unanswered({ reason: "malformed-response" });
+  const reply = replyOf(result.content);
+  const tokens = estimateUsage(request, reply.text);
+  for (const name of ["inputTokens", "outputTokens"] as const) {
+    const reported = dig(result.usage, name, "total") ?? dig(result.usage, name);
+    if (typeof reported === "number" && reported > 0) tokens[name] = reported;
+  }
+  const { headers, body } = result.response ?? {};
+  const finish = unified(result);
+  if (reportsFailure(body)) throw new Unanswered({ status: 200, headers, body, tokens });
+  if (finish === "content-filter" || finish === "error")
+    throw new Unanswered({ reason: finish === "error" ? "malformed-response" : "content-refusal", body, tokens });
+  return { ...reply, ...tokens, cutOff: finish === "length" };
+}
