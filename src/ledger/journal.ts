@@ -2,18 +2,34 @@ import { canonical } from "../data/canonical.ts";
 import type { Data, DataMap } from "../data/data.ts";
 import { type Packed, unpack } from "../data/pack.ts";
 import type { Answer, ProgramError, Question, Reply, Request, Turn } from "../lisp/protocol.ts";
-import type { ProviderError } from "../models/failure.ts";
+import type { Diagnostics, ProviderError } from "../models/failure.ts";
+import type { Message } from "../models/model.ts";
 import type { Usage } from "./outcome.ts";
 
 // An address names a place in a mission, and is the same each time the mission is replayed. Turn 2 is "2"; its
 // request "0.3.1" is "2/0.3.1"; if that calls an agent, the agent's first turn is "2/0.3.1/1".
 
+/** The steps that rebuild a scope. */
+type Steps = ({ turn: Turn } | { answers: readonly Answer[] })[];
+
+/** What a chat carries from one message to the next. */
+export interface ChatMemory {
+  messages: Message[];
+  steps: Steps;
+  /** A preview of the value that the last program returned, which the transcript does not show. */
+  answer?: string | undefined;
+}
+
 /** What a mission was asked to do. */
 export type Job = { args: DataMap | Packed } & (
-  | { agent: string /** Present when the agent is not registered under that name. */; definition?: Data }
+  | {
+      agent: string /** Present when the agent is not registered under that name. */;
+      definition?: Data;
+      chat?: ChatMemory & { message: string };
+    }
   | {
       program: string /** The steps that rebuild a session's scope. */;
-      history?: ({ turn: Turn } | { answers: readonly Answer[] })[];
+      history?: Steps;
     }
 );
 
@@ -39,6 +55,8 @@ export interface TurnEntry {
   /** Absent when the reply held none. */
   program?: string | undefined;
   reply?: { text: string; cutOff: boolean; model: string; revision: string; ms: number } | undefined;
+  /** How long the attempt had run. Kept only under a `wallMs` limit. */
+  elapsedMs?: number | undefined;
   usage?: Partial<Usage> | undefined;
 }
 
@@ -48,6 +66,7 @@ export interface CallEntry extends Request {
   turn: string;
   at: number;
   ms: number;
+  elapsedMs?: number | undefined;
   reply: Reply;
   /** `replayed` came from the ledger and `cached` from an equal read. Absent when the gate itself answered. */
   how?: "read" | "cached" | "sent" | "replayed" | "held" | undefined;
@@ -66,6 +85,8 @@ export interface VerdictEntry {
   error?: ProgramError | undefined;
   /** What the model was told. */
   feedback?: string | undefined;
+  /** On the turn that answers a chat's message: what that message added. */
+  kept?: ChatMemory | undefined;
 }
 
 export interface Decision {
@@ -97,7 +118,15 @@ export type Entry =
   | CallEntry
   | VerdictEntry
   | RewindEntry
-  | { type: "failure"; address: string; at: number; model: string; error: ProviderError; usage: Partial<Usage> };
+  | {
+      type: "failure";
+      address: string;
+      at: number;
+      model: string;
+      error: ProviderError;
+      diagnostics?: Diagnostics | undefined;
+      usage: Partial<Usage>;
+    };
 
 export const addressOf = (call: { turn: string; id: string }): string => `${call.turn}/${call.id}`;
 export const questionText = ({ kind, name, args }: Question): string => `${kind} ${name} ${canonical(args)}`;

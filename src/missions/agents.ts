@@ -101,8 +101,8 @@ export const services: Services = {
     if (!named) return { reply: refusal("unknown-agent", `There is no agent ${request.name}.`) };
     return callAgent(gate, request, frame, { ...named, args: request.args });
   },
-  async other(gate, request) {
-    if (request.kind === "budget") return { reply: { value: gate.budget.remaining() } };
+  async other(gate, request, frame) {
+    if (request.kind === "budget") return { reply: { value: gate.budget.remaining(frame) } };
     return { reply: refusal("unsupported", `${request.kind} is not available here.`) };
   },
 };

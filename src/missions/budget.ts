@@ -52,7 +52,9 @@ export class Budget {
       const alias = entry.type === "failure" ? entry.model : entry.type === "turn" ? entry.reply?.model : undefined;
       if (alias !== undefined) this.callsByAlias.set(alias, this.callsOf(alias) + 1);
     }
-    this.usage.toolCalls = journal.inForce.filter((entry) => entry.type === "call" && CHARGED.has(entry.how ?? "")).length;
+    this.usage.toolCalls = journal.inForce.filter(
+      (entry) => entry.type === "call" && CHARGED.has(entry.how ?? ""),
+    ).length;
   }
 
   add(spent: Partial<Usage> = {}): void {

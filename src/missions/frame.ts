@@ -10,6 +10,7 @@ import type { Aliases } from "../models/aliases.ts";
 import type { Supervisor } from "../supervisors/supervisor.ts";
 import type { Cancellation } from "./cancellation.ts";
 import type { Limits } from "./limits.ts";
+import type { Progress } from "./progress.ts";
 import type { Writes } from "./writes.ts";
 
 /** What a runtime gives to every mission. */
@@ -38,6 +39,8 @@ export interface Run {
   ledger(): Promise<Writes>;
   /** The same, if the mission is stored. */
   readonly writes: Writes | undefined;
+  /** Present when the caller is listening. */
+  readonly progress?: Progress | undefined;
 }
 
 /** Where in a mission some code is running: an agent's loop, or one of its turns. */

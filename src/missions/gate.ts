@@ -79,7 +79,7 @@ export class Gate {
     } = this.recall(request, frame) ?? (await this.answer(request, frame));
     const ms = Math.round(performance.now() - began);
     const entry: CallEntry = { type: "call", turn: frame.address, ...request, at, ms, reply, how, write, usage };
-    this.journal.record(entry);
+    this.journal.record(Object.assign(entry, this.budget.clocked()));
     deliver(entry);
   }
 

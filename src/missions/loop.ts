@@ -1,10 +1,12 @@
 import type { RemoteScope } from "../actors/remote-scope.ts";
 import type { Agent } from "../callables/agent.ts";
-import type { DataMap } from "../data/data.ts";
-import type { TurnEntry } from "../ledger/journal.ts";
+import type { Data, DataMap } from "../data/data.ts";
+import { redact } from "../data/redact.ts";
+import type { ChatMemory, TurnEntry } from "../ledger/journal.ts";
 import { subjectFailure } from "../ledger/outcome.ts";
 import type { ProgramError, Turn, Verdict } from "../lisp/protocol.ts";
-import type { Message } from "../models/model.ts";
+import { preview } from "../lisp/values/print.ts";
+import type { Message, Model } from "../models/model.ts";
 import { programIn } from "../models/reply.ts";
 import { type Contract, check } from "../signatures/contract.ts";
 import { typeText } from "../signatures/type.ts";
@@ -14,6 +16,7 @@ import type { Frame, LoopEnding, Paused } from "./frame.ts";
 import type { Gate } from "./gate.ts";
 import { briefingFor, feedbackFor, LANGUAGE_CARD, taskFor, writesNote } from "./prompt.ts";
 import { textBriefing, textFeedback, textTask, textVerdict } from "./text-mode.ts";
+import { fitted } from "./transcript.ts";
 import { playTurn } from "./turn.ts";
 
 /** One call of an agent, or one `eval`. */
@@ -103,6 +106,14 @@ export function runProgram(
   });
 }
 
+const ANSWER_CHARACTERS = 2000;
+
+/** A chat's first message follows the agent's own task. A later one follows what the agent last returned. */
+function chatMessage({ messages, answer, message }: ChatMemory & { message: string }, task: string): string {
+  const before = messages.length === 0 ? task : answer === undefined ? undefined : `You returned: ${answer}`;
+  return before ? `${before}\n\nThe user says: ${message}` : message;
+}
+
 /** An agent's turn loop: the model writes a program, it runs, and the model is told how it went. */
 export class Conversation {
   private readonly gate: Gate;
@@ -111,6 +122,8 @@ export class Conversation {
   private readonly isText: boolean;
   private readonly system: string;
   private readonly messages: Message[];
+  /** In a chat: this message, and how many messages and steps came before it. */
+  private readonly chat: { said: string; messages: number; steps: number } | undefined;
   private lastError: ProgramError | undefined;
 
   constructor(gate: Gate, loop: Loop, agent: Agent, args: DataMap) {
@@ -119,15 +132,22 @@ export class Conversation {
     this.agent = agent;
     this.isText = agent.mode === "text";
     const { address, grants } = loop.frame;
+    const { job } = gate.journal;
+    const chat = address === "" && "agent" in job ? job.chat : undefined;
+    const ownTask = (): string => (this.isText ? textTask : taskFor)(agent, args, gate.run.host.secrets);
+    if (chat) {
+      for (const step of chat.steps) loop.scope.log.push(step);
+      this.chat = { said: chatMessage(chat, ownTask()), messages: chat.messages.length, steps: loop.scope.log.length };
+    }
     let opening = gate.journal.at(address)?.loop;
     if (!opening) {
-      const task = (this.isText ? textTask : taskFor)(agent, args, gate.run.host.secrets) + this.writesMade();
+      const task = (this.chat?.said ?? ownTask()) + this.writesMade();
       const briefing = this.isText ? textBriefing(agent) : briefingFor(agent, grants);
       opening = { type: "loop", address, agent: loop.name, briefing, task };
       gate.journal.record(opening);
     }
     this.system = this.isText ? opening.briefing : `${LANGUAGE_CARD}\n\n${opening.briefing}`;
-    this.messages = [{ role: "user", content: opening.task }];
+    this.messages = [...(chat?.messages ?? []), { role: "user", content: opening.task }];
   }
 
   async run(): Promise<LoopEnding> {
@@ -151,8 +171,10 @@ export class Conversation {
 
   private async ask(asked: string, frame: Frame): Promise<TurnEntry> {
     const { gate, system, messages } = this;
-    const { text, cutOff, model, ms, usage } = await askModel(gate, frame, { system, messages: [...messages] });
-    const found = this.isText ? undefined : programIn({ text, cutOff });
+    const pinned = { task: this.chat?.messages ?? 0, writesMade: () => this.writesMade() };
+    const prompt = (model: Model) => fitted({ system, messages }, model, pinned);
+    const { text, cutOff, program, model, ms, usage } = await askModel(gate, frame, prompt, !this.isText);
+    const found = this.isText ? undefined : program === undefined || cutOff ? programIn({ text, cutOff }) : { program };
     const entry: TurnEntry = {
       type: "turn",
       address: frame.address,
@@ -161,6 +183,7 @@ export class Conversation {
       program: found && "program" in found ? found.program : undefined,
       reply: { text, cutOff, model: model.alias, revision: model.revision, ms },
       usage: { ...usage, turns: 1 },
+      ...gate.budget.clocked(),
     };
     gate.budget.add({ turns: 1 });
     gate.journal.record(entry);
@@ -185,6 +208,20 @@ export class Conversation {
     return verdict;
   }
 
+  /** Journals what this message adds to its chat. */
+  private keep({ address, reply }: TurnEntry, value: Data): void {
+    const { chat, gate } = this;
+    if (!chat) return;
+    const messages: Message[] = [
+      { role: "user", content: chat.said },
+      ...this.messages.slice(chat.messages + 1),
+      { role: "assistant", content: reply?.text ?? "" },
+    ];
+    const answer = this.isText ? undefined : preview(redact(value, gate.run.host.secrets), ANSWER_CHARACTERS);
+    const kept = { messages, steps: this.loop.scope.log.slice(chat.steps), answer };
+    gate.journal.record({ type: "verdict", address, failed: false, kept });
+  }
+
   /** Gives how the loop ends, or undefined if it goes on. */
   private async takeTurn(number: number, frame: Frame): Promise<LoopEnding | undefined> {
     const { gate, messages } = this;
@@ -197,7 +234,10 @@ export class Conversation {
       const verdict = await this.play(entry, frame);
       if (!judged && (verdict.kind === "halted" || pauses(gate, frame)))
         return pausedAt(verdict, verdict.kind === "return");
-      if (verdict.kind === "return") return { status: "returned", value: verdict.value };
+      if (verdict.kind === "return") {
+        if (!judged) this.keep(entry, verdict.value);
+        return { status: "returned", value: verdict.value };
+      }
       if (verdict.kind === "fail") return { status: "subject-failure", error: verdict.error };
       const error = hasFailed(verdict) ? verdict.error : undefined;
       if (judged && error) throw new Error(`Turn ${address} had succeeded, but failed on replay: ${error.message}`);

@@ -42,12 +42,12 @@ export async function runPass(gate: Gate, options: PassOptions): Promise<LoopEnd
     cancellation,
     afterHeld: false,
   };
-  if ("agent" in job)
-    return runAgent(
-      gate,
-      { name: job.agent, agent: options.agent ?? agentOf(job, host), args: argsOf(job), model },
-      frame,
-    );
+  host.aliases.admit(model);
+  if ("agent" in job) {
+    const agent = options.agent ?? agentOf(job, host);
+    host.aliases.admit(agent.model);
+    return runAgent(gate, { name: job.agent, agent, args: argsOf(job), model }, frame);
+  }
 
   const scope =
     options.scope ??

@@ -5,7 +5,14 @@ import { generate, type LanguageModel } from "./language-model.ts";
 import { type Completion, estimateUsage, type Model, type ModelRequest, type Throttle } from "./model.ts";
 import { connect, endpointOf, keysInEnvironment, PROVIDERS } from "./providers.ts";
 import { reportFailure } from "./report.ts";
-import { type ModelFunction, type ModelOptions, type ModelSpec, optionsOf, problemWithName, splitName } from "./spec.ts";
+import {
+  type ModelFunction,
+  type ModelOptions,
+  type ModelSpec,
+  optionsOf,
+  problemWithName,
+  splitName,
+} from "./spec.ts";
 
 export type { ModelSpec };
 
@@ -23,7 +30,11 @@ const DEFAULT_TIMEOUT_MS = 300_000;
 const MOST_NAME_CHARACTERS = 200;
 
 function unusable(alias: string | null, reason: FailureReason, message: string): Unusable {
-  return { alias: alias?.slice(0, MOST_NAME_CHARACTERS) ?? null, revision: null, error: providerError(reason, message) };
+  return {
+    alias: alias?.slice(0, MOST_NAME_CHARACTERS) ?? null,
+    revision: null,
+    error: providerError(reason, message),
+  };
 }
 
 async function callFunction(reply: ModelFunction, request: ModelRequest): Promise<Completion> {
@@ -120,7 +131,11 @@ export class Aliases {
     if ("needs" in endpoint) {
       const { needs, option } = endpoint;
       const message = `The model ${alias} has no ${option}. Give its alias one, or set ${needs}.`;
-      return { ...unusable(alias, option === "apiKey" ? "authentication" : "malformed-alias", message), revision: id, needs };
+      return {
+        ...unusable(alias, option === "apiKey" ? "authentication" : "malformed-alias", message),
+        revision: id,
+        needs,
+      };
     }
     if (endpoint.apiKey) this.keys.push(endpoint.apiKey);
     let connected: Promise<LanguageModel> | undefined;

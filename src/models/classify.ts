@@ -50,7 +50,10 @@ const STATUSES: Record<number, FailureReason> = {
 
 const CAUSES: Rule[] = [
   ["timeout", /TimeoutError|ETIMEDOUT|UND_ERR_\w+_TIMEOUT/],
-  ["transport", /\bE(CONN[A-Z]+|PIPE|NOTFOUND|AI_AGAIN|(HOST|NET)UNREACH)\b|UND_ERR_|fetch failed|Cannot connect to API/],
+  [
+    "transport",
+    /\bE(CONN[A-Z]+|PIPE|NOTFOUND|AI_AGAIN|(HOST|NET)UNREACH)\b|UND_ERR_|fetch failed|Cannot connect to API/,
+  ],
   ["transport", /APIConnectionError|socket hang up|TypeError: terminated/],
   ["authentication", /AI_LoadAPIKeyError/],
   ["malformed-response", /AI_(JSONParse|TypeValidation|InvalidResponseData|EmptyResponseBody)Error/],
@@ -66,7 +69,13 @@ const listAt = (root: unknown, key: string): unknown[] => [dig(root, key) ?? []]
 /** The error that a body or a chunk of a stream carries, in any provider's envelope. */
 function errorIn(body: unknown): unknown {
   const flat = dig(body, "object") === "error" ? body : undefined;
-  return dig(body, "error") || dig(body, 0, "error") || dig(body, "choices", 0, "error") || dig(body, "response", "error") || flat;
+  return (
+    dig(body, "error") ||
+    dig(body, 0, "error") ||
+    dig(body, "choices", 0, "error") ||
+    dig(body, "response", "error") ||
+    flat
+  );
 }
 
 /** A reply that stopped for a reason other than its end or its length. */
@@ -78,7 +87,8 @@ function stoppedBy(body: unknown): FailureReason | undefined {
     dig(body, "candidates", 0, "finishReason"),
   ];
   if (finishes.includes("model_context_window_exceeded")) return "context-overflow";
-  const isBlocked = String(dig(body, "promptFeedback", "blockReason") ?? "UNSPECIFIED").endsWith("UNSPECIFIED") === false;
+  const isBlocked =
+    String(dig(body, "promptFeedback", "blockReason") ?? "UNSPECIFIED").endsWith("UNSPECIFIED") === false;
   const isRefused = isBlocked || dig(choice, "message", "refusal") || dig(choice, "delta", "refusal");
   if (isRefused || finishes.some((finish) => REFUSING_FINISHES.test(String(finish)))) return "content-refusal";
   return finishes.includes("error") ? "server-error" : undefined;
@@ -105,7 +115,8 @@ function reasonOf({ status, headers, body, thrown }: Evidence): FailureReason {
   const quotas = details.flatMap((detail) => listAt(detail, "violations")).map((one) => dig(one, "quotaId"));
   if (quotas.some((quota) => /PerDay|Daily/.test(String(quota)))) return "daily-quota";
   // OpenRouter's 402 for too much in flight passes by itself, and its 403 for moderation is not about the account.
-  if (dig(metadata, "limit_source") === "openrouter_in_flight_budget" && headers?.["retry-after"]) return "rate-limited";
+  if (dig(metadata, "limit_source") === "openrouter_in_flight_budget" && headers?.["retry-after"])
+    return "rate-limited";
   if (["reasons", "flagged_input", "patterns", "guardrail"].some((key) => dig(metadata, key))) return "content-refusal";
   return (
     firstOf(CODES, codes) ??

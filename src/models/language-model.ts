@@ -46,7 +46,9 @@ const PROGRAM_TOOL = {
 };
 
 function callOptions({ system, messages, signal, maxOutputTokens }: ModelRequest, offersTool: boolean): object {
-  const content = offersTool ? `${system}\n\nSend each program by calling ${PROGRAM_TOOL.name}, not in a fence.` : system;
+  const content = offersTool
+    ? `${system}\n\nSend each program by calling ${PROGRAM_TOOL.name}, not in a fence.`
+    : system;
   return {
     prompt: [
       { role: "system", content },
@@ -83,7 +85,8 @@ async function streamed(model: LanguageModel, options: object, onText: (delta: s
       onText(part.delta);
     }
   }
-  if (!hasFinished(finish)) throw new Unanswered({ reason: "malformed-response", headers, body: "The stream ended early." });
+  if (!hasFinished(finish))
+    throw new Unanswered({ reason: "malformed-response", headers, body: "The stream ended early." });
   return { ...finish, content, response };
 }
 

@@ -41,7 +41,11 @@ export const PROVIDERS: ReadonlyMap<string, Provider> = new Map(
       baseURL: "https://generativelanguage.googleapis.com/v1beta",
       open: async (id, settings) => (await import("@ai-sdk/google")).createGoogleGenerativeAI(settings)(id),
     },
-    openrouter: { keys: ["OPENROUTER_API_KEY"], baseURL: "https://openrouter.ai/api/v1", open: compatible("openrouter") },
+    openrouter: {
+      keys: ["OPENROUTER_API_KEY"],
+      baseURL: "https://openrouter.ai/api/v1",
+      open: compatible("openrouter"),
+    },
     ollama: {
       keys: [],
       address: "OLLAMA_BASE_URL",

@@ -27,7 +27,8 @@ const MESSAGE_CHARACTERS = 300;
 const DETAIL_CHARACTERS = 4000;
 
 /** For keys that we were never given, as a function's or a `LanguageModel`'s are. */
-const LIKE_A_KEY = /\b(?:sk-|AIza|Bearer\s+|(?:api[-_]?)?key["']?\s*[=:]\s*["']?)[\w.*~+/=-]+|\b(?=[a-z_-]{0,64}\d)[\w-]{20,}/gi;
+const LIKE_A_KEY =
+  /\b(?:sk-|AIza|Bearer\s+|(?:api[-_]?)?key["']?\s*[=:]\s*["']?)[\w.*~+/=-]+|\b(?=[a-z_-]{0,64}\d)[\w-]{20,}/gi;
 
 function scrubbed(text: string, keys: readonly string[], most: number): string {
   const known = keys.reduce((rest, key) => rest.replaceAll(key, REDACTED), text);

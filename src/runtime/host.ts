@@ -49,6 +49,7 @@ export function startHost(options: RuntimeOptions): { host: Host; root: Supervis
   const grants = grantsFor(options);
   const limits = withLimits(DEFAULT_LIMITS, options.limits);
   const aliases = new Aliases(options.models ?? {}, options.defaultModel);
+  for (const { model } of Object.values(options.agents ?? {})) aliases.admit(model);
   const ledger = new LedgerActor(storeOpener(options.store ?? DEFAULT_STORE));
   const sandboxes = new SandboxPool(
     options.sandboxes ?? Math.min(MOST_SANDBOXES, availableParallelism()),
