@@ -7,7 +7,7 @@ export interface LanguageModel {
   readonly specificationVersion: string;
   readonly modelId: string;
   doGenerate(options: never): PromiseLike<unknown>;
-  doStream?(options: never): PromiseLike<unknown>;
+  doStream(options: never): PromiseLike<unknown>;
 }
 
 export const SPECIFICATIONS = ["v2", "v3", "v4"];
@@ -67,7 +67,7 @@ const hasFinished = (finish: Finish): boolean =>
   !["other", "unknown", undefined].includes(unified(finish) as string) || dig(finish.finishReason, "raw") !== undefined;
 
 async function streamed(model: LanguageModel, options: object, onText: (delta: string) => void): Promise<Result> {
-  const { stream, response } = (await model.doStream?.({ ...options, includeRawChunks: true } as never)) as {
+  const { stream, response } = (await model.doStream({ ...options, includeRawChunks: true } as never)) as {
     stream: AsyncIterable<StreamPart>;
     response?: Result["response"];
   };
@@ -112,7 +112,7 @@ function replyOf(content: Part[]): Pick<Completion, "text" | "program"> {
 export async function generate(model: LanguageModel, request: ModelRequest, offersTool: boolean): Promise<Completion> {
   const options = callOptions(request, offersTool);
   const result =
-    request.onText && model.doStream
+    request.onText && typeof model.doStream === "function"
       ? await streamed(model, options, request.onText)
       : ((await model.doGenerate(options as never)) as Result);
   if (!Array.isArray(result?.content)) throw new Unanswered({ reason: "malformed-response" });
