@@ -22,6 +22,7 @@ import { makePlan, type Plan, plans, summaryOf } from "../plans/plan.ts";
 import { Escalation } from "../supervisors/supervisor.ts";
 import { newMission, type Order, owned, type StoredOptions, scopeOf, type Taken, take } from "./admission.ts";
 import { services } from "./agents.ts";
+import { wallSpent } from "./budget.ts";
 import { Cancellation, LONGEST_TIMER_MS } from "./cancellation.ts";
 import { fingerprintOf } from "./fingerprint.ts";
 import type { Host, LoopEnding, Run } from "./frame.ts";
@@ -29,11 +30,13 @@ import { Gate, type Policy } from "./gate.ts";
 import { messageOf } from "./invoke.ts";
 import { type Limits, withLimits } from "./limits.ts";
 import { type PassOptions, runPass } from "./pass.ts";
+import { Progress, type ProgressListener } from "./progress.ts";
 import { Writes } from "./writes.ts";
 
 /** What belongs to this caller and is not stored. */
 export interface Attendance extends Pick<PassOptions, "agent" | "scope"> {
   signal?: AbortSignal | undefined;
+  onProgress?: ProgressListener | undefined;
   /** The mission is stored only if it comes to write. Its id must be new. */
   lazy?: boolean | undefined;
   /** For a worker, which has already made itself the owner. */
@@ -62,6 +65,7 @@ export function endingOf(error: unknown): Ending {
 export class Mission implements Run {
   readonly host: Host;
   readonly cancellation: Cancellation;
+  readonly progress: Progress | undefined;
   caller: Caller;
   limits: Limits;
   writes: Writes | undefined;
@@ -86,6 +90,9 @@ export class Mission implements Run {
     this.options = this.order?.options ?? {};
     this.limits = withLimits(host.limits, this.options.limits);
     this.cancellation = new Cancellation(host.cancellation);
+    const { onProgress, agent } = attendance;
+    this.progress = onProgress && new Progress(onProgress, order.mission, [...host.secrets, ...(agent?.secrets ?? [])]);
+    if (onProgress) this.journal.onRecord = (entry) => this.progress?.recorded(entry);
   }
 
   get scope(): string {
@@ -136,7 +143,7 @@ export class Mission implements Run {
     if (wallMs > LONGEST_TIMER_MS) return undefined;
     const stop = (): Stop =>
       new Stop(subjectFailure("wall-limit", `The mission ran past its wallMs limit of ${wallMs} ms.`));
-    return setTimeout(() => this.cancellation.cancel(stop()), wallMs);
+    return setTimeout(() => this.cancellation.cancel(stop()), Math.max(0, wallMs - wallSpent(this.journal)));
   }
 
   private startJournal({ job }: Order): void {
@@ -192,7 +199,10 @@ export class Mission implements Run {
     const lease = new Lease(host.database, loaded, this.journal, saved, (reason) => cancellation.cancel(reason));
     this.lease = lease;
     this.writes = new Writes({ lease, caller, limits, cancellation });
-    this.journal.onRecord = (_entry: Entry) => lease.flushSoon();
+    this.journal.onRecord = (entry: Entry) => {
+      lease.flushSoon();
+      this.progress?.recorded(entry);
+    };
     if (host.missions.alive)
       superviseMission(host.missions, caller.mission, this.finished, () => cancellation.cancel(shuttingDown()));
     return lease;

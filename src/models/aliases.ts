@@ -14,8 +14,6 @@ import {
   splitName,
 } from "./spec.ts";
 
-export type { ModelSpec };
-
 /** Why no request can be made. `needs` is an environment variable that would mend it. */
 export interface Unusable {
   alias: string | null;

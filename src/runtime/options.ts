@@ -6,7 +6,8 @@ import { toData } from "../data/convert.ts";
 import type { Job } from "../ledger/journal.ts";
 import type { Order } from "../missions/admission.ts";
 import type { Limits } from "../missions/limits.ts";
-import type { ModelSpec } from "../models/aliases.ts";
+import type { ProgressListener } from "../missions/progress.ts";
+import type { ModelSpec } from "../models/spec.ts";
 
 export interface RuntimeOptions<Agents extends Record<string, Agent> = Record<string, Agent>> {
   tools?: Record<string, Tool>;
@@ -33,6 +34,8 @@ export interface RunOptions {
   tenant?: string | undefined;
   /** Stored with the mission, hidden from the model, and given to every tool hook. */
   context?: unknown;
+  /** Told of each step as it happens. What it throws is dropped. */
+  onProgress?: ProgressListener | undefined;
 }
 
 export interface EvalOptions extends RunOptions {
@@ -40,7 +43,7 @@ export interface EvalOptions extends RunOptions {
   data?: Record<string, unknown> | undefined;
 }
 
-export const RUN_OPTIONS = ["mission", "model", "dryRun", "limits", "signal", "tenant", "context"];
+export const RUN_OPTIONS = ["mission", "model", "dryRun", "limits", "signal", "tenant", "context", "onProgress"];
 export const EVAL_OPTIONS = [...RUN_OPTIONS, "data"];
 
 const MAX_NAME_LENGTH = 500;

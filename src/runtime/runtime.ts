@@ -14,6 +14,7 @@ import type { EventOptions } from "../queues/event-stream.ts";
 import type { WaitOptions } from "../queues/exchange.ts";
 import type { Worker, WorkerOptions } from "../queues/worker.ts";
 import type { Supervisor, TreeNode } from "../supervisors/supervisor.ts";
+import { Chat, type ChatOptions } from "./chat.ts";
 import { startHost } from "./host.ts";
 import { LedgerDesk } from "./ledger-desk.ts";
 import { MissionDesk } from "./mission-desk.ts";
@@ -70,7 +71,11 @@ export class Runtime<Agents extends Record<string, Agent> = Record<string, Agent
     } catch (error) {
       return refused(endingOf(error), order.mission);
     }
-    return new Mission(this.host, order, { signal: options.signal, lazy: options.mission === undefined }).run();
+    return new Mission(this.host, order, {
+      signal: options.signal,
+      onProgress: options.onProgress,
+      lazy: options.mission === undefined,
+    }).run();
   }
 
   async runOutcome<Which extends (keyof Agents & string) | Agent>(
@@ -89,7 +94,11 @@ export class Runtime<Agents extends Record<string, Agent> = Record<string, Agent
       outcome = refused(endingOf(error), order.mission);
     }
     if (!outcome) this.host.sandboxes.warm();
-    outcome ??= await new Mission(this.host, order, { agent, signal: options.signal }).run();
+    outcome ??= await new Mission(this.host, order, {
+      agent,
+      signal: options.signal,
+      onProgress: options.onProgress,
+    }).run();
     return outcome as Outcome<ResultOf<Agents, Which>>;
   }
 
@@ -127,6 +136,15 @@ export class Runtime<Agents extends Record<string, Agent> = Record<string, Agent
   /** Makes this runtime a worker too, until either is closed. */
   worker(options?: WorkerOptions): Promise<Worker> {
     return this.queue.worker(options);
+  }
+
+  /** A conversation with an agent, whose inputs are `args` throughout. */
+  chat<Which extends (keyof Agents & string) | Agent>(
+    which: Which,
+    args: ArgsOf<Agents, Which> = {} as ArgsOf<Agents, Which>,
+    options: ChatOptions = {},
+  ): Chat<ResultOf<Agents, Which>> {
+    return new Chat(this.host, this.find(which), args, options);
   }
 
   session(options: SessionOptions = {}): Session {

@@ -37,7 +37,7 @@ export class Session {
       const result = await new Mission(
         this.host,
         { ...order, session: this.id },
-        { scope, signal: options.signal, lazy: true },
+        { scope, signal: options.signal, onProgress: options.onProgress ?? this.options.onProgress, lazy: true },
       ).run();
       if (result.status !== "returned" && (scope.log.length > history.length || scope.awaiting)) scope.undo();
       return result;

@@ -1,0 +1,80 @@
+import { randomUUID } from "node:crypto";
+import type { Agent } from "../callables/agent.ts";
+import { refuseUnknownOptions } from "../callables/descriptor.ts";
+import { toData } from "../data/convert.ts";
+import type { Data, DataMap } from "../data/data.ts";
+import type { ChatMemory } from "../ledger/journal.ts";
+import { missionKey, missions, readJournal } from "../ledger/missions.ts";
+import type { Outcome } from "../ledger/outcome.ts";
+import type { Host } from "../missions/frame.ts";
+import { Mission } from "../missions/mission.ts";
+import { orderFor, RUN_OPTIONS, type RunOptions } from "./options.ts";
+
+export type ChatOptions = Omit<RunOptions, "mission" | "signal">;
+export type MessageOptions = Omit<RunOptions, "mission" | "tenant">;
+
+interface Speaker {
+  name: string;
+  agent: Agent;
+  definition?: Data;
+}
+
+const without = (...names: string[]): string[] => RUN_OPTIONS.filter((name) => !names.includes(name));
+
+/**
+ * A conversation with one agent, which keeps its transcript and its definitions. Each message is a mission that holds
+ * all it needs, so it can be planned, applied and resumed like any other. The ledger treats their writes as one mission's.
+ */
+export class Chat<Result = Data> {
+  private readonly id = `chat-${randomUUID()}`;
+  private readonly host: Host;
+  private readonly speaker: Speaker;
+  private readonly args: DataMap;
+  private readonly options: ChatOptions;
+  private memory: ChatMemory = { messages: [], steps: [] };
+  /** The key of the latest mission, whose answer is not yet in `memory`. */
+  private unread: string | undefined;
+  private latest: Promise<unknown> = Promise.resolve();
+
+  constructor(host: Host, speaker: Speaker, args: unknown, options: ChatOptions) {
+    refuseUnknownOptions("A chat", options, without("mission", "signal"));
+    if (speaker.agent.prompt === undefined) throw new TypeError("A chat needs an agent with a prompt, not a workflow.");
+    this.host = host;
+    this.speaker = speaker;
+    this.args = toData(args, options.limits?.valueBytes ?? host.limits.valueBytes) as DataMap;
+    this.options = options;
+  }
+
+  /** Messages are answered in the order sent. One that is not answered leaves nothing behind but its writes. */
+  send(message: string, options: MessageOptions = {}): Promise<Outcome<Result>> {
+    const outcome = this.latest.then(() => this.answer(message, options));
+    this.latest = outcome.catch(() => {});
+    return outcome as Promise<Outcome<Result>>;
+  }
+
+  private async answer(message: string, given: MessageOptions): Promise<Outcome> {
+    if (typeof message !== "string" || message.trim() === "")
+      throw new TypeError("A message is a string with some text.");
+    refuseUnknownOptions("A message", given, without("mission", "tenant"));
+    await this.catchUp();
+    const { name, agent, definition } = this.speaker;
+    const options = { ...this.options, ...given, limits: { ...this.options.limits, ...given.limits } };
+    const job = { agent: name, definition, args: this.args, chat: { ...this.memory, message } };
+    const order = { ...orderFor(job, options, RUN_OPTIONS), session: this.id };
+    this.unread = missionKey(order.mission, order.tenant);
+    return new Mission(this.host, order, { agent, signal: options.signal, onProgress: options.onProgress }).run();
+  }
+
+  /** Read from the store, and only now, because a message that ended in a plan may since have been applied elsewhere. */
+  private async catchUp(): Promise<void> {
+    const { database } = this.host;
+    if (this.unread && (await database.get(missions, this.unread))?.value.state === "returned") {
+      const [kept] = (await readJournal(database, this.unread))
+        .flatMap((entry) => (entry.type === "verdict" && entry.kept) || [])
+        .slice(-1);
+      const { messages, steps } = this.memory;
+      if (kept) this.memory = { ...kept, messages: [...messages, ...kept.messages], steps: [...steps, ...kept.steps] };
+    }
+    this.unread = undefined;
+  }
+}
