@@ -31,10 +31,36 @@ export const exceptionClasses: ReadonlyMap<string, { parent?: string; reason: st
     StringIndexOutOfBoundsException: { parent: "IndexOutOfBoundsException", reason: "out-of-bounds" },
     NumberFormatException: { parent: "IllegalArgumentException", reason: "invalid-argument" },
     ArityException: { parent: "IllegalArgumentException", reason: "arity-error" },
+    ArrayIndexOutOfBoundsException: { parent: "IndexOutOfBoundsException", reason: "out-of-bounds" },
+    NoSuchElementException: { parent: "RuntimeException", reason: "out-of-bounds" },
+    IllegalFormatException: { parent: "IllegalArgumentException", reason: "invalid-argument" },
+    PatternSyntaxException: { parent: "IllegalArgumentException", reason: "invalid-argument" },
+    ParseException: { parent: "Exception", reason: "invalid-argument" },
+    IOException: { parent: "Exception", reason: "thrown" },
+    TimeoutException: { parent: "Exception", reason: "thrown" },
     DateTimeException: { parent: "RuntimeException", reason: "invalid-argument" },
     DateTimeParseException: { parent: "DateTimeException", reason: "invalid-argument" },
   }),
 );
+
+const PACKAGES: readonly [string, RegExp][] = [
+  [
+    "clojure.lang",
+    /^(ExceptionInfo|ArityException|Keyword|Symbol|BigInt|Atom|Volatile|Delay|LazySeq|Fn|Persistent.*)$/,
+  ],
+  ["java.math", /^(Big|RoundingMode|MathContext)/],
+  ["java.util.regex", /^(Pattern|Matcher)/],
+  ["java.util", /^(Date|UUID|Locale|NoSuchElementException|IllegalFormatException)$/],
+  ["java.time.format", /^DateTime(Formatter|ParseException)$/],
+  ["java.time", /^(Local|Zone|Offset|Year|Month|DayOfWeek|Instant|Duration|Period|DateTime)/],
+  ["java.text", /^ParseException$|Format$/],
+  ["java.io", /^IOException$/],
+  ["java.util.concurrent", /^TimeoutException$/],
+];
+
+/** A class's name with its package, as Java prints it. */
+export const qualified = (className: string): string =>
+  `${PACKAGES.find(([, names]) => names.test(className))?.[0] ?? "java.lang"}.${className}`;
 
 /** An exception that a program can catch. It is a value, and not an `Error`, because stack traces are slow. */
 export class Thrown extends Opaque {
@@ -69,7 +95,7 @@ export class Thrown extends Opaque {
   }
 
   toText(): string {
-    return `${this.typeName}: ${this.message}`;
+    return qualified(this.typeName) + (this.message === null ? "" : `: ${this.message}`);
   }
 }
 

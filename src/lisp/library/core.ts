@@ -1,25 +1,16 @@
 import { define, stepwise } from "../builtin.ts";
 import { pairs } from "../forms.ts";
-import { allocate } from "../machine.ts";
 import type { Steps } from "../suspension.ts";
 import { assoc, conj, get, nth } from "../values/access.ts";
 import { compare } from "../values/compare.ts";
 import { HashMap } from "../values/hashed.ts";
 import { equals, keyIdentity } from "../values/identity.ts";
-import { add, compareNumbers, divide, multiply, subtract, toNumber } from "../values/numbers.ts";
-import { toText } from "../values/print.ts";
+import { toNumber } from "../values/numbers.ts";
 import { Reduced } from "../values/reduced.ts";
 import { Cells, count, drop, first, isEmpty, listOf, Range, seq, toArray, toSequence } from "../values/sequence.ts";
 import { TableBuilder } from "../values/table.ts";
 import { type Fn, truthy, type Value, WAITING } from "../values/types.ts";
 import { collect, reduce, type Stage, staged } from "./stage.ts";
-
-const folding =
-  (operate: (a: Value, b: Value) => Value, unit: Value) =>
-  (...values: Value[]): Value =>
-    values.length === 2
-      ? operate(values[0], values[1])
-      : values.reduce((total, value) => operate(total, value), ...((values.length < 2 ? [unit] : []) as [Value]));
 
 const chained =
   (holds: (a: Value, b: Value) => boolean) =>
@@ -62,49 +53,11 @@ function* groupBy(keyfn: Fn, coll: Value): Steps {
 
 /** What the compiler and its macros rely on. */
 export const core = [
-  define("+", "[& xs]", "The sum.", folding(add, 0)),
-  define("-", "[x & xs]", "The difference, or the negation of one number.", folding(subtract, 0)),
-  define("*", "[& xs]", "The product.", folding(multiply, 1)),
-  define("/", "[x & xs]", "The quotient. Integers that do not divide give a float.", folding(divide, 1)),
-  define("inc", "[x]", "One more.", (x: Value) => add(x, 1)),
-  define("dec", "[x]", "One less.", (x: Value) => subtract(x, 1)),
-  define(
-    "<",
-    "[x & xs]",
-    "Whether the numbers increase.",
-    chained((a, b) => compareNumbers(a, b) < 0),
-  ),
-  define(
-    ">",
-    "[x & xs]",
-    "Whether the numbers decrease.",
-    chained((a, b) => compareNumbers(a, b) > 0),
-  ),
-  define(
-    "<=",
-    "[x & xs]",
-    "Whether the numbers never decrease.",
-    chained((a, b) => compareNumbers(a, b) <= 0),
-  ),
-  define(
-    ">=",
-    "[x & xs]",
-    "Whether the numbers never increase.",
-    chained((a, b) => compareNumbers(a, b) >= 0),
-  ),
   define("=", "[x & xs]", "Whether the values are equal.", chained(equals)),
   define("compare", "[x y]", "Negative, zero or positive as x sorts before, with or after y.", compare),
   define("not", "[x]", "True for nil and false.", (x: Value) => !truthy(x)),
   define("nil?", "[x]", "Whether x is nil.", (x: Value) => x === null),
   define("identity", "[x]", "Gives x.", (x: Value) => x, { carries: "all" }),
-  define("str", "[& xs]", "The values as text, joined.", (...values: Value[]) => {
-    const parts = values.map(toText);
-    allocate(
-      parts.reduce((length, part) => length + part.length, 0),
-      parts.length * 32,
-    );
-    return parts.reduce((text, part) => text + part, "");
-  }),
   define("get", "[coll key] [coll key default]", "The value at a key or index.", get, { carries: "after-second" }),
   define(
     "nth",

@@ -2,10 +2,12 @@ import type { Builtin } from "../builtin.ts";
 import { control } from "./control.ts";
 import { core } from "./core.ts";
 import { internal } from "./internal.ts";
+import { scalarFamilies } from "./scalars.ts";
 
 /** Every family of functions, by the heading it has in the reference. */
 export const families: Readonly<Record<string, readonly Builtin[]>> = {
   Core: core,
+  ...scalarFamilies,
   Control: control,
 };
 

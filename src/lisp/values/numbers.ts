@@ -1,6 +1,8 @@
+import type { BigDecimal, MathContext } from "bigdecimal.js";
 import { narrowInteger } from "../../data/data.ts";
 import { raise, wrongType } from "../errors.ts";
 import { allocate } from "../machine.ts";
+import { allocateDigits, Decimal, exactly, precision } from "./decimal.ts";
 import { type Value, WholeFloat } from "./types.ts";
 
 const isSafe = Number.isSafeInteger as (value: unknown) => value is number;
@@ -8,7 +10,10 @@ const isSafe = Number.isSafeInteger as (value: unknown) => value is number;
 export const isInteger = (value: Value): value is number | bigint => isSafe(value) || typeof value === "bigint";
 
 export const isNumber = (value: Value): boolean =>
-  typeof value === "number" || typeof value === "bigint" || value instanceof WholeFloat;
+  typeof value === "number" || typeof value === "bigint" || value instanceof WholeFloat || value instanceof Decimal;
+
+export const isFloat = (value: Value): boolean =>
+  (typeof value === "number" && !isSafe(value)) || value instanceof WholeFloat;
 
 /** The float with this value. */
 export const float = (value: number): Value => (isSafe(value) ? new WholeFloat(value) : value);
@@ -17,6 +22,7 @@ export function toNumber(value: Value): number {
   if (typeof value === "number") return value;
   if (value instanceof WholeFloat) return value.value;
   if (typeof value === "bigint") return Number(value);
+  if (value instanceof Decimal) return value.big.numberValue();
   return wrongType(
     "a number",
     value,
@@ -36,44 +42,119 @@ export function allocateInteger(bits: number): void {
   allocate(bits > MAX_INTEGER_BITS ? Infinity : bits);
 }
 
-function arithmetic(onFloats: (a: number, b: number) => number, onIntegers: (a: bigint, b: bigint) => bigint) {
+/** An integer result of any size, within the limit. */
+export function integer(value: bigint): number | bigint {
+  allocateInteger(bitLength(value));
+  return narrowInteger(value);
+}
+
+/** A float becomes the decimal that it prints as. */
+export function toDecimal(value: Value): Decimal {
+  if (value instanceof Decimal) return value;
+  if (typeof value === "bigint") allocateDigits(bitLength(value) * Math.log10(2));
+  return Decimal.parse(isInteger(value) ? String(value) : floatText(toNumber(value)));
+}
+
+/** A float makes any calculation inexact; failing that, a decimal makes it decimal. */
+const areDecimals = (a: Value, b: Value): boolean =>
+  a instanceof Decimal ? b instanceof Decimal || isInteger(b) : b instanceof Decimal && isInteger(a);
+
+interface Operation {
+  floats(a: number, b: number): number;
+  integers(a: bigint, b: bigint): Value;
+  decimals(a: BigDecimal, b: BigDecimal, context: MathContext | undefined): BigDecimal;
+  /** For safe integers, where `floats` would not do. A result that is not a safe integer is computed again. */
+  small?(a: number, b: number): number;
+  /** Which zero divisors are refused. */
+  divides?: "exact" | "any";
+}
+
+function arithmetic({ floats, integers, decimals, small = floats, divides }: Operation) {
   return (a: Value, b: Value): Value => {
-    if (!isInteger(a) || !isInteger(b)) return float(onFloats(toNumber(a), toNumber(b)));
-    if (typeof a === "number" && typeof b === "number") {
-      const result = onFloats(a, b);
+    if (isSafe(a) && isSafe(b)) {
+      const result = small(a, b);
       // Adding zero turns -0, which no integer is, into 0.
       if (isSafe(result)) return result + 0;
     }
+    const inexact = !(isInteger(a) && isInteger(b)) && !areDecimals(a, b);
+    if (divides && (divides === "any" || !inexact) && compareNumbers(b, 0) === 0) {
+      return raise("ArithmeticException", "Divide by zero");
+    }
+    if (inexact) return float(floats(toNumber(a), toNumber(b)));
+    if (!isInteger(a) || !isInteger(b)) {
+      return new Decimal(exactly(() => decimals(toDecimal(a).big, toDecimal(b).big, precision.context)));
+    }
     const [left, right] = [BigInt(a), BigInt(b)];
     allocateInteger(bitLength(left) + bitLength(right));
-    return narrowInteger(onIntegers(left, right));
+    const result = integers(left, right);
+    return typeof result === "bigint" ? narrowInteger(result) : result;
   };
 }
 
-export const add = arithmetic(
-  (a, b) => a + b,
-  (a, b) => a + b,
-);
-export const subtract = arithmetic(
-  (a, b) => a - b,
-  (a, b) => a - b,
-);
-export const multiply = arithmetic(
-  (a, b) => a * b,
-  (a, b) => a * b,
-);
+export const add = arithmetic({
+  floats: (a, b) => a + b,
+  integers: (a, b) => a + b,
+  decimals: (a, b, context) => a.add(b, context),
+});
+
+export const subtract = arithmetic({
+  floats: (a, b) => a - b,
+  integers: (a, b) => a - b,
+  decimals: (a, b, context) => a.subtract(b, context),
+});
+
+export const multiply = arithmetic({
+  floats: (a, b) => a * b,
+  integers: (a, b) => a * b,
+  decimals: (a, b, context) => a.multiply(b, context),
+});
+
+/** The nearest float, even where the integers themselves are beyond the range of floats. */
+function ratio(a: bigint, b: bigint): number {
+  const excess = BigInt(Math.max(0, Math.max(bitLength(a), bitLength(b)) - 1000));
+  return Number(a >> excess) / Number(b >> excess);
+}
+
+const divideAny = arithmetic({
+  floats: (a, b) => a / b,
+  small: () => Number.NaN,
+  integers: (a, b) => (a % b === 0n ? a / b : float(ratio(a, b))),
+  decimals: (a, b, context) => (context ? a.divideWithMathContext(b, context) : a.divide(b)),
+  divides: "exact",
+});
 
 /** There are no ratios: integers that do not divide give a float. */
 export function divide(a: Value, b: Value): Value {
-  if (!isInteger(a) || !isInteger(b)) return float(toNumber(a) / toNumber(b));
-  if (b === 0) return raise("ArithmeticException", "Divide by zero");
-  if (typeof a === "number" && typeof b === "number") return a % b === 0 ? a / b + 0 : float(a / b);
-  const [left, right] = [BigInt(a), BigInt(b)];
-  return left % right === 0n ? narrowInteger(left / right) : float(Number(left) / Number(right));
+  if (!isSafe(a) || !isSafe(b) || b === 0) return divideAny(a, b);
+  return a % b === 0 ? a / b + 0 : float(a / b);
+}
+
+export const quotient = arithmetic({
+  floats: (a, b) => Math.trunc(a / b) + 0,
+  small: (a, b) => (a - (a % b)) / b,
+  integers: (a, b) => a / b,
+  decimals: (a, b, context) => a.divideToIntegralValue(b, context),
+  divides: "any",
+});
+
+export const remainder = arithmetic({
+  floats: (a, b) => a - Math.trunc(a / b) * b,
+  small: (a, b) => a % b,
+  integers: (a, b) => a % b,
+  decimals: (a, b, context) => a.remainder(b, context),
+  divides: "any",
+});
+
+export function modulo(a: Value, b: Value): Value {
+  const rest = remainder(a, b);
+  return rest === 0 || compareNumbers(rest, 0) * compareNumbers(b, 0) >= 0 ? rest : add(rest, b);
 }
 
 /** Negative, zero or positive; NaN when either is NaN. */
 export function compareNumbers(a: Value, b: Value): number {
+  if ((typeof a === "object" || typeof b === "object") && areDecimals(a, b)) {
+    return toDecimal(a).big.compareTo(toDecimal(b).big);
+  }
   const left = typeof a === "bigint" ? a : toNumber(a);
   const right = typeof b === "bigint" ? b : toNumber(b);
   if (left < right) return -1;

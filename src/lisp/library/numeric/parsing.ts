@@ -1,0 +1,141 @@
+import { narrowInteger } from "../../../data/data.ts";
+import { constant, define } from "../../builtin.ts";
+import { raise } from "../../errors.ts";
+import { allocateInteger, compareNumbers, float, integer, toNumber } from "../../values/numbers.ts";
+import { toText } from "../../values/print.ts";
+import type { Value } from "../../values/types.ts";
+import { asIndex, asInteger, scanned, wholePart } from "../operands.ts";
+import { toSingle } from "./arithmetic.ts";
+
+const FLOAT = /^[+-]?(?:NaN|Infinity|(?:\d+(?:\.\d*)?|\.\d+)(?:[eE][+-]?\d+)?[fFdD]?)$/;
+
+/** Null unless the whole text is an integer that fits in `bits`. */
+export function parseInteger(text: string, bits = 64, radix = 10): number | bigint | null {
+  let value = 0n;
+  if (radix === 10) {
+    if (!/^[+-]?\d+$/.test(text)) return null;
+    if (text.length < 10 && bits >= 32) return Number(text) + 0;
+    if (bits === Infinity) allocateInteger(text.length * 4);
+    else if (text.replace(/^[+-]?0*/, "").length > 19) return null;
+    value = BigInt(text);
+  } else {
+    if (!/^[+-]?[\da-z]+$/i.test(text)) return null;
+    for (const character of text.replace(/^[+-]/, "")) {
+      const digit = Number.parseInt(character, radix);
+      if (Number.isNaN(digit)) return null;
+      value = BigInt(integer(value * BigInt(radix) + BigInt(digit)));
+    }
+    if (text[0] === "-") value = -value;
+  }
+  return bits === Infinity || BigInt.asIntN(bits, value) === value ? narrowInteger(value) : null;
+}
+
+function parseFloatText(text: string): Value {
+  const trimmed = text.trim();
+  return FLOAT.test(trimmed) ? float(Number.parseFloat(trimmed)) : null;
+}
+
+function notANumber(text: Value): never {
+  const message = text === null ? "Cannot parse null string" : `For input string: "${toText(text).slice(0, 200)}"`;
+  return raise("NumberFormatException", message, "parse-long and parse-double give nil instead of throwing.");
+}
+
+const strictInteger =
+  (bits: number) =>
+  (x: Value, radix: Value = 10) => {
+    if (x !== null && typeof x !== "string") return integer(wholePart(x));
+    return (x === null ? null : parseInteger(scanned(x), bits, asIndex(radix))) ?? notANumber(x);
+  };
+
+const strictFloat = (x: Value): Value =>
+  typeof x === "string" ? (parseFloatText(scanned(x)) ?? notANumber(x)) : float(toNumber(x));
+
+export function inRadix(x: Value, radix: Value = 10): string {
+  const base = asIndex(radix);
+  return BigInt(integer(asInteger(x))).toString(base >= 2 && base <= 36 ? base : 10);
+}
+
+function integerClass(name: string, parser: string, bits: number) {
+  const unsigned = (x: Value): bigint => BigInt.asUintN(bits, asInteger(x));
+  const highest = 2n ** BigInt(bits - 1) - 1n;
+  return [
+    define(
+      `${name}/${parser}`,
+      "[s] [s radix]",
+      `Parses an integer of ${bits} bits, or throws NumberFormatException.`,
+      strictInteger(bits),
+      { aliases: [`${name}/valueOf`, `${name}.`] },
+    ),
+    define(`${name}/toString`, "[n] [n radix]", "The integer's digits.", inRadix),
+    ...Object.entries({ Binary: 2, Octal: 8, Hex: 16 }).map(([base, radix]) =>
+      define(`${name}/to${base}String`, "[n]", `The bits in base ${radix}.`, (x: Value) => unsigned(x).toString(radix)),
+    ),
+    define(
+      `${name}/bitCount`,
+      "[n]",
+      "How many bits are set.",
+      (x: Value) => unsigned(x).toString(2).replaceAll("0", "").length,
+    ),
+    constant(`${name}/MAX_VALUE`, `The greatest integer of ${bits} bits.`, () => narrowInteger(highest)),
+    constant(`${name}/MIN_VALUE`, `The least integer of ${bits} bits.`, () => narrowInteger(-highest - 1n)),
+  ];
+}
+
+export const parsing = [
+  define(
+    "parse-long",
+    "[s]",
+    "The integer that the whole string spells, or nil.",
+    (s: Value) => parseInteger(scanned(s)),
+    { aliases: ["parse-int"] },
+  ),
+  define("parse-double", "[s]", "The float that the whole string spells, or nil.", (s: Value) =>
+    parseFloatText(scanned(s)),
+  ),
+  define("parse-boolean", "[s]", 'True for "true", false for "false", else nil.', (s: Value) =>
+    scanned(s) === "true" ? true : s === "false" ? false : null,
+  ),
+  define("bigint", "[x] [s radix]", "An integer of any size, from a number or a string.", strictInteger(Infinity), {
+    aliases: ["biginteger", "BigInteger.", "BigInteger/valueOf"],
+  }),
+  ...integerClass("Long", "parseLong", 64),
+  ...integerClass("Integer", "parseInt", 32),
+  define("Double/parseDouble", "[s]", "Parses a float, or throws NumberFormatException.", strictFloat, {
+    aliases: ["Double/valueOf", "Double."],
+  }),
+  define(
+    "Float/parseFloat",
+    "[s]",
+    "Parses a float of about seven digits.",
+    (s: Value) => float(toSingle(toNumber(strictFloat(s)))),
+    { aliases: ["Float/valueOf", "Float."] },
+  ),
+  define("Double/toString", "[x]", "The float's digits.", (x: Value) => toText(float(toNumber(x)))),
+  define(
+    "Long/compare",
+    "[x y]",
+    "-1, 0 or 1 as x is below, at or above y.",
+    (x: Value, y: Value) => compareNumbers(x, y) || 0,
+    { aliases: ["Integer/compare", "Double/compare"] },
+  ),
+  define("Long/signum", "[n]", "-1, 0 or 1, by the sign of n.", (x: Value) => compareNumbers(x, 0), {
+    aliases: ["Integer/signum"],
+  }),
+  define(
+    "Boolean/parseBoolean",
+    "[s]",
+    'Whether the string is "true", in any case.',
+    (s: Value) => s === true || (s !== null && s !== false && /^true$/i.test(scanned(s))),
+    { aliases: ["Boolean/valueOf", "Boolean."] },
+  ),
+  constant("Boolean/TRUE", "True.", () => true),
+  constant("Boolean/FALSE", "False.", () => false),
+  constant("Double/MAX_VALUE", "The greatest finite float.", () => Number.MAX_VALUE),
+  constant("Double/MIN_VALUE", "The least float above zero.", () => Number.MIN_VALUE),
+  constant("Double/POSITIVE_INFINITY", "##Inf.", () => Infinity, { aliases: ["POSITIVE_INFINITY"] }),
+  constant("Double/NEGATIVE_INFINITY", "##-Inf.", () => -Infinity, { aliases: ["NEGATIVE_INFINITY"] }),
+  constant("Double/NaN", "##NaN.", () => Number.NaN, { aliases: ["NaN"] }),
+  ...Object.entries({ ZERO: 0, ONE: 1, TWO: 2, TEN: 10 }).map(([name, value]) =>
+    constant(`BigInteger/${name}`, `${value}.`, () => value),
+  ),
+];

@@ -1,0 +1,179 @@
+import { raise } from "../../errors.ts";
+import { allocate, spend } from "../../machine.ts";
+import { Opaque, type Value } from "../../values/types.ts";
+import { joinText, scanned } from "../operands.ts";
+import { type Translation, translate } from "./java-regex.ts";
+
+const SURROGATE = /[\ud800-\udfff]/;
+const NEWLINES = "\n\r\x85\u2028\u2029";
+const CACHED = { patterns: 500, length: 2000 };
+
+/** A search finds the next match; the others must match at the start, or match the whole text. */
+export type Anchoring = "search" | "start" | "whole";
+
+export class Pattern extends Opaque {
+  /** A regex literal is a call of `re-pattern`, which a loop repeats. */
+  private static readonly recent = new Map<string, Pattern>();
+  readonly typeName = "Pattern";
+  readonly source: string;
+  readonly translation: Translation;
+  private readonly compiled: Record<Anchoring, RegExp[]> = { search: [], start: [], whole: [] };
+
+  private constructor(source: string) {
+    super();
+    allocate(source.length * 200);
+    this.source = source;
+    this.translation = translate(source, { hasSurrogates: false, endsWithNewline: false });
+    this.regexFor("", "search");
+  }
+
+  static of(source: Value): Pattern {
+    if (source instanceof Pattern) return source;
+    const text = scanned(source);
+    let pattern = Pattern.recent.get(text);
+    if (pattern) return pattern;
+    pattern = new Pattern(text);
+    if (Pattern.recent.size >= CACHED.patterns) Pattern.recent.clear();
+    if (text.length <= CACHED.length) Pattern.recent.set(text, pattern);
+    return pattern;
+  }
+
+  regexFor(text: string, anchoring: Anchoring): RegExp {
+    const hasSurrogates = SURROGATE.test(text);
+    const endsWithNewline = text !== "" && NEWLINES.includes(text[text.length - 1]);
+    const variant = Number(hasSurrogates) * 2 + Number(endsWithNewline);
+    const known = this.compiled[anchoring][variant];
+    if (known) return known;
+    const { source, flags } = variant ? translate(this.source, { hasSurrogates, endsWithNewline }) : this.translation;
+    try {
+      const regex = new RegExp(
+        anchoring === "whole" ? `(?:${source})$` : source,
+        flags + (anchoring === "search" ? "g" : "y"),
+      );
+      this.compiled[anchoring][variant] = regex;
+      return regex;
+    } catch (error) {
+      const problem = (error as Error).message.split(": ").at(-1);
+      return raise("PatternSyntaxException", `${problem} in the regex ${this.source.slice(0, 80)}`);
+    }
+  }
+
+  toText(): string {
+    return this.source;
+  }
+
+  override toSource(): string {
+    return `#"${this.source.replace(/\\[\s\S]|"/g, (text) => (text === '"' ? '\\"' : text))}"`;
+  }
+}
+
+/** A pattern at work on one text. */
+export class Matcher extends Opaque {
+  readonly typeName = "Matcher";
+  readonly pattern: Pattern;
+  readonly text: string;
+  match: RegExpExecArray | null = null;
+  from = 0;
+  private searcher: RegExp | undefined;
+
+  constructor(pattern: Value, text: Value) {
+    super();
+    this.pattern = Pattern.of(pattern);
+    this.text = scanned(text);
+  }
+
+  find(anchoring: Anchoring = "search"): boolean {
+    const searches = anchoring === "search";
+    if (searches) this.searcher ??= this.pattern.regexFor(this.text, anchoring);
+    const regex = (searches && this.searcher) || this.pattern.regexFor(this.text, anchoring);
+    regex.lastIndex = searches ? this.from : 0;
+    spend(8);
+    this.match = regex.exec(this.text);
+    if (!this.match) return false;
+    const end = regex.lastIndex;
+    this.from = this.match[0] ? end : end + ((this.text.codePointAt(end) ?? 0) > 0xffff ? 2 : 1);
+    return true;
+  }
+
+  get found(): RegExpExecArray {
+    return this.match ?? raise("IllegalStateException", "No match found");
+  }
+
+  numberOf(group: number | string): number {
+    const { names, groups } = this.pattern.translation;
+    if (typeof group === "number") return groups[group] ?? raise("IndexOutOfBoundsException", `No group ${group}`);
+    return groups[names.get(group) ?? raise("IllegalArgumentException", `No group with name <${group}>`)];
+  }
+
+  group(group: number | string): string | null {
+    return this.found[this.numberOf(group)] ?? null;
+  }
+
+  /** What Clojure gives for a match: its text, or a vector of that and the groups. */
+  groups(): Value {
+    const { found } = this;
+    const { groups } = this.pattern.translation;
+    return groups.length === 1 ? found[0] : groups.map((number) => found[number] ?? null);
+  }
+
+  /** Fills in Java's replacement syntax, in which `$` names a group and a backslash quotes. */
+  expand(template: string): string {
+    if (!template.includes("$") && !template.includes("\\")) return template;
+    const groupCount = this.pattern.translation.groups.length;
+    const parts = scanned(template)
+      .split(/(\\[\s\S]?|\$(?:\d+|\{\w+\})?)/)
+      .map((part, index) => {
+        if (index % 2 === 0) return part;
+        if (part.length === 1) {
+          const problem = part === "$" ? "Illegal group reference" : "character to be escaped is missing";
+          raise("IllegalArgumentException", problem, "Wrap a literal replacement in (str/re-quote-replacement s).");
+        }
+        if (part[0] === "\\") return part[1];
+        if (part[1] === "{") return this.group(part.slice(2, -1)) ?? "";
+        let end = 2;
+        while (end < part.length && Number(part.slice(1, end + 1)) < groupCount) end++;
+        return (this.group(Number(part.slice(1, end))) ?? "") + part.slice(end);
+      });
+    return joinText(parts);
+  }
+
+  /** The text between the matches, one piece more than there are matches. `onMatch` says whether to go on. */
+  around(onMatch: () => boolean): string[] {
+    const pieces: string[] = [];
+    let end = 0;
+    for (let more = true; more && this.find(); more = onMatch()) {
+      allocate(pieces.length * 48, 48);
+      pieces.push(this.text.slice(end, this.found.index));
+      end = this.found.index + this.found[0].length;
+    }
+    pieces.push(this.text.slice(end));
+    return pieces;
+  }
+
+  toText(): string {
+    return `pattern=${this.pattern.source}`;
+  }
+}
+
+export const interleaved = (pieces: string[], fillings: string[]): string =>
+  joinText(pieces.map((piece, index) => piece + (fillings[index] ?? "")));
+
+export function replaceMatches(matcher: Matcher, template: string, all: boolean): string {
+  const fillings: string[] = [];
+  const pieces = matcher.around(() => fillings.push(matcher.expand(template)) > 0 && all);
+  return interleaved(pieces, fillings);
+}
+
+/** Java's `split`: a limit of 0 drops empty strings from the end, and a positive one bounds the count. */
+export function split(text: Value, pattern: Value, limit = 0): string[] {
+  const matcher = new Matcher(pattern, text);
+  if (limit === 1 || text === "") return [matcher.text];
+  // An empty match at the very start makes no piece.
+  if (!matcher.find() || matcher.found.index > 0 || matcher.found[0]) matcher.from = 0;
+  let cuts = 0;
+  const pieces = matcher.around(() => ++cuts !== limit - 1);
+  while (limit === 0 && pieces.at(-1) === "") pieces.pop();
+  return pieces;
+}
+
+export const quotePattern = (text: string): string => `\\Q${text.replaceAll("\\E", "\\E\\\\E\\Q")}\\E`;
