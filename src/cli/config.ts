@@ -45,7 +45,7 @@ function withModel(options: RuntimeOptions, model: string | undefined): RuntimeO
   if (!model?.includes(":") || Object.hasOwn(models, model)) return options;
   const aliases = Object.keys(models);
   const defaultModel = options.defaultModel ?? (aliases.length === 1 ? aliases[0] : model);
-  return { ...options, defaultModel, models: { ...models, [model]: model as never } };
+  return { ...options, defaultModel, models: { ...models, [model]: model } };
 }
 
 /**

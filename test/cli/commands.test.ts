@@ -1,15 +1,19 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { cpSync, readFileSync, writeFileSync } from "node:fs";
+import { createServer } from "node:http";
 import { join, resolve } from "node:path";
-import { expect, it } from "vitest";
+import { expect, it, onTestFinished } from "vitest";
 import { scratchFolder } from "../support/runtime.ts";
 
 function project(files = {}) {
   const cwd = scratchFolder();
   for (const [name, text] of Object.entries(files)) writeFileSync(join(cwd, name), text);
-  function start(args, input = "") {
-    const child = spawn(process.execPath, [resolve("dist/cli/main.js"), ...args], { cwd });
+  function start(args, input = "", env = {}) {
+    const child = spawn(process.execPath, [resolve("dist/cli/main.js"), ...args], {
+      cwd,
+      env: { ...process.env, ...env },
+    });
     const seen = { out: "", err: "" };
     child.stdout.on("data", (text) => (seen.out += text));
     child.stderr.on("data", (text) => (seen.err += text));
@@ -119,4 +123,26 @@ it("settles the example's tickets, and pays no order twice", async () => {
     "6550 cents",
     "2999 cents",
   ]);
+});
+
+it("takes a provider:id that has no alias", async () => {
+  const asked = [];
+  const server = createServer(async (request, response) => {
+    asked.push(JSON.parse(Buffer.concat(await request.toArray())).model);
+    const content = [{ type: "text", text: "(return 7)" }];
+    const usage = { input_tokens: 1, output_tokens: 1 };
+    response.setHeader("content-type", "application/json");
+    response.end(JSON.stringify({ type: "message", id: "m", content, stop_reason: "end_turn", usage }));
+  }).listen(0, "127.0.0.1");
+  onTestFinished(() => server.close());
+  await once(server, "listening");
+  const config = `import { agent } from "onceover";
+export default { agents: { a: agent({ prompt: "Go" }) }, models: { main: () => "(return 1)" } };`;
+  const env = { ANTHROPIC_API_KEY: "test", ANTHROPIC_BASE_URL: `http://127.0.0.1:${server.address().port}` };
+  const { ended } = project({ "onceover.config.mjs": config }).start(
+    ["run", "a", "--model", "anthropic:small"],
+    "",
+    env,
+  );
+  expect([await ended, asked]).toEqual([{ code: 0, out: "7\n", err: "" }, ["small"]]);
 });
