@@ -14,6 +14,9 @@ const COMMANDS: Record<string, [summary: string, load: Definition]> = {
   run: ["run an agent or a workflow and print its value", () => import("./commands/run.ts")],
   repl: ["run programs one after another, keeping their definitions", () => import("./commands/repl.ts")],
   worker: ["run queued missions until stopped", () => import("./commands/worker.ts")],
+  ledger: ["list writes, and resolve those in doubt", () => import("./commands/ledger.ts")],
+  missions: ["list, show, cancel and prune missions", () => import("./commands/missions.ts")],
+  doctor: ["check the config, the store and the models' keys", () => import("./commands/doctor.ts")],
 };
 
 const program = new Command("onceover")

@@ -1,0 +1,123 @@
+// SIGKILLs a busy host at random moments, and checks the ledger against what the service itself recorded.
+//
+//   npm run chaos:ledger -- [--kills 1000] [--store folder|redis]
+import assert from "node:assert/strict";
+import { fork } from "node:child_process";
+import { once } from "node:events";
+import { mkdtempSync, rmSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
+import { parseArgs } from "node:util";
+import { createRuntime } from "../dist/index.js";
+import { journalledTurns, ORDERS, recordsOf, ruleOnDoubts, runMission, world } from "../test/ledger/world.mjs";
+
+const LANES = ["plain-1", "plain-2", "idempotent-1", "idempotent-2"];
+const LONGEST_LIFE_MS = 60;
+
+/** Each lane runs one mission after another, so the host is at work whenever it is killed. */
+async function host({ folder, store, next }) {
+  let hasWritten = false;
+  const step = () => {
+    if (!hasWritten) process.send("working");
+    hasWritten = true;
+  };
+  const rt = await createRuntime(world(folder, store, step));
+  process.on("disconnect", () => process.exit());
+  const lanes = LANES.map(async (lane) => {
+    for (let number = next[lane]; ; number++) {
+      const outcome = await runMission(rt, `${lane}-${number}`);
+      assert.equal(outcome.value, "e", JSON.stringify(outcome));
+    }
+  });
+  await Promise.all(lanes);
+}
+
+async function killOneHost(setting) {
+  const child = fork(import.meta.filename, ["--host", JSON.stringify(setting)]);
+  const exited = once(child, "exit");
+  await Promise.race([once(child, "message"), exited]);
+  await sleep(Math.random() * LONGEST_LIFE_MS);
+  child.kill("SIGKILL");
+  assert.deepEqual(await exited, [null, "SIGKILL"], "The host ended by itself.");
+}
+
+async function chaos(kind, kills) {
+  const folder = mkdtempSync(join(tmpdir(), "onceover-chaos-"));
+  const support = kind === "redis" && (await import("jiti")).createJiti(import.meta.url);
+  const redis = support && (await (await support.import("../test/support/redis.ts")).startRedis());
+  const store = redis ? redis.url : join(folder, "store");
+  const rt = await createRuntime(world(folder, store));
+  const next = Object.fromEntries(LANES.map((lane) => [lane, 0]));
+  const counts = {
+    store: kind,
+    kills: 0,
+    missions: 0,
+    writes: 0,
+    interrupted: 0,
+    ruledOn: 0,
+    resent: 0,
+    repliesKept: 0,
+  };
+  /** For each open mission, how often each journalled turn had been asked for when it was first seen in the journal. */
+  const askedWhenJournalled = new Map();
+
+  /** Gives whether the mission has returned. */
+  async function audit(mission) {
+    const state = (await rt.missions.get(mission))?.state;
+    const rows = await rt.ledger.list({ mission });
+    const { paid, asked } = recordsOf(folder, mission);
+    const stateOf = (order) => rows.find(({ args }) => args.order === order)?.state;
+    assert.equal(new Set(paid).size, paid.length, `${mission}: a write was doubled: ${paid}`);
+    for (const order of ORDERS) {
+      if (stateOf(order) !== "in-doubt")
+        assert.equal(stateOf(order) === "done", paid.includes(order), `${mission}: ${order} is ${stateOf(order)}`);
+    }
+    const seen = askedWhenJournalled.get(mission) ?? new Map();
+    const timesAsked = (turn) => asked.filter((other) => other === turn).length;
+    for (const [turn, times] of seen) assert.equal(timesAsked(turn), times, `${mission}: turn ${turn} was asked again`);
+    if (state === "returned") {
+      assert.deepEqual(paid.toSorted(), ORDERS, `${mission}: a write was lost`);
+      counts.missions++;
+      counts.writes += paid.length;
+      counts.repliesKept += seen.size;
+      counts.resent += rows.filter(({ history }) => history.some(({ by }) => by === "re-send")).length;
+      askedWhenJournalled.delete(mission);
+      return true;
+    }
+    if (state) counts.interrupted++;
+    for (const turn of await journalledTurns(rt, mission)) seen.set(turn, timesAsked(turn));
+    askedWhenJournalled.set(mission, seen);
+    if (mission.startsWith("plain")) counts.ruledOn += (await ruleOnDoubts(rt, folder, mission)).length;
+    return false;
+  }
+
+  try {
+    while (counts.kills < kills) {
+      await killOneHost({ folder, store, next });
+      for (const lane of LANES) while (await audit(`${lane}-${next[lane]}`)) next[lane]++;
+      if (++counts.kills % 50 === 0) console.error(`${kind}: ${counts.kills} kills`);
+    }
+    for (const mission of LANES.map((lane) => `${lane}-${next[lane]}`)) {
+      await runMission(rt, mission);
+      assert(await audit(mission), `${mission} did not return.`);
+    }
+    console.log(JSON.stringify(counts));
+  } finally {
+    await rt.close();
+    if (redis) await redis.stop();
+    rmSync(folder, { recursive: true, force: true });
+  }
+}
+
+const text = { type: "string" };
+const { values } = parseArgs({ options: { kills: { ...text, default: "1000" }, store: text, host: text } });
+if (values.host) await host(JSON.parse(values.host));
+else {
+  const kinds = values.store ? [values.store] : ["folder", "redis"];
+  assert(
+    kinds.every((kind) => kind === "folder" || kind === "redis"),
+    "--store is folder or redis.",
+  );
+  await Promise.all(kinds.map((kind) => chaos(kind, Math.ceil(Number(values.kills) / kinds.length))));
+}

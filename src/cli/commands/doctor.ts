@@ -1,0 +1,58 @@
+import { existsSync } from "node:fs";
+import type { Command } from "commander";
+import { messageOf } from "../../missions/invoke.ts";
+import { createRuntime } from "../../runtime/runtime.ts";
+import type { Check, Finding, Patient } from "../checks/check.ts";
+import { checkConfig, checkModels, checkSandbox } from "../checks/setup.ts";
+import { checkLedger, checkStore } from "../checks/store.ts";
+import { loadConfig } from "../config.ts";
+import { CONFIG_NAMES } from "../config-names.ts";
+import { exitWhenDone } from "../lifetime.ts";
+import { usingDatabase } from "../store.ts";
+import { emit, emitJson, table } from "../terminal.ts";
+
+/** Run in this order. A new check is a function in ../checks and a line here. */
+const CHECKS: Record<string, Check> = {
+  config: checkConfig,
+  store: checkStore,
+  ledger: checkLedger,
+  models: checkModels,
+  sandbox: checkSandbox,
+};
+
+async function examine(patient: Patient): Promise<(Finding & { check: string })[]> {
+  const found = [];
+  for (const [check, run] of Object.entries(CHECKS)) {
+    try {
+      for (const finding of [await run(patient)].flat()) found.push({ check, ...finding });
+    } catch (error) {
+      found.push({ check, status: "fail" as const, message: messageOf(error) });
+    }
+  }
+  return found;
+}
+
+export default function define(command: Command): void {
+  command.option("--json", "print JSON").action(async ({ json }: { json?: boolean }) => {
+    exitWhenDone();
+    const { config, store } = command.optsWithGlobals<{ config?: string; store?: string }>();
+    const hasConfig = config !== undefined || CONFIG_NAMES.some((name) => existsSync(name));
+    const runtime = await loadConfig(command)
+      .then(createRuntime)
+      .catch((error) => (error instanceof Error ? error : new Error(String(error))));
+    const findings = await (runtime instanceof Error
+      ? store === undefined
+        ? examine({ runtime, hasConfig, database: undefined })
+        : usingDatabase(store, (database) => examine({ runtime, hasConfig, database }))
+      : examine({ runtime, hasConfig, database: runtime.host.database }).finally(() => runtime.close()));
+    if (json) emitJson(findings);
+    else
+      emit(
+        table(
+          ["CHECK", "STATUS", ""],
+          findings.map(({ check, status, message }) => [check, status, message]),
+        ),
+      );
+    if (findings.some(({ status }) => status === "fail")) process.exitCode = 1;
+  });
+}
