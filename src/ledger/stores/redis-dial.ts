@@ -1,4 +1,11 @@
-import { Redis, type RedisOptions } from "ioredis";
+import { readFileSync } from "node:fs";
+import { connect, isIP, type Socket } from "node:net";
+import { setTimeout as sleep } from "node:timers/promises";
+import { type ConnectionOptions, connect as connectTls } from "node:tls";
+import { AbstractConnector, Redis, type RedisOptions } from "ioredis";
+import { type Address, findPrimary, isSame } from "./redis-primary.ts";
+import { parseRedisUrl, type RedisUrl } from "./redis-url.ts";
+import { StoreError } from "./store.ts";
 
 /** A way to reach the server that holds the ledger. It is asked again for each new connection. */
 export interface Dialer {
@@ -10,6 +17,11 @@ export interface Dialer {
   vouched: boolean;
   /** One connection to one server, with `ONE_CONNECTION`'s options, not yet connected. */
   dial(): Redis | Promise<Redis>;
+  /**
+   * Called after a commit that `copies` replicas have. One that has gone missing may have been promoted, and the old
+   * primary goes on accepting writes for some seconds. This throws unless the server is still the primary.
+   */
+  confirm?(redis: Redis, copies: number): Promise<void>;
 }
 
 /** The client must not reconnect by itself: no command may run on a connection whose server has not been checked. */
@@ -25,18 +37,107 @@ export const ONE_CONNECTION = {
   keepAlive: 30_000,
 } satisfies RedisOptions;
 
+/** Longer than BullMQ ever blocks for, so that only a server which has stopped answering is given up. */
+const SILENCE_MS = 15_000;
+const SURVEY_MS = 1000;
+const RECONNECT_MS = 200;
+
+function tlsFor({ isSecure, settings }: RedisUrl, { host }: Address): ConnectionOptions | undefined {
+  if (!isSecure) return undefined;
+  const file = (name: string): Buffer | undefined => {
+    const path = settings.get(name);
+    try {
+      return path === null ? undefined : readFileSync(path);
+    } catch (error) {
+      throw new StoreError(`The ${name} file of the Redis URL cannot be read: ${(error as Error).message}`);
+    }
+  };
+  const servername = settings.get("servername") ?? (isIP(host) ? undefined : host);
+  return { ca: file("ca"), cert: file("cert"), key: file("key"), servername };
+}
+
+function optionsFor(url: RedisUrl, address: Address): RedisOptions {
+  const { username, password, db, settings } = url;
+  const { host, port } = address;
+  return { host, port, username, password, db, family: Number(settings.get("family")), tls: tlsFor(url, address) };
+}
+
+function primaryOf(url: RedisUrl): ReturnType<typeof findPrimary> {
+  const sentinels = url.topology === "sentinel" && {
+    username: url.settings.get("sentinelUsername") ?? undefined,
+    password: url.settings.get("sentinelPassword") ?? undefined,
+    db: 0,
+  };
+  // RESP2, in which a sentinel's answers are flat lists.
+  const brief = { ...ONE_CONNECTION, protocol: 2, connectTimeout: SURVEY_MS, commandTimeout: SURVEY_MS } as const;
+  return findPrimary(url, (address) => new Redis({ ...optionsFor(url, address), ...sentinels, ...brief }));
+}
+
 export function dialerFor(location: string): Dialer {
-  const url = new URL(location);
-  const passwords = [url.password, decodeURIComponent(url.password), url.searchParams.get("password") ?? ""];
+  const url = parseRedisUrl(location);
+  const passwords = [url.password ?? "", url.settings.get("sentinelPassword") ?? ""].filter(Boolean);
+  const described = {
+    where: url.hosts.map(({ host, port }) => `${isIP(host) === 6 ? `[${host}]` : host}:${port}`).join(),
+    passwords: passwords.flatMap((password) => [password, encodeURIComponent(password)]),
+    vouched: url.settings.get("appendfsync") === "always",
+  };
+  const dial = (address: Address): Redis => new Redis({ ...optionsFor(url, address), ...ONE_CONNECTION });
+  if (url.topology === "server") return { ...described, dial: () => dial(url.hosts[0]) };
+
+  let promotable = 0;
   return {
-    where: url.host,
-    passwords: passwords.filter((password) => password !== ""),
-    vouched: url.searchParams.get("appendfsync") === "always",
-    dial: () => new Redis(location, ONE_CONNECTION),
+    ...described,
+    async dial() {
+      const primary = await primaryOf(url);
+      promotable = primary.replicas;
+      return dial(primary);
+    },
+    async confirm(redis, copies) {
+      if (copies < promotable) {
+        const primary = await primaryOf(url);
+        if (!isSame(primary, redis.options)) throw new Error("Another server has become the primary.");
+        promotable = primary.replicas;
+      }
+      promotable = Math.max(promotable, copies);
+    },
   };
 }
 
+/** Finds the primary afresh for each connection. It never gives up, since ioredis would then not try again. */
+const primaryConnector = (url: RedisUrl) =>
+  class extends AbstractConnector {
+    constructor() {
+      super(0);
+    }
+
+    async connect(): Promise<Socket> {
+      for (this.connecting = true; this.connecting; await sleep(RECONNECT_MS, undefined, { ref: false })) {
+        const primary = await primaryOf(url).catch(() => undefined);
+        if (!primary || !this.connecting) continue;
+        const { host, port, family, tls } = optionsFor(url, primary);
+        const address = { host, port: port as number, family };
+        this.stream = tls ? connectTls({ ...address, ...tls }) : connect(address);
+        return this.stream.once("error", (error) => {
+          this.firstError = error;
+        });
+      }
+      throw new Error("Connection is closed.");
+    }
+  };
+
 /** A connection that reconnects for ever, for the queue and the event bell. Neither holds anything that cannot be lost. */
 export function lastingConnection(location: string): Redis {
-  return new Redis(location, { maxRetriesPerRequest: null }).on("error", () => {});
+  const url = parseRedisUrl(location);
+  const redis = new Redis({
+    ...optionsFor(url, url.hosts[0]),
+    Connector: url.topology === "server" ? undefined : primaryConnector(url),
+    maxRetriesPerRequest: null,
+    retryStrategy: () => RECONNECT_MS,
+    // The server has been demoted, or its slot has moved. 2 sends the command again on the new connection.
+    reconnectOnError: ({ message }) => /^(READONLY|MOVED|UNBLOCKED)/.test(message) && 2,
+    socketTimeout: SILENCE_MS,
+    disconnectTimeout: 0,
+    keepAlive: ONE_CONNECTION.keepAlive,
+  });
+  return redis.on("error", () => {});
 }

@@ -18,7 +18,8 @@ export interface Checked {
 
 /** The server may be itself again, or another may have taken its place, on a new connection. */
 const isPassing = (error: Error): boolean =>
-  !(error instanceof StoreError) && (error.name !== "ReplyError" || /^(LOADING|READONLY|MOVED)/.test(error.message));
+  !(error instanceof StoreError) &&
+  (error.name !== "ReplyError" || /^(LOADING|READONLY|MOVED|CLUSTERDOWN|UNBLOCKED|NOREPLICAS)/.test(error.message));
 
 /** A connection that is made on demand and checked before use. While idle it does not keep the process alive. */
 export class RedisLink {
@@ -111,6 +112,7 @@ export class RedisLink {
     if (error instanceof StoreError) return error;
     const { where, passwords } = this.dialer;
     const said = passwords.reduce((text, word) => text.replaceAll(word, "***"), error.message || `${error.code}`);
-    return new StoreError(`${what.replace("%s", where)}: ${said}`);
+    const advice = said.startsWith("MOVED") ? ". It is a node of a Redis Cluster, whose URL is redis+cluster://." : "";
+    return new StoreError(`${what.replace("%s", where)}: ${said}${advice}`);
   }
 }

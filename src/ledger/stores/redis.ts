@@ -3,10 +3,11 @@ import type { Redis } from "ioredis";
 import type { Dialer } from "./redis-dial.ts";
 import { acknowledge, infoField, onlineReplicas } from "./redis-durability.ts";
 import { RedisLink } from "./redis-link.ts";
+import { HASH_TAG } from "./redis-primary.ts";
 import type { Change, Store } from "./store.ts";
 
 /** One hash tag keeps every key in one slot, so that a change is atomic on Redis Cluster too. */
-export const PREFIX = "{onceover}:";
+export const PREFIX = `${HASH_TAG}:`;
 
 type Argument = string | number | Buffer;
 
@@ -49,6 +50,7 @@ export function openRedisStore(dialer: Dialer): Store {
           redis.info("replication"),
         ]);
         await acknowledge(redis, sync, onlineReplicas(replication));
+        await dialer.confirm?.(redis, onlineReplicas(replication));
         const [now, applied] = receipt.split(" ");
         return { now: Number(now), applied: [...applied].map((flag) => flag === "1") };
       });

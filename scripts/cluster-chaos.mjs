@@ -1,0 +1,130 @@
+// Runs missions on four workers while workers are killed, frozen and woken, sandboxes are killed and Redis is killed
+// and restarted. A separate service counts the payments. Linux only, since sandboxes are found through /proc.
+//
+//   npm run chaos:cluster -- [--missions 10000] [--faults 60] [--seed 1] [--idempotent]
+import assert from "node:assert/strict";
+import { readFileSync } from "node:fs";
+import { setTimeout as sleep } from "node:timers/promises";
+import { fileURLToPath } from "node:url";
+import { parseArgs } from "node:util";
+import { inParallel, persistently, until, withRig } from "../test/support/cluster/harness.mjs";
+
+const WORKERS = 4;
+
+function randomFrom(seed) {
+  let state = seed;
+  return (below) => {
+    state = (Math.imul(state, 1_664_525) + 1_013_904_223) >>> 0;
+    return Math.floor((state / 2 ** 32) * below);
+  };
+}
+
+function killSandboxes({ pid }) {
+  const children = readFileSync(`/proc/${pid}/task/${pid}/children`, "latin1").split(" ").filter(Boolean);
+  for (const child of children) process.kill(Number(child), "SIGKILL");
+}
+
+/** Faults are spaced by the payments made, so a seed gives the same story on a slow machine as on a quick one. */
+async function makeTrouble(rig, { redis, service, settings }, workers, { missions, faults, seed }, isOver) {
+  const random = randomFrom(seed);
+  const wakings = [];
+  const kinds = {
+    async killed(index) {
+      await workers[index].end();
+      workers[index] = rig.worker(settings);
+    },
+    frozen(index) {
+      const worker = workers[index];
+      worker.kill("SIGSTOP");
+      wakings.push(sleep(settings.leaseMs * (0.5 + random(20) / 10)).then(() => worker.kill("SIGCONT")));
+    },
+    sandboxes: (index) => killSandboxes(workers[index]),
+    async redis() {
+      await redis.process.end();
+      // Half of these outlast the time for which a store operation is retried.
+      await sleep(random(2) * settings.leaseMs * 1.2);
+      await redis.start();
+    },
+  };
+  const deck = ["killed", "frozen", "sandboxes", "redis", "killed", "frozen", "sandboxes", "killed"];
+  const made = { killed: 0, frozen: 0, sandboxes: 0, redis: 0 };
+  for (let fault = 0; fault < faults; fault++) {
+    await until(() => isOver() || service.paid.size >= (missions * 0.9 * (fault + 1)) / faults, "progress", 600_000);
+    const kind = deck[fault % deck.length];
+    await kinds[kind](random(WORKERS));
+    made[kind]++;
+  }
+  await Promise.all(wakings);
+  return made;
+}
+
+export function chaos({ missions = 10_000, faults = 60, seed = 1, idempotent = false, leaseMs = 3000 } = {}) {
+  return withRig(async (rig) => {
+    const world = await rig.standard({ leaseMs, idempotent, modelMs: 20, keepsEndings: false });
+    const { client, service } = world;
+    // A payment takes a moment, so that there are always some in flight for a fault to catch.
+    service.hooks.pay = () => sleep(15);
+    const workers = await rig.startWorkers(WORKERS, world.settings);
+    const began = performance.now();
+    const outcomes = new Map();
+    const settle = async (id) => outcomes.set(id, await persistently(() => client.wait(id)));
+    const running = inParallel(missions, Math.min(1000, missions / 2), async (n) => {
+      const id = `m${n}`;
+      await persistently(() => client.submit("clerk", { id }, { mission: id, ...(n % 10 === 0 && { candidates: 3 }) }));
+      await settle(id);
+    });
+    const trouble = makeTrouble(rig, world, workers, { missions, faults, seed }, () => outcomes.size === missions);
+    const [made] = await Promise.all([trouble, running]);
+    const everInDoubt = [...outcomes.keys()].filter((id) => outcomes.get(id).status === "in-doubt");
+
+    // Once the workers have gone, every write that a woken one was still to send or settle has been.
+    await Promise.all(workers.map((worker) => worker.started));
+    assert.deepEqual(
+      await Promise.all(workers.map((worker) => worker.end("SIGTERM"))),
+      workers.map(() => 0),
+    );
+    const doubts = await client.ledger.list({ state: "in-doubt" });
+    const listed = new Set(doubts.map(({ mission }) => mission));
+    for (const [id, outcome] of outcomes) {
+      assert(["returned", "in-doubt"].includes(outcome.status), `${id} ended as ${JSON.stringify(outcome)}`);
+      const rows = outcome.status === "in-doubt" ? await client.ledger.list({ mission: id }) : undefined;
+      if (rows)
+        assert(listed.has(id) || rows.every(({ history }) => history.length > 0), `${id} has an unlisted doubt`);
+      else assert.equal(service.paid.get(id), 1, `${id} returned, so it must have paid once`);
+    }
+    if (idempotent) assert.deepEqual(everInDoubt, [], "an idempotent tool leaves no doubt");
+
+    // An operator asks the service about each doubt, and then every mission must finish.
+    for (const { id, mission } of doubts)
+      await client.ledger.resolve(
+        id,
+        service.paid.has(mission) ? { done: { receipt: `paid ${mission}` } } : { notDone: true },
+      );
+    rig.worker(world.settings);
+    await Promise.all(everInDoubt.map(settle));
+    const lost = [...outcomes].filter(([id, { value }]) => value?.receipt !== `paid ${id}` || !service.paid.has(id));
+    const report = {
+      missions: outcomes.size,
+      voted: Math.ceil(missions / 10),
+      faults: made,
+      takenOver: rig.workers.flatMap((worker) => worker.logged("mission-recovered")).length,
+      doubleWrites: service.doubles().length,
+      lost: lost.length,
+      doubts: doubts.length,
+      endedByLateSettle: everInDoubt.length - doubts.length,
+      resent: service.calls.pay.length - [...service.paid.values()].reduce((a, b) => a + b, 0),
+      seconds: Math.round((performance.now() - began) / 1000),
+    };
+    assert.deepEqual([service.doubles(), lost], [[], []], JSON.stringify(report));
+    return report;
+  });
+}
+
+if (process.argv[1] === fileURLToPath(import.meta.url)) {
+  const number = { type: "string" };
+  const { values } = parseArgs({
+    options: { missions: number, faults: number, seed: number, idempotent: { type: "boolean" } },
+  });
+  const options = Object.entries(values).map(([name, value]) => [name, value === true || Number(value)]);
+  console.log(await chaos(Object.fromEntries(options)));
+}
