@@ -114,8 +114,8 @@ const primaryConnector = (url: RedisUrl) =>
       for (this.connecting = true; this.connecting; await sleep(RECONNECT_MS, undefined, { ref: false })) {
         const primary = await primaryOf(url).catch(() => undefined);
         if (!primary || !this.connecting) continue;
-        const { host, port, family, tls } = optionsFor(url, primary);
-        const address = { host, port: port as number, family };
+        const address = { host: primary.host, port: primary.port, family: Number(url.settings.get("family")) };
+        const tls = tlsFor(url, primary);
         this.stream = tls ? connectTls({ ...address, ...tls }) : connect(address);
         return this.stream.once("error", (error) => {
           this.firstError = error;
