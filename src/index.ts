@@ -1,7 +1,7 @@
 export { type Agent, type AgentSpec, agent } from "./callables/agent.ts";
 export { type CallContext, Declined, type Tool, type ToolSpec, tool } from "./callables/tool.ts";
 export type { Data } from "./data/data.ts";
-export type { Effect, Outcome, Status, Usage } from "./ledger/outcome.ts";
+export type { Effect, Group, Outcome, Status, Tally, Usage } from "./ledger/outcome.ts";
 export type { Row } from "./ledger/rows.ts";
 export type { Limits } from "./missions/limits.ts";
 export type { ProgressEvent } from "./missions/progress.ts";
@@ -9,7 +9,9 @@ export { type Attempt, type RetryOptions, type RetryPolicy, withRetry } from "./
 export { type FailureKind, type FailureReason, ModelFailure, type ProviderError } from "./models/failure.ts";
 export type { ModelRequest } from "./models/model.ts";
 export type { ModelSpec } from "./models/spec.ts";
+export { PlanError } from "./plans/decide.ts";
 export type { Plan } from "./plans/plan.ts";
+export type { PlanPolicy } from "./plans/policies.ts";
 export type { Depth } from "./queues/cluster-desk.ts";
 export type { StreamedEvent } from "./queues/event-feed.ts";
 export type { EventOptions } from "./queues/event-stream.ts";
@@ -24,3 +26,5 @@ export type { EvalOptions, RunOptions, RuntimeOptions } from "./runtime/options.
 export type { SubmitOptions } from "./runtime/queue-desk.ts";
 export { createRuntime, type Runtime } from "./runtime/runtime.ts";
 export type { Session } from "./runtime/session.ts";
+export { VoteError } from "./voting/pick.ts";
+export type { CandidateOptions } from "./voting/settings.ts";

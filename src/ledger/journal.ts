@@ -5,6 +5,7 @@ import type { Answer, ProgramError, Question, Reply, Request, Turn } from "../li
 import type { Diagnostics, ProviderError } from "../models/failure.ts";
 import type { Message } from "../models/model.ts";
 import type { Usage } from "./outcome.ts";
+import type { VoteEntry } from "./votes.ts";
 
 // An address names a place in a mission, and is the same each time the mission is replayed. Turn 2 is "2"; its
 // request "0.3.1" is "2/0.3.1"; if that calls an agent, the agent's first turn is "2/0.3.1/1".
@@ -100,12 +101,12 @@ export interface Decision {
 
 /**
  * Takes back the entries in force from position `to`, so that the mission runs again from there. What they recorded
- * can be recalled in place of asking again, except for the reads from position `liveFrom`.
+ * can be recalled in place of asking again, except for the reads at the `live` addresses.
  */
 export interface RewindEntry {
   type: "rewind";
   to: number;
-  liveFrom?: number | undefined;
+  live?: string[] | undefined;
   decision?: Decision | undefined;
 }
 
@@ -118,6 +119,7 @@ export type Entry =
   | CallEntry
   | VerdictEntry
   | RewindEntry
+  | VoteEntry
   | {
       type: "failure";
       address: string;
@@ -137,17 +139,32 @@ export const isRead = (entry: Entry): entry is CallEntry & { how: "read" | "cach
 export const isHeld = (entry: Entry): entry is CallEntry & { how: "held" } =>
   entry.type === "call" && entry.how === "held";
 
-const lineage = (address: string): string[] =>
+/** An address, and that of each turn and call above it. */
+export const lineage = (address: string): string[] =>
   address.split("/").map((_, depth, steps) => steps.slice(0, depth + 1).join("/"));
 
 type Recallable = TurnEntry | CallEntry;
+
+/** A child agent's loop runs again from its own recalled turns, and the gate's refusals are worked out afresh. */
+function isRecallable(entry: Entry): entry is Recallable {
+  if (entry.type !== "call") return entry.type === "turn";
+  return entry.kind === "tool" ? entry.how !== undefined && entry.how !== "held" : entry.kind !== "agent";
+}
 
 /** What a rewind took back, by what was asked. */
 class Memory {
   private readonly byQuestion = new Map<string, Map<string, Recallable>>();
 
-  constructor(entries: readonly Recallable[]) {
-    for (const entry of entries) {
+  private readonly live: ReadonlySet<string>;
+  /** When each call was answered, whether or not its answer can be recalled. */
+  readonly times = new Map<string, number>();
+
+  constructor(takenBack: readonly Entry[], live: readonly string[]) {
+    this.live = new Set(live);
+    for (const entry of takenBack) {
+      if (entry.type === "call" && this.live.has(addressOf(entry))) continue;
+      if (entry.type === "call") this.times.set(addressOf(entry), entry.at);
+      if (!isRecallable(entry)) continue;
       const [question, address] =
         entry.type === "turn" ? [entry.asked, entry.address] : [questionText(entry), addressOf(entry)];
       if (!this.byQuestion.get(question)?.set(address, entry))
@@ -157,7 +174,7 @@ class Memory {
 
   /** Each is recalled once: at its own address if it is asked there, else by whichever asks the same. */
   take(question: string, address: string): Recallable | undefined {
-    const candidates = this.byQuestion.get(question);
+    const candidates = this.live.has(address) ? undefined : this.byQuestion.get(question);
     const from = candidates?.has(address) ? address : candidates?.keys().next().value;
     if (!candidates || from === undefined) return undefined;
     const entry = candidates.get(from);
@@ -175,12 +192,16 @@ export class Journal {
   attempt = { number: 0, seed: "", at: 0 };
   /** The latest decision on held writes, and how many of each write it still covers. */
   decided: { decision: Decision; left: Map<string, number> } | undefined;
+  /** The rounds of the latest attempt. They are not among the entries in force, so no rewind takes one back. */
+  votes: VoteEntry[] = [];
   onRecord: ((entry: Entry) => void) | undefined;
   private byAddress = new Map<
     string,
     { loop?: LoopEntry; turn?: TurnEntry; verdict?: VerdictEntry; calls: CallEntry[] }
   >();
   private memory: Memory | undefined;
+  /** A decision takes back part of one turn, and nothing left over from it may answer a later turn. */
+  private forgetsAfterTurn = false;
   /** Every address at or above a held write. */
   private holding: Set<string> | undefined;
 
@@ -207,10 +228,12 @@ export class Journal {
   record(entry: Entry): void {
     this.entries.push(entry);
     if (entry.type === "rewind") this.rewind(entry);
+    else if (entry.type === "vote") this.votes.push(entry);
     else if (entry.type === "attempt") {
-      [this.attempt, this.decided, this.memory] = [entry, undefined, undefined];
+      [this.attempt, this.decided, this.memory, this.votes] = [entry, undefined, undefined, []];
       this.reindex([]);
     } else if (entry.type !== "job") this.index(entry);
+    if (this.forgetsAfterTurn && entry.type === "verdict" && !entry.address.includes("/")) this.memory = undefined;
     this.onRecord?.(entry);
   }
 
@@ -237,6 +260,11 @@ export class Journal {
 
   recallCall(question: Question, address: string): CallEntry | undefined {
     return this.memory?.take(questionText(question), address) as CallEntry | undefined;
+  }
+
+  /** The clock replays, so that a write which holds a timestamp is the same write when it is asked for again. */
+  recallTime(turn: string, id: string): number | undefined {
+    return this.memory?.times.get(addressOf({ turn, id }));
   }
 
   /** The decision that covers this write, which then covers one fewer. */
@@ -272,14 +300,9 @@ export class Journal {
     for (const entry of entries) this.index(entry);
   }
 
-  private rewind({ to, liveFrom = Infinity, decision }: RewindEntry): void {
-    // A child agent's loop runs again from its own recalled turns, and the gate's refusals are worked out afresh.
-    const recallable = this.inForce.filter((entry, position): entry is Recallable => {
-      if (position < to || (position >= liveFrom && isRead(entry))) return false;
-      if (entry.type !== "call") return entry.type === "turn";
-      return entry.kind === "tool" ? entry.how !== undefined && entry.how !== "held" : entry.kind !== "agent";
-    });
-    this.memory = new Memory(recallable);
+  private rewind({ to, live = [], decision }: RewindEntry): void {
+    this.memory = new Memory(this.inForce.slice(to), live);
+    this.forgetsAfterTurn = decision !== undefined;
     this.reindex(this.inForce.slice(0, to));
     if (!decision) return;
     const left = new Map<string, number>();

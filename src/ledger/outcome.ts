@@ -56,13 +56,39 @@ export interface PlanSummary {
   /** False when the mission may go on to ask for more writes once these are made. */
   complete: boolean;
   changes?: PlanChanges | undefined;
+  /** How the program failed after holding these writes. Applying the plan makes them, and then it fails likewise. */
+  error?: ProgramError | undefined;
+}
+
+/** What a candidate stands for. */
+export interface Stance {
+  /** Nil unless it is `complete`. `{ $pending: n }` stands for the result of `writes[n]`. */
+  value: Data;
+  writes: { tool: string; args: Data }[];
+  /** False when it had not returned, and may go on once its writes are made. */
+  complete: boolean;
 }
 
 /** Candidates that agreed with each other. */
-export interface Group {
-  value: Data;
-  writes: { tool: string; args: Data }[];
+export interface Group extends Stance {
   candidates: number[];
+}
+
+/** One round of a vote. */
+export interface Tally {
+  quorum: number;
+  /** Largest first. */
+  groups: Group[];
+  /** The index of the group that won, and what made it win: `quorum`, a judge or a person. */
+  winner?: number;
+  by?: string;
+  candidates: {
+    candidate: number;
+    model?: string;
+    state: "voted" | "failed" | "cancelled";
+    programs: string[];
+    error?: { reason: string; message: string };
+  }[];
 }
 
 export type Ending<Value = Data> =
@@ -83,6 +109,8 @@ export type Outcome<Value = Data> = Ending<Value> & {
   effects: Effect[];
   /** What an `eval` printed. */
   output?: string;
+  /** Each round of voting, oldest first. */
+  votes?: Tally[];
 };
 
 /** Ends a mission, or a child agent, from any depth. No program can catch it. */

@@ -15,6 +15,7 @@ import {
 } from "../ledger/missions.ts";
 import { noUsage, type Outcome, Stop, subjectFailure } from "../ledger/outcome.ts";
 import { isOwned, thisMachine } from "../ledger/owner.ts";
+import type { Compare, VoteSettings } from "../voting/settings.ts";
 import type { Cancellation } from "./cancellation.ts";
 import type { Limits } from "./limits.ts";
 
@@ -22,6 +23,7 @@ import type { Limits } from "./limits.ts";
 export interface StoredOptions {
   model?: string | undefined;
   dryRun?: boolean | undefined;
+  candidates?: VoteSettings | undefined;
   limits?: Partial<Limits> | undefined;
 }
 
@@ -34,6 +36,8 @@ export interface Order {
   session?: string | undefined;
   job: Job;
   options: StoredOptions;
+  /** Of its `candidates` option. A function cannot be stored. */
+  compare?: Compare | undefined;
 }
 
 export const scopeOf = ({ mission, tenant, session }: Pick<Order, "mission" | "tenant" | "session">): string =>

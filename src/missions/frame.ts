@@ -7,7 +7,9 @@ import type { CallEntry } from "../ledger/journal.ts";
 import type { Ending } from "../ledger/outcome.ts";
 import type { ProgramError } from "../lisp/protocol.ts";
 import type { Aliases } from "../models/aliases.ts";
+import type { PlanPolicy } from "../plans/policies.ts";
 import type { Supervisor } from "../supervisors/supervisor.ts";
+import type { Collector } from "../voting/poll.ts";
 import type { Cancellation } from "./cancellation.ts";
 import type { Limits } from "./limits.ts";
 import type { Progress } from "./progress.ts";
@@ -23,6 +25,9 @@ export interface Host {
   sandboxes: SandboxPool;
   database: Database;
   missions: Supervisor;
+  policies: Record<string, PlanPolicy>;
+  /** Runs a round's candidates somewhere other than here. */
+  collectBallots?: Collector | undefined;
   /** Cancelled when the runtime closes. */
   cancellation: Cancellation;
 }

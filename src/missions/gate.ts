@@ -19,8 +19,10 @@ export interface Policy {
   dry?: boolean | undefined;
   /** The journal is a fork, and may be thrown away, so every write is held and nothing is stored. */
   rehearsal?: boolean | undefined;
-  /** The top loop pauses when this many turns have ended, even with nothing held. */
-  pauseAfterTurn?: number | undefined;
+  /** The top loop pauses where it would ask the model for a turn that is not recorded. */
+  pauseBeforeAsking?: boolean | undefined;
+  /** Added to what the top loop asks the model. */
+  advice?: string | undefined;
   /** Answers a read in place of its tool, or gives `live()`. */
   read?: ((call: ToolCall, live: () => Promise<Reply>) => Promise<Reply>) | undefined;
   /** A clock that stands still. */
@@ -75,7 +77,7 @@ export class Gate {
       how,
       write,
       usage,
-      at = this.now(),
+      at = this.journal.recallTime(frame.address, request.id) ?? this.now(),
     } = this.recall(request, frame) ?? (await this.answer(request, frame));
     const ms = Math.round(performance.now() - began);
     const entry: CallEntry = { type: "call", turn: frame.address, ...request, at, ms, reply, how, write, usage };
@@ -185,6 +187,7 @@ export class Gate {
       this.cache?.clear();
       return ledger.perform(write, journal, frame.cancellation).finally(() => this.cache?.clear());
     });
+    this.holds.settled(write, answered);
     return { ...answered, write: described };
   }
 }

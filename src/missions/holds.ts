@@ -1,19 +1,50 @@
 import { canonicalSpelling } from "../data/canonical.ts";
+import { toData } from "../data/convert.ts";
 import type { Data } from "../data/data.ts";
-import { type CallEntry, isHeld, type Journal } from "../ledger/journal.ts";
+import { addressOf, type CallEntry, isHeld, type Journal } from "../ledger/journal.ts";
 import { isFree } from "../ledger/rows.ts";
+import { Precedence } from "../plans/order.ts";
 import type { Run, Served } from "./frame.ts";
 import { argumentsFor, refusal, withDeadline } from "./invoke.ts";
 import { keyConflict, repeatedWrite, type Write } from "./writes.ts";
 
 type Described = NonNullable<CallEntry["write"]>;
+type Made = { tool: string; args: Data };
+
+/** The writes that a mission has made, is making or holds, as `approval` predicates are shown them. */
+class OtherWrites {
+  private readonly byRow = new Map<string, Made>();
+  private readonly unshown = new Map<string, Made>();
+  private shown: Made[] | undefined;
+
+  add(row: string, write: Made): void {
+    if (!this.byRow.has(row)) this.unshown.set(row, write);
+  }
+
+  remove(row: string): void {
+    this.unshown.delete(row);
+    if (this.byRow.delete(row)) this.shown = undefined;
+  }
+
+  /** Each write is copied once, when it is first shown, so that no predicate can change what is sent. */
+  list(): Made[] {
+    this.shown ??= [...this.byRow.values()];
+    for (const [row, { tool, args }] of this.unshown) {
+      const copy = { tool, args: toData(args) };
+      this.byRow.set(row, copy);
+      this.shown.push(copy);
+    }
+    this.unshown.clear();
+    return this.shown.slice();
+  }
+}
 
 /** Decides, one write at a time, whether it is sent or held for a plan. */
 export class Holds {
   /** The number of each held write, by its row. */
   private readonly held = new Map<string, { number: number; write: Described }>();
-  /** Writes that were let through but may not have reached the ledger yet. */
-  private readonly admitted = new Map<string, { tool: string; args: Data }>();
+  private readonly heldOrder = new Precedence();
+  private readonly others = new OtherWrites();
   private queue: Promise<unknown> = Promise.resolve();
   private readonly run: Run;
   private readonly journal: Journal;
@@ -30,12 +61,13 @@ export class Holds {
     this.journal = journal;
     this.dry = dry === true || rehearsal === true;
     this.rehearsal = rehearsal === true;
-    for (const { write, reply } of journal.inForce.filter(isHeld)) {
-      if (write && "held" in reply) this.held.set(write.row, { number: reply.held, write });
+    for (const row of run.writes?.rows ?? []) if (!isFree(row)) this.others.add(row.id, row);
+    for (const call of journal.inForce.filter(isHeld)) {
+      if (call.write && "held" in call.reply) this.hold(call.reply.held, call.write, addressOf(call));
     }
   }
 
-  /** Once a mission has had a plan, nothing is sent that was not approved. */
+  /** Once a mission has had a plan or a vote, nothing is sent that was not decided. */
   private get holdsAll(): boolean {
     return this.dry || this.held.size > 0 || this.journal.decided !== undefined;
   }
@@ -51,6 +83,17 @@ export class Holds {
     return decision;
   }
 
+  /** Told what came of a write that was let through. One that was declined no longer counts among the mission's. */
+  settled(write: Write, { reply }: Served): void {
+    if ("error" in reply && reply.error.reason !== "invalid-result") this.others.remove(write.id);
+  }
+
+  private hold(number: number, write: Described, address: string): void {
+    this.held.set(write.row, { number, write });
+    this.heldOrder.add(address);
+    this.others.add(write.row, write);
+  }
+
   private async decideNow(
     write: Write,
     described: Described,
@@ -63,40 +106,43 @@ export class Holds {
       return { reply: sameWrite(earlier.write, write) ? { held: earlier.number } : keyConflict(write) };
     }
     // An approved write that follows a held one waits too, or the two would happen out of order.
-    const decision = afterHeld || this.rehearsal ? undefined : this.journal.takeDecided(described);
+    const waits = afterHeld || (this.held.size > 0 && this.heldOrder.followsAny(write.address));
+    // In a dry run only a plan can release a write: a vote cannot.
+    const isBarred = this.rehearsal || (this.dry && this.journal.decided?.decision.plan === undefined);
+    const decision = waits || isBarred ? undefined : this.journal.takeDecided(described);
     if (decision?.refusal !== undefined) return { reply: refusal("declined", decision.refusal), write: described };
     const approval = !decision && (await this.needsApproval(write));
     if (decision || !(approval || this.holdsAll)) {
-      this.admitted.set(write.id, { tool: write.name, args: write.args });
+      this.others.add(write.id, described);
       return undefined;
     }
     charge();
     const number = this.held.size;
-    this.held.set(write.id, { number, write: described });
+    this.hold(number, described, write.address);
     return { reply: { held: number }, how: "held", write: { ...described, approval } };
   }
 
+  /** A predicate that throws, or gives no answer in time, means hold. */
   private async needsApproval(write: Write): Promise<boolean> {
     const { approval } = write.tool.spec;
     if (typeof approval !== "function") return Boolean(approval);
-    const others = new Map(this.admitted);
-    for (const row of this.run.writes?.rows ?? []) {
-      if (isFree(row)) others.delete(row.id);
-      else others.set(row.id, { tool: row.tool, args: row.args });
-    }
-    for (const [
-      row,
-      {
-        write: { tool, args },
+    const { others } = this;
+    const { caller, limits, cancellation } = this.run;
+    others.remove(write.id);
+    let listed: Made[] | undefined;
+    const mission = {
+      ...caller,
+      get writes() {
+        listed ??= others.list();
+        return listed;
       },
-    ] of this.held)
-      others.set(row, { tool, args });
-    others.delete(write.id);
+    };
+    const deadline = { caller, timeoutMs: limits.toolTimeoutMs, within: cancellation };
+    cancellation.throwIfCancelled();
     try {
-      const { caller, limits } = this.run;
-      const ask = () => approval(argumentsFor(write), { ...caller, writes: [...others.values()] });
-      return Boolean(await withDeadline(ask, { caller, timeoutMs: limits.toolTimeoutMs }).result);
+      return Boolean(await withDeadline(() => approval(argumentsFor(write), mission), deadline).result);
     } catch {
+      cancellation.throwIfCancelled();
       return true;
     }
   }

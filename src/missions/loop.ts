@@ -79,9 +79,6 @@ function turnFor({ journal, run }: Gate, { at }: TurnEntry, source: string, addr
   };
 }
 
-const pauses = ({ journal, policy }: Gate, { address }: Frame): boolean =>
-  address === String(policy.pauseAfterTurn) || journal.holdsWithin(address);
-
 /** Runs a program that is the whole of a loop: an `eval`, or a workflow. Its last value is its result. */
 export function runProgram(
   gate: Gate,
@@ -100,7 +97,7 @@ export function runProgram(
     const turn: Turn = { ...turnFor(gate, entry, source, address), wants: "data", last };
     const verdict = await validated(await playTurn(gate, loop.scope, turn, frame), returns);
     const { output } = verdict;
-    if (verdict.kind === "halted" || pauses(gate, frame)) return { ...pausedAt(verdict, true), output };
+    if (verdict.kind === "halted" || gate.journal.holdsWithin(address)) return { ...pausedAt(verdict, true), output };
     if (hasFailed(verdict)) return { status: "subject-failure", error: verdict.error, output };
     return { status: "returned", value: verdict.value, output };
   });
@@ -169,8 +166,20 @@ export class Conversation {
     );
   }
 
+  private get isTop(): boolean {
+    return this.loop.frame.address === "";
+  }
+
+  /** A candidate's advice goes with its latest message, and so is never part of what others fork from. */
+  private advised(): Message[] {
+    const { advice } = this.gate.policy;
+    if (!advice || !this.isTop) return this.messages;
+    return [...this.messages.slice(0, -1), { role: "user", content: `${this.messages.at(-1)?.content}\n\n${advice}` }];
+  }
+
   private async ask(asked: string, frame: Frame): Promise<TurnEntry> {
-    const { gate, system, messages } = this;
+    const { gate, system } = this;
+    const messages = this.advised();
     const pinned = { task: this.chat?.messages ?? 0, writesMade: () => this.writesMade() };
     const prompt = (model: Model) => fitted({ system, messages }, model, pinned);
     const { text, cutOff, program, model, ms, usage } = await askModel(gate, frame, prompt, !this.isText);
@@ -227,12 +236,14 @@ export class Conversation {
     const { gate, messages } = this;
     const { address } = frame;
     const asked = `${this.loop.identity} ${number}`;
-    const entry = recordedTurn(gate, asked, address) ?? (await this.ask(asked, frame));
+    const recorded = recordedTurn(gate, asked, address);
+    if (!recorded && this.isTop && gate.policy.pauseBeforeAsking) return { status: "paused", complete: false };
+    const entry = recorded ?? (await this.ask(asked, frame));
     let judged = gate.journal.at(address)?.verdict;
     // A turn that failed left nothing behind, so a resumed loop needs only what the model was told of it.
     if (!judged?.failed) {
       const verdict = await this.play(entry, frame);
-      if (!judged && (verdict.kind === "halted" || pauses(gate, frame)))
+      if (!judged && (verdict.kind === "halted" || gate.journal.holdsWithin(address)))
         return pausedAt(verdict, verdict.kind === "return");
       if (verdict.kind === "return") {
         if (!judged) this.keep(entry, verdict.value);

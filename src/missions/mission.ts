@@ -1,33 +1,26 @@
 import { randomUUID } from "node:crypto";
 import { superviseMission } from "../actors/mission.ts";
+import { Grants } from "../callables/grants.ts";
 import type { Caller } from "../callables/tool.ts";
-import { DataError } from "../data/convert.ts";
 import { type Loaded, Transaction } from "../ledger/database.ts";
-import { announce } from "../ledger/events.ts";
-import { type Entry, Journal, writeText } from "../ledger/journal.ts";
+import { type Entry, Journal } from "../ledger/journal.ts";
 import { acquire, Lease } from "../ledger/lease.ts";
 import { type MissionRecord, missionKey } from "../ledger/missions.ts";
-import {
-  type Effect,
-  type Ending,
-  noUsage,
-  type Outcome,
-  runtimeFailure,
-  Stop,
-  subjectFailure,
-} from "../ledger/outcome.ts";
-import { StoreError } from "../ledger/stores/store.ts";
-import { enact, type Stale } from "../plans/apply.ts";
-import { makePlan, type Plan, plans, summaryOf } from "../plans/plan.ts";
-import { Escalation } from "../supervisors/supervisor.ts";
+import { type Ending, noUsage, type Outcome, runtimeFailure, Stop, subjectFailure } from "../ledger/outcome.ts";
+import { talliesOf } from "../ledger/votes.ts";
+import { review } from "../plans/policies.ts";
+import { Proceedings } from "../plans/proceedings.ts";
+import type { Stale } from "../plans/refresh.ts";
+import { Election, leadingModel } from "../voting/election.ts";
+import type { Compare } from "../voting/settings.ts";
 import { newMission, type Order, owned, type StoredOptions, scopeOf, type Taken, take } from "./admission.ts";
 import { services } from "./agents.ts";
-import { wallSpent } from "./budget.ts";
+import { Budget, wallSpent } from "./budget.ts";
 import { Cancellation, LONGEST_TIMER_MS } from "./cancellation.ts";
+import { endingOf } from "./ending.ts";
 import { fingerprintOf } from "./fingerprint.ts";
 import type { Host, LoopEnding, Run } from "./frame.ts";
 import { Gate, type Policy } from "./gate.ts";
-import { messageOf } from "./invoke.ts";
 import { type Limits, withLimits } from "./limits.ts";
 import { type PassOptions, runPass } from "./pass.ts";
 import { Progress, type ProgressListener } from "./progress.ts";
@@ -43,23 +36,16 @@ export interface Attendance extends Pick<PassOptions, "agent" | "scope"> {
   taken?: Taken | undefined;
   /** Runtime failures, besides a shutdown, after which the mission is `interrupted` and so goes back in line. */
   interruptions?: ReadonlySet<string> | undefined;
+  compare?: Compare | undefined;
+  /** How many plans in a row a policy has approved, only for them to turn out stale. */
+  stalePlans?: number | undefined;
 }
 
 export const SHUTDOWN = "shutdown";
 export const shuttingDown = (): Stop =>
   new Stop(runtimeFailure(SHUTDOWN, "The runtime was closed. Run the mission again to resume it."));
 
-export function endingOf(error: unknown): Ending {
-  if (error instanceof Stop) return error.ending;
-  if (error instanceof DataError) return subjectFailure("invalid-input", error.message);
-  const reason =
-    error instanceof StoreError
-      ? "store-unavailable"
-      : error instanceof Escalation
-        ? "sandbox-unavailable"
-        : "internal-error";
-  return runtimeFailure(reason, messageOf(error));
-}
+export { endingOf };
 
 /** One host's run of one mission: from taking it, through its passes, to storing its outcome. */
 export class Mission implements Run {
@@ -77,7 +63,7 @@ export class Mission implements Run {
   private opening: Promise<Writes> | undefined;
   /** Of the latest pass, which knows what has been spent. */
   private gate: Gate | undefined;
-  private plan: Loaded<Plan> | undefined;
+  private readonly proceedings = new Proceedings();
   private knownScope: string | undefined;
   private finished!: Promise<Outcome>;
 
@@ -85,7 +71,7 @@ export class Mission implements Run {
   constructor(host: Host, order: Order | Pick<Order, "mission" | "tenant">, attendance: Attendance = {}) {
     this.host = host;
     this.order = "job" in order ? order : undefined;
-    this.attendance = attendance;
+    this.attendance = { compare: this.order?.compare, ...attendance };
     this.caller = { mission: order.mission, tenant: order.tenant, context: this.order?.context };
     this.options = this.order?.options ?? {};
     this.limits = withLimits(host.limits, this.options.limits);
@@ -103,7 +89,17 @@ export class Mission implements Run {
   /** Never rejects: whatever goes wrong is an outcome. */
   run(): Promise<Outcome> {
     this.finished = this.attend();
-    return this.finished;
+    return this.finished.then((outcome) => this.afterPolicies(outcome));
+  }
+
+  /** A plan that a policy decides is carried out at once. No policy is asked in a dry run, which must send nothing. */
+  private async afterPolicies(outcome: Outcome): Promise<Outcome> {
+    const { next } = this.proceedings;
+    const stalePlans = next?.changes ? (this.attendance.stalePlans ?? 0) + 1 : 0;
+    if (!next || outcome.status !== "planned" || this.options.dryRun || !(await review(this, next, stalePlans)))
+      return outcome;
+    this.attendance.scope?.undo();
+    return new Mission(this.host, this.caller, { ...this.attendance, lazy: false, taken: undefined, stalePlans }).run();
   }
 
   ledger(): Promise<Writes> {
@@ -210,41 +206,41 @@ export class Mission implements Run {
 
   private async loadWrites(): Promise<Writes> {
     const writes = this.writes as Writes;
-    const { epoch, id, scope } = (this.lease as Lease).record;
-    if (epoch > 1 || scope !== id) await writes.load(this.host.grants);
+    const { epoch, id, scope, plan } = (this.lease as Lease).record;
+    // Ending a doubt can mean sending its write again, which a dry run does only for a plan that was approved.
+    const grants = this.options.dryRun && plan === undefined ? new Grants(new Map()) : this.host.grants;
+    if (epoch > 1 || scope !== id) await writes.load(grants);
     return writes;
   }
 
   private readonly pass = (journal: Journal, policy: Policy): Promise<LoopEnding> => {
-    this.gate = new Gate(this, journal, policy, services);
-    const { agent, scope } = this.attendance;
-    return runPass(this.gate, { agent, scope, model: this.options.model });
+    const gate = new Gate(this, journal, policy, services);
+    if (!policy.rehearsal) this.gate = gate;
+    const { agent } = this.attendance;
+    const scope = policy.rehearsal ? undefined : this.attendance.scope;
+    return runPass(gate, { agent, scope, model: leadingModel(journal) ?? this.options.model });
   };
 
   private async conduct(): Promise<LoopEnding | Stale> {
-    const planId = this.lease?.record.plan;
-    if (planId !== undefined) {
-      this.plan = await this.host.database.get(plans, planId);
-      const stale = this.plan && (await enact(this, this.journal, this.plan.value, this.pass));
-      if (stale) return stale;
-    }
-    return this.pass(this.journal, { dry: this.options.dryRun });
-  }
-
-  /** Approved writes that the program did not ask for when it ran again. */
-  private unsent(): Effect[] {
-    const { decided } = this.journal;
-    if (!decided || decided.decision.refusal !== undefined || decided.decision.plan !== this.plan?.value.id) return [];
-    const left = this.plan?.value.writes.filter((write) => decided.left.get(writeText(write))) ?? [];
-    return left.map(({ tool, args }) => ({ tool, args, state: "unsent" }));
+    const { journal, pass } = this;
+    const { dryRun: dry, candidates: settings, model } = this.options;
+    const plan = this.lease?.record.plan;
+    const stale = plan !== undefined && (await this.proceedings.resume(this, journal, plan, pass));
+    if (stale) return stale;
+    if (!settings) return pass(journal, { dry });
+    await this.ledger();
+    const { agent, compare } = this.attendance;
+    return new Election(this, journal, { settings, pass, dry, model, agent, compare }).conduct();
   }
 
   private outcomeOf({ output, ...ending }: Ending & { output?: string | undefined }): Outcome {
-    const held: Effect[] =
-      ending.status === "planned" ? ending.plan.writes.map(({ tool, args }) => ({ tool, args, state: "held" })) : [];
-    const effects = this.writes ? [...this.writes.effects, ...this.unsent(), ...held] : [];
-    const usage = this.gate?.budget.usage ?? this.lease?.record.usage ?? noUsage();
-    return { ...ending, mission: this.caller.mission, usage, effects, ...(output !== undefined && { output }) };
+    const { journal, gate, writes, lease } = this;
+    const effects = writes ? [...writes.effects, ...this.proceedings.effects(journal)] : [];
+    // What rehearsals spent is in the journal, and in no pass's budget.
+    const budget = journal.votes.length > 0 || (lease && !gate) ? new Budget(this.limits, journal) : gate?.budget;
+    const votes = talliesOf(journal.votes);
+    const extras = { ...(output !== undefined && { output }), ...(votes.length > 0 && { votes }) };
+    return { ...ending, mission: this.caller.mission, usage: budget?.usage ?? noUsage(), effects, ...extras };
   }
 
   /** A doubt outranks whatever else ended the mission, since it is what someone must act on. */
@@ -255,24 +251,17 @@ export class Mission implements Run {
 
   private async conclude(last: LoopEnding | Stale, lease: Lease): Promise<Outcome> {
     this.journal.onRecord = undefined;
-    const next = last.status === "paused" ? makePlan(lease.record, this.journal, last) : undefined;
+    const { journal, proceedings } = this;
     const outcome = this.outcomeOf(
-      next ? { status: "planned", plan: summaryOf(next) } : this.withDoubts(last as Ending),
+      last.status === "paused" ? proceedings.pause(lease.record, journal, last) : this.withDoubts(last),
     );
     const reason = outcome.status === "runtime-failure" ? outcome.error.reason : "";
     const isInterrupted = reason === SHUTDOWN || this.attendance.interruptions?.has(reason);
-    const storePlans = (transaction: Transaction): void => {
-      if (next)
-        announce(transaction.put(plans, undefined, next), next, { type: "plan", state: "pending", plan: next.id });
-      const { plan } = this;
-      const isEnacted = plan && this.journal.decided?.decision.plan === plan.value.id;
-      if (!plan || !(next || isEnacted) || isInterrupted) return;
-      const state = plan.value.state === "rejected" ? "rejected" : isEnacted ? "applied" : "stale";
-      transaction.put(plans, plan, { ...plan.value, state, next: next?.id });
-    };
+    const storePlans = (transaction: Transaction): void => proceedings.store(transaction, journal, outcome);
     try {
       return await lease.finish(outcome, isInterrupted ? "interrupted" : undefined, storePlans);
     } catch (error) {
+      proceedings.next = undefined;
       return outcome.status === "runtime-failure" ? outcome : this.outcomeOf(endingOf(error));
     }
   }

@@ -1,11 +1,11 @@
 import { digest } from "../data/canonical.ts";
 import type { Data } from "../data/data.ts";
 import { type Collection, nextOrder } from "../ledger/database.ts";
-import { addressOf, argsOf, type CallEntry, isHeld, isRead, type Journal } from "../ledger/journal.ts";
+import { argsOf, type CallEntry, type Journal } from "../ledger/journal.ts";
 import { type MissionRecord, tenantIndex } from "../ledger/missions.ts";
-import type { PlanChanges, PlannedWrite, PlanSummary } from "../ledger/outcome.ts";
-import type { ProgramError } from "../lisp/protocol.ts";
+import type { Outcome, PlanChanges, PlannedWrite, PlanSummary } from "../ledger/outcome.ts";
 import type { Paused } from "../missions/frame.ts";
+import { heldCalls, readsAfterWrites } from "./order.ts";
 
 /** `stale` was approved, but the world had changed, so `next` took its place and nothing was sent. */
 export type PlanState = "pending" | "approved" | "applied" | "rejected" | "stale";
@@ -20,8 +20,6 @@ export interface Plan extends PlanSummary {
   programs: string[];
   /** Reads made after a held write. They did not see it, and are not repeated once it is made. */
   readsAfterWrite: { tool: string; args: Data; line: number }[];
-  /** How the program failed after holding these writes. Applying it makes the writes and then fails likewise. */
-  error?: ProgramError | undefined;
   secrets: string[];
   state: PlanState;
   createdAt: number;
@@ -36,6 +34,8 @@ export interface Plan extends PlanSummary {
     | undefined;
   /** The plan that the mission stopped at after this one. */
   next?: string | undefined;
+  /** What came of carrying out its decision. Applying it again gives this. */
+  outcome?: Outcome | undefined;
 }
 
 export const plans: Collection<Plan> = {
@@ -48,21 +48,9 @@ export const plans: Collection<Plan> = {
   ],
 };
 
-/** The held writes in the order of the program, whatever order its parallel branches reached them in. */
-export function heldCalls(journal: Journal): CallEntry[] {
-  const placed = journal.inForce
-    .filter(isHeld)
-    .map((call) => ({ call, place: addressOf(call).split(/[./]/).map(Number) }));
-  const byPlace = (a: number[], b: number[]): number => {
-    const index = a.findIndex((step, depth) => step !== b[depth]);
-    return index < 0 ? 0 : a[index] - b[index];
-  };
-  return placed.sort((a, b) => byPlace(a.place, b.place)).map(({ call }) => call);
-}
-
 export function plannedWrites(journal: Journal): { writes: PlannedWrite[]; programs: string[] } {
   const programs = new Map<string, number>();
-  const writes = heldCalls(journal).map(({ write, turn, line, column }) => {
+  const writes = heldCalls(journal.inForce).map(({ write, turn, line, column }) => {
     const source = journal.at(turn)?.turn?.program ?? "";
     if (!programs.has(source)) programs.set(source, programs.size);
     const { tool, args, key } = write as NonNullable<CallEntry["write"]>;
@@ -89,9 +77,11 @@ export function makePlan(
     tenant,
     subject,
     input: argsOf(journal.job),
-    readsAfterWrite: journal.inForce.flatMap((entry) =>
-      isRead(entry) && entry.afterHeld ? [{ tool: entry.name, args: entry.args, line: entry.line }] : [],
-    ),
+    readsAfterWrite: readsAfterWrites(journal.inForce).pinned.map(({ name, args, line }) => ({
+      tool: name,
+      args,
+      line,
+    })),
     error: paused.error,
     secrets,
     state: "pending",
@@ -99,9 +89,10 @@ export function makePlan(
   };
 }
 
-export const summaryOf = ({ id, writes, complete, changes }: Plan): PlanSummary => ({
+export const summaryOf = ({ id, writes, complete, changes, error }: Plan): PlanSummary => ({
   id,
   writes,
   complete,
   ...(changes && { changes }),
+  ...(error && { error }),
 });

@@ -10,6 +10,7 @@ import { LedgerDesk } from "./ledger-desk.ts";
 import { MissionDesk } from "./mission-desk.ts";
 import { PlanDesk } from "./plan-desk.ts";
 import { QueueDesk } from "./queue-desk.ts";
+import { VoteDesk } from "./vote-desk.ts";
 
 export interface ClientOptions {
   /** The workers' folder or Redis URL. */
@@ -19,6 +20,7 @@ export interface ClientOptions {
 /** For an app that submits missions and decides on them. It holds no tools, no keys and no sandbox. */
 export class Client extends QueueDesk {
   readonly plans: PlanDesk;
+  readonly votes: VoteDesk;
   readonly ledger: LedgerDesk;
   readonly missions: MissionDesk;
   readonly cluster: ClusterDesk;
@@ -29,6 +31,7 @@ export class Client extends QueueDesk {
     const database = new Database(ledger);
     super(database, location);
     this.plans = new PlanDesk(database);
+    this.votes = new VoteDesk(database);
     this.ledger = new LedgerDesk(database);
     this.missions = new MissionDesk(database);
     this.cluster = new ClusterDesk(database);

@@ -9,6 +9,7 @@ import { Cancellation } from "../missions/cancellation.ts";
 import type { Host } from "../missions/frame.ts";
 import { DEFAULT_LIMITS, withLimits } from "../missions/limits.ts";
 import { Aliases } from "../models/aliases.ts";
+import { checkPolicies } from "../plans/policies.ts";
 import { startRoot } from "../supervisors/actor.ts";
 import { type Policy, Supervisor } from "../supervisors/supervisor.ts";
 import { RUNTIME_OPTIONS, type RuntimeOptions } from "./options.ts";
@@ -50,6 +51,7 @@ export function startHost(options: RuntimeOptions): { host: Host; root: Supervis
   const limits = withLimits(DEFAULT_LIMITS, options.limits);
   const aliases = new Aliases(options.models ?? {}, options.defaultModel);
   for (const { model } of Object.values(options.agents ?? {})) aliases.admit(model);
+  const policies = checkPolicies(options.policies);
   const ledger = new LedgerActor(storeOpener(options.store ?? DEFAULT_STORE));
   const sandboxes = new SandboxPool(
     options.sandboxes ?? Math.min(MOST_SANDBOXES, availableParallelism()),
@@ -68,6 +70,7 @@ export function startHost(options: RuntimeOptions): { host: Host; root: Supervis
     aliases,
     limits,
     secrets,
+    policies,
     sandboxes,
     missions,
     database: new Database(ledger),

@@ -8,6 +8,8 @@ import type { Order } from "../missions/admission.ts";
 import type { Limits } from "../missions/limits.ts";
 import type { ProgressListener } from "../missions/progress.ts";
 import type { ModelSpec } from "../models/spec.ts";
+import type { PlanPolicy } from "../plans/policies.ts";
+import { type CandidateOptions, voteSettings } from "../voting/settings.ts";
 
 export interface RuntimeOptions<Agents extends Record<string, Agent> = Record<string, Agent>> {
   tools?: Record<string, Tool>;
@@ -17,17 +19,30 @@ export interface RuntimeOptions<Agents extends Record<string, Agent> = Record<st
   /** A folder, or a Redis URL. */
   store?: string;
   limits?: Partial<Limits>;
+  /** Asked in order about each new plan of a live run. The name is recorded as who decided. */
+  policies?: Record<string, PlanPolicy>;
   /** The most sandbox processes for ordinary work. They start as they are needed. */
   sandboxes?: number;
 }
 
-export const RUNTIME_OPTIONS = ["tools", "agents", "models", "defaultModel", "store", "limits", "sandboxes"];
+export const RUNTIME_OPTIONS = [
+  "tools",
+  "agents",
+  "models",
+  "defaultModel",
+  "store",
+  "limits",
+  "policies",
+  "sandboxes",
+];
 
 export interface RunOptions {
   /** Running the same id again gives its outcome, or resumes it, and repeats none of its writes. */
   mission?: string | undefined;
   model?: string | undefined;
   dryRun?: boolean | undefined;
+  /** How many programs are written and vote on what is done. */
+  candidates?: number | CandidateOptions | undefined;
   limits?: Partial<Limits> | undefined;
   signal?: AbortSignal | undefined;
   /** Scopes mission ids, keys and plans. */
@@ -43,7 +58,17 @@ export interface EvalOptions extends RunOptions {
   data?: Record<string, unknown> | undefined;
 }
 
-export const RUN_OPTIONS = ["mission", "model", "dryRun", "limits", "signal", "tenant", "context", "onProgress"];
+export const RUN_OPTIONS = [
+  "mission",
+  "model",
+  "dryRun",
+  "candidates",
+  "limits",
+  "signal",
+  "tenant",
+  "context",
+  "onProgress",
+];
 export const EVAL_OPTIONS = [...RUN_OPTIONS, "data"];
 
 const MAX_NAME_LENGTH = 500;
@@ -60,5 +85,9 @@ export function orderFor(job: Job, options: RunOptions, known: readonly string[]
   checkName("tenant", tenant);
   const context = options.context === undefined ? undefined : toData(options.context);
   const stored = { ...(model !== undefined && { model }), ...(dryRun && { dryRun: true }), ...(limits && { limits }) };
-  return { mission, tenant, context, job, options: stored };
+  const candidates = voteSettings(options.candidates);
+  if (!candidates) return { mission, tenant, context, job, options: stored };
+  if ("history" in job) throw new TypeError("A session's programs cannot have candidates.");
+  const compare = typeof options.candidates === "object" ? options.candidates.compare : undefined;
+  return { mission, tenant, context, job, options: { ...stored, candidates }, compare };
 }

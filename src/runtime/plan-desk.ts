@@ -1,11 +1,10 @@
 import type { Database } from "../ledger/database.ts";
 import { missionKey, missions, tenantIndex } from "../ledger/missions.ts";
-import { noUsage, type Outcome } from "../ledger/outcome.ts";
-import { recordedOutcome } from "../missions/admission.ts";
+import type { Outcome } from "../ledger/outcome.ts";
 import type { Host } from "../missions/frame.ts";
 import { Mission } from "../missions/mission.ts";
 import { decide, PlanError } from "../plans/decide.ts";
-import { type Plan, type PlanState, plans, summaryOf } from "../plans/plan.ts";
+import { type Plan, type PlanState, plans } from "../plans/plan.ts";
 import { type Filter, matches } from "./ledger-desk.ts";
 
 export interface Approval {
@@ -86,16 +85,13 @@ export class RuntimePlanDesk extends PlanDesk {
 
   private async carryOut(plan: Plan): Promise<Outcome> {
     const record = (await this.database.get(missions, plan.missionKey))?.value;
-    const next = plan.next === undefined ? undefined : await this.get(plan.next);
-    if (record && record.plan === next?.id && record.state === "planned") return recordedOutcome(this.database, record);
-    if (next)
-      return {
-        status: "planned",
-        plan: summaryOf(next),
-        mission: plan.mission,
-        usage: record?.usage ?? noUsage(),
-        effects: [],
-      };
+    // Read after the mission, since whoever takes that past this plan stores the plan's outcome as they do.
+    const outcome = plan.outcome ?? (await this.get(plan.id))?.outcome;
+    if (outcome) return outcome;
+    if (record?.plan !== plan.id && !record?.prunedAt)
+      throw new PlanError(
+        `The mission ${plan.mission} has been restarted since ${plan.id}. Run the mission for its outcome.`,
+      );
     return new Mission(this.host, { mission: plan.mission, tenant: plan.tenant }).run();
   }
 }

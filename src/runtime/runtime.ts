@@ -30,6 +30,7 @@ import {
 import { RuntimePlanDesk } from "./plan-desk.ts";
 import { RuntimeQueueDesk, type SubmitOptions } from "./queue-desk.ts";
 import { Session, type SessionOptions } from "./session.ts";
+import { RuntimeVoteDesk } from "./vote-desk.ts";
 
 type Chosen<Agents, Which> = Which extends keyof Agents ? Agents[Which] : Which;
 export type ArgsOf<Agents, Which> = Chosen<Agents, Which> extends Agent<infer Args> ? Args : Record<string, unknown>;
@@ -40,6 +41,7 @@ const refused = (ending: Ending, mission: string): Outcome => ({ ...ending, miss
 
 export class Runtime<Agents extends Record<string, Agent> = Record<string, Agent>> {
   readonly plans: RuntimePlanDesk;
+  readonly votes: RuntimeVoteDesk;
   readonly ledger: LedgerDesk;
   readonly missions: MissionDesk;
   readonly cluster: ClusterDesk;
@@ -51,6 +53,7 @@ export class Runtime<Agents extends Record<string, Agent> = Record<string, Agent
   constructor(options: RuntimeOptions<Agents>) {
     ({ host: this.host, root: this.root } = startHost(options));
     this.plans = new RuntimePlanDesk(this.host);
+    this.votes = new RuntimeVoteDesk(this.host);
     this.ledger = new LedgerDesk(this.host.database);
     this.missions = new MissionDesk(this.host.database);
     this.cluster = new ClusterDesk(this.host.database);

@@ -1,0 +1,121 @@
+import { type Entry, Journal } from "../ledger/journal.ts";
+import type { Lease } from "../ledger/lease.ts";
+import type { MissionRecord } from "../ledger/missions.ts";
+import type { Usage } from "../ledger/outcome.ts";
+import type { Ballot } from "../ledger/votes.ts";
+import type { StoredOptions } from "../missions/admission.ts";
+import { services } from "../missions/agents.ts";
+import { Budget } from "../missions/budget.ts";
+import { Cancellation } from "../missions/cancellation.ts";
+import { endingOf } from "../missions/ending.ts";
+import type { Host, LoopEnding, Run } from "../missions/frame.ts";
+import { Gate, type Policy } from "../missions/gate.ts";
+import { withLimits } from "../missions/limits.ts";
+import { type PassOptions, runPass } from "../missions/pass.ts";
+import { Writes } from "../missions/writes.ts";
+import { stanceOf } from "./agreement.ts";
+
+/** Which candidate to run, and how. With the mission's journal, this is all that it takes. */
+export interface Assignment {
+  candidate: number;
+  /** How many entries are in force at the fork. */
+  from: number;
+  /** The round's one clock. */
+  clock: number;
+  model?: string | undefined;
+  /** Added to what the model is asked. */
+  advice?: string | undefined;
+  /** Its programs run to their end, and it is not asked for another. */
+  pauseBeforeAsking?: boolean | undefined;
+}
+
+/** What the candidates of a round have in common. */
+export interface Commons extends Pick<PassOptions, "agent"> {
+  /** Pays for every candidate's model calls. */
+  budget: Budget;
+  read?: Policy["read"];
+  /** Cancelled when the round is over. */
+  cancellation: Cancellation;
+}
+
+/** Model calls come out of the mission's budget. Tool calls are a candidate's own: only the winner's will stand. */
+class CandidateBudget extends Budget {
+  private readonly common: Budget | undefined;
+
+  constructor(run: Run, journal: Journal, common: Budget) {
+    super(run.limits, journal);
+    this.common = common;
+  }
+
+  override add(spent: Partial<Usage> = {}): void {
+    super.add(spent);
+    // What the journal had already spent is added while this is being built, before it has `common` to pass it to.
+    this.common?.add({ ...spent, toolCalls: 0 });
+  }
+
+  override reserve(...call: Parameters<Budget["reserve"]>): ReturnType<Budget["reserve"]> {
+    return (this.common as Budget).reserve(...call);
+  }
+}
+
+export function spentIn(entries: readonly Entry[]): Partial<Usage> {
+  const spent: Record<string, number> = {};
+  for (const entry of entries) {
+    for (const [name, amount] of Object.entries(("usage" in entry && entry.usage) || {}))
+      spent[name] = (spent[name] ?? 0) + amount;
+  }
+  return spent;
+}
+
+/** A candidate whose turn failed abstains, even if it had held writes by then. */
+export function ballotOf(
+  { candidate, model, from }: Pick<Assignment, "candidate" | "model" | "from">,
+  journal: Journal,
+  { output: _printed, ...ending }: LoopEnding,
+): Ballot {
+  const entries = journal.inForce.slice(from);
+  const programs = entries.flatMap((entry) =>
+    entry.type === "turn" && !entry.address.includes("/") ? (entry.program ?? []) : [],
+  );
+  const ballot = { candidate, model, entries, programs, usage: spentIn(entries) };
+  if (ending.status === "paused" && ending.error)
+    return { ...ballot, failure: { status: "subject-failure", error: ending.error } };
+  if (ending.status === "paused" || ending.status === "returned")
+    return { ...ballot, stance: stanceOf(journal, ending) };
+  return { ...ballot, failure: ending };
+}
+
+/** Rehearses the mission on from `entries` until it returns or has writes to make. Stores nothing, and never rejects. */
+export async function runCandidate(
+  mission: Run,
+  entries: readonly Entry[],
+  assignment: Assignment,
+  { budget, read, agent, cancellation: round }: Commons,
+): Promise<Ballot> {
+  const { clock, model, advice, pauseBeforeAsking } = assignment;
+  const journal = new Journal(entries);
+  // To its gate the round is the whole run, so a shared read outlives the candidate that began it, but not the round.
+  const run: Run = Object.create(mission, { cancellation: { value: round }, progress: { value: undefined } });
+  const own = new CandidateBudget(run, journal, budget);
+  const gate = new Gate(
+    run,
+    journal,
+    { rehearsal: true, budget: own, read, clock, advice, pauseBeforeAsking },
+    services,
+  );
+  const cancellation = new Cancellation(round);
+  const ending = await runPass(gate, { agent, model, cancellation }).catch(endingOf);
+  cancellation.detach();
+  return ballotOf(assignment, journal, ending);
+}
+
+/** A stored mission as it is seen by a host that does not own it: enough for `runCandidate`, and unable to write. */
+export async function onlooker(host: Host, record: MissionRecord, cancellation: Cancellation): Promise<Run> {
+  const caller = { mission: record.mission, tenant: record.tenant, context: record.context };
+  const limits = withLimits(host.limits, (record.options as StoredOptions).limits);
+  // A rehearsal only looks rows up, and a mission with a doubt holds no vote, so nothing else of a lease is reached.
+  const lease = { database: host.database, record } as Lease;
+  const writes = new Writes({ lease, caller, limits, cancellation });
+  await writes.load(host.grants);
+  return { host, caller, limits, cancellation, scope: record.scope, writes, ledger: async () => writes };
+}
