@@ -1,5 +1,6 @@
 export { type Agent, type AgentSpec, agent } from "./callables/agent.ts";
 export { type CallContext, Declined, type Tool, type ToolSpec, tool } from "./callables/tool.ts";
+export { workflow } from "./callables/workflow.ts";
 export type { Data } from "./data/data.ts";
 export type { Effect, Group, Outcome, Status, Tally, Usage } from "./ledger/outcome.ts";
 export type { Row } from "./ledger/rows.ts";
@@ -12,6 +13,7 @@ export type { ModelSpec } from "./models/spec.ts";
 export { PlanError } from "./plans/decide.ts";
 export type { Plan } from "./plans/plan.ts";
 export type { PlanPolicy } from "./plans/policies.ts";
+export type { PreludeSpec } from "./preludes/prelude.ts";
 export type { Depth } from "./queues/cluster-desk.ts";
 export type { StreamedEvent } from "./queues/event-feed.ts";
 export type { EventOptions } from "./queues/event-stream.ts";

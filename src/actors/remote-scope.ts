@@ -1,5 +1,7 @@
 import type { Packed } from "../data/pack.ts";
 import type { Answer, Step, Turn } from "../lisp/protocol.ts";
+import type { Setting } from "../lisp/setting.ts";
+import type { PreludeSet } from "../preludes/prelude.ts";
 
 export type Instruction = { turn: Turn } | { answers: readonly Answer[] };
 
@@ -16,6 +18,8 @@ export interface Placement {
  */
 export class RemoteScope {
   readonly inputs: Packed;
+  /** Set before its first turn, and never changed. */
+  setting: Setting<PreludeSet> | undefined;
   readonly log: Instruction[] = [];
   turn: Turn | undefined;
   awaiting: { instruction: Instruction; resolve(step: Step): void; reject(error: unknown): void } | undefined;

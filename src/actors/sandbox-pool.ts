@@ -30,6 +30,8 @@ interface Lane {
   /** When it last answered, or was given work while idle. */
   movedAt: number;
   hog: RemoteScope | undefined;
+  /** The ids of the sets of preludes that its process has been sent. */
+  libraries?: Set<string> | undefined;
   measured?: (heapBytes: number) => void;
 }
 
@@ -160,6 +162,12 @@ export class SandboxPool implements Placement {
     const commands: Command[] = scope.log.map((instruction) => ({ scope: ticket, ...instruction, replayed: true }));
     commands.push({ scope: ticket, ...scope.awaiting?.instruction });
     commands[0].inputs = scope.inputs;
+    const library = scope.setting?.library;
+    commands[0].setting = scope.setting && { ...scope.setting, library: library?.id };
+    if (library && !lane.libraries?.has(library.id)) {
+      lane.libraries = (lane.libraries ?? new Set<string>()).add(library.id);
+      commands[0].library = { id: library.id, sources: library.sources };
+    }
     this.send(lane, scope, commands);
   }
 
@@ -233,6 +241,7 @@ export class SandboxPool implements Placement {
     const awaited = [...lane.awaited];
     const overran = death.cause === "overrun" ? lane.residents.get(death.scope) : undefined;
     lane.hog = undefined;
+    lane.libraries = undefined;
     lane.measured?.(0);
     for (const scope of [...lane.residents.values()]) this.leave(scope, true);
     for (const scope of awaited) {

@@ -15,8 +15,12 @@ export interface AgentSpec<Args = Record<string, unknown>, Result = Untyped> {
   program?: string;
   /** With `text` the model writes no program: its reply is the result, as JSON unless that is a `:string`. */
   mode?: "program" | "text";
-  /** Names of tools and agents, resolved against the caller's grants at each call. */
+  /** Names of tools and agents. One that ends in `*` takes every name that starts as it does. */
   tools?: string[];
+  /** The aliases that its programs may name for agents and queries. Unstated means all. */
+  models?: string[];
+  /** The namespaces of the preludes that it sees. Unstated means all. */
+  preludes?: string[];
   model?: string;
   /** Overrides the `turns` limit, downwards only. */
   turns?: number;
@@ -32,6 +36,8 @@ export interface Agent<Args = Untyped, Result = Untyped> extends Descriptor {
   readonly program: string | undefined;
   readonly mode?: "program" | "text" | undefined;
   readonly tools: readonly string[];
+  readonly models?: readonly string[] | undefined;
+  readonly preludes?: readonly string[] | undefined;
   readonly model: string | undefined;
   readonly turns: number | undefined;
   readonly [types]?: { args: Args; result: Result };
@@ -48,6 +54,8 @@ const OPTIONS = [
   "program",
   "mode",
   "tools",
+  "models",
+  "preludes",
   "model",
   "turns",
   "secret",
@@ -56,11 +64,15 @@ const OPTIONS = [
 export function agent<Args = Record<string, unknown>, Result = Untyped>(
   spec: AgentSpec<Args, Result>,
 ): Agent<Args, Result> {
-  const { prompt, program, mode, tools = [], model, turns } = spec;
+  const { prompt, program, mode, tools = [], models, preludes, model, turns } = spec;
   if ((typeof prompt === "string") === (typeof program === "string"))
     throw new TypeError("An agent needs either a prompt or a program.");
-  if (!Array.isArray(tools) || tools.some((name) => typeof name !== "string"))
-    throw new TypeError("An agent's tools are a list of names.");
+  for (const [option, names = []] of Object.entries({ tools, models, preludes })) {
+    if (!Array.isArray(names) || names.some((name) => typeof name !== "string"))
+      throw new TypeError(`An agent's ${option} are a list of names.`);
+  }
+  if (turns !== undefined && !(Number.isInteger(turns) && turns > 0))
+    throw new TypeError("An agent's turns are a positive integer.");
   if (mode !== undefined && mode !== "program" && mode !== "text")
     throw new TypeError('An agent\'s mode is "program" or "text".');
   if (mode === "text" && (program !== undefined || tools.length > 0))
@@ -72,7 +84,18 @@ export function agent<Args = Record<string, unknown>, Result = Untyped>(
     if (!params.includes(name))
       throw new TypeError(`The prompt's ${placeholder} is not a parameter.${didYouMean(name, params)}`);
   }
-  return { kind: "agent", ...describe("agent", spec, signature, OPTIONS), prompt, program, mode, tools, model, turns };
+  return {
+    kind: "agent",
+    ...describe("agent", spec, signature, OPTIONS),
+    prompt,
+    program,
+    mode,
+    tools,
+    models,
+    preludes,
+    model,
+    turns,
+  };
 }
 
 /** The agent as a mission stores it. */

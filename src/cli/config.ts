@@ -3,6 +3,7 @@ import { dirname, resolve } from "node:path";
 import { pathToFileURL } from "node:url";
 import type { Command } from "commander";
 import { DEFAULT_STORE, isRedisUrl } from "../ledger/stores/open.ts";
+import type { PreludeSpec } from "../preludes/prelude.ts";
 import type { RuntimeOptions } from "../runtime/options.ts";
 import { createRuntime, type Runtime } from "../runtime/runtime.ts";
 import { CONFIG_NAMES } from "./config-names.ts";
@@ -58,7 +59,14 @@ export async function loadConfig(command: Command): Promise<RuntimeOptions> {
   const options = withModel(path === undefined ? {} : await importConfig(resolve(path)), flags.model);
   const { store = DEFAULT_STORE } = options;
   if (typeof store !== "string") throw new Error(`The store in ${path} must be a folder or a redis:// URL.`);
-  return { ...options, store: flags.store ?? (isRedisUrl(store) ? store : resolve(dirname(path ?? "."), store)) };
+  const beside = (spec: PreludeSpec): PreludeSpec =>
+    typeof spec === "string" ? resolve(dirname(path ?? "."), spec) : spec;
+  const preludes = Array.isArray(options.preludes) ? options.preludes.map(beside) : options.preludes;
+  return {
+    ...options,
+    preludes,
+    store: flags.store ?? (isRedisUrl(store) ? store : resolve(dirname(path ?? "."), store)),
+  };
 }
 
 /**

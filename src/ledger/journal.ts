@@ -114,6 +114,8 @@ export type Entry =
   | { type: "job"; job: Job }
   /** The loop starts, or starts again after a failure. Nothing before this is replayed. */
   | { type: "attempt"; number: number; seed: string; at: number }
+  /** The hash of each prelude that the attempt runs with, by its namespace. */
+  | { type: "preludes"; versions: Record<string, string> }
   | LoopEntry
   | TurnEntry
   | CallEntry

@@ -1,3 +1,5 @@
+import type { DataMap } from "../data/data.ts";
+
 /** What a turn in progress offers to the code it runs. */
 export interface Running {
   readonly memoryBytes: number;
@@ -6,6 +8,8 @@ export interface Running {
   /** Throws when the turn is past its time or its memory. */
   checkLimits(): void;
   print(text: string): void;
+  /** The program's own definitions, for discovery: all of them, or one with its source. */
+  definitions?(only?: string): DataMap[];
   /** Registers how to undo a mutation if the turn fails. Only the first call for each `target` counts. */
   onRollback(target: object, undo: () => void): void;
 }

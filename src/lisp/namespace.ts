@@ -1,9 +1,16 @@
-import { type DataMap, ownValue } from "../data/data.ts";
+import { type Data, type DataMap, ownValue } from "../data/data.ts";
 import { didYouMean } from "../data/suggest.ts";
-import type { Environment } from "./analyser/context.ts";
-import type { Cell, Globals } from "./compiler/compile.ts";
-import { Thrown } from "./errors.ts";
+import { mapFunctions } from "../signatures/functions.ts";
+import type { Environment, Exported } from "./analyser/context.ts";
+import { type Cell, compile, type Globals } from "./compiler/compile.ts";
+import { SourceError, Thrown } from "./errors.ts";
+import { type CollectionForm, formSource } from "./forms.ts";
 import { machine } from "./machine.ts";
+import { withContract } from "./preludes/contract.ts";
+import { type Library, splitName } from "./preludes/library.ts";
+import { usageOf } from "./preludes/outline.ts";
+import { read } from "./reader.ts";
+import type { Setting } from "./setting.ts";
 import { immediately, reachOf } from "./suspension.ts";
 import { toFn } from "./values/access.ts";
 import { type Fn, LispMap, Opaque, Reach, Sym, type Value } from "./values/types.ts";
@@ -19,16 +26,36 @@ function unableToSuspend(name: string, value: Value): Fn {
   return (...args) => immediately(toFn(value)(...args), where);
 }
 
-/** A scope's inputs and definitions. */
+/** One of a program's own definitions, as discovery describes it. */
+function described({ name, doc = "", value }: Cell, withSource: boolean): DataMap {
+  const origin = typeof value === "function" ? (value as Fn).origin : undefined;
+  if (!origin || !("source" in origin)) return { name, kind: "definition", doc };
+  const rest = (read(origin.source())[0] as CollectionForm).items.slice(1);
+  if (rest[0]?.kind === "symbol") rest.shift();
+  const source = `(${["defn", name, ...(doc ? [JSON.stringify(doc)] : []), ...rest.map(formSource)].join(" ")})`;
+  return { name, kind: "definition", doc, usage: usageOf(rest), ...(withSource && { source }) };
+}
+
+/** A scope's inputs and definitions. Each prelude that it uses, and each function that it was passed, has one too. */
 export class Namespace implements Globals, Environment {
   aliases: ReadonlyMap<string, string> = new Map();
   /** The names defined since this was last cleared. */
   readonly touched = new Set<Cell>();
   private readonly cells = new Map<string, Cell>();
   private readonly inputs: DataMap;
+  private readonly setting: Setting<Library>;
+  /** Set for code that the program's author did not write, whose places mean nothing to them. */
+  readonly foreign: boolean;
+  /** The scope's own namespace, which holds what the others share. */
+  private readonly root: Namespace;
+  private instances: Map<string, Namespace> | undefined;
+  private functions: Map<string, Value> | undefined;
 
-  constructor(inputs: DataMap) {
+  constructor(inputs: DataMap, setting: Setting<Library>, root?: Namespace) {
     this.inputs = inputs;
+    this.setting = setting;
+    this.root = root ?? this;
+    this.foreign = root !== undefined;
   }
 
   get isBlank(): boolean {
@@ -38,11 +65,36 @@ export class Namespace implements Globals, Environment {
   cell(name: string): Cell {
     let cell = this.cells.get(name);
     if (!cell) {
+      const qualified = this.setting.library && splitName(name);
+      if (qualified) return this.root.instance(qualified[0]).cell(qualified[1]);
       const initial = /^\*[123]$/.test(name) ? null : undefined;
       cell = { name, reference: new Sym(`#'${name}`), value: initial, plain: initial };
       this.cells.set(name, cell);
     }
     return cell;
+  }
+
+  /** A prelude's code is shared, but its definitions are made afresh for each scope, so no state passes between them. */
+  private instance(prelude: string): Namespace {
+    this.instances ??= new Map();
+    const known = this.instances.get(prelude);
+    if (known) return known;
+    const { outline, unit } = (this.setting.library as Library).compiled(prelude);
+    const instance = new Namespace(this.inputs, this.setting, this);
+    instance.aliases = unit.aliases;
+    this.instances.set(prelude, instance);
+    machine.running.onRollback(instance, () => this.instances?.delete(prelude));
+    immediately(unit.run(instance, 0), `while the prelude ${prelude} is loaded`);
+    for (const definition of outline.definitions) {
+      const cell = instance.cell(definition.name);
+      if (definition.signature && typeof cell.value === "function")
+        instance.define(cell, withContract(`${prelude}/${cell.name}`, definition, cell.value as Fn));
+    }
+    return instance;
+  }
+
+  exported(name: string): Exported | undefined {
+    return this.setting.library?.exported(name, this.setting.visible);
   }
 
   define(cell: Cell, value: Value, doc?: string): void {
@@ -65,12 +117,42 @@ export class Namespace implements Globals, Environment {
   }
 
   input(name: string): Value {
-    let value = ownValue(this.inputs, name);
-    if (value === undefined) value = ownValue(this.inputs, name.replaceAll("-", "_"));
-    if (value !== undefined) return value;
+    const key = Object.hasOwn(this.inputs, name) ? name : name.replaceAll("-", "_");
+    const value = ownValue(this.inputs, key);
+    if (value !== undefined) return this.setting.functions ? this.root.withFunctions(key, value) : value;
     const names = Object.keys(this.inputs);
     const hint = didYouMean(name, names).trim() || `The inputs are: ${names.slice(0, 30).join(", ") || "none"}.`;
     throw new Thrown("IllegalArgumentException", `There is no input data/${name}.`, { reason: "unknown-name", hint });
+  }
+
+  /** An input with each function that its type declares made from its source. */
+  private withFunctions(name: string, written: Data): Value {
+    const type = this.setting.functions?.fields.find((field) => field.name === name)?.type;
+    if (!type) return written;
+    this.functions ??= new Map();
+    if (!this.functions.has(name)) {
+      this.functions.set(name, mapFunctions(type, written, (source) => this.revive(name, source as string)) as Value);
+      machine.running.onRollback(type, () => this.functions?.delete(name));
+    }
+    return this.functions.get(name) as Value;
+  }
+
+  private revive(name: string, source: string): Value {
+    const own = new Namespace({}, { ...this.setting, functions: undefined }, this);
+    try {
+      return immediately(compile(source, own, false).run(own, 0), `while data/${name} is made`);
+    } catch (error) {
+      if (!(error instanceof SourceError)) throw error;
+      const message = `data/${name} is not a valid function: ${error.message}`;
+      throw new Thrown("IllegalArgumentException", message, { reason: "invalid-input" });
+    }
+  }
+
+  /** The definition of this name with its source, or all of them without. */
+  definitions(only?: string): DataMap[] {
+    const isShown = ({ name, value }: Cell): boolean =>
+      value !== undefined && !/^\*[123]$/.test(name) && (only ?? name) === name;
+    return [...this.cells.values()].filter(isShown).map((cell) => described(cell, only !== undefined));
   }
 
   reachOfGlobal(name: string): Reach | undefined {
@@ -79,6 +161,6 @@ export class Namespace implements Globals, Environment {
   }
 
   globalNames(): Iterable<string> {
-    return this.cells.keys();
+    return [...this.cells.keys(), ...(this.setting.library?.names(this.setting.visible) ?? [])];
   }
 }

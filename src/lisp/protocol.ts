@@ -24,6 +24,8 @@ export interface Request extends Question, Position {
   id: string;
   /** Set when the branch asking has been given a held write. */
   afterHeld?: true;
+  /** Set when its arguments hold a function, as `{ $fn: source }`. */
+  functions?: true;
 }
 
 export interface CatchableError {

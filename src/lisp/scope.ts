@@ -3,10 +3,14 @@ import { compile, type Unit } from "./compiler/compile.ts";
 import { SourceError, Thrown } from "./errors.ts";
 import { enter, exceed, Halt, machine, type Running } from "./machine.ts";
 import { Namespace } from "./namespace.ts";
+import type { Library } from "./preludes/library.ts";
 import type { Answer, Ending, Position, ProgramError, ProgramLimits, Step, Turn, Verdict } from "./protocol.ts";
 import { positionOf } from "./reader.ts";
 import { type Completion, Scheduler, type Surroundings } from "./scheduler.ts";
+import { Secrets } from "./secrets.ts";
+import type { Setting } from "./setting.ts";
 import { Branch } from "./suspension.ts";
+import { RequestExporter } from "./travel.ts";
 import { Exporter } from "./values/export.ts";
 import { preview } from "./values/print.ts";
 import type { Value } from "./values/types.ts";
@@ -27,9 +31,14 @@ const CACHED_SOURCE_LENGTH = 20_000;
 const units = new Map<string, Unit>();
 
 /** Code, never results, is kept for sources that start a scope, so that V8 need not optimise them again. */
-function compileFirst(source: string, namespace: Namespace, closed: boolean): Unit {
+function compileFirst(
+  source: string,
+  namespace: Namespace,
+  closed: boolean,
+  { library, visible }: Setting<Library>,
+): Unit {
   if (source.length > CACHED_SOURCE_LENGTH) return compile(source, namespace, closed);
-  const key = closed ? source : `\0${source}`;
+  const key = closed && !library ? source : `\0${closed} ${library?.id} ${visible}\0${source}`;
   let unit = units.get(key);
   if (!unit) {
     unit = compile(source, namespace, closed);
@@ -44,7 +53,11 @@ const shorten = (text: string): string =>
 
 /** The inputs and definitions that an agent's turns or a session's programs share, and the turn now running. */
 export class Scope implements Running, Surroundings {
-  reachesGate = false;
+  reachesGate: boolean;
+  private readonly setting: Setting<Library>;
+  private readonly secrets: Secrets | undefined;
+  /** The arguments, among those of the requests not yet reported, that hold a function. */
+  private withFunctions: Set<Data> | undefined;
   private readonly namespace: Namespace;
   private readonly gauge: Gauge;
   private turn!: Turn;
@@ -57,8 +70,13 @@ export class Scope implements Running, Surroundings {
   private holding = false;
   private located: [at: number, position: Position] | undefined;
 
-  constructor(inputs: DataMap, gauge: Gauge) {
-    this.namespace = new Namespace(inputs);
+  constructor(inputs: DataMap, gauge: Gauge, setting: Setting<Library> = {}) {
+    this.namespace = new Namespace(inputs, setting);
+    this.setting = setting;
+    // A function that was passed in may call any tool.
+    this.reachesGate = setting.functions !== undefined;
+    this.secrets = setting.secrets?.length ? new Secrets(setting.secrets) : undefined;
+    this.secrets?.learn(inputs);
     this.gauge = gauge;
   }
 
@@ -82,7 +100,14 @@ export class Scope implements Running, Surroundings {
   }
 
   toData(value: Value): Data {
-    return new Exporter(this.turn.limits.valueBytes).export(value);
+    const exporter = new RequestExporter(this.turn.limits.valueBytes);
+    const data = exporter.export(value);
+    if (exporter.sawFunction) this.withFunctions = (this.withFunctions ?? new Set<Data>()).add(data);
+    return data;
+  }
+
+  definitions(only?: string): DataMap[] {
+    return this.namespace.definitions(only);
   }
 
   /** A place in an earlier turn's source has no line in this one, and is given as line 0. */
@@ -113,6 +138,7 @@ export class Scope implements Running, Surroundings {
   }
 
   resume(answers: readonly Answer[]): Step {
+    if (this.secrets) for (const { reply } of answers) this.secrets.learn(reply as Data);
     return this.step(() => {
       for (const answer of answers) if (!this.scheduler.completion) this.scheduler.answer(answer);
     });
@@ -124,7 +150,8 @@ export class Scope implements Running, Surroundings {
     }
     const { namespace } = this;
     const isFirst = namespace.isBlank;
-    const unit = isFirst ? compileFirst(source, namespace, last === true) : compile(source, namespace, false);
+    const closed = last === true && !this.reachesGate;
+    const unit = isFirst ? compileFirst(source, namespace, closed, this.setting) : compile(source, namespace, false);
     this.reachesGate ||= unit.mentionsGate;
     namespace.aliases = unit.aliases;
     return unit;
@@ -145,6 +172,7 @@ export class Scope implements Running, Surroundings {
       const { completion, requests } = this.scheduler;
       if (completion) return { verdict: this.verdict(completion) };
       this.scheduler.requests = [];
+      for (const request of requests) if (this.withFunctions?.delete(request.args)) request.functions = true;
       return { requests };
     } finally {
       enter();
@@ -161,6 +189,7 @@ export class Scope implements Running, Surroundings {
     }
     if (verdict.kind === "error") this.rollBack();
     if (this.output) verdict.output = this.output + (this.outputCut ? `… (${this.outputCut} more characters cut)` : "");
+    this.secrets?.hide(verdict);
     return verdict;
   }
 
@@ -207,7 +236,11 @@ export class Scope implements Running, Surroundings {
     if (error.kind === "return") return this.produced("return", detail);
     if (error.kind === "fail") {
       const message = typeof detail === "string" ? detail : preview(detail, MESSAGE_CHARACTERS);
-      return { kind: "fail", value: this.toData(detail), error: failure("failed", message, error.at) };
+      return {
+        kind: "fail",
+        value: new Exporter(this.turn.limits.valueBytes).export(detail),
+        error: failure("failed", message, error.at),
+      };
     }
     const { reason, message } = error.detail as ProgramError;
     return fault(reason, message, error.at);

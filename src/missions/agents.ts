@@ -1,13 +1,19 @@
 import type { Agent } from "../callables/agent.ts";
+import type { Grants } from "../callables/grants.ts";
 import { canonical, digest } from "../data/canonical.ts";
 import type { Data, DataMap } from "../data/data.ts";
 import { Packed } from "../data/pack.ts";
 import { addressOf } from "../ledger/journal.ts";
 import { type Ending, Stop, subjectFailure } from "../ledger/outcome.ts";
 import type { Reply, Request } from "../lisp/protocol.ts";
+import type { Setting } from "../lisp/setting.ts";
+import { providerError } from "../models/failure.ts";
+import type { PreludeSet } from "../preludes/prelude.ts";
 import { check } from "../signatures/contract.ts";
+import { takesFunctions } from "../signatures/functions.ts";
+import { typeText } from "../signatures/type.ts";
 import type { Frame, LoopEnding, Paused, Served } from "./frame.ts";
-import type { Gate, Services } from "./gate.ts";
+import type { Gate } from "./gate.ts";
 import { refusal } from "./invoke.ts";
 import { Conversation, runProgram } from "./loop.ts";
 
@@ -17,6 +23,8 @@ export interface AgentCall {
   args: Data;
   /** Overrides the agent's own. */
   model?: string | undefined;
+  /** Lowers the agent's own. */
+  turns?: number | undefined;
 }
 
 /** Checks an agent's input, which costs no token. Parameters that were left out are nil. */
@@ -29,13 +37,29 @@ export async function checkInput({ name, agent, args }: AgentCall): Promise<{ ar
   };
 }
 
+/** What an agent's scope needs besides its inputs. Only a model is kept from seeing secrets. */
+export function settingFor(
+  { signature, prompt, secrets }: Agent,
+  grants: Grants,
+  hostSecrets: readonly string[],
+): Setting<PreludeSet> {
+  return {
+    library: grants.library,
+    visible: grants.preludes,
+    functions: takesFunctions(signature.input.type) ? signature.input.type : undefined,
+    secrets: prompt === undefined ? undefined : [...hostSecrets, ...secrets],
+  };
+}
+
 /** Runs an agent's loop. `caller` has the loop's address and depth, and the grants that the agent may narrow. */
 export async function runAgent(gate: Gate, call: AgentCall, caller: Frame): Promise<LoopEnding> {
   const { name, agent } = call;
   const { limits, host } = gate.run;
   const input = await checkInput(call);
   if ("status" in input) return input;
-  const grants = caller.grants.narrow(agent.tools);
+  // To be granted a registered agent is to be granted what it does. Any other has no more than its caller.
+  const isRegistered = caller.grants.callables.get(name) === agent;
+  const grants = (isRegistered ? caller.grants.runtime : caller.grants).narrow(agent);
   if ("missing" in grants)
     return subjectFailure(
       "not-granted",
@@ -43,13 +67,22 @@ export async function runAgent(gate: Gate, call: AgentCall, caller: Frame): Prom
     );
   if (caller.depth > limits.depth)
     return subjectFailure("depth-limit", `Agents are nested past the depth limit of ${limits.depth}.`);
-  const turnsLeft = Math.min(limits.turns, agent.turns ?? Infinity);
+  const turnsLeft = Math.min(limits.turns, agent.turns ?? Infinity, call.turns ?? Infinity);
   const frame: Frame = { ...caller, grants, turnsLeft, model: call.model ?? agent.model ?? caller.model };
   const identity =
     caller.address === ""
       ? ""
-      : digest(canonical([name, agent.prompt ?? agent.program ?? "", frame.model ?? null, input.args]));
+      : digest(
+          canonical([
+            name,
+            agent.prompt ?? agent.program ?? "",
+            typeText(agent.signature.output.type),
+            frame.model ?? null,
+            input.args,
+          ]),
+        );
   const scope = host.sandboxes.open(new Packed(input.args));
+  scope.setting = settingFor(agent, grants, host.secrets);
   const loop = { name, identity, scope, frame };
   try {
     if (agent.program === undefined) return await new Conversation(gate, loop, agent, input.args).run();
@@ -63,6 +96,13 @@ export async function runAgent(gate: Gate, call: AgentCall, caller: Frame): Prom
 function pausedReply({ complete, value = null, pending }: Paused): Reply {
   if (!complete) return { halted: true };
   return pending ? { held: -1 } : { value };
+}
+
+/** To a program, an alias that it may not name does not exist. */
+async function refuseAlias({ grants, model: own }: Frame, { model }: AgentCall): Promise<void> {
+  if (model === undefined || model === own || (grants.models?.includes(model) ?? true)) return;
+  const message = `There is no model alias ${model.slice(0, 80)} here. You can name: ${grants.models?.join(", ") || "none"}.`;
+  throw new Stop({ status: "provider-failure", error: providerError("unknown-alias", message), model, revision: null });
 }
 
 /** Runs an agent that a program called. With `asOutcome`, its failures and its providers' are values. */
@@ -80,11 +120,13 @@ export async function callAgent(
     depth: turn.depth + 1,
     afterHeld: turn.afterHeld || request.afterHeld === true,
   };
-  const ending = await runAgent(gate, call, frame).catch((error): LoopEnding => {
-    turn.cancellation.throwIfCancelled();
-    if (asOutcome && error instanceof Stop && error.ending.status === "provider-failure") return error.ending;
-    throw error;
-  });
+  const ending = await refuseAlias(turn, call)
+    .then(() => runAgent(gate, call, frame))
+    .catch((error): LoopEnding => {
+      turn.cancellation.throwIfCancelled();
+      if (asOutcome && error instanceof Stop && error.ending.status === "provider-failure") return error.ending;
+      throw error;
+    });
   if (ending.status === "returned" || ending.status === "paused") {
     const reply = ending.status === "paused" ? pausedReply(ending) : { value: ending.value };
     return { reply: asOutcome && "value" in reply ? { value: { status: "returned", value: reply.value } } : reply };
@@ -95,14 +137,3 @@ export async function callAgent(
   if (ending.status !== "subject-failure") throw new Stop(ending);
   return { reply: refusal(ending.error.reason, `${call.name} failed: ${ending.error.message}`) };
 }
-
-export const services: Services = {
-  async agent(gate, request, frame, named) {
-    if (!named) return { reply: refusal("unknown-agent", `There is no agent ${request.name}.`) };
-    return callAgent(gate, request, frame, { ...named, args: request.args });
-  },
-  async other(gate, request, frame) {
-    if (request.kind === "budget") return { reply: { value: gate.budget.remaining(frame) } };
-    return { reply: refusal("unsupported", `${request.kind} is not available here.`) };
-  },
-};

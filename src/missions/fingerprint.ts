@@ -5,7 +5,7 @@ import type { Job } from "../ledger/journal.ts";
 import { signatureText } from "../signatures/type.ts";
 import type { Host } from "./frame.ts";
 
-/** A short hash of each thing that a mission depends on, by its kind and name: `tool refund`, `agent clerk`. */
+/** A short hash of each thing that a mission depends on, by its kind and name: `tool refund`, `agent clerk`, `prelude crm`. */
 export type Fingerprint = Record<string, string>;
 
 type Provisions = Pick<Host, "grants">;
@@ -29,7 +29,7 @@ function hashOf(callable: Callable): string {
 
 /** Adds the named callables, and whatever the agents among them may call. */
 function addReachable(found: Fingerprint, grants: Grants, names: readonly string[]): void {
-  const narrowed = grants.narrow(names);
+  const narrowed = grants.narrow({ tools: names });
   if ("missing" in narrowed) return;
   for (const [name, callable] of narrowed.callables) {
     const part = `${callable.kind} ${name}`;
@@ -53,14 +53,22 @@ export function fingerprintOf({ grants }: Provisions, job: { agent: string } | J
     const definition = "definition" in job ? (job.definition as unknown as Agent | undefined) : undefined;
     addReachable(found, grants, definition?.tools ?? [job.agent]);
   }
+  const registered = "agent" in job ? grants.callables.get(job.agent) : undefined;
+  const visible = registered?.kind === "agent" ? registered.preludes : undefined;
+  for (const [name, hash] of Object.entries(grants.library?.versions ?? {})) {
+    const isUsed = "program" in job ? job.program.includes(name) : (visible?.includes(name) ?? true);
+    if (isUsed) found[`prelude ${name}`] = hash.slice(0, HASH_LENGTH);
+  }
   return found;
 }
 
 /** How this host differs from a fingerprint, in words. Having more than the mission needs is no difference. */
 export function differences({ grants }: Provisions, fingerprint: Fingerprint): string[] {
   return Object.entries(fingerprint).flatMap(([part, hash]) => {
-    const callable = grants.callables.get(part.slice(part.indexOf(" ") + 1));
-    const own = callable && part.startsWith(callable.kind) ? hashOf(callable) : undefined;
+    const name = part.slice(part.indexOf(" ") + 1);
+    const callable = grants.callables.get(name);
+    const prelude = part.startsWith("prelude ") ? grants.library?.versions[name]?.slice(0, HASH_LENGTH) : undefined;
+    const own = callable && part.startsWith(callable.kind) ? hashOf(callable) : prelude;
     return own === hash ? [] : [`the ${part} ${own === undefined ? "is missing" : "has changed"}`];
   });
 }

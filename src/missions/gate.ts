@@ -98,6 +98,8 @@ export class Gate {
     if (!granted) return { reply: refusal("unknown-tool", frame.grants.refusal(request.name)) };
     const { name, callable } = granted;
     if (callable.kind === "agent") return this.services.agent(this, request, frame, { name, agent: callable });
+    if (request.functions)
+      return { reply: refusal("invalid-arguments", `tool/${name} takes data, not a function. Pass its result.`) };
     return this.callTool(name, callable, request, frame);
   }
 

@@ -157,13 +157,10 @@ export class Conversation {
     return subjectFailure("turn-limit", `The agent used its turns limit of ${frame.turnsLeft} without returning.`);
   }
 
-  /** Only of the tools that this agent can call: a child has no business seeing its parent's other writes. */
+  /** Only of the tools that this agent or its children can call: a child has no business seeing its parent's other writes. */
   private writesMade(): string {
     const { writes, host } = this.gate.run;
-    return writesNote(
-      writes?.rows.filter(({ tool }) => this.loop.frame.grants.callables.has(tool)) ?? [],
-      host.secrets,
-    );
+    return writesNote(writes?.rows.filter(({ tool }) => this.loop.frame.grants.reaches(tool)) ?? [], host.secrets);
   }
 
   private get isTop(): boolean {

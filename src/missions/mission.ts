@@ -11,10 +11,10 @@ import { talliesOf } from "../ledger/votes.ts";
 import { review } from "../plans/policies.ts";
 import { Proceedings } from "../plans/proceedings.ts";
 import type { Stale } from "../plans/refresh.ts";
+import { keep } from "../preludes/store.ts";
 import { Election, leadingModel } from "../voting/election.ts";
 import type { Compare } from "../voting/settings.ts";
 import { newMission, type Order, owned, type StoredOptions, scopeOf, type Taken, take } from "./admission.ts";
-import { services } from "./agents.ts";
 import { Budget, wallSpent } from "./budget.ts";
 import { Cancellation, LONGEST_TIMER_MS } from "./cancellation.ts";
 import { endingOf } from "./ending.ts";
@@ -24,6 +24,7 @@ import { Gate, type Policy } from "./gate.ts";
 import { type Limits, withLimits } from "./limits.ts";
 import { type PassOptions, runPass } from "./pass.ts";
 import { Progress, type ProgressListener } from "./progress.ts";
+import { services } from "./services.ts";
 import { Writes } from "./writes.ts";
 
 /** What belongs to this caller and is not stored. */
@@ -159,6 +160,7 @@ export class Mission implements Run {
   /** Stores the mission as new, and owns it. False if its id is taken. */
   private async create(): Promise<boolean> {
     const { database, secrets } = this.host;
+    await keep(this.host.grants.library, database);
     const entries = [...this.journal.entries];
     const transaction = new Transaction();
     const ownSecrets = [...secrets, ...(this.attendance.agent?.secrets ?? [])];

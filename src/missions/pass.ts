@@ -1,8 +1,12 @@
 import type { RemoteScope } from "../actors/remote-scope.ts";
 import type { Agent } from "../callables/agent.ts";
+import type { Grants } from "../callables/grants.ts";
+import { sameData } from "../data/canonical.ts";
 import { Packed } from "../data/pack.ts";
 import { argsOf, type Job } from "../ledger/journal.ts";
 import { runtimeFailure, Stop } from "../ledger/outcome.ts";
+import type { PreludeSet } from "../preludes/prelude.ts";
+import { keep, restore } from "../preludes/store.ts";
 import { runAgent } from "./agents.ts";
 import type { Cancellation } from "./cancellation.ts";
 import type { Frame, Host, LoopEnding } from "./frame.ts";
@@ -16,6 +20,8 @@ export interface PassOptions {
   agent?: Agent | undefined;
   /** A session's scope, which outlives the mission. */
   scope?: RemoteScope | undefined;
+  /** In place of those that the mission began with, to see what other versions would do. */
+  preludes?: PreludeSet | undefined;
   /** For a pass that can be cancelled apart from its mission. */
   cancellation?: Cancellation | undefined;
 }
@@ -28,15 +34,30 @@ function agentOf(job: Extract<Job, { agent: string }>, host: Host): Agent {
   );
 }
 
+/** An attempt keeps the preludes that it began with, however long it waits and whatever replaces them. */
+async function grantsOf({ journal, run }: Gate, { preludes, scope }: PassOptions): Promise<Grants> {
+  const { grants, database } = run.host;
+  if (preludes) return grants.withLibrary(preludes);
+  const began = journal.inForce.find((entry) => entry.type === "preludes")?.versions;
+  const current = scope?.setting?.library ?? grants.library;
+  if (began && !sameData(began, current?.versions ?? {})) return grants.withLibrary(await restore(began, database));
+  if (current && !began) {
+    if (run.writes) await keep(current, database);
+    journal.record({ type: "preludes", versions: current.versions });
+  }
+  return grants.withLibrary(current);
+}
+
 /** Runs a mission's job from the top. Whatever the gate's journal has recorded is replayed, and the rest is new. */
 export async function runPass(gate: Gate, options: PassOptions): Promise<LoopEnding> {
   const { job } = gate.journal;
   const { host, limits } = gate.run;
   const { model, cancellation = gate.run.cancellation } = options;
+  const grants = await grantsOf(gate, options);
   const frame: Frame = {
     address: "",
     depth: 0,
-    grants: host.grants,
+    grants,
     model,
     turnsLeft: 1,
     cancellation,
@@ -52,6 +73,7 @@ export async function runPass(gate: Gate, options: PassOptions): Promise<LoopEnd
   const scope =
     options.scope ??
     host.sandboxes.open(job.args instanceof Packed ? job.args : new Packed(job.args, limits.valueBytes));
+  if (grants.library && scope.log.length === 0) scope.setting ??= { library: grants.library };
   if (!options.scope) for (const step of job.history ?? []) scope.log.push(step);
   try {
     return await runProgram(gate, { name: "eval", identity: "", scope, frame }, job.program, { last: !options.scope });

@@ -1,12 +1,16 @@
 import { type Agent, PLACEHOLDER } from "../callables/agent.ts";
-import type { Callable, Grants } from "../callables/grants.ts";
-import { KEY_ARGUMENT } from "../callables/tool.ts";
+import { type Grants, LLM_QUERY } from "../callables/grants.ts";
 import { type Data, type DataMap, isDataMap, ownValue } from "../data/data.ts";
 import { redact } from "../data/redact.ts";
-import type { Row } from "../ledger/rows.ts";
+import { fieldLines } from "../discovery/entry.ts";
 import type { Verdict } from "../lisp/protocol.ts";
 import { preview } from "../lisp/values/print.ts";
-import { signatureText, typeText } from "../signatures/type.ts";
+import { takesFunctions } from "../signatures/functions.ts";
+import { typeText } from "../signatures/type.ts";
+import { inventory } from "./inventory.ts";
+import { shapeOf } from "./shape.ts";
+
+export { writesNote } from "./writes-note.ts";
 
 export const LANGUAGE_CARD = `You solve a task by writing programs in PTC-Lisp, a sandboxed subset of Clojure.
 Reply with one program in a \`\`\`clojure fence.
@@ -14,57 +18,87 @@ Reply with one program in a \`\`\`clojure fence.
 - A program that does neither shows you its value and what it printed, and you write another. Names from def and defn are kept, unless the program fails.
 - Inputs are data/name. Compute from them: you see only samples.
 - Call a tool with one map: (tool/name {:key value}). pmap makes calls in parallel.
-- Map keys are keywords. There are no macros, eval or I/O.`;
+- Map keys are keywords. There are no macros, eval or I/O. (apropos "words") and (doc name) look functions up.`;
 
-const INLINE_CHARACTERS = 2000;
+const QUERY_CARD = `To have a model judge or write text: (llm-query {:prompt "Is {{text}} urgent?" :text t :signature "{urgent :bool}"}). Without :signature it gives a string.`;
+
+/** A string in a placeholder is given whole up to this length. */
+const INLINE_CHARACTERS = 4000;
 const SAMPLE_CHARACTERS = 600;
-const LISTED_WRITES = 50;
-
-function callableLine(name: string, callable: Callable): string {
-  const { input, output } = callable.signature;
-  const spec = callable.kind === "tool" ? callable.spec : undefined;
-  const effect = !spec
-    ? "agent"
-    : spec.effect === "read"
-      ? "read"
-      : spec.once === true
-        ? `write, needs :${KEY_ARGUMENT}`
-        : "write";
-  return `tool/${name} ${signatureText(input.type, output.type)} ; ${effect}. ${callable.description}`.trimEnd();
-}
+const SAMPLE_ITEMS = 3;
+const SMALL_ITEMS = 40;
+const SHAPE_CHARACTERS = 2500;
+const INPUTS_CHARACTERS = 12_000;
 
 /** The part of the system prompt that is particular to an agent. */
 export function briefingFor(agent: Agent, grants: Grants): string {
-  const tools = [...grants.callables].map(([name, callable]) => callableLine(name, callable));
-  return `${tools.length > 0 ? `Tools:\n${tools.join("\n")}\n\n` : ""}Return: ${typeText(agent.signature.output.type)}`;
+  const { type } = agent.signature.output;
+  return [
+    inventory(grants, `${agent.description} ${agent.prompt}`),
+    agent.tools.includes(LLM_QUERY) && QUERY_CARD,
+    [`Return: ${typeText(type)}`, ...fieldLines(type)].join("\n"),
+  ]
+    .filter(Boolean)
+    .join("\n\n");
 }
 
-const sample = (value: Data): string => preview(value, SAMPLE_CHARACTERS, 3);
+/** The value as a program would write it, if that is short. */
+function whole(value: Data): string | undefined {
+  const text = preview(value, SAMPLE_CHARACTERS, SMALL_ITEMS);
+  return /… (\d+ )?more/.test(text) ? undefined : text;
+}
 
+function sizeOf(value: Data): string {
+  if (typeof value === "string") return `${value.length} characters`;
+  return Array.isArray(value) ? `${value.length} items` : `${Object.keys(value as DataMap).length} keys`;
+}
+
+function inputLine(name: string, value: Data): string {
+  const small = whole(value);
+  if (small !== undefined) return `data/${name} = ${small}`;
+  const shape = shapeOf(value);
+  const shown = shape.length > SHAPE_CHARACTERS ? `${shape.slice(0, SHAPE_CHARACTERS)}… (cut)` : shape;
+  return `data/${name}: ${shown}, ${sizeOf(value)}\n  sample: ${preview(value, SAMPLE_CHARACTERS, SAMPLE_ITEMS)}`;
+}
+
+function inputLines({ signature }: Agent, args: DataMap, inlined: Set<string>): string[] {
+  const { type } = signature.input;
+  let room = INPUTS_CHARACTERS;
+  const lines: string[] = [];
+  for (const [index, [name, value]] of Object.entries(args).entries()) {
+    if (room < 0)
+      return [
+        ...lines,
+        `… and ${Object.keys(args).length - index} more inputs: ${preview(Object.keys(args).slice(index), 1000, 100)}`,
+      ];
+    const field = type.fields.find((other) => other.name === name);
+    if (field && value !== null && takesFunctions(field.type))
+      lines.push(
+        `data/${name}: ${typeText(field.type)}, where each :fn is ready to call. Source: ${preview(value, 200, SAMPLE_ITEMS)}`,
+      );
+    else if (inlined.has(name) && !whole(value)) lines.push(`data/${name}: :string, the text above`);
+    else lines.push(inputLine(name, value));
+    room -= lines[index].length;
+  }
+  return [...lines, ...fieldLines(type)];
+}
+
+/** The agent's prompt with its placeholders filled, and then its inputs: the small whole, the large as shape and sample. */
 export function taskFor(agent: Agent, args: DataMap, secrets: readonly string[]): string {
-  const shown = redact(args, secrets) as DataMap;
+  const shown = redact(args, [...secrets, ...agent.secrets]) as DataMap;
+  const inlined = new Set<string>();
   const task = (agent.prompt ?? "").replace(PLACEHOLDER, (_, path: string) => {
-    const value = path
-      .split(".")
-      .reduce((node: Data, key) => (isDataMap(node) ? (ownValue(node, key) ?? null) : null), shown);
-    return typeof value === "string" && value.length <= INLINE_CHARACTERS ? value : sample(value);
+    const [name, ...keys] = path.split(".");
+    const step = (node: Data, key: string): Data =>
+      isDataMap(node) ? (ownValue(node, key) ?? ownValue(node, key.replaceAll("-", "_")) ?? null) : null;
+    const value = [name, ...keys].reduce(step, shown);
+    if (typeof value !== "string" || value.length > INLINE_CHARACTERS)
+      return whole(value) ?? (keys.length === 0 ? `data/${name}` : `(get-in data/${name} [:${keys.join(" :")}])`);
+    inlined.add(path);
+    return value;
   });
-  const inputs = Object.entries(shown).map(([name, value]) => `data/${name} = ${sample(value)}`);
+  const inputs = inputLines(agent, shown, inlined);
   return inputs.length > 0 ? `${task}\n\nInputs:\n${inputs.join("\n")}` : task;
-}
-
-/** Without a key, other arguments are another write, so a model that retries must be told what was done. */
-export function writesNote(rows: readonly Row[], secrets: readonly string[]): string {
-  const done = rows.filter(({ state }) => state === "done");
-  if (done.length === 0) return "";
-  const lines = done.slice(-LISTED_WRITES).map(({ tool, args, identity, key, result = null }) => {
-    const given = identity === "key" ? { ...(args as DataMap), [KEY_ARGUMENT]: key ?? null } : args;
-    return `(tool/${tool} ${preview(redact(given, secrets), 400)}) => ${preview(redact(result, secrets), 120, 3)}`;
-  });
-  const omitted = done.length > LISTED_WRITES ? [`… and ${done.length - LISTED_WRITES} earlier writes`] : [];
-  const heading =
-    "These writes have already been made. The same call again gives its recorded result; other arguments make another write.";
-  return `\n\n${[heading, ...lines, ...omitted].join("\n")}`;
 }
 
 export function feedbackFor(verdict: Verdict, turnsLeft: number): string {

@@ -36,7 +36,7 @@ function grantsFor({ tools = {}, agents = {} }: RuntimeOptions): Grants {
     }
   }
   const grants = new Grants(callables);
-  for (const [name, { tools: wanted }] of Object.entries(agents)) {
+  for (const [name, wanted] of Object.entries(agents)) {
     const narrowed = grants.narrow(wanted);
     if ("missing" in narrowed)
       throw new TypeError(`The agent ${name} cannot be given its tools. ${grants.refusal(narrowed.missing)}`);

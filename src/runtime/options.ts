@@ -9,11 +9,14 @@ import type { Limits } from "../missions/limits.ts";
 import type { ProgressListener } from "../missions/progress.ts";
 import type { ModelSpec } from "../models/spec.ts";
 import type { PlanPolicy } from "../plans/policies.ts";
+import type { PreludeSpec } from "../preludes/prelude.ts";
 import { type CandidateOptions, voteSettings } from "../voting/settings.ts";
 
 export interface RuntimeOptions<Agents extends Record<string, Agent> = Record<string, Agent>> {
   tools?: Record<string, Tool>;
   agents?: Agents;
+  /** Files of PTC-Lisp functions that programs can call. */
+  preludes?: PreludeSpec[];
   models?: Record<string, ModelSpec>;
   defaultModel?: string;
   /** A folder, or a Redis URL. */
@@ -28,6 +31,7 @@ export interface RuntimeOptions<Agents extends Record<string, Agent> = Record<st
 export const RUNTIME_OPTIONS = [
   "tools",
   "agents",
+  "preludes",
   "models",
   "defaultModel",
   "store",

@@ -28,6 +28,7 @@ import {
   type RuntimeOptions,
 } from "./options.ts";
 import { RuntimePlanDesk } from "./plan-desk.ts";
+import { usePreludes } from "./preludes.ts";
 import { RuntimeQueueDesk, type SubmitOptions } from "./queue-desk.ts";
 import { Session, type SessionOptions } from "./session.ts";
 import { RuntimeVoteDesk } from "./vote-desk.ts";
@@ -180,5 +181,12 @@ export class Runtime<Agents extends Record<string, Agent> = Record<string, Agent
 export async function createRuntime<Agents extends Record<string, Agent>>(
   options: RuntimeOptions<Agents> = {},
 ): Promise<Runtime<Agents>> {
-  return new Runtime(options);
+  const runtime = new Runtime(options);
+  try {
+    await usePreludes(runtime.host, options.preludes);
+  } catch (error) {
+    await runtime.close();
+    throw error;
+  }
+  return runtime;
 }

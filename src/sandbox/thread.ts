@@ -1,5 +1,6 @@
 import { Socket } from "node:net";
 import type { DataMap } from "../data/data.ts";
+import { Library } from "../lisp/preludes/library.ts";
 import type { Turn } from "../lisp/protocol.ts";
 import { Scope } from "../lisp/scope.ts";
 import { liveHeap, ScopeGauge } from "./gauge.ts";
@@ -19,6 +20,7 @@ const EXPRESS_STEP_MS = 15;
 /** The sandbox's one Piscina task. It holds every scope placed here, and ends when the host hangs up. */
 export default function serve({ activity, settings }: { activity: Int32Array; settings: Settings }): Promise<void> {
   const residents = new Map<number, Resident>();
+  const libraries = new Map<string | undefined, Library>();
 
   const evicts = (stepMs: number): boolean =>
     (settings.express && stepMs > EXPRESS_STEP_MS) ||
@@ -43,9 +45,11 @@ export default function serve({ activity, settings }: { activity: Int32Array; se
 
   function perform(command: Command): Report | undefined {
     if (command.measure) return { scope: 0, heapBytes: liveHeap() };
+    if (command.library) libraries.set(command.library.id, new Library(command.library));
     if (command.inputs) {
+      const setting = command.setting && { ...command.setting, library: libraries.get(command.setting.library) };
       const gauge = new ScopeGauge(evicts);
-      residents.set(command.scope, { scope: new Scope(command.inputs as DataMap, gauge), gauge });
+      residents.set(command.scope, { scope: new Scope(command.inputs as DataMap, gauge, setting), gauge });
     }
     const resident = residents.get(command.scope);
     if (command.close) residents.delete(command.scope);

@@ -1,7 +1,9 @@
 import type { Socket } from "node:net";
 import type { DataMap } from "../data/data.ts";
 import { type Packed, pack, unpack } from "../data/pack.ts";
+import type { LibrarySources } from "../lisp/preludes/library.ts";
 import type { Answer, Step, Turn } from "../lisp/protocol.ts";
+import type { Setting } from "../lisp/setting.ts";
 import { Linger } from "./linger.ts";
 
 /** The host and the sandbox's thread talk over this descriptor, without passing through the child's main thread. */
@@ -11,6 +13,9 @@ export interface Command {
   scope: number;
   /** Opens the scope first, with these inputs. */
   inputs?: Packed | DataMap;
+  /** With `inputs`. Its library is named by id, and has been sent to this process before or beside it. */
+  setting?: Setting<string> | undefined;
+  library?: LibrarySources | undefined;
   turn?: Turn;
   answers?: readonly Answer[];
   /** A step run again to rebuild the scope. It is reported only if it goes wrong. */

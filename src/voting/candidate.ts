@@ -4,7 +4,6 @@ import type { MissionRecord } from "../ledger/missions.ts";
 import type { Usage } from "../ledger/outcome.ts";
 import type { Ballot } from "../ledger/votes.ts";
 import type { StoredOptions } from "../missions/admission.ts";
-import { services } from "../missions/agents.ts";
 import { Budget } from "../missions/budget.ts";
 import { Cancellation } from "../missions/cancellation.ts";
 import { endingOf } from "../missions/ending.ts";
@@ -12,6 +11,7 @@ import type { Host, LoopEnding, Run } from "../missions/frame.ts";
 import { Gate, type Policy } from "../missions/gate.ts";
 import { withLimits } from "../missions/limits.ts";
 import { type PassOptions, runPass } from "../missions/pass.ts";
+import { services } from "../missions/services.ts";
 import { Writes } from "../missions/writes.ts";
 import { stanceOf } from "./agreement.ts";
 

@@ -1,5 +1,5 @@
 import type { Command } from "commander";
-import { type Agent, agent } from "../../callables/agent.ts";
+import { workflow as workflowOf } from "../../callables/workflow.ts";
 import { type DataMap, isDataMap } from "../../data/data.ts";
 import { readText } from "../../files/source.ts";
 import type { RuntimeOptions } from "../../runtime/options.ts";
@@ -19,9 +19,6 @@ type Flags = RunFlags & DataFlags & { input?: string };
 
 const WORKFLOW = /\.(clj|lisp|ptc)$/i;
 
-/** A workflow is an agent whose body is the file, with every tool and agent granted. */
-const workflowAgent = (program: string): Agent => agent({ program, tools: ["*"] });
-
 async function argumentsFrom(flags: Flags, config: RuntimeOptions): Promise<DataMap> {
   const data = await dataFrom(flags, config.limits, flags.input);
   const input = flags.input === undefined ? {} : await jsonOrFile("--input", flags.input);
@@ -37,7 +34,7 @@ export default function define(command: Command): void {
     .option("--input <json|file>", "its arguments, as a JSON object, a file that holds one, or - for stdin");
   addDataFlags(addRunFlags(command)).action(async (name: string, flags: Flags) => {
     const config = await loadConfig(command);
-    const workflow = WORKFLOW.test(name) ? workflowAgent(await readText(name)) : undefined;
+    const workflow = WORKFLOW.test(name) ? workflowOf(await readText(name), name) : undefined;
     const args = await argumentsFrom(flags, config);
     const options = await runOptionsFrom(flags);
     const source = (workflow ?? config.agents?.[name])?.program;

@@ -19,6 +19,7 @@ import { type Context, type Environment, Findings, operand, within } from "./con
 import { namePatterns } from "./functions.ts";
 import { canonicalName, findBuiltin, macrosByName, unknownName } from "./names.ts";
 import type { CallNode, Node } from "./nodes.ts";
+import { withQuotedName } from "./references.ts";
 import { analyseBody, specialForms } from "./special-forms.ts";
 
 const specialsByName = new Map(specialForms.map((form) => [form.name, form]));
@@ -50,6 +51,11 @@ function analyseSymbol({ name, at }: SymbolForm, context: Context): Node {
   if (builtin) {
     if (builtin.traits.gate) findings.mentionsGate = true;
     return builtin.usage ? { kind: "builtin", builtin } : { kind: "constant", value: builtin.run() as Value };
+  }
+  const exported = findings.environment.exported?.(canonical);
+  if (exported) {
+    findings.mentionsGate ||= exported.mentionsGate;
+    return global(canonical, at, context);
   }
   if (name.startsWith("data/")) return { kind: "data", name: name.slice("data/".length), at };
   if (name.startsWith("tool/")) {
@@ -101,6 +107,8 @@ function analyseList(form: CollectionForm, context: Context): Node {
   if (!head) return { kind: "constant", value: EMPTY };
   if (head.kind === "symbol" && (RESERVED.has(head.name) || !isOwnName(head.name, context))) {
     const name = head.name.replace(CORE, "");
+    const discovery = withQuotedName(name, form, context);
+    if (discovery) return analyseForm(discovery, context);
     const syntax = specialsByName.get(name) ?? macrosByName.get(name);
     if (syntax) {
       checkArity(form, fitsUsage(syntax.usage, args.length), name, syntax.usage);

@@ -2,11 +2,20 @@ import type { Form } from "../forms.ts";
 import type { Reach } from "../values/types.ts";
 import type { Binding, CallNode, FnNode, Node } from "./nodes.ts";
 
+/** What a program's compiler needs to know of a prelude's export. */
+export interface Exported {
+  reach: Reach;
+  mentionsGate: boolean;
+}
+
 /** What a source is compiled against: what earlier turns left in its scope. */
 export interface Environment {
   /** The reach of the value that a name is defined as, or undefined if it is not defined. */
   reachOfGlobal(name: string): Reach | undefined;
   globalNames(): Iterable<string>;
+  exported?(name: string): Exported | undefined;
+  /** The source is a prelude or a passed function, so whatever it does is placed at the program's call of it. */
+  readonly foreign?: boolean;
   readonly aliases: ReadonlyMap<string, string>;
 }
 

@@ -39,11 +39,12 @@ export class ReachAnalysis {
     return reach === Reach.open && args.some(isHanded) ? Reach.gate : reach;
   }
 
-  private ofGlobal(node: GlobalNode): Reach {
+  ofGlobal(node: GlobalNode): Reach {
     if (this.visiting.has(node.name)) return Reach.open;
     this.visiting.add(node.name);
     const values = this.findings.definitions.get(node.name) ?? [];
-    const earlier = this.findings.environment.reachOfGlobal(node.name);
+    const { environment } = this.findings;
+    const earlier = environment.reachOfGlobal(node.name) ?? environment.exported?.(node.name)?.reach;
     const reaches = [...values.map((value) => this.ofCallable(value)), ...(earlier === undefined ? [] : [earlier])];
     this.visiting.delete(node.name);
     const reach = reaches.length > 0 ? furthest(reaches) : Reach.open;

@@ -3,7 +3,7 @@ import type { Environment } from "../analyser/context.ts";
 import { ReachAnalysis } from "../analyser/reach.ts";
 import type { Position } from "../protocol.ts";
 import { positionOf, read } from "../reader.ts";
-import type { Result, Value } from "../values/types.ts";
+import type { Reach, Result, Value } from "../values/types.ts";
 import { Generator } from "./generate.ts";
 import { support } from "./support.ts";
 
@@ -32,13 +32,16 @@ export interface Unit {
   mentionsGate: boolean;
   tools: ({ name: string } & Position)[];
   aliases: ReadonlyMap<string, string>;
+  /** Of each name that a prelude defines. */
+  reaches: ReadonlyMap<string, Reach | undefined>;
 }
 
 /** `closed` promises that nothing else in the scope, earlier or later, can reach the gate. */
 export function compile(source: string, environment: Environment, closed: boolean): Unit {
   const { root, findings } = analyse(read(source), environment);
   const { mentionsGate, aliases } = findings;
-  const generator = new Generator(closed && !mentionsGate ? undefined : new ReachAnalysis(findings));
+  const reach = closed && !mentionsGate ? undefined : new ReachAnalysis(findings);
+  const generator = new Generator(reach, environment.foreign === true);
   generator.program(root);
   const { constants, prologue, lines } = generator.out;
   const code = [
@@ -51,5 +54,7 @@ export function compile(source: string, environment: Environment, closed: boolea
   ];
   const run = new Function("constants", ...Object.keys(support), code.join("\n"))(constants, ...Object.values(support));
   const tools = [...findings.tools].map(([name, at]) => ({ name, ...positionOf(source, at) }));
-  return { run, mentionsGate, tools, aliases };
+  const defined = environment.foreign ? [...findings.definitions.keys()] : [];
+  const reaches = new Map(defined.map((name) => [name, reach?.ofGlobal({ kind: "global", name, at: 0 })]));
+  return { run, mentionsGate, tools, aliases, reaches };
 }

@@ -25,11 +25,16 @@ export class Generator {
   /** The variables that `recur` assigns, and the label that it jumps to. */
   private loop: { slots: string[]; label: string } | undefined;
 
-  constructor(reach: ReachAnalysis | undefined) {
+  /** Foreign code has no places of its own: each of its functions takes the place of whatever called it. */
+  private readonly notesSite: string;
+
+  constructor(reach: ReachAnalysis | undefined, foreign: boolean) {
+    this.notesSite = foreign ? "const site = machine.at;" : "";
     this.reach = reach;
   }
 
   program(root: Node): void {
+    this.out.line(this.notesSite);
     this.out.line(this.reach ? "return drive((function* () {" : "{");
     this.into(root, returning);
     this.out.line(this.reach ? "})());" : "}");
@@ -135,7 +140,7 @@ export class Generator {
   }
 
   private at(offset: number): string {
-    return `machine.at = base + ${offset}`;
+    return this.notesSite ? "machine.at = site" : `machine.at = base + ${offset}`;
   }
 
   private cell(name: string): string {
@@ -263,6 +268,7 @@ export class Generator {
     const signature = names.map((name) => (name === rest ? `...${name}` : name));
     const direct = out.temporary();
     out.line(`const ${direct} = function${suspends ? "*" : ""} (${signature}) { ${suspends ? "" : check} ${SPEND}`);
+    if (this.notesSite) out.line(this.notesSite);
     if (rest) out.line(`${rest} = restArguments(${rest});`);
     if (recurs) this.looping(params, names, body, returning);
     else this.into(body, returning);
@@ -300,7 +306,7 @@ export class Generator {
     const names = out.constant([...[...captures].map(({ name }) => name), ...globals]);
     const values = [...[...captures].map(local), ...[...globals].map((name) => `${this.cell(name)}.value`)];
     out.line(
-      `${fn}.origin = { source: ${out.constant(() => formSource(form))}, names: ${names}, values: () => [${values}] };`,
+      `${fn}.origin = { source: ${out.constant(() => formSource(form))}, names: ${names}, values: () => [${values}], scope };`,
     );
   }
 }

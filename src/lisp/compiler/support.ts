@@ -1,13 +1,14 @@
 import { toCallback } from "../builtin.ts";
 import { raise, Thrown, wrongArity } from "../errors.ts";
 import { pairs } from "../forms.ts";
+import { namedArguments } from "../library/agents.ts";
 import { Halt, machine, refuel, spend } from "../machine.ts";
 import { ask, current, drive } from "../suspension.ts";
 import { get, mapOf, toFn } from "../values/access.ts";
 import { HashSet } from "../values/hashed.ts";
 import { Reduced } from "../values/reduced.ts";
 import { Cursor, listOf, Range } from "../values/sequence.ts";
-import { type Fn, isMap, Keyword, look, Reach, truthy, type Value, WAITING } from "../values/types.ts";
+import { type Fn, look, Reach, truthy, type Value, WAITING } from "../values/types.ts";
 
 const RANGE_STRIDE = 16_384;
 
@@ -39,18 +40,6 @@ class Feed {
     spend(this.length);
     return this.length > 0;
   }
-}
-
-/** Tools and agents take one map, which may be written without its braces. */
-export function namedArguments(name: string, args: Value[]): Value {
-  if (args.length === 1 && (look(args[0]) === null || isMap(args[0]))) return args[0] ?? {};
-  const entries = pairs(args);
-  if (args.length % 2 === 0 && entries.every(([key]) => key instanceof Keyword)) return mapOf(entries);
-  return raise(
-    "IllegalArgumentException",
-    `${name} takes one map of named arguments.`,
-    `Write (${name} {:key value}).`,
-  );
 }
 
 function tool(name: string): Fn {

@@ -1,6 +1,8 @@
 import type { Builtin } from "../builtin.ts";
+import { agents } from "./agents.ts";
 import { control } from "./control.ts";
 import { core } from "./core.ts";
+import { discovery } from "./discovery.ts";
 import { internal } from "./internal.ts";
 import { scalarFamilies } from "./scalars.ts";
 
@@ -9,6 +11,8 @@ export const families: Readonly<Record<string, readonly Builtin[]>> = {
   Core: core,
   ...scalarFamilies,
   Control: control,
+  Agents: agents,
+  Discovery: discovery,
 };
 
 export const builtins: ReadonlyMap<string, Builtin> = new Map(

@@ -49,7 +49,12 @@ export interface Fn {
 export type Origin =
   | { name: string }
   | { combinator: string; args: readonly Value[] }
-  | { source: () => string; names: readonly string[]; values: () => (Value | undefined)[] };
+  | {
+      source: () => string;
+      names: readonly string[];
+      values: () => (Value | undefined)[];
+      scope: { aliases: ReadonlyMap<string, string>; input(name: string): Value };
+    };
 
 export class WholeFloat {
   readonly value: number;
