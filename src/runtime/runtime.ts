@@ -13,6 +13,7 @@ import type { StreamedEvent } from "../queues/event-feed.ts";
 import type { EventOptions } from "../queues/event-stream.ts";
 import type { WaitOptions } from "../queues/exchange.ts";
 import type { Worker, WorkerOptions } from "../queues/worker.ts";
+import type { AsData } from "../signatures/schema.ts";
 import type { Supervisor, TreeNode } from "../supervisors/supervisor.ts";
 import { Chat, type ChatOptions } from "./chat.ts";
 import { startHost } from "./host.ts";
@@ -35,7 +36,8 @@ import { RuntimeVoteDesk } from "./vote-desk.ts";
 
 type Chosen<Agents, Which> = Which extends keyof Agents ? Agents[Which] : Which;
 export type ArgsOf<Agents, Which> = Chosen<Agents, Which> extends Agent<infer Args> ? Args : Record<string, unknown>;
-export type ResultOf<Agents, Which> = Chosen<Agents, Which> extends Agent<unknown, infer Result> ? Result : Data;
+export type ResultOf<Agents, Which> =
+  Chosen<Agents, Which> extends Agent<unknown, infer Result> ? AsData<Result> : Data;
 
 /** For a mission that was refused before it began. */
 const refused = (ending: Ending, mission: string): Outcome => ({ ...ending, mission, usage: noUsage(), effects: [] });
