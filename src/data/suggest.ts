@@ -1,11 +1,15 @@
+/** Swapping two neighbouring letters counts as one edit. */
 function editDistance(a: string, b: string): number {
+  let earlier: number[] = [];
   let previous = Array.from({ length: b.length + 1 }, (_, column) => column);
   for (let row = 1; row <= a.length; row++) {
     const current = [row];
     for (let column = 1; column <= b.length; column++) {
       const replace = previous[column - 1] + (a[row - 1] === b[column - 1] ? 0 : 1);
-      current.push(Math.min(replace, previous[column] + 1, current[column - 1] + 1));
+      const swapped = row > 1 && column > 1 && a[row - 1] === b[column - 2] && a[row - 2] === b[column - 1];
+      current.push(Math.min(swapped ? earlier[column - 2] + 1 : Infinity, replace, previous[column] + 1, current[column - 1] + 1));
     }
+    earlier = previous;
     previous = current;
   }
   return previous[b.length];

@@ -1,6 +1,6 @@
 import { MAX_DEPTH, narrowInteger } from "../data/data.ts";
 import { SourceError } from "./errors.ts";
-import { type CollectionForm, call, type Form, list, literal, symbol, vector } from "./forms.ts";
+import { type CollectionForm, call, type Form, keywordName, list, literal, symbol, vector } from "./forms.ts";
 import type { Position } from "./protocol.ts";
 import { float } from "./values/numbers.ts";
 import { CHARACTER_NAMES } from "./values/print.ts";
@@ -178,9 +178,20 @@ class Reader {
         ),
       );
     const tag = next + this.take(TOKEN);
+    if (next === ":") return this.namespacedMap(tag.slice(1), at);
     const symbolic = next === "#" ? SYMBOLIC.get(tag.slice(1)) : undefined;
     if (symbolic !== undefined) return literal(symbolic, at);
     return call(TAGS.get(tag) ?? this.fail(`#${tag.slice(0, 40)} is not supported.`, at), at, this.form());
+  }
+
+  private namespacedMap(namespace: string, at: number): Form {
+    const map = this.form();
+    if (map.kind !== "map") return this.fail("A map must follow #:namespace.", at);
+    const items = map.items.map((item, index) => {
+      const name = index % 2 === 0 ? keywordName(item) : undefined;
+      return name === undefined || name.includes("/") ? item : literal(new Keyword(`${namespace}/${name}`), item.at);
+    });
+    return { ...map, items };
   }
 
   private shorthandFn(at: number): Form {
@@ -213,6 +224,12 @@ class Reader {
     if (integer) {
       const magnitude = BigInt(integer[2] ? `0o${integer[2]}` : integer[3]);
       return literal(narrowInteger(integer[1] === "-" ? -magnitude : magnitude), at);
+    }
+    const [, sign, radix, digits] = /^([+-]?)([2-9]|[12]\d|3[0-6])r([\da-z]{1,64})$/i.exec(token) ?? [];
+    const places = [...(digits ?? "")].map((digit) => Number.parseInt(digit, Number(radix)));
+    if (digits && !places.some(Number.isNaN)) {
+      const magnitude = places.reduce((total, place) => total * BigInt(radix) + BigInt(place), 0n);
+      return literal(narrowInteger(sign === "-" ? -magnitude : magnitude), at);
     }
     const decimal = /^([+-]?\d+(?:\.\d*)?(?:[eE][+-]?\d+)?)(M?)$/.exec(token);
     if (decimal) return decimal[2] ? call("bigdec", at, literal(decimal[1], at)) : literal(float(Number(token)), at);

@@ -23,14 +23,16 @@ const KEY_MAKERS = new Map<string, (name: string) => Value>([
 
 function vectorPattern({ items, at }: CollectionForm, value: Form): Simple[] {
   const whole = fresh(at);
+  const ordered = items.some((item) => isSymbol(item, "&")) ? fresh(at) : whole;
   const bound: Simple[] = [[whole, value]];
+  if (ordered !== whole) bound.push([ordered, call("internal/in-order", at, whole)]);
   for (let index = 0, position = 0; index < items.length; index++) {
     const item = items[index];
     const operand = (): Form => items[++index] ?? malformed(item, "A name must follow this in the pattern.");
     if (keywordName(item) === "as") bound.push(...destructure(operand(), whole));
     else if (isSymbol(item, "&"))
-      bound.push(...destructure(operand(), call("internal/rest", at, whole, literal(position, at))));
-    else bound.push(...destructure(item, call("nth", item.at, whole, literal(position++, at), literal(null, at))));
+      bound.push(...destructure(operand(), call("internal/rest", at, ordered, literal(position, at))));
+    else bound.push(...destructure(item, call("nth", item.at, ordered, literal(position++, at), literal(null, at))));
   }
   return bound;
 }

@@ -33,10 +33,10 @@ export const macro = (name: string, usage: string, doc: string, expand: Macro["e
 });
 
 const nil = (at: number): Form => literal(null, at);
-const bind = (name: Form, value: Form, ...body: Form[]): Form =>
+export const bind = (name: Form, value: Form, ...body: Form[]): Form =>
   call("let", name.at, vector([name, value], name.at), ...body);
 
-function thread(value: Form, step: Form, last: boolean): Form {
+export function thread(value: Form, step: Form, last: boolean): Form {
   if (step.kind !== "list" || step.items.length === 0) return list([step, value], step.at);
   const [head, ...args] = step.items;
   return list(last ? [head, ...args, value] : [head, value, ...args], step.at);
@@ -115,11 +115,19 @@ function shortCircuit(empty: boolean | null, join: (value: Form, rest: Form) => 
     }, args.at(-1) ?? literal(empty, at));
 }
 
-function dispatch(subject: Form, clauses: Form[], at: number, test: (candidate: Form, value: Form) => Form): Form {
-  const value = fresh(at);
-  const otherwise = clauses.length % 2 === 1 ? (clauses.at(-1) as Form) : call("internal/no-match", at, value);
-  const tests = pairs(clauses).flatMap(([candidate, result]) => [test(candidate, value), result]);
-  return bind(value, subject, call("cond", at, ...tests, literal(true, at), otherwise));
+/** A `case` or `condp`. After `arrow`, a clause has a function to call with its test's answer, in place of a result. */
+function dispatch(subject: Form, clauses: Form[], at: number, test: (candidate: Form, value: Form) => Form, arrow?: string): Form {
+  const [value, answer] = [fresh(at), fresh(at)];
+  const branches: [test: Form, result: Form][] = [];
+  let index = 0;
+  while (index + 1 < clauses.length) {
+    const calls = arrow !== undefined && keywordName(clauses[index + 1]) === arrow && index + 2 < clauses.length;
+    branches.push([test(clauses[index], value), calls ? list([clauses[index + 2], answer], at) : clauses[index + 1]]);
+    index += calls ? 3 : 2;
+  }
+  const otherwise = clauses[index] ?? call("internal/no-match", at, value);
+  const chain = branches.reduceRight((rest, [tested, result]) => bind(answer, tested, call("if", at, answer, result, rest)), otherwise);
+  return bind(value, subject, chain);
 }
 
 interface Level {
@@ -196,7 +204,7 @@ export const macros: Macro[] = [
       return bind(
         test,
         pred,
-        dispatch(subject, clauses, at, (candidate, value) => list([test, candidate, value], at)),
+        dispatch(subject, clauses, at, (candidate, value) => list([test, candidate, value], at), ">>"),
       );
     },
   ),
@@ -269,7 +277,7 @@ export const macros: Macro[] = [
     "Runs the body with a name bound to 0, 1 and so on, n times.",
     ([bindings, ...body], at, form) => {
       const [name, times] = bindingPairs(bindings, form)[0] ?? malformed(bindings, "dotimes binds one name.");
-      return call("doseq", at, vector([name, call("range", at, times)], at), ...body);
+      return call("doseq", at, vector([name, call("range", at, call("long", at, times))], at), ...body);
     },
   ),
   macro("while", "[test & body]", "Runs the body for as long as the test holds.", ([test, ...body], at) =>

@@ -2,9 +2,12 @@ import { didYouMean } from "../../data/suggest.ts";
 import type { Builtin } from "../builtin.ts";
 import { CORE } from "../forms.ts";
 import { builtins } from "../library/index.ts";
+import { effectMacros } from "./effect-macros.ts";
+import { hintFor } from "./hints.ts";
 import { type Macro, macros } from "./macros.ts";
+import { typeMacros } from "./type-macros.ts";
 
-export const macrosByName: ReadonlyMap<string, Macro> = new Map(macros.map((macro) => [macro.name, macro]));
+export const macrosByName: ReadonlyMap<string, Macro> = new Map([...macros, ...typeMacros, ...effectMacros].map((macro) => [macro.name, macro]));
 
 /** Models use these without a `require`. A program's own aliases come first. */
 const USUAL_ALIASES: ReadonlyMap<string, string> = new Map(
@@ -37,6 +40,10 @@ export function canonicalName(name: string, aliases: ReadonlyMap<string, string>
 export const findBuiltin = (canonical: string): Builtin | undefined => builtins.get(canonical);
 
 export function unknownName(name: string, canonical: string, own: Iterable<string>): string {
+  const hint = hintFor(canonical);
+  if (hint) return `There is no ${name.slice(0, 80)} here. ${hint}`;
   const known = [...own, ...builtins.keys(), ...macrosByName.keys()].filter((other) => !/^(internal\/| )/.test(other));
-  return `Unable to resolve ${name.slice(0, 80)}.${didYouMean(canonical, known)}`;
+  const bare = (full: string): string => full.slice(full.indexOf("/") + 1);
+  const elsewhere = known.find((other) => bare(other) === bare(canonical));
+  return `Unable to resolve ${name.slice(0, 80)}.${elsewhere ? ` Did you mean ${elsewhere}?` : didYouMean(canonical, known)}`;
 }

@@ -99,6 +99,7 @@ function analyseDef(form: CollectionForm, context: Context): Node {
   const source = rest.at(-1);
   // A function may call itself. Any other value still sees what the name meant before, as in (def count (count xs)).
   if (headName(source) === "fn") declare();
+  context.findings.upcoming.add(name);
   const value = source && operand(source, context);
   if (value?.kind === "fn") value.name = name;
   declare().push(...(value ? [value] : []));

@@ -1,4 +1,4 @@
-import { call, type CollectionForm, type Form, fresh, isText, keywordName, list, literal, malformed, pairs, type SymbolForm, symbol, vector } from "../forms.ts";
+import { call, type CollectionForm, type Form, fresh, isSymbol, isText, keywordName, list, literal, malformed, pairs, type SymbolForm, symbol, vector } from "../forms.ts";
 import { Keyword } from "../values/types.ts";
 import { type Macro, macro } from "./macros.ts";
 
@@ -31,6 +31,7 @@ function arity([params, ...body]: Form[], fields: Form[], at: number): Form {
 
 function extension(type: Form, protocol: Form, methods: CollectionForm[], fields: Form[] = []): Form {
   const { at } = protocol;
+  if (isSymbol(protocol, "Object")) malformed(protocol, "Methods of Object, such as toString, cannot be replaced. Write a function.");
   const arities = new Map<string, Form[]>();
   for (const method of methods) {
     const [head, ...rest] = method.items;
@@ -60,6 +61,7 @@ function defrecord([head, declared, ...specs]: Form[], at: number): Form {
     call("def", at, type, call("internal/record-type", at, literal(type.name, at), vector(keys, at))),
     call("defn", at, symbol(`->${type.name}`, at), declared, make(mapForm(keys.flatMap((key, index) => [key, fields[index]]), at))),
     call("defn", at, symbol(`map->${type.name}`, at), vector([given], at), make(given)),
+    call("def", at, symbol(`${type.name}.`, at), symbol(`->${type.name}`, at)),
     ...sections(specs).map(([protocol, methods]) => extension(type, protocol, methods, fields)),
     type,
   );

@@ -11,12 +11,19 @@ const integer = (atom: string, expression: string, scratch: string, other?: stri
   gives: scratch,
 });
 
+const POSITIONS = new Map(Object.entries({ first: "0", second: "1" }));
 const ORDERINGS = new Set(["<", ">", "<=", ">="]);
 
 export function shortcut(name: string, args: readonly string[], scratch: string): Shortcut | undefined {
   const [a, b] = args;
   if (args.length === 1 && name === "inc") return integer(a, `${a} + 1`, scratch);
   if (args.length === 1 && name === "dec") return integer(a, `${a} - 1`, scratch);
+  const position = name === "nth" ? b : args.length === 1 ? POSITIONS.get(name) : undefined;
+  if (position !== undefined) {
+    return { when: `Array.isArray(${a}) && isInt(${position}) && (${scratch} = ${a}[${position}]) !== undefined`, gives: scratch };
+  }
+  if (args.length === 1 && name === "count") return { when: `Array.isArray(${a})`, gives: `${a}.length` };
+  if (args.length === 1 && name === "not") return { when: `typeof ${a} === "boolean"`, gives: `!${a}` };
   if (args.length !== 2) return undefined;
   if (name === "+" || name === "-") return integer(a, `${a} ${name} ${b}`, scratch, b);
   // Adding zero turns -0 into 0.

@@ -1,38 +1,29 @@
 import { define, stepwise } from "../builtin.ts";
 import { Thrown, wrongType } from "../errors.ts";
-import { Halt, machine } from "../machine.ts";
+import { Halt, machine, spend } from "../machine.ts";
 import { current, type Steps, waitFor } from "../suspension.ts";
 import { toDisplay } from "../values/print.ts";
-import { each, listOf, refuseEndless, toArray } from "../values/sequence.ts";
-import { type Fn, type Result, Sequence, type Value, WAITING } from "../values/types.ts";
-import { collectionFamilies } from "./collections/index.ts";
+import { zipped } from "../values/joined.ts";
+import { listOf, toArray } from "../values/sequence.ts";
+import { type Fn, type Result, type Value, WAITING } from "../values/types.ts";
+import { maySuspend } from "./stage.ts";
 
 function halt(kind: "return" | "fail", value: Value): never {
   throw new Halt(kind, value);
 }
 
 function* inParallel(calls: (() => Result)[], callbacks: readonly Fn[]): Steps {
-  if (!machine.running.reachesGate || callbacks.every((callback) => !callback.reach) || calls.length === 0) {
+  spend(calls.length);
+  if (!callbacks.some(maySuspend) || calls.length === 0) {
     return listOf(calls.map((call) => call() as Value));
   }
   const result = waitFor({ fork: calls });
   return result === WAITING ? yield : result;
 }
 
-function* pmap(f: Fn, ...colls: Value[]): Steps {
-  if (colls.every((coll) => coll instanceof Sequence && coll.size === Infinity)) refuseEndless(colls[0]);
-  if (colls.length === 1)
-    return yield* inParallel(
-      toArray(colls[0]).map((item) => () => f(item)),
-      [f],
-    );
-  const walkers = colls.map(each);
-  const calls: (() => Result)[] = [];
-  for (;;) {
-    const steps = walkers.map((walker) => walker.next());
-    if (steps.some((step) => step.done)) return yield* inParallel(calls, [f]);
-    calls.push(() => f(...steps.map((step) => step.value as Value)));
-  }
+function pmap(f: Fn, ...colls: Value[]): Steps {
+  const calls = toArray(zipped(colls)).map((row) => () => f(...(row as Value[])));
+  return inParallel(calls, [f]);
 }
 
 export function print(text: string): null {
@@ -42,7 +33,6 @@ export function print(text: string): null {
 }
 
 export const control = [
-  ...Object.values(collectionFamilies).flat(),
   define("return", "[value]", "Ends the mission with this value.", (value: Value) => halt("return", value), {
     carries: "all",
   }),

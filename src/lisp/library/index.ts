@@ -1,14 +1,14 @@
 import type { Builtin } from "../builtin.ts";
 import { agents } from "./agents.ts";
+import { collectionFamilies } from "./collections/index.ts";
 import { control } from "./control.ts";
-import { core } from "./core.ts";
 import { discovery } from "./discovery.ts";
 import { internal } from "./internal.ts";
 import { scalarFamilies } from "./scalars.ts";
 
 /** Every family of functions, by the heading it has in the reference. */
 export const families: Readonly<Record<string, readonly Builtin[]>> = {
-  Core: core,
+  ...collectionFamilies,
   ...scalarFamilies,
   Control: control,
   Agents: agents,

@@ -2,11 +2,14 @@ import { constant, define } from "../builtin.ts";
 import { raise } from "../errors.ts";
 import { pairs } from "../forms.ts";
 import { drive, immediately, type Steps } from "../suspension.ts";
-import { mapOf } from "../values/access.ts";
+import { conj, mapOf } from "../values/access.ts";
 import { concatenate } from "../values/joined.ts";
 import { toSource } from "../values/print.ts";
-import { count, drop, first, Lazy, seq, toArray, toSequence } from "../values/sequence.ts";
-import { type Entry, type Fn, Sequence, Sym, type Value, WAITING } from "../values/types.ts";
+import { drop, Lazy, seq, toArray, toSequence } from "../values/sequence.ts";
+import { type Fn, isMap, LispSet, Sequence, Sym, type Value, WAITING } from "../values/types.ts";
+import { multimethodInternals } from "./collections/polymorphism.ts";
+import { protocolInternals } from "./collections/protocols.ts";
+import { delaying } from "./collections/state.ts";
 import { andThen, judging, LAZILY, staysLazy, through } from "./stage.ts";
 
 // What the body of a `for` gives in place of an item when a :when or a :while does not hold.
@@ -26,6 +29,9 @@ function* realise(f: Fn): Steps {
 
 /** What macros expand to. These names are not listed in discovery. */
 export const internal = [
+  delaying,
+  ...multimethodInternals,
+  ...protocolInternals,
   define("internal/for", "[f coll may-end nested]", "One binding of a for.", comprehend),
   constant("internal/skip", "Leaves an item out of a for.", () => SKIP),
   constant("internal/stop", "Ends one binding of a for.", () => STOP),
@@ -34,8 +40,13 @@ export const internal = [
   ),
   define("internal/as-map", "[x]", "What a map pattern reads: rest arguments count as a map.", (value: Value) => {
     if (!(value instanceof Sequence)) return value;
-    return count(value) === 1 ? first(value) : mapOf(pairs(toArray(value)) as Entry[]);
+    const items = toArray(value);
+    if (items.length === 1) return items[0];
+    const named = mapOf(pairs(items));
+    return items.length % 2 === 0 ? named : conj(named, items[items.length - 1]);
   }),
+  define("internal/in-order", "[x]", "What a vector pattern with & reads: maps and sets count as sequences.", (value: Value) =>
+    isMap(value) || value instanceof LispSet ? seq(value) : value),
   define("internal/rest", "[coll n]", "What & binds in a vector pattern.", (coll: Value, skip: number) =>
     seq(drop(skip, coll)),
   ),

@@ -1,6 +1,7 @@
 import { ownValue } from "../../data/data.ts";
 import { raise, wrongArity, wrongType } from "../errors.ts";
 import { HashMap } from "./hashed.ts";
+import { inheriting } from "./metadata.ts";
 import { Cells, Container, drop, each, Queue, toArray } from "./sequence.ts";
 import { CHUNK, Trie } from "./trie.ts";
 import {
@@ -124,7 +125,11 @@ function assocRecord(record: LispRecord, key: Value, value: Value): Value {
   return copy;
 }
 
-export function assoc(coll: Value, key: Value, value: Value): Value {
+export const assoc = (coll: Value, key: Value, value: Value): Value => inheriting(coll, withKey(coll, key, value));
+export const dissoc = (coll: Value, key: Value): Value => inheriting(coll, withoutKey(coll, key));
+export const conj = (coll: Value, item: Value): Value => inheriting(coll, withItem(coll, item));
+
+function withKey(coll: Value, key: Value, value: Value): Value {
   if (coll instanceof LispMap) return coll.set(spelledIn(coll, key), value);
   if (isRecord(coll)) return assocRecord(coll, spelledIn(coll, key), value);
   if (coll === null) return mapOf([[key, value]]);
@@ -135,7 +140,7 @@ export function assoc(coll: Value, key: Value, value: Value): Value {
   return isArray(coll) && coll.length <= CHUNK ? coll.with(key, value) : toTrie(coll).set(key, value);
 }
 
-export function dissoc(coll: Value, key: Value): Value {
+function withoutKey(coll: Value, key: Value): Value {
   if (coll === null) return null;
   if (!isMap(coll)) return wrongType("a map", coll);
   const spelled = spelledIn(coll, key);
@@ -167,7 +172,7 @@ export function toEntry(item: Value): Entry {
   return wrongType("a [key value] vector or a map to add to a map", item);
 }
 
-export function conj(coll: Value, item: Value): Value {
+function withItem(coll: Value, item: Value): Value {
   if (isArray(coll) && coll.length < CHUNK) return [...coll, item];
   if (isVector(coll)) return toTrie(coll).push(item);
   if (coll instanceof Queue) return new Queue(coll.items.push(item));

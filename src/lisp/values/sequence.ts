@@ -150,7 +150,7 @@ export function entriesOf(record: LispRecord): readonly Entry[] {
   return entries;
 }
 
-function fromIndex(length: number, index: number, chunkAt: (index: number) => Value[]): Sequence {
+export function fromIndex(length: number, index: number, chunkAt: (index: number) => Value[]): Sequence {
   if (index >= length) return EMPTY;
   return new Lazy(() => {
     const items = chunkAt(index);

@@ -17,7 +17,7 @@ function withKeys(keyfn: Fn, coll: Value, conclude: (keys: Value[], items: reado
   return andThen(drive(collect(mapping(keyfn), items)), (keys) => conclude(keys as Value[], items));
 }
 
-function groups(keys: Value[], items: readonly Value[]): Value {
+export function groups(keys: Value[], items: readonly Value[]): Value {
   allocate(items.length * 8);
   const builder = new TableBuilder();
   for (let index = 0; index < keys.length; index++) {

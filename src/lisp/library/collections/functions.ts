@@ -52,7 +52,7 @@ function apply(f: Fn, ...given: Value[]): Result {
   return (WHOLE.get(name) ?? ((items) => f(...items)))(args);
 }
 
-function comp(...fs: Fn[]): Fn {
+export function comp(...fs: Fn[]): Fn {
   const from = (position: number, start: Result): Result => {
     let result = start;
     spend(position + 1);

@@ -4,6 +4,13 @@ import { building } from "./building.ts";
 import { functions } from "./functions.ts";
 import { generating } from "./generating.ts";
 import { maps } from "./maps.ts";
+import { mutable } from "./mutable.ts";
+import { polymorphism } from "./polymorphism.ts";
+import { protocols } from "./protocols.ts";
+import { sets } from "./sets.ts";
+import { sorted } from "./sorted.ts";
+import { state } from "./state.ts";
+import { walking } from "./walking.ts";
 import { positions } from "./positions.ts";
 import { predicates } from "./predicates.ts";
 import { reducing } from "./reducing.ts";
@@ -21,5 +28,11 @@ export const collectionFamilies: Readonly<Record<string, readonly Builtin[]>> = 
   "Generating sequences": generating,
   Reducing: reducing,
   "Sorting and aggregating": [...sorting, ...aggregating],
+  Sets: sets,
+  "Sorted collections": sorted,
+  "Nested data": walking,
   Functions: functions,
+  "Atoms and deferred values": state,
+  "Transients and arrays": mutable,
+  "Multimethods, protocols and metadata": [...polymorphism, ...protocols],
 };

@@ -1,5 +1,6 @@
 import { define } from "../../builtin.ts";
 import { spend } from "../../machine.ts";
+import { compare } from "../../values/compare.ts";
 import { HashSet } from "../../values/hashed.ts";
 import { equals, identityOf } from "../../values/identity.ts";
 import { Cells, Container, Queue, Range } from "../../values/sequence.ts";
@@ -60,6 +61,7 @@ export const predicates = [
     "Whether no two of the values are equal.",
     (...values: Value[]) => HashSet.of(values).size === values.length,
   ),
+  define("compare", "[x y]", "Negative, zero or positive as x sorts before, with or after y.", compare),
   define("hash", "[x]", "An integer that is the same for equal values.", hash),
   define("not", "[x]", "True for nil and false.", (x: Value) => !truthy(x)),
   define("boolean", "[x]", "False for nil and false, else true.", truthy),

@@ -18,7 +18,7 @@ import {
 } from "../../values/sequence.ts";
 import { type Entry, type Fn, isVector, type Result, type Sequence, truthy, type Value } from "../../values/types.ts";
 import { andThen, awaited, builtinName, collect, judging, reduce, reduceUntil, type Stage, through } from "../stage.ts";
-import { combination } from "./functions.ts";
+import { combination, comp } from "./functions.ts";
 import { entriesIn } from "./maps.ts";
 import { toCount } from "./positions.ts";
 
@@ -105,6 +105,12 @@ function sequence(xform: Value, ...colls: Value[]): Result {
   return through(stageOf(xform as Fn, several), several ? zipped(colls) : colls[0], [xform as Fn], true);
 }
 
+/** Lazy and remembered, where Clojure's runs again each time that it is read. */
+function eduction(...args: Value[]): Result {
+  const coll = args.pop() as Value;
+  return sequence(comp(...(args as Fn[])), coll);
+}
+
 /** The first answer of `pred` whose truth is `wanted`, in a vector, or an empty vector. */
 function* search(pred: Fn, coll: Value, wanted: boolean): Steps<Value[]> {
   return yield* collect(
@@ -157,6 +163,7 @@ export const reducing = [
     "A sequence of the items, through a transducer if given.",
     sequence,
   ),
+  define("eduction", "[coll] [xform coll] [xform xform coll] [xform xform xform coll] [xform xform xform xform coll]", "A sequence of the items through each transducer.", eduction),
   define(
     "completing",
     "[f] [f g]",

@@ -1,7 +1,7 @@
 import { define, stepwise } from "../../builtin.ts";
 import { raise, Thrown, wrongType } from "../../errors.ts";
 import { machine, spend } from "../../machine.ts";
-import { current, immediately, type Steps } from "../../suspension.ts";
+import { immediately, type Steps } from "../../suspension.ts";
 import { get, mapOf, toFn } from "../../values/access.ts";
 import { HashMap } from "../../values/hashed.ts";
 import { equals, identityOf } from "../../values/identity.ts";
@@ -117,16 +117,12 @@ function deref(reference: Value, _timeout?: Value, otherwise?: Value): Value {
 
 function* future(f: Fn): Steps {
   const later = new Later("future");
-  const { branch } = current;
-  branch.tries++;
   try {
     later.settled.value = { value: yield* awaited(f()) };
   } catch (error) {
     // What the gate refused must not go unseen just because nothing reads the future.
     if (!(error instanceof Thrown) || f.reach) throw error;
     later.settled.value = { error };
-  } finally {
-    branch.tries--;
   }
   return later;
 }
