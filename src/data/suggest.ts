@@ -7,7 +7,9 @@ function editDistance(a: string, b: string): number {
     for (let column = 1; column <= b.length; column++) {
       const replace = previous[column - 1] + (a[row - 1] === b[column - 1] ? 0 : 1);
       const swapped = row > 1 && column > 1 && a[row - 1] === b[column - 2] && a[row - 2] === b[column - 1];
-      current.push(Math.min(swapped ? earlier[column - 2] + 1 : Infinity, replace, previous[column] + 1, current[column - 1] + 1));
+      current.push(
+        Math.min(swapped ? earlier[column - 2] + 1 : Infinity, replace, previous[column] + 1, current[column - 1] + 1),
+      );
     }
     earlier = previous;
     previous = current;

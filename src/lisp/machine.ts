@@ -10,8 +10,8 @@ export interface Running {
   print(text: string): void;
   /** The program's own definitions, for discovery: all of them, or one with its source. */
   definitions?(only?: string): DataMap[];
-  /** Registers how to undo a mutation if the turn fails. Only the first call for each `target` counts. */
-  onRollback(target: object, undo: () => void): void;
+  /** Registers how to undo a mutation if the turn fails. Only the first call for a `target` counts, and gives true. */
+  onRollback(target: object, undo: () => void): boolean;
 }
 
 /** Ends a turn or a branch. No `catch` in a program sees it. */
@@ -29,7 +29,13 @@ export function exceed(reason: string, message: string): never {
   throw new Halt("limit", { reason, message });
 }
 
-const idle: Running = { memoryBytes: 2 ** 28, reachesGate: false, checkLimits() {}, print() {}, onRollback() {} };
+const idle: Running = {
+  memoryBytes: 2 ** 28,
+  reachesGate: false,
+  checkLimits() {},
+  print() {},
+  onRollback: () => false,
+};
 const FUEL_BETWEEN_CHECKS = 100_000;
 
 /** The registers of whichever program is running. One runs at a time, so compiled code reads them directly. */

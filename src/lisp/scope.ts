@@ -94,9 +94,11 @@ export class Scope implements Running, Surroundings {
     this.outputCut += text.length - kept.length;
   }
 
-  onRollback(target: object, undo: () => void): void {
+  onRollback(target: object, undo: () => void): boolean {
     this.rollbacks ??= new Map();
-    if (!this.rollbacks.has(target)) this.rollbacks.set(target, undo);
+    if (this.rollbacks.has(target)) return false;
+    this.rollbacks.set(target, undo);
+    return true;
   }
 
   toData(value: Value): Data {

@@ -1,11 +1,23 @@
 /** Names that models reach for and that do not exist here, with what to write in their place. */
 const HINTS: readonly [names: string, hint: string][] = [
-  ["task", "Call the tool directly: the ledger already keeps every write from repeating. To name a write, pass :idempotency-key."],
-  ["task-reset", "Writes are recorded by the ledger. To make the same write again on purpose, pass a new :idempotency-key."],
+  [
+    "task",
+    "Call the tool directly: the ledger already keeps every write from repeating. To name a write, pass :idempotency-key.",
+  ],
+  [
+    "task-reset",
+    "Writes are recorded by the ledger. To make the same write again on purpose, pass a new :idempotency-key.",
+  ],
   ["step-done", "Progress is recorded for you. Keep results with def, and show notes with println."],
   ["defmacro macroexpand macroexpand-1 definline", "There are no macros. Write a function."],
-  ["eval load-string load-file resolve requiring-resolve ns-resolve intern", "Code cannot be made or looked up at run time. Keep functions in a map, or use case."],
-  ["slurp spit read-line line-seq file-seq with-open sh System/getenv System/getProperty System/exit", "A program has no I/O. Inputs are under data/, and everything else goes through tool/."],
+  [
+    "eval load-string load-file resolve requiring-resolve ns-resolve intern",
+    "Code cannot be made or looked up at run time. Keep functions in a map, or use case.",
+  ],
+  [
+    "slurp spit read-line line-seq file-seq with-open sh System/getenv System/getProperty System/exit",
+    "A program has no I/O. Inputs are under data/, and everything else goes through tool/.",
+  ],
   ["Thread/sleep Thread. sleep", "A program cannot wait or start threads. For parallel tool calls use pmap or pcalls."],
   ["ref dosync alter commute ref-set send send-off await", "Use an atom, with swap! and reset!."],
   ["set! setq setf alter-var-root", "Locals cannot be changed. Use loop/recur, reduce or an atom."],
@@ -35,7 +47,7 @@ const HINTS: readonly [names: string, hint: string][] = [
   ["count-by", "Write (frequencies (map f coll))."],
   ["index-by key-by", "Write (into {} (map (juxt f identity)) coll)."],
   ["pluck", "Write (map :key coll)."],
-  ["where", "Use filter with a function, such as #(= (:status %) \"paid\")."],
+  ["where", 'Use filter with a function, such as #(= (:status %) "paid").'],
   ["find-first detect", "Write (first (filter pred coll))."],
   ["map-vals map-values", "Use (update-vals m f)."],
   ["map-keys", "Use (update-keys m f)."],
@@ -55,7 +67,8 @@ const byName = new Map(HINTS.flatMap(([names, hint]) => names.split(" ").map((na
 
 export function hintFor(name: string): string | undefined {
   if (/^(clojure\.java\.|io\/|shell\/|http\/|File)/.test(name)) return byName.get("slurp");
-  if (/^(ArrayList|HashMap|HashSet|LinkedList|TreeMap|ArrayDeque)\.$/.test(name)) return "Use a vector, map or set, in an atom if it must change.";
+  if (/^(ArrayList|HashMap|HashSet|LinkedList|TreeMap|ArrayDeque)\.$/.test(name))
+    return "Use a vector, map or set, in an atom if it must change.";
   if (/^(ctx|memory)\//.test(name)) return "Inputs are under data/, tools under tool/, and def keeps a value.";
   return byName.get(name);
 }

@@ -116,7 +116,13 @@ function shortCircuit(empty: boolean | null, join: (value: Form, rest: Form) => 
 }
 
 /** A `case` or `condp`. After `arrow`, a clause has a function to call with its test's answer, in place of a result. */
-function dispatch(subject: Form, clauses: Form[], at: number, test: (candidate: Form, value: Form) => Form, arrow?: string): Form {
+function dispatch(
+  subject: Form,
+  clauses: Form[],
+  at: number,
+  test: (candidate: Form, value: Form) => Form,
+  arrow?: string,
+): Form {
   const [value, answer] = [fresh(at), fresh(at)];
   const branches: [test: Form, result: Form][] = [];
   let index = 0;
@@ -126,7 +132,10 @@ function dispatch(subject: Form, clauses: Form[], at: number, test: (candidate: 
     index += calls ? 3 : 2;
   }
   const otherwise = clauses[index] ?? call("internal/no-match", at, value);
-  const chain = branches.reduceRight((rest, [tested, result]) => bind(answer, tested, call("if", at, answer, result, rest)), otherwise);
+  const chain = branches.reduceRight(
+    (rest, [tested, result]) => bind(answer, tested, call("if", at, answer, result, rest)),
+    otherwise,
+  );
   return bind(value, subject, chain);
 }
 

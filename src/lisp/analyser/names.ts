@@ -7,7 +7,9 @@ import { hintFor } from "./hints.ts";
 import { type Macro, macros } from "./macros.ts";
 import { typeMacros } from "./type-macros.ts";
 
-export const macrosByName: ReadonlyMap<string, Macro> = new Map([...macros, ...typeMacros, ...effectMacros].map((macro) => [macro.name, macro]));
+export const macrosByName: ReadonlyMap<string, Macro> = new Map(
+  [...macros, ...typeMacros, ...effectMacros].map((macro) => [macro.name, macro]),
+);
 
 /** Models use these without a `require`. A program's own aliases come first. */
 const USUAL_ALIASES: ReadonlyMap<string, string> = new Map(

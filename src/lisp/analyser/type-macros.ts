@@ -1,10 +1,26 @@
-import { call, type CollectionForm, type Form, fresh, isSymbol, isText, keywordName, list, literal, malformed, pairs, type SymbolForm, symbol, vector } from "../forms.ts";
+import {
+  type CollectionForm,
+  call,
+  type Form,
+  fresh,
+  isSymbol,
+  isText,
+  keywordName,
+  list,
+  literal,
+  malformed,
+  pairs,
+  type SymbolForm,
+  symbol,
+  vector,
+} from "../forms.ts";
 import { Keyword } from "../values/types.ts";
 import { type Macro, macro } from "./macros.ts";
 
 // Multimethods, protocols and records.
 
-const named = (form: Form | undefined, owner: { at: number }): SymbolForm => (form?.kind === "symbol" ? form : malformed(form ?? owner, "Expected a name here."));
+const named = (form: Form | undefined, owner: { at: number }): SymbolForm =>
+  form?.kind === "symbol" ? form : malformed(form ?? owner, "Expected a name here.");
 
 const keyword = (name: string, at: number): Form => literal(new Keyword(name), at);
 const mapForm = (items: Form[], at: number): Form => ({ kind: "map", items, at });
@@ -21,7 +37,8 @@ function sections(forms: Form[]): [heading: Form, methods: CollectionForm[]][] {
 
 /** Inside a record's method its fields are locals, unless a parameter has the same name. */
 function arity([params, ...body]: Form[], fields: Form[], at: number): Form {
-  if (params?.kind !== "vector" || params.items.length === 0) malformed(params ?? { at }, "A method needs a vector of parameters, the first being the value itself.");
+  if (params?.kind !== "vector" || params.items.length === 0)
+    malformed(params ?? { at }, "A method needs a vector of parameters, the first being the value itself.");
   if (fields.length === 0) return list([params, ...body], at);
   const names = params.items.map(() => fresh(at));
   const own = [mapForm([keyword("keys", at), vector(fields, at)], at), names[0]];
@@ -31,7 +48,8 @@ function arity([params, ...body]: Form[], fields: Form[], at: number): Form {
 
 function extension(type: Form, protocol: Form, methods: CollectionForm[], fields: Form[] = []): Form {
   const { at } = protocol;
-  if (isSymbol(protocol, "Object")) malformed(protocol, "Methods of Object, such as toString, cannot be replaced. Write a function.");
+  if (isSymbol(protocol, "Object"))
+    malformed(protocol, "Methods of Object, such as toString, cannot be replaced. Write a function.");
   const arities = new Map<string, Form[]>();
   for (const method of methods) {
     const [head, ...rest] = method.items;
@@ -49,7 +67,10 @@ function typeKey(form: Form): Form {
   return literal(name.slice(name.lastIndexOf(".") + 1), form.at);
 }
 
-const fieldsOf = (form: Form): SymbolForm[] => (form.kind === "vector" ? form.items.map((field) => named(field, form)) : malformed(form, "A record needs a vector of field names."));
+const fieldsOf = (form: Form): SymbolForm[] =>
+  form.kind === "vector"
+    ? form.items.map((field) => named(field, form))
+    : malformed(form, "A record needs a vector of field names.");
 
 function defrecord([head, declared, ...specs]: Form[], at: number): Form {
   const type = named(head, head);
@@ -57,9 +78,22 @@ function defrecord([head, declared, ...specs]: Form[], at: number): Form {
   const keys = fields.map(({ name }) => keyword(name, at));
   const given = fresh(at);
   const make = (values: Form): Form => call("internal/record", at, type, values);
-  return call("do", at,
+  return call(
+    "do",
+    at,
     call("def", at, type, call("internal/record-type", at, literal(type.name, at), vector(keys, at))),
-    call("defn", at, symbol(`->${type.name}`, at), declared, make(mapForm(keys.flatMap((key, index) => [key, fields[index]]), at))),
+    call(
+      "defn",
+      at,
+      symbol(`->${type.name}`, at),
+      declared,
+      make(
+        mapForm(
+          keys.flatMap((key, index) => [key, fields[index]]),
+          at,
+        ),
+      ),
+    ),
     call("defn", at, symbol(`map->${type.name}`, at), vector([given], at), make(given)),
     call("def", at, symbol(`${type.name}.`, at), symbol(`->${type.name}`, at)),
     ...sections(specs).map(([protocol, methods]) => extension(type, protocol, methods, fields)),
@@ -70,9 +104,13 @@ function defrecord([head, declared, ...specs]: Form[], at: number): Form {
 function defprotocol([head, ...specs]: Form[], at: number): Form {
   const protocol = named(head, head);
   const functions = specs.flatMap((spec) => (spec.kind === "list" ? [named(spec.items[0], spec)] : []));
-  return call("do", at,
+  return call(
+    "do",
+    at,
     call("def", at, protocol, call("internal/protocol", at, literal(protocol.name, at))),
-    ...functions.map((fn) => call("def", at, fn, call("internal/protocol-function", at, protocol, literal(fn.name, at)))),
+    ...functions.map((fn) =>
+      call("def", at, fn, call("internal/protocol-function", at, protocol, literal(fn.name, at))),
+    ),
     call("quote", at, protocol),
   );
 }
@@ -93,14 +131,39 @@ function reify(specs: Form[], at: number): Form {
 }
 
 export const typeMacros: Macro[] = [
-  macro("defmulti", "[name dispatch & options]", "Defines a function that picks a method by the result of dispatch.", defmulti),
-  macro("defmethod", "[multi value & definition]", "Adds the method for one dispatch value, or for :default.", ([multi, tag, ...definition], at) =>
-    call("internal/add-method", at, multi, tag, call("fn", at, ...definition))),
-  macro("defprotocol", "[name & signatures]", "Defines functions that pick a method by their first argument's type.", defprotocol),
-  macro("defrecord", "[name fields & methods]", "Defines a type of map, with ->Name and map->Name to make one.", defrecord),
+  macro(
+    "defmulti",
+    "[name dispatch & options]",
+    "Defines a function that picks a method by the result of dispatch.",
+    defmulti,
+  ),
+  macro(
+    "defmethod",
+    "[multi value & definition]",
+    "Adds the method for one dispatch value, or for :default.",
+    ([multi, tag, ...definition], at) => call("internal/add-method", at, multi, tag, call("fn", at, ...definition)),
+  ),
+  macro(
+    "defprotocol",
+    "[name & signatures]",
+    "Defines functions that pick a method by their first argument's type.",
+    defprotocol,
+  ),
+  macro(
+    "defrecord",
+    "[name fields & methods]",
+    "Defines a type of map, with ->Name and map->Name to make one.",
+    defrecord,
+  ),
   macro("reify", "[& methods]", "A value that implements protocols.", reify),
   macro("extend-type", "[type & methods]", "Implements protocols for one type.", ([type, ...specs], at) =>
-    call("do", at, ...sections(specs).map(([protocol, methods]) => extension(typeKey(type), protocol, methods)))),
-  macro("extend-protocol", "[protocol & methods]", "Implements one protocol for several types.", ([protocol, ...specs], at) =>
-    call("do", at, ...sections(specs).map(([type, methods]) => extension(typeKey(type), protocol, methods)))),
+    call("do", at, ...sections(specs).map(([protocol, methods]) => extension(typeKey(type), protocol, methods))),
+  ),
+  macro(
+    "extend-protocol",
+    "[protocol & methods]",
+    "Implements one protocol for several types.",
+    ([protocol, ...specs], at) =>
+      call("do", at, ...sections(specs).map(([type, methods]) => extension(typeKey(type), protocol, methods))),
+  ),
 ];

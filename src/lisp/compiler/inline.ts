@@ -20,7 +20,10 @@ export function shortcut(name: string, args: readonly string[], scratch: string)
   if (args.length === 1 && name === "dec") return integer(a, `${a} - 1`, scratch);
   const position = name === "nth" ? b : args.length === 1 ? POSITIONS.get(name) : undefined;
   if (position !== undefined) {
-    return { when: `Array.isArray(${a}) && isInt(${position}) && (${scratch} = ${a}[${position}]) !== undefined`, gives: scratch };
+    return {
+      when: `Array.isArray(${a}) && isInt(${position}) && (${scratch} = ${a}[${position}]) !== undefined`,
+      gives: scratch,
+    };
   }
   if (args.length === 1 && name === "count") return { when: `Array.isArray(${a})`, gives: `${a}.length` };
   if (args.length === 1 && name === "not") return { when: `typeof ${a} === "boolean"`, gives: `!${a}` };

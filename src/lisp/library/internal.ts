@@ -45,8 +45,12 @@ export const internal = [
     const named = mapOf(pairs(items));
     return items.length % 2 === 0 ? named : conj(named, items[items.length - 1]);
   }),
-  define("internal/in-order", "[x]", "What a vector pattern with & reads: maps and sets count as sequences.", (value: Value) =>
-    isMap(value) || value instanceof LispSet ? seq(value) : value),
+  define(
+    "internal/in-order",
+    "[x]",
+    "What a vector pattern with & reads: maps and sets count as sequences.",
+    (value: Value) => (isMap(value) || value instanceof LispSet ? seq(value) : value),
+  ),
   define("internal/rest", "[coll n]", "What & binds in a vector pattern.", (coll: Value, skip: number) =>
     seq(drop(skip, coll)),
   ),

@@ -20,7 +20,13 @@ export const weight = (tree: Tree): number => (tree === null ? 0 : tree.size);
 
 type Item = Pick<Node, "key" | "value">;
 
-const node = ({ key, value }: Item, left: Tree, right: Tree): Node => ({ key, value, left, right, size: weight(left) + weight(right) + 1 });
+const node = ({ key, value }: Item, left: Tree, right: Tree): Node => ({
+  key,
+  value,
+  left,
+  right,
+  size: weight(left) + weight(right) + 1,
+});
 
 const outweighs = (heavy: Tree, light: Tree): heavy is Node => weight(heavy) + 1 > 3 * (weight(light) + 1);
 const needsTwoTurns = (inner: Tree, outer: Tree): boolean => weight(inner) + 1 >= 2 * (weight(outer) + 1);
@@ -58,7 +64,8 @@ export function insert(tree: Tree, key: Value, value: Value, order: Order): Node
 
 const least = (tree: Node): Node => (tree.left === null ? tree : least(tree.left));
 
-const withoutLeast = (tree: Node): Tree => (tree.left === null ? tree.right : balanced(tree, withoutLeast(tree.left), tree.right));
+const withoutLeast = (tree: Node): Tree =>
+  tree.left === null ? tree.right : balanced(tree, withoutLeast(tree.left), tree.right);
 
 export function remove(tree: Tree, key: Value, order: Order): Tree {
   if (tree === null) return null;
@@ -85,7 +92,14 @@ function gather(tree: Tree, from: number, to: number, found: Node[]): Node[] {
 }
 
 /** The nodes whose ranks are from `from` up to `to`. The first chunk is small, since `first` is the commonest use. */
-export function between(tree: Tree, from: number, to: number, view: (node: Node) => Value, descending = false, most = 1): Sequence {
+export function between(
+  tree: Tree,
+  from: number,
+  to: number,
+  view: (node: Node) => Value,
+  descending = false,
+  most = 1,
+): Sequence {
   if (from >= to) return EMPTY;
   return new Lazy(() => {
     const length = Math.min(most, to - from);

@@ -6,17 +6,17 @@ import { generating } from "./generating.ts";
 import { maps } from "./maps.ts";
 import { mutable } from "./mutable.ts";
 import { polymorphism } from "./polymorphism.ts";
-import { protocols } from "./protocols.ts";
-import { sets } from "./sets.ts";
-import { sorted } from "./sorted.ts";
-import { state } from "./state.ts";
-import { walking } from "./walking.ts";
 import { positions } from "./positions.ts";
 import { predicates } from "./predicates.ts";
+import { protocols } from "./protocols.ts";
 import { reducing } from "./reducing.ts";
+import { sets } from "./sets.ts";
 import { slicing } from "./slicing.ts";
+import { sorted } from "./sorted.ts";
 import { sorting } from "./sorting.ts";
+import { state } from "./state.ts";
 import { transforming } from "./transforming.ts";
+import { walking } from "./walking.ts";
 
 export const collectionFamilies: Readonly<Record<string, readonly Builtin[]>> = {
   "Equality and kinds": predicates,

@@ -103,7 +103,10 @@ function arrayMaker([name, zero, coerce]: (typeof ELEMENTS)[number]) {
     if (!isNumber(source)) return new FixedArray(toArray(source).map(coerce), coerce);
     const isOne = initial === zero || isNumber(initial) || typeof initial === "boolean" || initial instanceof Char;
     if (isOne) return new FixedArray(filled(source, coerce(initial)), coerce);
-    return new FixedArray(Object.assign(filled(source, zero), toArray(take(source, initial) as Value).map(coerce)), coerce);
+    return new FixedArray(
+      Object.assign(filled(source, zero), toArray(take(source, initial) as Value).map(coerce)),
+      coerce,
+    );
   };
   return define(`${name}-array`, "[size-or-coll] [size item-or-coll]", `A mutable array of ${name} items.`, make);
 }
@@ -127,14 +130,22 @@ function makeArray(type: Value, size: Value, ...sizes: Value[]): Value {
   const typeName = toSource(type).toLowerCase();
   const [, zero, coerce] = ELEMENTS.find(([name]) => typeName === name) ?? ["", null, same];
   if (sizes.length === 0) return new FixedArray(filled(size, zero), coerce);
-  return new FixedArray(filled(size, null).map(() => makeArray(type, sizes[0], ...sizes.slice(1))), same);
+  return new FixedArray(
+    filled(size, null).map(() => makeArray(type, sizes[0], ...sizes.slice(1))),
+    same,
+  );
 }
 
 const copied = (...args: Value[]): Value => new FixedArray(toArray(args[args.length - 1]).slice(), same);
 
 export const mutable = [
   define("transient", "[coll]", "A changeable copy of a vector, map or set.", (coll: Value) => new Transient(coll)),
-  define("persistent!", "[transient]", "The collection that a transient holds.", (target: Value) => transientOf(target).contents),
+  define(
+    "persistent!",
+    "[transient]",
+    "The collection that a transient holds.",
+    (target: Value) => transientOf(target).contents,
+  ),
   changing("conj", "[] [transient & xs]", conjAll),
   changing("assoc", "[transient key value & more]", assocAll),
   changing("dissoc", "[transient & keys]", (coll, ...keys) => keys.reduce((map: Value, key) => dissoc(map, key), coll)),
@@ -143,9 +154,18 @@ export const mutable = [
   ...ELEMENTS.map(arrayMaker),
   define("make-array", "[type size & sizes]", "A mutable array, with one dimension for each size.", makeArray),
   define("into-array", "[coll] [type coll]", "A mutable array of the items.", copied, { aliases: ["to-array"] }),
-  define("to-array-2d", "[colls]", "A mutable array of mutable arrays.", (colls: Value) => copied(toArray(colls).map((coll) => copied(coll)))),
+  define("to-array-2d", "[colls]", "A mutable array of mutable arrays.", (colls: Value) =>
+    copied(toArray(colls).map((coll) => copied(coll))),
+  ),
   define("aget", "[array index & indexes]", "The item of an array at an index.", aget),
-  define("aset", "[array index x & more]", "Sets the item of an array at an index, and gives it.", aset, { aliases: ELEMENTS.slice(0, -1).map(([name]) => `aset-${name}`) }),
+  define("aset", "[array index x & more]", "Sets the item of an array at an index, and gives it.", aset, {
+    aliases: ELEMENTS.slice(0, -1).map(([name]) => `aset-${name}`),
+  }),
   define("alength", "[array]", "The length of an array.", count),
-  define("aclone", "[array]", "A copy of an array.", (array: Value) => new FixedArray(toArray(arrayOf(array).contents).slice(), arrayOf(array).coerce)),
+  define(
+    "aclone",
+    "[array]",
+    "A copy of an array.",
+    (array: Value) => new FixedArray(toArray(arrayOf(array).contents).slice(), arrayOf(array).coerce),
+  ),
 ];

@@ -8,8 +8,21 @@ import { attach, metaOf } from "../../values/metadata.ts";
 import { toSource } from "../../values/print.ts";
 import { Cells, toArray } from "../../values/sequence.ts";
 import { type Row, Table } from "../../values/table.ts";
-import { type Entry, type Fn, isArray, isMap, isRecord, isVector, LispMap, LispSet, Reach, Sequence, Sym, type Value } from "../../values/types.ts";
 import { Trie } from "../../values/trie.ts";
+import {
+  type Entry,
+  type Fn,
+  isArray,
+  isMap,
+  isRecord,
+  isVector,
+  LispMap,
+  LispSet,
+  Reach,
+  Sequence,
+  Sym,
+  type Value,
+} from "../../values/types.ts";
 import { andThen } from "../stage.ts";
 import { Slot } from "./state.ts";
 
@@ -34,7 +47,8 @@ function isA(child: Value, parent: Value): boolean {
 }
 
 function derive(child: Value, parent: Value): null {
-  if (isA(parent, child)) raise("IllegalArgumentException", `Cyclic derivation: ${toSource(parent)} is already a ${toSource(child)}.`);
+  if (isA(parent, child))
+    raise("IllegalArgumentException", `Cyclic derivation: ${toSource(parent)} is already a ${toSource(child)}.`);
   hierarchy().set(hierarchy().value.set([child], HashSet.of([...parentsOf(child), parent])));
   return null;
 }
@@ -59,7 +73,13 @@ function multimethod(name: string, dispatch: Value, fallback: Value): Fn {
     if (nearest) return nearest[1];
     const which = inherited.length > 0 ? "Multiple methods" : "No method";
     const method = inherited.length > 0 ? undefined : methods.value.find(identityOf(fallback));
-    return method?.value ?? raise("IllegalArgumentException", `${which} in multimethod '${name}' for dispatch value: ${tag === null ? "null" : toSource(tag)}`);
+    return (
+      method?.value ??
+      raise(
+        "IllegalArgumentException",
+        `${which} in multimethod '${name}' for dispatch value: ${tag === null ? "null" : toSource(tag)}`,
+      )
+    );
   };
   const classify = toFn(dispatch);
   const multi: Fn = (...args) => andThen(classify(...args), (tag) => toFn(methodFor(tag))(...args));
@@ -87,7 +107,8 @@ function twin(value: Value): Value {
   return wrongType("a collection, symbol or function to attach metadata to", value);
 }
 
-const withMeta = (value: Value, meta: Value): Value => (meta === null || isMap(meta) ? attach(twin(value), meta) : wrongType("a map", meta));
+const withMeta = (value: Value, meta: Value): Value =>
+  meta === null || isMap(meta) ? attach(twin(value), meta) : wrongType("a map", meta);
 
 export const polymorphism = [
   define("derive", "[child parent]", "Makes one tag a kind of another, for isa? and multimethods.", derive),
@@ -95,13 +116,28 @@ export const polymorphism = [
   define("parents", "[tag]", "The tags that this one derives from directly.", (tag: Value) => setOrNil(parentsOf(tag))),
   define("ancestors", "[tag]", "The tags that this one derives from.", (tag: Value) => setOrNil(ancestorsOf(tag))),
   define("descendants", "[tag]", "The tags that derive from this one.", descendantsOf),
-  define("methods", "[multi]", "A multimethod's functions, by dispatch value.", (multi: Value) => mapOf(rowsOf(methodsOf(multi).value))),
-  define("remove-method", "[multi tag]", "Removes one method of a multimethod.", (multi: Value, tag: Value) => changeMethods(multi, (table) => table.delete(identityOf(tag)))),
+  define("methods", "[multi]", "A multimethod's functions, by dispatch value.", (multi: Value) =>
+    mapOf(rowsOf(methodsOf(multi).value)),
+  ),
+  define("remove-method", "[multi tag]", "Removes one method of a multimethod.", (multi: Value, tag: Value) =>
+    changeMethods(multi, (table) => table.delete(identityOf(tag))),
+  ),
   define("with-meta", "[x map]", "An equal value with this metadata.", withMeta),
-  define("vary-meta", "[x f & args]", "An equal value whose metadata is (f metadata args…).", (x: Value, f: Fn, ...args: Value[]) => andThen(f(metaOf(x), ...args), (meta) => withMeta(x, meta))),
+  define(
+    "vary-meta",
+    "[x f & args]",
+    "An equal value whose metadata is (f metadata args…).",
+    (x: Value, f: Fn, ...args: Value[]) => andThen(f(metaOf(x), ...args), (meta) => withMeta(x, meta)),
+  ),
 ];
 
 export const multimethodInternals = [
   define("internal/multi", "[name dispatch default]", "What defmulti defines.", multimethod),
-  define("internal/add-method", "[multi tag method]", "What defmethod does.", (multi: Value, tag: Value, method: Value) => changeMethods(multi, (table) => table.set(identityOf(tag), tag, method))),
+  define(
+    "internal/add-method",
+    "[multi tag method]",
+    "What defmethod does.",
+    (multi: Value, tag: Value, method: Value) =>
+      changeMethods(multi, (table) => table.set(identityOf(tag), tag, method)),
+  ),
 ];

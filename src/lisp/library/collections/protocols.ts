@@ -58,7 +58,10 @@ function protocolFunction(protocol: Protocol, name: string): Fn {
     const method = lookup(protocol.methodsFor(args[0]) ?? null, key);
     if (method !== undefined) return toFn(method)(...args);
     const kind = args[0] instanceof TypedMap ? args[0].type.name : typeName(args[0]);
-    return raise("IllegalArgumentException", `No implementation of method: :${name} of protocol: ${protocol.name} found for ${kind}.`);
+    return raise(
+      "IllegalArgumentException",
+      `No implementation of method: :${name} of protocol: ${protocol.name} found for ${kind}.`,
+    );
   };
   // An implementation that calls a tool may be added later.
   fn.reach = Reach.open;
@@ -77,7 +80,12 @@ function record(type: RecordType, values: Value): Value {
 }
 
 export const protocols = [
-  define("satisfies?", "[protocol x]", "Whether the protocol has been extended to x's type.", (protocol: Value, x: Value) => protocolOf(protocol).methodsFor(x) !== undefined),
+  define(
+    "satisfies?",
+    "[protocol x]",
+    "Whether the protocol has been extended to x's type.",
+    (protocol: Value, x: Value) => protocolOf(protocol).methodsFor(x) !== undefined,
+  ),
   define("record?", "[x]", "Whether x is of a type that defrecord made.", (x: Value) => x instanceof TypedMap),
 ];
 
@@ -85,6 +93,11 @@ export const protocolInternals = [
   define("internal/protocol", "[name]", "What defprotocol defines.", (name: string) => new Protocol(name)),
   define("internal/protocol-function", "[protocol name]", "One function of a protocol.", protocolFunction),
   define("internal/extend", "[type protocol methods]", "Implements a protocol for a type.", extend),
-  define("internal/record-type", "[name fields]", "What defrecord defines.", (name: string, fields: Keyword[]) => new RecordType(name, fields)),
+  define(
+    "internal/record-type",
+    "[name fields]",
+    "What defrecord defines.",
+    (name: string, fields: Keyword[]) => new RecordType(name, fields),
+  ),
   define("internal/record", "[type map]", "A map of a record type.", record),
 ];

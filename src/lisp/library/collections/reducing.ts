@@ -163,7 +163,12 @@ export const reducing = [
     "A sequence of the items, through a transducer if given.",
     sequence,
   ),
-  define("eduction", "[coll] [xform coll] [xform xform coll] [xform xform xform coll] [xform xform xform xform coll]", "A sequence of the items through each transducer.", eduction),
+  define(
+    "eduction",
+    "[coll] [xform coll] [xform xform coll] [xform xform xform coll] [xform xform xform xform coll]",
+    "A sequence of the items through each transducer.",
+    eduction,
+  ),
   define(
     "completing",
     "[f] [f g]",

@@ -18,7 +18,9 @@ const has = (set: LispSet) => (item: Value) => set.get(item) !== undefined;
 
 export function disj(set: Value, items: readonly Value[]): Value {
   if (set === null) return null;
-  return set instanceof LispSet ? items.reduce((left: LispSet, item) => left.delete(item), set) : wrongType("a set", set);
+  return set instanceof LispSet
+    ? items.reduce((left: LispSet, item) => left.delete(item), set)
+    : wrongType("a set", set);
 }
 
 // Each operation walks the smaller side, so that folding many small sets into a large one stays linear.
@@ -41,7 +43,10 @@ export function difference(a: Value, b: Value): Value {
   return disj(ours, ours.size < theirs.size ? toArray(ours).filter(has(theirs)) : toArray(theirs));
 }
 
-const folding = (operate: (a: Value, b: Value) => Value) => (...sets: Value[]): Value => (sets.length === 0 ? HashSet.of([]) : sets.reduce((a, b) => operate(a, b)));
+const folding =
+  (operate: (a: Value, b: Value) => Value) =>
+  (...sets: Value[]): Value =>
+    sets.length === 0 ? HashSet.of([]) : sets.reduce((a, b) => operate(a, b));
 
 const isSubset = (a: Value, b: Value): boolean => toArray(a).every(has(toSet(b)));
 
@@ -66,13 +71,17 @@ const eachRow = (rows: Value, change: (row: Value) => Value): Value => HashSet.o
 
 function index(rows: Value, keys: Value): Value {
   const items = toArray(rows);
-  const grouped = groups(items.map((row) => selectKeys(row, keys)), items);
+  const grouped = groups(
+    items.map((row) => selectKeys(row, keys)),
+    items,
+  );
   return mapOf(entryArray(grouped).map(([key, members]): Entry => [key, toSet(members)]));
 }
 
 function join(left: Value, right: Value, given?: Value): Value {
   if (isEmpty(left) || isEmpty(right)) return HashSet.of([]);
-  const shared = (): Entry[] => keysOf(first(left)).flatMap((key): Entry[] => (lookup(first(right), key) === undefined ? [] : [[key, key]]));
+  const shared = (): Entry[] =>
+    keysOf(first(left)).flatMap((key): Entry[] => (lookup(first(right), key) === undefined ? [] : [[key, key]]));
   const names = given ?? mapOf(shared());
   // Clojure indexes the smaller side, and the other side's values win.
   const [indexed, scanned, mapping] = count(left) <= count(right) ? [left, right, invert(names)] : [right, left, names];
@@ -100,8 +109,17 @@ export const sets = [
   inSet("select", "[pred set]", "The members that pass.", select),
   inSet("rename-keys", "[map names]", "The map with its keys renamed as names says.", renameKeys),
   inSet("map-invert", "[map]", "A map from each value to its key.", invert),
-  inSet("project", "[rows keys]", "The set of the maps with only these keys.", (rows: Value, keys: Value) => eachRow(rows, (row) => selectKeys(row, keys))),
-  inSet("rename", "[rows names]", "The set of the maps with their keys renamed.", (rows: Value, names: Value) => eachRow(rows, (row) => renameKeys(row, names))),
+  inSet("project", "[rows keys]", "The set of the maps with only these keys.", (rows: Value, keys: Value) =>
+    eachRow(rows, (row) => selectKeys(row, keys)),
+  ),
+  inSet("rename", "[rows names]", "The set of the maps with their keys renamed.", (rows: Value, names: Value) =>
+    eachRow(rows, (row) => renameKeys(row, names)),
+  ),
   inSet("index", "[rows keys]", "A map from the values of these keys to the set of the maps that have them.", index),
-  inSet("join", "[left right] [left right names]", "The merged maps that agree on their shared keys, or on those that names pairs.", join),
+  inSet(
+    "join",
+    "[left right] [left right names]",
+    "The merged maps that agree on their shared keys, or on those that names pairs.",
+    join,
+  ),
 ];

@@ -9,7 +9,16 @@ import { toSource } from "../../values/print.ts";
 import { Reduced } from "../../values/reduced.ts";
 import { Lazy } from "../../values/sequence.ts";
 import { Table } from "../../values/table.ts";
-import { type Fn, Keyword, type LispMap, Opaque, type Result, Sequence, truthy, type Value } from "../../values/types.ts";
+import {
+  type Fn,
+  Keyword,
+  type LispMap,
+  Opaque,
+  type Result,
+  Sequence,
+  truthy,
+  type Value,
+} from "../../values/types.ts";
 import { andThen, awaited } from "../stage.ts";
 import { combination } from "./functions.ts";
 import { entryArray, keyValues } from "./maps.ts";
@@ -55,7 +64,8 @@ class Atom extends Opaque {
     const before = this.slot.value;
     this.slot.set(this.valid(value));
     if (!this.watches) return value;
-    for (const [key, watch] of entryArray(this.watches.value)) immediately(toFn(watch)(key, this, before, value), "from a watch");
+    for (const [key, watch] of entryArray(this.watches.value))
+      immediately(toFn(watch)(key, this, before, value), "from a watch");
     return value;
   }
 
@@ -64,7 +74,11 @@ class Atom extends Opaque {
   }
 
   override toData(): never {
-    return raise("IllegalArgumentException", `A mutable ${this.typeName} cannot leave a program as data.`, "Read it with @.");
+    return raise(
+      "IllegalArgumentException",
+      `A mutable ${this.typeName} cannot leave a program as data.`,
+      "Read it with @.",
+    );
   }
 }
 
@@ -87,7 +101,9 @@ class Later extends Opaque {
     if (!settled && this.body) settled = this.settled.set({ value: immediately(this.body(), "from a delay") });
     if (settled && "error" in settled) throw settled.error;
     if (settled) return settled.value;
-    return otherwise === undefined ? raise("IllegalStateException", "This promise has not been delivered, and never will be.") : otherwise;
+    return otherwise === undefined
+      ? raise("IllegalStateException", "This promise has not been delivered, and never will be.")
+      : otherwise;
   }
 
   toText(): string {
@@ -95,9 +111,11 @@ class Later extends Opaque {
   }
 }
 
-const atomOf = (value: Value): Atom => (value instanceof Atom ? value : wrongType("an atom", value, "Pass the atom itself, without @."));
+const atomOf = (value: Value): Atom =>
+  value instanceof Atom ? value : wrongType("an atom", value, "Pass the atom itself, without @.");
 
-const laterOf = (value: Value): Later => (value instanceof Later ? value : wrongType("a delay, future or promise", value));
+const laterOf = (value: Value): Later =>
+  value instanceof Later ? value : wrongType("a delay, future or promise", value);
 
 function swap(target: Value, f: Fn, ...args: Value[]): Result {
   const atom = atomOf(target);
@@ -105,7 +123,11 @@ function swap(target: Value, f: Fn, ...args: Value[]): Result {
   return andThen(f(before, ...args), (value) => {
     // Clojure would call f again, which here could repeat a tool call.
     if (Object.is(atom.slot.value, before)) return atom.reset(value);
-    return raise("IllegalStateException", "The atom changed while the function given to swap! was running.", "Call tools first, then swap! with their results.");
+    return raise(
+      "IllegalStateException",
+      "The atom changed while the function given to swap! was running.",
+      "Call tools first, then swap! with their results.",
+    );
   });
 }
 
@@ -160,36 +182,93 @@ function isRealised(x: Value): boolean {
   return laterOf(x).settled.value !== undefined;
 }
 
-const isA = (name: string) => define(`${name}?`, "[x]", `Whether x is a ${name}.`, (x: Value) => x instanceof Opaque && x.typeName === name);
+const isA = (name: string) =>
+  define(`${name}?`, "[x]", `Whether x is a ${name}.`, (x: Value) => x instanceof Opaque && x.typeName === name);
 
 const VALUES = { carries: "after-first" } as const;
 
 export const state = [
-  define("atom", "[x & options]", "A mutable reference, with an optional :validator. A failed turn undoes its changes.", (x: Value, ...options: Value[]) =>
-    new Atom("atom", x, get(mapOf(keyValues(options)), new Keyword("validator"))), { carries: "all" }),
+  define(
+    "atom",
+    "[x & options]",
+    "A mutable reference, with an optional :validator. A failed turn undoes its changes.",
+    (x: Value, ...options: Value[]) => new Atom("atom", x, get(mapOf(keyValues(options)), new Keyword("validator"))),
+    { carries: "all" },
+  ),
   define("volatile!", "[x]", "The same as an atom.", (x: Value) => new Atom("volatile", x), { carries: "all" }),
-  define("deref", "[reference] [reference ms default]", "The value of an atom, delay, future or promise. Also written @.", deref),
-  define("reset!", "[atom x]", "Sets the atom to x, and gives x.", (atom: Value, x: Value) => atomOf(atom).reset(x), { ...VALUES, aliases: ["vreset!"] }),
-  define("swap!", "[atom f & args]", "Sets the atom to (f value args…), and gives that.", swap, { ...VALUES, aliases: ["vswap!"] }),
-  define("reset-vals!", "[atom x]", "Like reset!, but gives [old new].", (atom: Value, x: Value) => [deref(atom), atomOf(atom).reset(x)], VALUES),
-  define("swap-vals!", "[atom f & args]", "Like swap!, but gives [old new].", (atom: Value, f: Fn, ...args: Value[]) => {
-    const before = deref(atom);
-    return andThen(swap(atom, f, ...args), (value) => [before, value]);
-  }, VALUES),
-  define("compare-and-set!", "[atom old new]", "Sets the atom if it holds old, and says whether it did.", (atom: Value, old: Value, x: Value) => {
-    const holds = equals(deref(atom), old);
-    if (holds) atomOf(atom).reset(x);
-    return holds;
+  define(
+    "deref",
+    "[reference] [reference ms default]",
+    "The value of an atom, delay, future or promise. Also written @.",
+    deref,
+  ),
+  define("reset!", "[atom x]", "Sets the atom to x, and gives x.", (atom: Value, x: Value) => atomOf(atom).reset(x), {
+    ...VALUES,
+    aliases: ["vreset!"],
   }),
-  define("add-watch", "[atom key watch]", "Calls (watch key atom old new) on each change.", (atom: Value, key: Value, watch: Value) => changeWatches(atom, (all) => all.set(key, watch))),
-  define("remove-watch", "[atom key]", "Removes a watch.", (atom: Value, key: Value) => changeWatches(atom, (all) => all.delete(key))),
-  define("memoize", "[f]", "A function that remembers f's result for each list of arguments.", memoize, { combines: true }),
-  define("future-call", "[f]", "Calls f at once, and gives a future of its result. For parallel calls use pmap or pcalls.", stepwise(future)),
+  define("swap!", "[atom f & args]", "Sets the atom to (f value args…), and gives that.", swap, {
+    ...VALUES,
+    aliases: ["vswap!"],
+  }),
+  define(
+    "reset-vals!",
+    "[atom x]",
+    "Like reset!, but gives [old new].",
+    (atom: Value, x: Value) => [deref(atom), atomOf(atom).reset(x)],
+    VALUES,
+  ),
+  define(
+    "swap-vals!",
+    "[atom f & args]",
+    "Like swap!, but gives [old new].",
+    (atom: Value, f: Fn, ...args: Value[]) => {
+      const before = deref(atom);
+      return andThen(swap(atom, f, ...args), (value) => [before, value]);
+    },
+    VALUES,
+  ),
+  define(
+    "compare-and-set!",
+    "[atom old new]",
+    "Sets the atom if it holds old, and says whether it did.",
+    (atom: Value, old: Value, x: Value) => {
+      const holds = equals(deref(atom), old);
+      if (holds) atomOf(atom).reset(x);
+      return holds;
+    },
+  ),
+  define(
+    "add-watch",
+    "[atom key watch]",
+    "Calls (watch key atom old new) on each change.",
+    (atom: Value, key: Value, watch: Value) => changeWatches(atom, (all) => all.set(key, watch)),
+  ),
+  define("remove-watch", "[atom key]", "Removes a watch.", (atom: Value, key: Value) =>
+    changeWatches(atom, (all) => all.delete(key)),
+  ),
+  define("memoize", "[f]", "A function that remembers f's result for each list of arguments.", memoize, {
+    combines: true,
+  }),
+  define(
+    "future-call",
+    "[f]",
+    "Calls f at once, and gives a future of its result. For parallel calls use pmap or pcalls.",
+    stepwise(future),
+  ),
   define("promise", "[]", "A value that is delivered later.", () => new Later("promise")),
   define("deliver", "[promise x]", "Gives a promise its value, once.", deliver, VALUES),
-  define("force", "[x]", "The value of a delay, or x itself.", (x: Value) => (x instanceof Later && x.typeName === "delay" ? x.read() : x)),
-  define("realized?", "[x]", "Whether a delay, future, promise or lazy sequence has its value.", isRealised, { aliases: ["future-done?"] }),
+  define("force", "[x]", "The value of a delay, or x itself.", (x: Value) =>
+    x instanceof Later && x.typeName === "delay" ? x.read() : x,
+  ),
+  define("realized?", "[x]", "Whether a delay, future, promise or lazy sequence has its value.", isRealised, {
+    aliases: ["future-done?"],
+  }),
   ...["volatile", "delay", "future"].map(isA),
 ];
 
-export const delaying = define("internal/delay", "[body]", "The body of a delay.", (body: Fn) => new Later("delay", body));
+export const delaying = define(
+  "internal/delay",
+  "[body]",
+  "The body of a delay.",
+  (body: Fn) => new Later("delay", body),
+);

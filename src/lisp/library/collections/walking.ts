@@ -2,12 +2,24 @@ import { define, type Implementation } from "../../builtin.ts";
 import { spend } from "../../machine.ts";
 import { drive } from "../../suspension.ts";
 import { lookup, mapOf } from "../../values/access.ts";
+import { HashMap } from "../../values/hashed.ts";
 import { equals } from "../../values/identity.ts";
 import { inheriting } from "../../values/metadata.ts";
 import { isEmpty, listOf, toArray } from "../../values/sequence.ts";
 import { TypedMap } from "../../values/typed.ts";
-import { type Entry, type Fn, isMap, isSequential, isVector, Keyword, LispSet, look, type Result, Sequence, type Value } from "../../values/types.ts";
-import { HashMap } from "../../values/hashed.ts";
+import {
+  type Entry,
+  type Fn,
+  isMap,
+  isSequential,
+  isVector,
+  Keyword,
+  LispSet,
+  look,
+  type Result,
+  Sequence,
+  type Value,
+} from "../../values/types.ts";
 import { andThen, collect, mapping } from "../stage.ts";
 import { empty, into } from "./building.ts";
 import { entryArray } from "./maps.ts";
@@ -22,12 +34,21 @@ function rebuilt(form: Value, items: Value[]): Value {
 function walk(inner: Fn, outer: Fn, form: Value): Result {
   spend(2);
   if (!isSequential(look(form)) && !isMap(form) && !(form instanceof LispSet)) return outer(form);
-  return andThen(drive(collect(mapping(inner), toArray(form))), (items) => outer(inheriting(form, rebuilt(form, items as Value[]))));
+  return andThen(drive(collect(mapping(inner), toArray(form))), (items) =>
+    outer(inheriting(form, rebuilt(form, items as Value[]))),
+  );
 }
 
 const postwalk = (f: Fn, form: Value): Result => walk((item) => postwalk(f, item), f, form);
 
-const prewalk = (f: Fn, form: Value): Result => andThen(f(form), (changed) => walk((item) => prewalk(f, item), (item) => item, changed));
+const prewalk = (f: Fn, form: Value): Result =>
+  andThen(f(form), (changed) =>
+    walk(
+      (item) => prewalk(f, item),
+      (item) => item,
+      changed,
+    ),
+  );
 
 const replacing = (walker: typeof postwalk) => (substitutes: Value, form: Value) =>
   walker((item) => {
@@ -36,7 +57,10 @@ const replacing = (walker: typeof postwalk) => (substitutes: Value, form: Value)
   }, form);
 
 const rekeying = (change: (key: Value) => Value) => (form: Value) =>
-  postwalk((item) => (isMap(item) ? mapOf(entryArray(item).map(([key, value]): Entry => [change(key), value])) : item), form);
+  postwalk(
+    (item) => (isMap(item) ? mapOf(entryArray(item).map(([key, value]): Entry => [change(key), value])) : item),
+    form,
+  );
 
 type Sides = [onlyFirst: Value, onlySecond: Value, both: Value];
 
@@ -46,7 +70,8 @@ function diffKeyed(a: Value, b: Value, keys: readonly Value[]): Entry[][] {
   for (const key of keys) {
     const [ours, theirs] = [lookup(a, key), lookup(b, key)];
     const [onlyOurs, onlyTheirs, both] = diff(ours ?? null, theirs ?? null);
-    const isShared = ours !== undefined && theirs !== undefined && (both !== null || (ours === null && theirs === null));
+    const isShared =
+      ours !== undefined && theirs !== undefined && (both !== null || (ours === null && theirs === null));
     if (ours !== undefined && (onlyOurs !== null || !isShared)) sides[0].push([key, onlyOurs]);
     if (theirs !== undefined && (onlyTheirs !== null || !isShared)) sides[1].push([key, onlyTheirs]);
     if (isShared) sides[2].push([key, both]);
@@ -63,7 +88,8 @@ function sparse(entries: Entry[]): Value {
 function diff(a: Value, b: Value): Sides {
   spend(4);
   if (equals(a, b)) return [null, null, a];
-  const assemble = (sides: Entry[][], build: (entries: Entry[]) => Value) => sides.map((entries) => (entries.length > 0 ? build(entries) : null)) as Sides;
+  const assemble = (sides: Entry[][], build: (entries: Entry[]) => Value) =>
+    sides.map((entries) => (entries.length > 0 ? build(entries) : null)) as Sides;
   if (a instanceof LispSet && b instanceof LispSet) {
     return [difference(a, b), difference(b, a), intersection(a, b)].map((set) => (isEmpty(set) ? null : set)) as Sides;
   }
@@ -76,15 +102,41 @@ function diff(a: Value, b: Value): Sides {
   return assemble(diffKeyed(ours, theirs, [...(ours.length > theirs.length ? ours : theirs).keys()]), sparse);
 }
 
-const inWalk = (name: string, usage: string, doc: string, run: Implementation) => define(`clojure.walk/${name}`, usage, doc, run, { aliases: [name] });
+const inWalk = (name: string, usage: string, doc: string, run: Implementation) =>
+  define(`clojure.walk/${name}`, usage, doc, run, { aliases: [name] });
 
 export const walking = [
-  inWalk("walk", "[f g form]", "Rebuilds a collection with f applied to each item, then applies g to the result.", walk),
+  inWalk(
+    "walk",
+    "[f g form]",
+    "Rebuilds a collection with f applied to each item, then applies g to the result.",
+    walk,
+  ),
   inWalk("postwalk", "[f form]", "Replaces every part of nested data with f of it, innermost first.", postwalk),
   inWalk("prewalk", "[f form]", "Replaces every part of nested data with f of it, outermost first.", prewalk),
-  inWalk("postwalk-replace", "[substitutes form]", "Replaces the parts that are keys of the map, innermost first.", replacing(postwalk)),
-  inWalk("prewalk-replace", "[substitutes form]", "Replaces the parts that are keys of the map, outermost first.", replacing(prewalk)),
-  inWalk("keywordize-keys", "[form]", "Turns string keys into keywords, at every depth.", rekeying((key) => (typeof key === "string" ? new Keyword(key) : key))),
-  inWalk("stringify-keys", "[form]", "Turns keyword keys into strings, at every depth.", rekeying((key) => (key instanceof Keyword ? key.name.slice(key.name.indexOf("/") + 1) : key))),
+  inWalk(
+    "postwalk-replace",
+    "[substitutes form]",
+    "Replaces the parts that are keys of the map, innermost first.",
+    replacing(postwalk),
+  ),
+  inWalk(
+    "prewalk-replace",
+    "[substitutes form]",
+    "Replaces the parts that are keys of the map, outermost first.",
+    replacing(prewalk),
+  ),
+  inWalk(
+    "keywordize-keys",
+    "[form]",
+    "Turns string keys into keywords, at every depth.",
+    rekeying((key) => (typeof key === "string" ? new Keyword(key) : key)),
+  ),
+  inWalk(
+    "stringify-keys",
+    "[form]",
+    "Turns keyword keys into strings, at every depth.",
+    rekeying((key) => (key instanceof Keyword ? key.name.slice(key.name.indexOf("/") + 1) : key)),
+  ),
   define("clojure.data/diff", "[a b]", "[only in a, only in b, in both], at every depth.", diff),
 ];
