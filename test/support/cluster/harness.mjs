@@ -1,6 +1,6 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
+import { mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { createServer } from "node:http";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
@@ -60,8 +60,9 @@ export class Rig {
   async redis(flags = [], { sentinel, port } = {}) {
     port ??= await freePort();
     const dir = this.folder();
-    const config = sentinel ? join(dir, "sentinel.conf") : path("../../../redis.conf");
-    if (sentinel) writeFileSync(config, sentinel.join("\n"));
+    // A copy, because a failover rewrites the config file of every server that takes part.
+    const config = join(dir, "redis.conf");
+    writeFileSync(config, sentinel?.join("\n") ?? readFileSync(path("../../../redis.conf")));
     const args = [
       config,
       "--bind",
