@@ -10,6 +10,7 @@ import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { parseArgs } from "node:util";
 import { createRuntime } from "../dist/index.js";
+import { Transaction } from "../dist/ledger/database.js";
 import { journalledTurns, ORDERS, recordsOf, ruleOnDoubts, runMission, world } from "../test/ledger/world.mjs";
 
 const LANES = ["plain-1", "plain-2", "idempotent-1", "idempotent-2"];
@@ -95,6 +96,8 @@ async function chaos(kind, kills) {
   try {
     while (counts.kills < kills) {
       await killOneHost({ folder, store, next });
+      // A commit that the host died in, and never heard back from, may show in LMDB only once another writer comes.
+      await rt.host.database.commit(new Transaction());
       for (const lane of LANES) while (await audit(`${lane}-${next[lane]}`)) next[lane]++;
       if (++counts.kills % 50 === 0) console.error(`${kind}: ${counts.kills} kills`);
     }
@@ -119,5 +122,10 @@ else {
     kinds.every((kind) => kind === "folder" || kind === "redis"),
     "--store is folder or redis.",
   );
-  await Promise.all(kinds.map((kind) => chaos(kind, Math.ceil(Number(values.kills) / kinds.length))));
+  const each = Math.ceil(Number(values.kills) / kinds.length);
+  const fail = (error) => {
+    console.error(error);
+    process.exitCode = 1;
+  };
+  await Promise.all(kinds.map((kind) => chaos(kind, each).catch(fail)));
 }

@@ -1,6 +1,6 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { mkdtempSync, rmSync } from "node:fs";
+import { copyFileSync, mkdtempSync, rmSync } from "node:fs";
 import { createServer } from "node:net";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
@@ -15,16 +15,20 @@ export async function freePort() {
   return port;
 }
 
-/** A real redis-server on loopback, with the shipped settings and then `flags`. */
-export async function startRedis(flags = []) {
+/** A real redis-server on loopback, with the shipped settings and then `flags`. `wrapper` is a command that runs it. */
+export async function startRedis(flags = [], wrapper = []) {
   const port = await freePort();
   const dir = mkdtempSync(join(tmpdir(), "onceover-redis-"));
+  // A server rewrites its config file when it is promoted, so it is never given the shipped one.
+  const conf = join(dir, "redis.conf");
+  copyFileSync(CONF, conf);
   let child;
   const server = {
     port,
     url: `redis://127.0.0.1:${port}`,
-    async start() {
-      child = spawn("redis-server", [CONF, "--bind", "127.0.0.1", "--port", port, "--dir", dir, ...flags]);
+    async start(within = wrapper) {
+      const [program, ...args] = [...within, "redis-server"];
+      child = spawn(program, [...args, conf, "--bind", "127.0.0.1", "--port", port, "--dir", dir, ...flags]);
       let log = "";
       await new Promise((resolve, reject) => {
         child.on("error", reject).on("exit", () => reject(new Error(`redis-server ended:\n${log}`)));

@@ -1,5 +1,6 @@
 import { mkdirSync, realpathSync } from "node:fs";
 import { join } from "node:path";
+import { setImmediate } from "node:timers/promises";
 import { open, type RootDatabaseOptionsWithPath } from "lmdb";
 import { type Change, LEDGER_FILE, type Store, type StoredRecord } from "./store.ts";
 
@@ -31,6 +32,8 @@ function openEnvironment(folder: string): Store {
   const options = {
     path: join(folder, LEDGER_FILE),
     overlappingSync: false,
+    // Its batch has a promise that nobody holds, whose rejection on a full disk would end the process.
+    eventTurnBatching: false,
     permissionsMode: 0o600,
     maxReaders: 1024,
   };
@@ -72,10 +75,16 @@ function openEnvironment(folder: string): Store {
   return {
     // A child transaction is rolled back if anything in it throws.
     commit: (changes) =>
-      root.childTransaction(() => {
-        const now = Date.now();
-        return { now, applied: changes.map((change) => apply(change, now)) };
-      }),
+      root
+        .childTransaction(() => {
+          const now = Date.now();
+          return { now, applied: changes.map((change) => apply(change, now)) };
+        })
+        .catch(async (error: Error & { commitError?: Promise<never> }) => {
+          // The reason, such as a full disk, is a second rejection, which must be handled too.
+          await Promise.race([error.commitError, setImmediate()]);
+          throw error;
+        }),
     read: (keys) => fresh(() => ({ now: Date.now(), records: keys.map((key) => decode(records.get(key))) })),
     log: (name, from, limit) =>
       fresh(() => [...logs.getRange({ start: [name, from], end: [name, from + limit] })].map(({ value }) => value)),

@@ -1,0 +1,61 @@
+import fc from "fast-check";
+import { expect, it } from "vitest";
+import { canonical } from "../../src/data/canonical.ts";
+import { toData } from "../../src/data/convert.ts";
+import { Packed, pack, unpack } from "../../src/data/pack.ts";
+
+const again = (value) => unpack(pack(value));
+const many = (value) => Array(20).fill(value);
+
+/** Long arrays are stored as columns, dictionaries or typed arrays, each of which could spoil a value in its own way. */
+function expectKept(value) {
+  for (const placed of [value, { value }, many(value), many({ value }), [...many(1), value]]) {
+    expect(again(placed)).toEqual(placed);
+    expect(again([new Packed(placed)])).toEqual([placed]);
+  }
+}
+
+it("keeps __proto__ as a key, and changes no prototype", () => {
+  const value = JSON.parse('{"__proto__": {"admin": true}, "constructor": 1, "toJSON": 2}');
+  for (const kept of [again(value), again(many(value))[19]]) {
+    expect(Object.entries(kept)).toEqual(Object.entries(value));
+    expect(Object.getPrototypeOf(kept)).toBe(Object.prototype);
+  }
+});
+
+it("keeps lone surrogates, in values and keys, short and long", () => {
+  for (const text of ["\ud800", `${"x".repeat(200)}\udfff`, "\ufeffmark", `\ufeff${"é".repeat(200)}`])
+    expectKept({ [text]: text });
+});
+
+it("keeps negative zero, and numbers that are not finite", () => {
+  for (const number of [-0, Number.NaN, -Infinity, 2 ** 53, 2 ** 32, -(2 ** 31) - 1, 0.1]) expectKept(number);
+});
+
+it("keeps integers at and past 64 bits", () => {
+  for (const integer of [2n ** 53n + 1n, 2n ** 63n, -(2n ** 63n), 2n ** 64n, -(2n ** 64n) - 1n, 10n ** 400n])
+    expectKept(integer);
+});
+
+it("keeps the order of keys, which a write's identity ignores", () => {
+  expect(Object.keys(again({ b: 1, a: 2 }))).toEqual(["b", "a"]);
+  expect(canonical({ b: 1, a: 2 })).toBe(canonical({ a: 2, b: 1 }));
+});
+
+it("gives bytes that no later packing changes, and values that do not share their bytes", () => {
+  const bytes = pack({ text: "first", numbers: many(7) });
+  for (let round = 0; round < 200; round++) pack("x".repeat(round * 100));
+  const value = unpack(bytes);
+  bytes.fill(0);
+  expect(value).toEqual({ text: "first", numbers: many(7) });
+});
+
+it("gives back any data", () => {
+  const anything = fc
+    .anything({ withBigInt: true, stringUnit: "binary", maxKeys: 20, maxDepth: 2 })
+    .map((value) => toData(value));
+  fc.assert(
+    fc.property(anything, (data) => void expect(canonical(again(data))).toBe(canonical(data))),
+    { seed: 1, numRuns: 200 },
+  );
+});

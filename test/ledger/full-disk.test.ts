@@ -1,0 +1,71 @@
+import { spawnSync } from "node:child_process";
+import { expect, it, onTestFinished } from "vitest";
+import { startRedis } from "../support/redis.ts";
+import { counted, onEachStore, scratchFolder, startRuntime } from "../support/runtime.ts";
+
+const DIST = new URL("../../dist/index.js", import.meta.url).href;
+const PROGRAM = "(doseq [id (range 60)] (tool/pay {:id id :note data/note}))";
+const OPTIONS = { mission: "m", data: { note: "x".repeat(20_000) } };
+const IDS = Array.from({ length: 60 }, (_, id) => id);
+
+/** A limit on the size of a file fails a write as a full disk does, and needs no privilege. */
+const limited = (blocks) => ["sh", "-c", `trap "" XFSZ; ulimit -f ${blocks}; exec "$@"`, "sh"];
+
+/** Runs the mission again with room to spare. `paid` is what the service had seen before. */
+async function recover(store, paid) {
+  expect(paid.length).toBeGreaterThan(0);
+  expect(paid.length).toBeLessThan(IDS.length);
+  const pay = counted({ run: ({ id }) => paid.push(id) });
+  const rt = await startRuntime({ tools: { pay }, store });
+  for (const { id, args } of (await rt.eval(PROGRAM, OPTIONS)).rows ?? [])
+    await rt.ledger.resolve(id, paid.includes(args.id) ? { done: 1 } : { notDone: true });
+  expect((await rt.eval(PROGRAM, OPTIONS)).status).toBe("returned");
+  expect(paid).toEqual(IDS);
+}
+
+it("a folder whose disk fills stops the mission, which goes on later with no write doubled", async () => {
+  const store = scratchFolder();
+  const script = `
+    import { createRuntime, tool } from ${JSON.stringify(DIST)};
+    const paid = [];
+    const rt = await createRuntime({ store: process.argv[1], tools: { pay: tool({ run: ({ id }) => paid.push(id) }) } });
+    const { error } = await rt.eval(${JSON.stringify(PROGRAM)}, ${JSON.stringify(OPTIONS)});
+    await rt.close();
+    console.log(JSON.stringify({ error, paid }));`;
+  const [shell, ...args] = [...limited(2000), process.execPath, "--input-type=module", "-e", script, store];
+  const { status, stdout, stderr } = spawnSync(shell, args, { encoding: "utf8", timeout: 100_000 });
+  expect(status, stderr).toBe(0);
+  const { error, paid } = JSON.parse(stdout);
+  expect(error).toMatchObject({
+    reason: "store-unavailable",
+    message: expect.stringMatching(/too large|output error|space/i),
+  });
+  await recover(store, paid);
+});
+
+it("a Redis whose disk fills stops the mission, which goes on later with no write doubled", async () => {
+  const server = await startRedis([], limited(2000));
+  onTestFinished(server.stop);
+  const paid = [];
+  const rt = await startRuntime({ tools: { pay: counted({ run: ({ id }) => paid.push(id) }) }, store: server.url });
+  expect((await rt.eval(PROGRAM, { ...OPTIONS, limits: { leaseMs: 1000 } })).error.reason).toBe("store-unavailable");
+  await rt.close();
+  await server.kill();
+  await server.start([]);
+  await recover(server.url, paid);
+});
+
+onEachStore("a store that fails for a while", (newStore) => {
+  it("is given the result and the outcome that it missed, so there is no doubt and no lease to wait out", async () => {
+    let isDown = false;
+    const pay = counted({ run: () => (isDown = true) });
+    const rt = await startRuntime({ tools: { pay }, store: await newStore(), limits: { leaseMs: 3_600_000 } });
+    const { connection } = rt.host.database;
+    const commit = connection.commit.bind(connection);
+    connection.commit = (change) => (isDown ? Promise.reject(new Error("down")) : commit(change));
+    const run = () => rt.eval("(tool/pay {})", { mission: "m" });
+    expect(await run()).toMatchObject({ status: "runtime-failure", effects: [{ state: "attempted" }] });
+    isDown = false;
+    expect([(await run()).value, pay.calls.length]).toEqual([true, 1]);
+  });
+});

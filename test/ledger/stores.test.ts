@@ -1,0 +1,143 @@
+import { execFile } from "node:child_process";
+import { readdirSync, statSync } from "node:fs";
+import { join } from "node:path";
+import { promisify } from "node:util";
+import { expect, it, onTestFinished } from "vitest";
+import { pack } from "../../src/data/pack.ts";
+import { decode } from "../../src/ledger/format.ts";
+import { storeOpener } from "../../src/ledger/stores/open.ts";
+import { onEachStore, scratchFolder } from "../support/runtime.ts";
+
+const DIST = new URL("../../dist/index.js", import.meta.url).href;
+const bytes = (text) => Buffer.from(text, "latin1");
+const texts = (items) => items.map((item) => Buffer.from(item).toString("latin1"));
+let stamps = 0;
+const change = (parts) => ({
+  stamp: `s${stamps++}`,
+  expect: [],
+  put: [],
+  touch: [],
+  append: [],
+  eraseLogs: [],
+  index: [],
+  ...parts,
+});
+
+async function open(location) {
+  const store = await storeOpener(location)();
+  onTestFinished(() => store.close());
+  return store;
+}
+
+onEachStore("a store", (newStore) => {
+  it("applies each change of a batch in order, wholly or not at all", async () => {
+    const store = await open(await newStore());
+    const first = change({ expect: [["a", null]], put: [["a", bytes("\x00\xff")]] });
+    const { applied, now } = await store.commit([
+      first,
+      change({
+        expect: [
+          ["b", null],
+          ["a", null],
+        ],
+        put: [["b", bytes("no")]],
+        append: [["log", bytes("no")]],
+        index: [["i", "no", true]],
+      }),
+      change({ expect: [["a", first.stamp]], put: [["c", bytes("yes")]] }),
+      change({ put: [["c", null]], touch: ["missing"] }),
+    ]);
+    expect(applied).toEqual([true, false, true, true]);
+    const { records } = await store.read(["a", "b", "c", "missing"]);
+    expect(records).toEqual([
+      { stamp: first.stamp, at: now, bytes: bytes("\x00\xff") },
+      undefined,
+      undefined,
+      undefined,
+    ]);
+    expect([await store.log("log", 0, 9), await store.count("i")]).toEqual([[], 0]);
+    const touched = await store.commit([change({ touch: ["a"] })]);
+    expect((await store.read(["a"])).records).toEqual([{ ...records[0], at: touched.now }]);
+  });
+
+  it("keeps logs and indexes apart from those whose names they begin, and pages both ways", async () => {
+    const store = await open(await newStore());
+    const append = [
+      ["l", "1"],
+      ["l", "2"],
+      ["l2", "x"],
+      ["l", "3"],
+    ].map(([log, text]) => [log, bytes(text)]);
+    const index = [
+      ["i", "b", true],
+      ["i", "a", true],
+      ["i", "d", true],
+      ["i", "c", true],
+      ["i/2", "z", true],
+      ["i", "d", false],
+    ];
+    await store.commit([change({ append, index })]);
+    expect([texts(await store.log("l", 1, 9)), await store.log("l", 0, 0)]).toEqual([["2", "3"], []]);
+    expect([await store.scan("i", { limit: 2 }), await store.scan("i", { after: "b", limit: 9 })]).toEqual([
+      ["a", "b"],
+      ["c"],
+    ]);
+    expect([await store.scan("i", { after: "c", limit: 9, reverse: true }), await store.count("i")]).toEqual([
+      ["b", "a"],
+      3,
+    ]);
+    await store.commit([change({ eraseLogs: ["l"], append: [["l", bytes("4")]] })]);
+    expect([texts(await store.log("l", 0, 9)), texts(await store.log("l2", 0, 9))]).toEqual([["4"], ["x"]]);
+  });
+
+  it("gives each contested key to one of two users, and outlives the one that closes first", async () => {
+    const location = await newStore();
+    const [first, second] = [await storeOpener(location)(), await open(location)];
+    const claim = async (store, key) =>
+      (await store.commit([change({ expect: [[key, null]], put: [[key, bytes("x")]] })])).applied[0];
+    const races = Array.from({ length: 50 }, (_, key) =>
+      Promise.all([claim(first, `k${key}`), claim(second, `k${key}`)]),
+    );
+    for (const wins of await Promise.all(races)) expect(wins.sort()).toEqual([false, true]);
+    await first.close();
+    expect([await claim(second, "k1"), await claim(second, "new")]).toEqual([false, true]);
+  });
+
+  it("keeps a script alive while it waits, and not once it is idle", async () => {
+    const script = `
+      import { createClient, createRuntime, tool } from ${JSON.stringify(DIST)};
+      const store = process.argv[1];
+      const rt = await createRuntime({ store, tools: { pay: tool({ run: () => "paid" }) } });
+      const { value } = await rt.eval("(tool/pay {})");
+      console.log(value, (await (await createClient({ store })).ledger.list()).length);`;
+    const { stdout } = await promisify(execFile)(
+      process.execPath,
+      ["--input-type=module", "-e", script, await newStore()],
+      { timeout: 100_000 },
+    );
+    expect(stdout).toBe("paid 1\n");
+  });
+});
+
+it("keeps a folder's files from other users", async () => {
+  const folder = join(scratchFolder(), "store");
+  await (await open(folder)).commit([change({ put: [["a", bytes("x")]] })]);
+  const modes = [".", ...readdirSync(folder)].map((name) => statSync(join(folder, name)).mode & 0o777);
+  expect(modes).toEqual([0o700, 0o600, 0o600]);
+});
+
+it("refuses a mistyped address, without quoting it, where a folder would be a second ledger", () => {
+  for (const location of [
+    "",
+    "localhost:6379",
+    "redis:/:hunter2@127.0.0.1",
+    " redis://:hunter2@127.0.0.1",
+    "redis://me:12/hunter2@127.0.0.1",
+  ]) {
+    expect(() => storeOpener(location)).toThrow(/^(A store is a folder|The Redis URL is not valid)(?!.*hunter2)/);
+  }
+});
+
+it("refuses a record in a later format", () => {
+  expect(() => decode(pack([99, {}]))).toThrow(/format 99.*Upgrade/);
+});
