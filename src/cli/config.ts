@@ -6,6 +6,7 @@ import { DEFAULT_STORE, isRedisUrl } from "../ledger/stores/open.ts";
 import type { PreludeSpec } from "../preludes/prelude.ts";
 import type { RuntimeOptions } from "../runtime/options.ts";
 import { createRuntime, type Runtime } from "../runtime/runtime.ts";
+import { locatedIn } from "../upstreams/options.ts";
 import { CONFIG_NAMES } from "./config-names.ts";
 import { exitWhenDone, onStopSignal } from "./lifetime.ts";
 
@@ -65,6 +66,7 @@ export async function loadConfig(command: Command): Promise<RuntimeOptions> {
   return {
     ...options,
     preludes,
+    upstreams: options.upstreams && locatedIn(resolve(dirname(path ?? ".")), options.upstreams),
     store: flags.store ?? (isRedisUrl(store) ? store : resolve(dirname(path ?? "."), store)),
   };
 }

@@ -1,4 +1,5 @@
 import type { Agent } from "../callables/agent.ts";
+import { serversIn } from "../callables/servers.ts";
 import { KEY_ARGUMENT, type Tool } from "../callables/tool.ts";
 import { identify } from "../ledger/identity.ts";
 import { addressOf, type CallEntry, type Journal } from "../ledger/journal.ts";
@@ -95,6 +96,7 @@ export class Gate {
     if (request.kind === "agent") return this.services.agent(this, request, frame);
     if (request.kind !== "tool") return this.services.other(this, request, frame);
     const granted = frame.grants.find(request.name);
+    if (!granted && request.name === "servers") return { reply: { value: serversIn(frame.grants) } };
     if (!granted) return { reply: refusal("unknown-tool", frame.grants.refusal(request.name)) };
     const { name, callable } = granted;
     if (callable.kind === "agent") return this.services.agent(this, request, frame, { name, agent: callable });

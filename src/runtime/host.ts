@@ -3,6 +3,7 @@ import { LedgerActor } from "../actors/ledger.ts";
 import { SandboxPool } from "../actors/sandbox-pool.ts";
 import { refuseUnknownOptions } from "../callables/descriptor.ts";
 import { type Callable, Grants } from "../callables/grants.ts";
+import type { Tool } from "../callables/tool.ts";
 import { Database } from "../ledger/database.ts";
 import { DEFAULT_STORE, storeOpener } from "../ledger/stores/open.ts";
 import { Cancellation } from "../missions/cancellation.ts";
@@ -13,6 +14,7 @@ import { checkPolicies } from "../plans/policies.ts";
 import { startRoot } from "../supervisors/actor.ts";
 import { type Policy, Supervisor } from "../supervisors/supervisor.ts";
 import { RUNTIME_OPTIONS, type RuntimeOptions } from "./options.ts";
+import { usePreludes } from "./preludes.ts";
 
 /** The root never gives up: when a branch escalates, its callers are told, and later callers get a fresh one. */
 export const ROOT_POLICY: Policy = {
@@ -23,7 +25,7 @@ export const ROOT_POLICY: Policy = {
 
 const MOST_SANDBOXES = 8;
 
-function grantsFor({ tools = {}, agents = {} }: RuntimeOptions): Grants {
+function grantsFor(tools: Record<string, Tool>, agents: RuntimeOptions["agents"] = {}): Grants {
   const callables = new Map<string, Callable>();
   for (const [kind, named] of [
     ["tool", tools],
@@ -35,46 +37,63 @@ function grantsFor({ tools = {}, agents = {} }: RuntimeOptions): Grants {
       callables.set(name, callable);
     }
   }
-  const grants = new Grants(callables);
-  for (const [name, wanted] of Object.entries(agents)) {
-    const narrowed = grants.narrow(wanted);
-    if ("missing" in narrowed)
-      throw new TypeError(`The agent ${name} cannot be given its tools. ${grants.refusal(narrowed.missing)}`);
-  }
-  return grants;
+  return new Grants(callables);
 }
 
-/** Builds and starts the supervision tree. It stops in reverse: missions, then sandboxes, then the ledger. */
-export function startHost(options: RuntimeOptions): { host: Host; root: Supervisor } {
+/** Gives the host its tools, and new ones whenever an upstream's list changes. */
+async function equip(host: Host, options: RuntimeOptions, connections: Supervisor): Promise<void> {
+  const grant = (upstreamTools: Record<string, Tool>): void => {
+    const clash = Object.keys(options.tools ?? {}).find((name) => Object.hasOwn(upstreamTools, name));
+    if (clash) throw new TypeError(`${clash} is the name of both a tool and an upstream's tool.`);
+    host.grants = grantsFor({ ...options.tools, ...upstreamTools }, options.agents).withLibrary(host.grants.library);
+    host.secrets = [...new Set([...host.grants.callables.values()].flatMap((callable) => callable.secrets))];
+  };
+  if (!options.upstreams) grant({});
+  else await (await import("../upstreams/start.ts")).startUpstreams(options.upstreams, connections, grant);
+  for (const [name, wanted] of Object.entries(options.agents ?? {})) {
+    const narrowed = host.grants.narrow(wanted);
+    if ("missing" in narrowed) {
+      throw new TypeError(`The agent ${name} cannot be given its tools. ${host.grants.refusal(narrowed.missing)}`);
+    }
+    host.aliases.admit(wanted.model);
+  }
+}
+
+export interface Started {
+  host: Host;
+  root: Supervisor;
+}
+
+/** Builds and starts the supervision tree. It stops in reverse: missions, sandboxes, upstreams, then the ledger. */
+export async function startHost(options: RuntimeOptions): Promise<Started> {
   refuseUnknownOptions("createRuntime", options, RUNTIME_OPTIONS);
-  const grants = grantsFor(options);
   const limits = withLimits(DEFAULT_LIMITS, options.limits);
-  const aliases = new Aliases(options.models ?? {}, options.defaultModel);
-  for (const { model } of Object.values(options.agents ?? {})) aliases.admit(model);
-  const policies = checkPolicies(options.policies);
   const ledger = new LedgerActor(storeOpener(options.store ?? DEFAULT_STORE));
-  const sandboxes = new SandboxPool(
-    options.sandboxes ?? Math.min(MOST_SANDBOXES, availableParallelism()),
-    limits.memoryMb,
-  );
-  const missions = new Supervisor("missions", { ...ROOT_POLICY, unordered: true });
-  const root = new Supervisor("root", ROOT_POLICY, [
-    [ledger, "permanent"],
-    [sandboxes.supervisor, "permanent"],
-    [missions, "permanent"],
-  ]);
-  startRoot(root);
-  const secrets = [...new Set([...grants.callables.values()].flatMap((callable) => callable.secrets))];
-  const host = {
-    grants,
-    aliases,
+  const host: Host = {
+    grants: new Grants(new Map()),
+    aliases: new Aliases(options.models ?? {}, options.defaultModel),
     limits,
-    secrets,
-    policies,
-    sandboxes,
-    missions,
+    secrets: [],
+    policies: checkPolicies(options.policies),
+    sandboxes: new SandboxPool(options.sandboxes ?? Math.min(MOST_SANDBOXES, availableParallelism()), limits.memoryMb),
+    missions: new Supervisor("missions", { ...ROOT_POLICY, unordered: true }),
     database: new Database(ledger),
     cancellation: new Cancellation(),
   };
+  const connections = new Supervisor("upstreams", { ...ROOT_POLICY, unordered: true });
+  const root = new Supervisor("root", ROOT_POLICY, [
+    [ledger, "permanent"],
+    [connections, "permanent"],
+    [host.sandboxes.supervisor, "permanent"],
+    [host.missions, "permanent"],
+  ]);
+  startRoot(root);
+  try {
+    await equip(host, options, connections);
+    await usePreludes(host, options.preludes);
+  } catch (error) {
+    await root.stop();
+    throw error;
+  }
   return { host, root };
 }

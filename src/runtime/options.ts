@@ -10,11 +10,14 @@ import type { ProgressListener } from "../missions/progress.ts";
 import type { ModelSpec } from "../models/spec.ts";
 import type { PlanPolicy } from "../plans/policies.ts";
 import type { PreludeSpec } from "../preludes/prelude.ts";
+import type { UpstreamOptions } from "../upstreams/options.ts";
 import { type CandidateOptions, voteSettings } from "../voting/settings.ts";
 
 export interface RuntimeOptions<Agents extends Record<string, Agent> = Record<string, Agent>> {
   tools?: Record<string, Tool>;
   agents?: Agents;
+  /** MCP servers and OpenAPI services, whose tools are named after them: `fs.read_text_file`. */
+  upstreams?: Record<string, UpstreamOptions>;
   /** Files of PTC-Lisp functions that programs can call. */
   preludes?: PreludeSpec[];
   models?: Record<string, ModelSpec>;
@@ -31,6 +34,7 @@ export interface RuntimeOptions<Agents extends Record<string, Agent> = Record<st
 export const RUNTIME_OPTIONS = [
   "tools",
   "agents",
+  "upstreams",
   "preludes",
   "models",
   "defaultModel",

@@ -16,7 +16,7 @@ import type { Worker, WorkerOptions } from "../queues/worker.ts";
 import type { AsData } from "../signatures/schema.ts";
 import type { Supervisor, TreeNode } from "../supervisors/supervisor.ts";
 import { Chat, type ChatOptions } from "./chat.ts";
-import { startHost } from "./host.ts";
+import { type Started, startHost } from "./host.ts";
 import { LedgerDesk } from "./ledger-desk.ts";
 import { MissionDesk } from "./mission-desk.ts";
 import { MissionError } from "./mission-error.ts";
@@ -29,7 +29,6 @@ import {
   type RuntimeOptions,
 } from "./options.ts";
 import { RuntimePlanDesk } from "./plan-desk.ts";
-import { usePreludes } from "./preludes.ts";
 import { RuntimeQueueDesk, type SubmitOptions } from "./queue-desk.ts";
 import { Session, type SessionOptions } from "./session.ts";
 import { RuntimeVoteDesk } from "./vote-desk.ts";
@@ -53,8 +52,8 @@ export class Runtime<Agents extends Record<string, Agent> = Record<string, Agent
   private readonly root: Supervisor;
   private readonly queue: RuntimeQueueDesk;
 
-  constructor(options: RuntimeOptions<Agents>) {
-    ({ host: this.host, root: this.root } = startHost(options));
+  constructor(started: Started, options: RuntimeOptions<Agents>) {
+    ({ host: this.host, root: this.root } = started);
     this.plans = new RuntimePlanDesk(this.host);
     this.votes = new RuntimeVoteDesk(this.host);
     this.ledger = new LedgerDesk(this.host.database);
@@ -183,12 +182,5 @@ export class Runtime<Agents extends Record<string, Agent> = Record<string, Agent
 export async function createRuntime<Agents extends Record<string, Agent>>(
   options: RuntimeOptions<Agents> = {},
 ): Promise<Runtime<Agents>> {
-  const runtime = new Runtime(options);
-  try {
-    await usePreludes(runtime.host, options.preludes);
-  } catch (error) {
-    await runtime.close();
-    throw error;
-  }
-  return runtime;
+  return new Runtime(await startHost(options), options);
 }

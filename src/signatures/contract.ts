@@ -11,6 +11,8 @@ export type { Schema };
 export interface Contract<T extends Type = Type> {
   type: T;
   schema?: Schema | undefined;
+  /** The type is shown, but not enforced. */
+  advisory?: true;
 }
 
 export interface Signature {
@@ -71,7 +73,12 @@ async function refine(schema: Schema, value: Data, problems: Problem[]): Promise
 }
 
 /** The one validator, for tools and agents, in and out. It gives a promise only where there is a schema. */
-export function check({ type, schema }: Contract, given: Data, as: "arguments" | "result"): Checked | Promise<Checked> {
+export function check(
+  { type, schema, advisory }: Contract,
+  given: Data,
+  as: "arguments" | "result",
+): Checked | Promise<Checked> {
+  if (advisory) return { ok: true, data: given, host: given };
   const { value, problems, isFinal } = conform(type, given, as);
   if (schema && !isFinal) return refine(schema, value, problems);
   return problems.length > 0 ? refused(problems) : { ok: true, data: value, host: value };

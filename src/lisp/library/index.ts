@@ -5,6 +5,7 @@ import { control } from "./control.ts";
 import { discovery } from "./discovery.ts";
 import { internal } from "./internal.ts";
 import { scalarFamilies } from "./scalars.ts";
+import { upstreams } from "./upstreams.ts";
 
 /** Every family of functions, by the heading it has in the reference. */
 export const families: Readonly<Record<string, readonly Builtin[]>> = {
@@ -12,6 +13,7 @@ export const families: Readonly<Record<string, readonly Builtin[]>> = {
   ...scalarFamilies,
   Control: control,
   Agents: agents,
+  Upstreams: upstreams,
   Discovery: discovery,
 };
 

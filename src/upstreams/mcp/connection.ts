@@ -1,0 +1,123 @@
+import type { ChildProcess } from "node:child_process";
+import type { Socket } from "node:net";
+import { Client, type Tool as McpTool, StreamableHTTPClientTransport } from "@modelcontextprotocol/client";
+import { DEFAULT_INHERITED_ENV_VARS, StdioClientTransport } from "@modelcontextprotocol/client/stdio";
+import { Declined } from "../../callables/tool.ts";
+import { messageOf } from "../../missions/invoke.ts";
+import { Actor, type Behaviour, type Self } from "../../supervisors/actor.ts";
+import type { HttpUpstream, StdioUpstream } from "../options.ts";
+
+export type McpOptions = StdioUpstream | HttpUpstream;
+
+const RECONNECT_WAIT_MS = 10_000;
+const MOST_LIST_PAGES = 1000;
+
+/** The SDK would hand on several of the host's variables. Windows cannot start a process without its own. */
+const WITHHELD = process.platform === "win32" ? [] : DEFAULT_INHERITED_ENV_VARS.filter((name) => name !== "PATH");
+
+function transportFor(options: McpOptions): StdioClientTransport | StreamableHTTPClientTransport {
+  if ("url" in options)
+    return new StreamableHTTPClientTransport(new URL(options.url), { requestInit: { headers: options.headers } });
+  const { command, args, cwd } = options;
+  const env = { ...Object.fromEntries(WITHHELD.map((name) => [name, undefined])), ...options.env } as Record<
+    string,
+    string
+  >;
+  return new StdioClientTransport({ command, args, cwd, env, stderr: "pipe", maxBufferSize: 2 ** 27 });
+}
+
+/** A call in flight has its own timer, so the server's pipes need not keep an idle script alive. */
+function letIdle(transport: object): void {
+  const child = (transport as { _process?: ChildProcess })._process;
+  for (const handle of [child, ...(child?.stdio ?? [])]) (handle as Socket | null | undefined)?.unref();
+}
+
+/** Keeps one MCP server connected. When the connection ends the actor crashes, and its supervisor makes a new one. */
+export class McpConnection extends Actor<never> {
+  /** Settles with the first attempt to connect. */
+  readonly opened: Promise<void>;
+  private readonly server: string;
+  private live: { client: Client; self: Self } | undefined;
+  private readonly waiters = new Set<() => void>();
+
+  constructor(server: string, options: McpOptions, onTools: (tools: McpTool[]) => void) {
+    super(`upstream ${server}`, (self) => this.connect(self, options, onTools));
+    this.server = server;
+    this.opened = new Promise((resolve, reject) => {
+      this.waiters.add(resolve);
+      this.monitor((exit) =>
+        reject(exit.kind === "crashed" ? exit.error : new Error(`The upstream ${server} was closed.`)),
+      );
+    });
+  }
+
+  /** Waits a while for a connection. Nothing has been sent by then, so giving up is a decline. */
+  async client(): Promise<Client> {
+    if (!this.live) {
+      await new Promise<void>((resolve) => {
+        const done = (): void => {
+          clearTimeout(timer);
+          this.waiters.delete(done);
+          resolve();
+        };
+        const timer = setTimeout(done, RECONNECT_WAIT_MS);
+        this.waiters.add(done);
+      });
+    }
+    if (!this.live) throw new Declined(`The upstream ${this.server} is not connected.`);
+    return this.live.client;
+  }
+
+  /** HTTP has no closing that would tell of a dead server, so a caller whose request broke says so. */
+  lost(client: Client, error: unknown): void {
+    if (this.live?.client !== client) return;
+    this.live.self.exit({ kind: "crashed", error });
+    this.live = undefined;
+  }
+
+  private connect(self: Self, options: McpOptions, onTools: (tools: McpTool[]) => void): Behaviour<never> {
+    const transport = transportFor(options);
+    let stderr = "";
+    if (transport instanceof StdioClientTransport) {
+      transport.stderr?.on("data", (text) => {
+        stderr = (stderr + text).slice(-400);
+      });
+    }
+    const fail = (error: unknown): void => {
+      if (this.live?.client === client) this.live = undefined;
+      self.exit({
+        kind: "crashed",
+        error: new Error(`The upstream ${this.server} failed: ${messageOf(error)} ${stderr}`.trim()),
+      });
+    };
+    const client: Client = new Client(
+      { name: "onceover", version: "1" },
+      {
+        listMaxPages: MOST_LIST_PAGES,
+        listChanged: { tools: { debounceMs: 0, onChanged: (_error, tools) => tools && onTools(tools) } },
+        // A write that was made must not look doubtful because its result strays from its schema.
+        jsonSchemaValidator: {
+          getValidator: () => (data) => ({ valid: true, data: data as never, errorMessage: undefined }),
+        },
+      },
+    );
+    client.onclose = () => fail("Its connection closed.");
+    const open = async (): Promise<void> => {
+      await client.connect(transport);
+      onTools((await client.listTools()).tools);
+      letIdle(transport);
+      this.live = { client, self };
+      for (const waiter of [...this.waiters]) waiter();
+    };
+    open().catch(fail);
+    return {
+      receive() {},
+      stop: async () => {
+        this.live = undefined;
+        // Nothing else may be keeping the process alive while the server is given time to end.
+        const alive = setInterval(() => {}, 1000);
+        await client.close().finally(() => clearInterval(alive));
+      },
+    };
+  }
+}

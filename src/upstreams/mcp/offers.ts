@@ -1,0 +1,93 @@
+import {
+  type CallToolResult,
+  type Tool as McpTool,
+  ProtocolError,
+  ProtocolErrorCode,
+} from "@modelcontextprotocol/client";
+import { type CallContext, Declined } from "../../callables/tool.ts";
+import type { Data, DataMap } from "../../data/data.ts";
+import { parseJson } from "../../data/json.ts";
+import { LONGEST_TIMER_MS } from "../../missions/cancellation.ts";
+import type { JsonSchema } from "../../signatures/json-schema.ts";
+import { neverSent } from "../network.ts";
+import { type Offer, ReportedFailure } from "../tools.ts";
+import type { McpConnection, McpOptions } from "./connection.ts";
+
+const REFUSALS = new Set<number>([
+  ProtocolErrorCode.InvalidParams,
+  ProtocolErrorCode.MethodNotFound,
+  ProtocolErrorCode.InvalidRequest,
+]);
+
+function fromText(text: string): Data {
+  try {
+    return /^\s*[[{]/.test(text) ? parseJson(text) : text;
+  } catch {
+    return text;
+  }
+}
+
+function some(value: unknown, test: (leaf: unknown) => boolean): boolean {
+  return typeof value === "object" && value !== null
+    ? Object.values(value).some((item) => some(item, test))
+    : test(value);
+}
+
+const isRounded = (leaf: unknown): boolean => Number.isInteger(leaf) && !Number.isSafeInteger(leaf);
+
+/** The result without its envelope. */
+function dataOf({ structuredContent, content = [] }: CallToolResult): unknown {
+  const blocks = content.map((block) => (block.type === "text" ? fromText(block.text) : block));
+  const plain = blocks.length > 1 ? blocks : (blocks[0] ?? null);
+  if (structuredContent === undefined) return plain;
+  // The SDK rounds 64-bit ids as it parses. Servers repeat structured content as text, where they are whole.
+  return some(structuredContent, isRounded) && some(plain, (leaf) => typeof leaf === "bigint")
+    ? plain
+    : structuredContent;
+}
+
+async function call(
+  connection: McpConnection,
+  name: string,
+  args: DataMap,
+  { signal, idempotencyKey }: CallContext,
+): Promise<unknown> {
+  if (some(args, (leaf) => typeof leaf === "bigint"))
+    throw new Declined("MCP cannot carry an integer past 2^53 exactly. Pass it as a string.");
+  const client = await connection.client();
+  if (signal.aborted) throw new Declined("It was not sent: the upstream was not connected in time.");
+  const params = {
+    name,
+    arguments: args,
+    ...(idempotencyKey && { _meta: { "onceover/idempotency-key": idempotencyKey } }),
+  };
+  const result = await client.callTool(params, { signal, timeout: LONGEST_TIMER_MS }).catch((error) => {
+    if (error instanceof ProtocolError)
+      throw REFUSALS.has(error.code) ? new Declined(error.message) : new ReportedFailure(error.message);
+    const status = error?.status ?? error?.data?.status;
+    // 400 and 404 are how a restarted server says that it does not know the session.
+    const isStale = status === 400 || status === 404;
+    if (isStale || error instanceof TypeError) connection.lost(client, error);
+    if (isStale || neverSent(error)) throw new Declined("The upstream could not be reached.", { retryAfterMs: 100 });
+    throw status >= 400 && status < 500 ? new Declined(`The upstream refused the call with HTTP ${status}.`) : error;
+  });
+  if (!result.isError) return dataOf(result);
+  throw new ReportedFailure(
+    result.content.flatMap((block) => (block.type === "text" ? [block.text] : [])).join("\n") || "It failed.",
+  );
+}
+
+export function offersOf(connection: McpConnection, options: McpOptions, tools: McpTool[]): Offer[] {
+  return tools.map(({ name, description = "", inputSchema, outputSchema, annotations }) => ({
+    name,
+    description,
+    schemas: () => ({ input: inputSchema as JsonSchema, output: outputSchema as JsonSchema | undefined }),
+    defaults: ({ once }) => ({
+      effect: options.trustHints && annotations?.readOnlyHint === true ? "read" : "write",
+      approval: true,
+      // A server reports an error in the same way before and after its effect, so where a repeat matters it is a doubt.
+      declined: !once,
+    }),
+    call: (args, context) => call(connection, name, args, context),
+  }));
+}
