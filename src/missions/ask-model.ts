@@ -1,7 +1,8 @@
-import type { Entry } from "../ledger/journal.ts";
+import { type Entry, type Journal, lineage } from "../ledger/journal.ts";
 import { Stop, type Usage } from "../ledger/outcome.ts";
 import type { ProviderError } from "../models/failure.ts";
 import { bytesOf, type Completion, type Failed, type Model, type ModelRequest } from "../models/model.ts";
+import { ofAttempt } from "./budget.ts";
 import type { Frame } from "./frame.ts";
 import type { Gate } from "./gate.ts";
 import { localThrottle } from "./throttle.ts";
@@ -18,11 +19,33 @@ type Prompt = Pick<ModelRequest, "system" | "messages">;
 const failure = (error: ProviderError, { alias, revision }: { alias: string | null; revision: string | null }): Stop =>
   new Stop({ status: "provider-failure", error, model: alias, revision });
 
-/** A caller has already acted on this call's failure, by failing over, say. Asking again could start a second line of work. */
-function recordedFailure({ journal }: Gate, address: string): ProviderError | undefined {
-  if (!journal.failedAbove(address)) return undefined;
-  const isHere = (entry: Entry) => entry.type === "failure" && entry.address === address;
-  return (journal.inForce.find(isHere) as (Entry & { type: "failure" }) | undefined)?.error;
+type FailureEntry = Entry & { type: "failure" };
+
+const handledFailures = new WeakMap<Gate, Map<string, FailureEntry>>();
+
+/** By address, the failures of earlier runs of this attempt that some program was given as an outcome. */
+function handledIn(journal: Journal): Map<string, FailureEntry> {
+  const failures = new Map<string, FailureEntry>();
+  const failed = new Set<string>();
+  for (const entry of ofAttempt(journal)) {
+    if (entry.type === "failure") failures.set(entry.address, entry);
+    else if (entry.type === "turn") failures.delete(entry.address);
+    else if (entry.type === "verdict" && entry.failed) failed.add(entry.address);
+  }
+  return new Map([...failures].filter(([address]) => lineage(address).some((above) => failed.has(above))));
+}
+
+/**
+ * A resume, or the applying of a plan, meets a failure where the first run did. Its program went on from there, by
+ * failing over, say, and an answer now would start a second line of work beside that one.
+ */
+export function replayFailure(gate: Gate, { address, model: alias }: Frame): void {
+  const handled = handledFailures.get(gate) ?? handledIn(gate.journal);
+  handledFailures.set(gate, handled);
+  const entry = handled.get(address);
+  if (!entry) return;
+  const model = gate.run.host.aliases.resolve(alias);
+  if (model.alias === entry.model) throw failure(entry.error, model);
 }
 
 function send(gate: Gate, frame: Frame, model: Model, request: ModelRequest, wantsProgram: boolean) {
@@ -45,8 +68,6 @@ export function askModel(
   const { cancellation, address } = frame;
   const model = gate.run.host.aliases.resolve(frame.model);
   if ("error" in model) throw failure(model.error, model);
-  const recorded = recordedFailure(gate, address);
-  if (recorded) throw failure(recorded, model);
   const prompt = promptFor(model);
   return gate.slots.run(async () => {
     const reservation = await gate.budget.reserve(model, bytesOf(prompt), cancellation);

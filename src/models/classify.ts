@@ -121,9 +121,11 @@ function reasonOf({ status, headers, body, thrown }: Evidence): FailureReason {
   return (
     firstOf(CODES, codes) ??
     firstOf(PHRASES, [error, dig(error, "message"), dig(metadata, "raw")]) ??
-    byStatus(status) ??
+    // The Anthropic adapter makes up a 500 for any error with which a stream begins.
+    (status === 500 ? undefined : byStatus(status)) ??
     byStatus(dig(error, "code")) ??
     firstOf(BROAD_CODES, codes) ??
+    byStatus(status) ??
     stoppedBy(body) ??
     firstOf(CAUSES, [causesOf(thrown)]) ??
     (status === undefined ? "unknown" : errorIn(body) ? "server-error" : "malformed-response")

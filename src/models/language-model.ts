@@ -125,7 +125,8 @@ export async function generate(model: LanguageModel, request: ModelRequest, offe
   const { headers, body } = result.response ?? {};
   const finish = unified(result);
   if (reportsFailure(body)) throw new Unanswered({ status: 200, headers, body, tokens });
-  if (finish === "content-filter" || finish === "error")
-    throw new Unanswered({ reason: finish === "error" ? "malformed-response" : "content-refusal", body, tokens });
+  if (finish === "content-filter") throw new Unanswered({ reason: "content-refusal", body, tokens });
+  if (finish === "error" || (result.content.length === 0 && !hasFinished(result)))
+    throw new Unanswered({ reason: "malformed-response", body, tokens });
   return { ...reply, ...tokens, cutOff: finish === "length" };
 }
