@@ -12,7 +12,9 @@ const TOOL_CALLS = { tight: 150, ample: 1000 };
 const TOLERANCE = { tight: 0.15, ample: 0 };
 
 const text = { type: "string" };
-const { values } = parseArgs({ options: { model: text, price: text, "base-url": text, tasks: { ...text, default: "20" } } });
+const { values } = parseArgs({
+  options: { model: text, price: text, "base-url": text, tasks: { ...text, default: "20" } },
+});
 const [input, output] = (values.price ?? "").split(",").map(Number);
 const tasks = Number(values.tasks);
 if (!values.model || output === undefined || !(tasks >= 1)) {
@@ -53,7 +55,12 @@ async function measure(rt, subject, budget) {
 for (const card of [false, true]) {
   const store = mkdtempSync(join(tmpdir(), "onceover-experiment-"));
   const main = { model: values.model, baseURL: values["base-url"], price: { input, output } };
-  const rt = await createRuntime({ tools: { order }, models: { main }, preludes: card ? [estimatePrelude] : [], store });
+  const rt = await createRuntime({
+    tools: { order },
+    models: { main },
+    preludes: card ? [estimatePrelude] : [],
+    store,
+  });
   const prompt = card ? `${TASK}\n\n${budgetCard}` : TASK;
   const subject = agent({ signature: "(ids [:int]) -> :float", prompt, tools: ["order"] });
   try {

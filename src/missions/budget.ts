@@ -25,7 +25,7 @@ export interface Reservation {
 const costOf = ({ price }: Model, inputTokens: number, outputTokens: number): number =>
   price ? (inputTokens * price.input + outputTokens * price.output) / 1e6 : 0;
 
-const ofAttempt = ({ entries, attempt }: Journal): Entry[] => entries.slice(entries.indexOf(attempt as Entry));
+export const ofAttempt = ({ entries, attempt }: Journal): Entry[] => entries.slice(entries.indexOf(attempt as Entry));
 
 /** How long earlier runs of this attempt took. Time spent waiting for approval, or for a host, is not in it. */
 export const wallSpent = (journal: Journal): number =>

@@ -10,7 +10,7 @@ import type { Message, Model } from "../models/model.ts";
 import { programIn } from "../models/reply.ts";
 import { type Contract, check } from "../signatures/contract.ts";
 import { typeText } from "../signatures/type.ts";
-import { askModel } from "./ask-model.ts";
+import { askModel, replayFailure } from "./ask-model.ts";
 import { Cancellation } from "./cancellation.ts";
 import type { Frame, LoopEnding, Paused } from "./frame.ts";
 import type { Gate } from "./gate.ts";
@@ -233,6 +233,7 @@ export class Conversation {
     const { gate, messages } = this;
     const { address } = frame;
     const asked = `${this.loop.identity} ${number}`;
+    replayFailure(gate, frame);
     const recorded = recordedTurn(gate, asked, address);
     if (!recorded && this.isTop && gate.policy.pauseBeforeAsking) return { status: "paused", complete: false };
     const entry = recorded ?? (await this.ask(asked, frame));

@@ -9,6 +9,7 @@ import { type AgentCall, callAgent } from "./agents.ts";
 import type { Frame, Served } from "./frame.ts";
 import type { Gate, Services } from "./gate.ts";
 import { messageOf, refusal } from "./invoke.ts";
+import { callWithRetry } from "./retried-call.ts";
 import { writeData } from "./writes-note.ts";
 
 /** What `agent.core/run-outcome` and its kin ask. `agent` is a registered name or a map that describes one. */
@@ -17,6 +18,8 @@ interface RunRequest {
   args: Data;
   options: Data;
   outcome: boolean;
+  /** The policy of `agent.retry/run`. */
+  retry?: Data;
 }
 
 /** The source for a `:fn` parameter. A keyword has become a string on its way here, and an agent value a map. */
@@ -68,7 +71,7 @@ async function serveAgent(
   request: Request,
   frame: Frame,
   make: () => AgentCall | Reply,
-  asOutcome = false,
+  { outcome = false, retry }: Partial<RunRequest> = {},
 ): Promise<Served> {
   let call: AgentCall | Reply;
   try {
@@ -85,7 +88,8 @@ async function serveAgent(
         `${call.name} was not called: only a parameter of type :fn takes a function.`,
       ),
     };
-  return callAgent(gate, request, frame, { ...call, args }, asOutcome);
+  if (retry !== undefined) return callWithRetry(gate, request, frame, { ...call, args }, retry);
+  return callAgent(gate, request, frame, { ...call, args }, outcome);
 }
 
 function writesMade({ run }: Gate, { grants }: Frame): Data {
@@ -97,7 +101,7 @@ export const services: Services = {
   agent(gate, request, frame, named) {
     if (named) return serveAgent(gate, request, frame, () => ({ ...named, args: request.args }));
     const asked = request.args as unknown as RunRequest;
-    return serveAgent(gate, request, frame, () => requestedCall(asked, frame), asked.outcome);
+    return serveAgent(gate, request, frame, () => requestedCall(asked, frame), asked);
   },
   async other(gate, request, frame) {
     if (request.kind === "llm-query") return serveAgent(gate, request, frame, () => queryCall(request.args));

@@ -48,7 +48,11 @@ it("tells the provider what is left, and refuses a cost limit that it cannot kee
   await rt.run("writer", { n: 1 }, { limits: { tokens: 500 } });
   expect(provider.requests[0].body.max_tokens).toSatisfy((most) => most > 400 && most < 500);
   const { error } = await rt.runOutcome("writer", { n: 1 }, { limits: { cost: 1 } });
-  expect([error.kind, error.message, provider.requests.length]).toEqual(["invalid-alias", expect.stringMatching(/needs a price/), 1]);
+  expect([error.kind, error.message, provider.requests.length]).toEqual([
+    "invalid-alias",
+    expect.stringMatching(/needs a price/),
+    1,
+  ]);
 });
 
 it.each([
@@ -80,7 +84,8 @@ it("lets one program take its cheap branch under a small budget and its full one
       [:full (count (pmap #(tool/look {:n %}) (range 50)))]
       [:cheap (tool/look {:n 0})]))`;
   const under = async (limits) => (await rt.eval(program, { limits })).value;
-  for (const limits of [{ toolCalls: 10 }, { cost: 0.1 }, { tokens: 10 }]) expect(await under(limits)).toEqual(["cheap", 1]);
+  for (const limits of [{ toolCalls: 10 }, { cost: 0.1 }, { tokens: 10 }])
+    expect(await under(limits)).toEqual(["cheap", 1]);
   for (const limits of [{ toolCalls: 50, cost: 1 }, {}]) expect(await under(limits)).toEqual(["full", 50]);
 });
 

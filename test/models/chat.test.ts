@@ -7,7 +7,13 @@ const contents = ({ messages }) => messages.map(({ content }) => content);
 
 it("keeps the transcript and definitions across messages, but not those of a message that failed", async () => {
   const down = () => Promise.reject(new ModelFailure("overloaded"));
-  const main = scripted("(def total (reduce + data/xs))", "(return total)", "(def total 0)", down, "(return (* 2 total))");
+  const main = scripted(
+    "(def total (reduce + data/xs))",
+    "(return total)",
+    "(def total 0)",
+    down,
+    "(return (* 2 total))",
+  );
   const chat = (await startRuntime({ tools: { pay: counted() }, models: { main } })).chat(helper, { xs: [1, 2] });
   const outcomes = await Promise.all(["Sum them.", "Forget it.", "Double it."].map((message) => chat.send(message)));
   expect(outcomes.map(({ value, status }) => value ?? status)).toEqual([3, "provider-failure", 6]);

@@ -11,7 +11,9 @@ async function tried(reasons, options = {}) {
   const run = async ({ model, mission }) => {
     attempts.push({ model, mission });
     const [reason, retryAfterMs] = [reasons[model]].flat();
-    return reason ? { status: "provider-failure", model, error: providerError(reason, "", retryAfterMs) } : { status: "returned" };
+    return reason
+      ? { status: "provider-failure", model, error: providerError(reason, "", retryAfterMs) }
+      : { status: "returned" };
   };
   const onRetry = ({ delayMs }) => delays.push(delayMs);
   const { status } = await withRetry(run, { models: ["a", "b"], baseDelayMs: 0, onRetry, ...options });
@@ -43,7 +45,10 @@ it("waits at least as long as the provider asks, with a doubling and jittered ba
 it("stops waiting when it is aborted, and refuses a bad policy before it runs anything", async () => {
   const controller = new AbortController();
   const options = { signal: controller.signal, onRetry: () => controller.abort() };
-  expect(await tried({ a: ["rate-limited", 59_000] }, options)).toMatchObject({ order: "a", status: "provider-failure" });
+  expect(await tried({ a: ["rate-limited", 59_000] }, options)).toMatchObject({
+    order: "a",
+    status: "provider-failure",
+  });
   await expect(tried({}, { attempt: 2 })).rejects.toThrow(/no option attempt/);
   await expect(tried({}, { failoverOn: ["biling"] })).rejects.toThrow(/failoverOn/);
 });
@@ -56,6 +61,8 @@ onEachStore("failover from TypeScript", (newStore) => {
     const clerk = agent({ prompt: "Pay.", tools: ["pay"] });
     const outcome = await withRetry((attempt) => rt.runOutcome(clerk, {}, attempt), { models: ["main", "backup"] });
     expect([outcome.value, pay.calls.length]).toEqual([{ receipt: "r1" }, 1]);
-    expect(backup.requests[0].messages).toEqual([{ role: "user", content: expect.stringMatching(/already been made/) }]);
+    expect(backup.requests[0].messages).toEqual([
+      { role: "user", content: expect.stringMatching(/already been made/) },
+    ]);
   });
 });

@@ -17,7 +17,12 @@ describe.each([
     const models = { main: alias("main-1"), other: alias("other-1") };
     return startRuntime({ agents, tools: { pay: counted() }, models, defaultModel: "main" });
   }
-  const error = { kind: "transient", reason: "rate-limited", retryAfterMs: 2000, message: expect.stringMatching(/429/) };
+  const error = {
+    kind: "transient",
+    reason: "rate-limited",
+    retryAfterMs: 2000,
+    message: expect.stringMatching(/429/),
+  };
   const failure = { status: "provider-failure", error, model, revision: `${model}-1` };
 
   it("gives a provider's failure as a value from run-outcome alone", async () => {
@@ -40,7 +45,12 @@ describe.each([
 
   it("tells the kinds apart, and leaves a subject's failure as it is", async () => {
     const failing = { model: scripted('(fail "no")'), maxCalls: 1 };
-    const rt = await startRuntime({ agents, tools: { pay: counted() }, models: { main: failing, other: failing }, defaultModel: "main" });
+    const rt = await startRuntime({
+      agents,
+      tools: { pay: counted() },
+      models: { main: failing, other: failing },
+      defaultModel: "main",
+    });
     const twice = `(mapv (fn [_] (agent.core/run-outcome :clerk {} ${inLisp})) [1 2])`;
     expect((await rt.eval(twice)).value).toMatchObject([
       { status: "subject-failure", error: { message: expect.stringMatching(/no/) } },
@@ -54,7 +64,8 @@ describe.each([
 it("makes no attempt for an alias that is not valid", async () => {
   const main = scripted("(return 1)");
   const rt = await startRuntime({ agents, tools: { pay: counted() }, models: { main, other: main } });
-  const program = '(mapv #(:error (agent.core/run-outcome :clerk {} %)) [{:model "mian"} {:model "a b"} {:model "ollama:m"} {}])';
+  const program =
+    '(mapv #(:error (agent.core/run-outcome :clerk {} %)) [{:model "mian"} {:model "a b"} {:model "ollama:m"} {}])';
   const { value, usage } = await rt.eval(program);
   expect(value.map(({ kind, reason }) => `${kind} ${reason}`)).toEqual(
     ["unknown-alias", "malformed-alias", "unknown-alias", "alias-required"].map((reason) => `invalid-alias ${reason}`),
@@ -85,7 +96,11 @@ describe("a failure that a program has acted on", () => {
     const [pay, main] = [counted({ run: () => Promise.reject(new Error("lost")) }), recovers()];
     const rt = await startRuntime({ agents, tools: { pay }, models: { main, backup: scripted(`(return ${PAY})`) } });
     await rt.ledger.resolve((await rt.eval(RETRY, { mission: "m" })).rows[0].id, { done: "paid" });
-    expect([(await rt.eval(RETRY, { mission: "m" })).value, main.requests.length, pay.calls.length]).toEqual(["paid", 1, 1]);
+    expect([(await rt.eval(RETRY, { mission: "m" })).value, main.requests.length, pay.calls.length]).toEqual([
+      "paid",
+      1,
+      1,
+    ]);
   });
 
   it("is not asked again when its plan is applied", async () => {

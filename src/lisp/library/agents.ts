@@ -63,18 +63,23 @@ function toAgent(spec: Value): AgentValue {
   return new AgentValue(HashMap.of(toArray(named) as Entry[]).table);
 }
 
-function run(outcome: boolean, which: Value, args: Value = null, options: Value = null): Result {
+function run(outcome: boolean, which: Value, args: Value = null, options: Value = null, retry?: Value): Result {
   const target = byName(which);
   const isName = typeof target === "string" || target instanceof Keyword || target instanceof Sym;
   const agent = isName ? target : toAgent(target);
-  return ask("agent", "agent", { agent, args: args ?? {}, options: options ?? {}, outcome });
+  return ask("agent", "agent", {
+    agent,
+    args: args ?? {},
+    options: options ?? {},
+    outcome,
+    ...(retry !== undefined && { retry }),
+  });
 }
 
 const keyword = (name: Value): Value => (typeof name === "string" ? new Keyword(name) : name);
 
 /** Its closed vocabularies arrive as strings, and programs match on them as keywords. */
-function* runOutcome(which: Value, args?: Value, options?: Value): Steps {
-  const asked = run(true, which, args, options);
+function* outcomeOf(asked: Result): Steps {
   const outcome = asked === WAITING ? yield : asked;
   if (!isRecord(outcome)) return outcome;
   const { status, error = null } = outcome;
@@ -105,7 +110,7 @@ export const agents = [
     "agent.core/run-outcome",
     RUN_USAGE,
     'Runs an agent or a registered name, with options such as {:model "alias"}. Gives {:status :returned :value v}, {:status :subject-failure :error e} or {:status :provider-failure :error {:kind k :reason r} :model alias}.',
-    stepwise(runOutcome),
+    stepwise((which: Value, args?: Value, options?: Value) => outcomeOf(run(true, which, args, options))),
     { gate: true },
   ),
   define(
@@ -114,6 +119,20 @@ export const agents = [
     "Runs an agent and gives its value. Its own failure throws, and a provider's ends the mission.",
     (which: Value, args?: Value, options?: Value) => run(false, which, args, options),
     { gate: true, aliases: ["agent.core/run-result-value", "agent.main/run"] },
+  ),
+  define(
+    "agent.retry/run",
+    "[agent] [agent args] [agent args policy]",
+    "Like agent.core/run-outcome, but restarts the agent after a provider's failure, by a policy such as {:models [:main :backup] :attempts 3}. No write is repeated.",
+    stepwise((which: Value, args?: Value, policy?: Value) => outcomeOf(run(true, which, args, null, policy ?? {}))),
+    { gate: true },
+  ),
+  define(
+    "budget/remaining",
+    "[]",
+    "What the mission has left: {:turns :tool-calls :model-calls :cost :wall-ms :tokens {:remaining :input :output :total} :depth {:current :max}}. A limit that is not set reads as a very large number.",
+    () => ask("budget", "budget/remaining", {}),
+    { gate: true },
   ),
   define(
     "llm-query",
