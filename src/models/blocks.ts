@@ -17,12 +17,17 @@ export const REASONING_OPENER = `<${TAG}>`;
 export const REASONING_CLOSER = `</${TAG}>`;
 const FENCE = "`{3,}|~{3,}";
 
-const CODE_TOKEN = new RegExp(`"|\\\\.|;[^\\n]*|[()[\\]{}]|${FENCE}|${REASONING_CLOSER}`, "gi");
+/** Reasoning is full of brackets and semicolons, so outside a fence a comment does not hide the tag that ends it. */
+const BARE_COMMENT = `;[^\\n]*?(?=\\n|$|${REASONING_CLOSER})`;
+const tokens = (comment: string): RegExp =>
+  new RegExp(`"|\\\\.|${comment}|[()[\\]{}]|${FENCE}|${REASONING_CLOSER}`, "gi");
+const [FENCED_TOKEN, BARE_TOKEN] = [tokens(";[^\\n]*"), tokens(BARE_COMMENT)];
+const CLOSER = new RegExp(REASONING_CLOSER, "i");
 const STRING_TOKEN = /\\[\s\S]|"/g;
 const PLAIN_END = new RegExp(`^[ \\t]*(?:${FENCE})|${REASONING_CLOSER}`, "gim");
 const LABEL = /[ \t]*([a-z][\w+#.-]*)?[ \t]*/iy;
 const STARTS_CODE = /[\n([{;"]/;
-const GAP = /\s+|;[^\n]*/y;
+const GAP = new RegExp(`\\s+|${BARE_COMMENT}`, "iy");
 
 /** A quote that is never closed makes its scan run to the end of the reply. Bounding those keeps the whole linear. */
 const MOST_BROKEN_STRINGS = 8;
@@ -49,7 +54,7 @@ function startsLine(text: string, at: number): boolean {
 class Scanner {
   private readonly text: string;
   private readonly notation: Notation;
-  /** Undefined stands for a fence that was never closed. */
+  /** Undefined stands for a fence that was never closed, or for code whose end is in doubt. */
   private readonly found: (Block | undefined)[] = [];
   private brokenStrings = 0;
 
@@ -82,16 +87,17 @@ class Scanner {
   /** Where code stops: at a fence or a closing tag outside its strings, or with `oneForm`, when its brackets close. */
   private codeEnd(from: number, oneForm: boolean): number {
     const { text } = this;
+    const pattern = oneForm ? BARE_TOKEN : FENCED_TOKEN;
     let depth = 0;
     let strings = 0;
-    for (let token = find(CODE_TOKEN, text, from); token; ) {
+    for (let token = find(pattern, text, from); token; ) {
       const [first] = token[0];
       let next: number | undefined = after(token);
       if (first === '"') [next, strings] = [stringEnd(text, next), strings + 1];
       else if ("`~<".includes(first)) return token.index;
       else if ("([{".includes(first)) depth++;
       else if (")]}".includes(first) && --depth === 0 && oneForm) return next;
-      token = next === undefined ? null : find(CODE_TOKEN, text, next);
+      token = next === undefined ? null : find(pattern, text, next);
     }
     if (strings === 0) return text.length;
     // A stray quote has swallowed the end. Code that is cut there stops inside a string, so it cannot be read or run.
@@ -130,9 +136,12 @@ class Scanner {
       from = end;
       for (let gap = find(GAP, text, from); gap; gap = find(GAP, text, from)) from = after(gap);
       if (/[([{)\]}]/.test(text[from] ?? "") && this.brokenStrings <= MOST_BROKEN_STRINGS) continue;
+      const code = text.slice(start, end).trim();
+      // Stray quotes in prose may have hidden a real closer, and what came before it would then be a draft.
+      if (this.found.length > 0 && CLOSER.test(code)) this.found.push(undefined);
       const endsLine = from === text.length || text[from] === "<" || text.slice(end, from).includes("\n");
       // A form with a sentence after it is only being talked about.
-      if (endsLine || text[start] !== "(") this.found.push({ code: text.slice(start, end).trim() });
+      if (endsLine || text[start] !== "(") this.found.push({ code });
       return end;
     }
   }

@@ -9,7 +9,7 @@ type Problem = { problem: string };
 
 const LISP: Notation = {
   labels: /^(?:|clojure(?:script)?|clj[sc]?|edn|(?:ptc|common)?[-_]?lisp|ptc|elisp|scheme|racket)$/,
-  bare: "^[ \\t]*\\(|(?<=>)[ \\t]*\\(",
+  bare: `(?:^|(?<=${REASONING_CLOSER}))[ \\t\\uFEFF]*\\(`,
 };
 const JSON_LABELS = /^(?:|json[c5]?|js|javascript)$/;
 const ASIDE = /^\([A-Z][a-z']*[:,]? /;

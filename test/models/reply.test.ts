@@ -34,6 +34,8 @@ it.each([
   ["a draft's fence left open", `${F}clojure\n${DRAFT}\nhmm</think>\n${fence(GOOD)}`],
   ["a draft with a stray quote", `${fence('(tool/pay "x)')}\n</think>\n${fence(GOOD)}`],
   ["a closer in a draft's string", `<think>${fence('(str "</think>")')}\n${fence(DRAFT)}</think>${fence(GOOD)}`],
+  ["an aside that runs into the closer", `${fence(DRAFT)}\n(no; wrong)</think>\n${GOOD}`],
+  ["a comment that runs into the closer", `${DRAFT} ; no</think>\n${GOOD}`],
   ["a tag that is only mentioned", `${fence(GOOD)}\nI left out the \`</think>\` tag.`],
 ])("finds the program with %s", (_, text) => {
   expect(read(text)).toEqual({ program: GOOD });
@@ -42,7 +44,7 @@ it.each([
 it.each([
   `(return "a\n${F}clojure\n(b)\n${F}\nc")`,
   '(return "</think> and <think>")',
-  `(str \\" \\; "x") ; a " and a ${F} and a </think>\n(return #"\\"")`,
+  `(str \\" \\; "x") ; a " and a ${F}\n(return #"\\"")`,
   "(def a 1)\n\n; then\n(return (< a 2))",
 ])("keeps %j whole, fenced or bare", (program) => {
   expect(read(`So:\n${fence(program)}\nDone.`)).toEqual({ program });
@@ -55,6 +57,8 @@ it.each([
   ["unclosed reasoning", `<think>\n${fence(DRAFT)}`, /reasoning open/],
   ["only a draft", `<think>${fence(DRAFT)}</think>I cannot.`, /no program/],
   ["only a draft before a closer", `${fence(DRAFT)}\n</think>`, /no program/],
+  ["a closer between stray quotes", `${fence(DRAFT)}\n(a 5" nail\n</think>\nNo 6" ones.)`, /open/],
+  ["a form in a sentence", `The plan: orders -> ${DRAFT}`, /no program/],
   ["two programs", `${fence(DRAFT)}\nSorry, I meant:\n${fence(GOOD)}`, /2 programs/],
   ["a form that is talked about", `${DRAFT} would be wrong here.`, /no program/],
   ["another language", fence("print(1)", "python"), /no program/],
