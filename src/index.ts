@@ -13,6 +13,7 @@ export type { ModelSpec } from "./models/spec.ts";
 export { PlanError } from "./plans/decide.ts";
 export type { Plan } from "./plans/plan.ts";
 export type { PlanPolicy } from "./plans/policies.ts";
+export { budgetCard, estimatePrelude } from "./preludes/estimate.ts";
 export type { PreludeSpec } from "./preludes/prelude.ts";
 export type { Depth } from "./queues/cluster-desk.ts";
 export type { StreamedEvent } from "./queues/event-feed.ts";
