@@ -1,19 +1,59 @@
 import type { Builtin } from "../builtin.ts";
+import { chance } from "./chance.ts";
+import { description } from "./describe.ts";
 import { exceptions } from "./exceptions.ts";
+import { classes, commonMethods } from "./java/classes.ts";
+import { locales } from "./java/constants.ts";
+import { dispatchers } from "./java/methods.ts";
+import { edn } from "./notations/edn.ts";
+import { base64Methods, encodings } from "./notations/encodings.ts";
+import { json } from "./notations/json.ts";
 import { arithmetic } from "./numeric/arithmetic.ts";
+import { decimalFormatMethods, decimalFormats } from "./numeric/decimal-format.ts";
+import { decimalFunctions, decimalMethods, integerMethods, numberMethods, withPrecision } from "./numeric/decimals.ts";
 import { math } from "./numeric/math.ts";
 import { parsing } from "./numeric/parsing.ts";
+import { characters } from "./text/characters.ts";
+import { formatting } from "./text/format.ts";
 import { names } from "./text/names.ts";
+import { printing, withOutStr } from "./text/printing.ts";
 import { regexes } from "./text/regexes.ts";
+import { builderMethods, matcherMethods, patternMethods, stringMethods, stringStatics } from "./text/string-methods.ts";
 import { strings } from "./text/strings.ts";
+import { javaTime, timeMethods } from "./time/java-time.ts";
+import { legacyDates, legacyMethods } from "./time/legacy.ts";
 
 /** The families of functions on single values, by their headings in the reference. */
 export const scalarFamilies: Readonly<Record<string, readonly Builtin[]>> = {
   Numbers: arithmetic,
   Mathematics: math,
   "Parsing numbers": parsing,
-  Strings: strings,
+  "Exact decimals": decimalFunctions,
+  Strings: [...strings, ...stringStatics],
+  Characters: characters,
   Regexes: regexes,
+  "Formatting and printing": [...formatting, ...printing, ...decimalFormats, ...locales],
   "Keywords and symbols": names,
+  "JSON, EDN and encodings": [...json, ...edn, ...encodings],
+  "Dates and times": [...legacyDates, ...javaTime],
+  Randomness: chance,
   Exceptions: exceptions,
+  Types: [...description, ...classes],
+  Methods: dispatchers([
+    stringMethods,
+    decimalMethods,
+    integerMethods,
+    numberMethods,
+    builderMethods,
+    patternMethods,
+    matcherMethods,
+    decimalFormatMethods,
+    base64Methods,
+    ...legacyMethods,
+    ...timeMethods,
+    ...commonMethods,
+  ]),
 };
+
+/** What `with-precision` and `with-out-str` expand to. */
+export const scalarInternals: readonly Builtin[] = [withPrecision, withOutStr];

@@ -1,0 +1,159 @@
+import type * as Joda from "@js-joda/core";
+import { raise, wrongType } from "../../errors.ts";
+import type { Value } from "../../values/types.ts";
+import { joda } from "./joda.ts";
+import { guarded, Temporal } from "./temporal.ts";
+
+// js-joda leaves names to a plug-in that needs all of CLDR. English names are added here in the way that plug-in adds them.
+
+export const MONTHS = [
+  "January",
+  "February",
+  "March",
+  "April",
+  "May",
+  "June",
+  "July",
+  "August",
+  "September",
+  "October",
+  "November",
+  "December",
+];
+export const DAYS = ["Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday"];
+
+interface Part {
+  print(
+    context: { temporal(): Joda.TemporalAccessor; getValue(field: Joda.TemporalField): number | null },
+    out: { append(text: string): void },
+  ): boolean;
+  /** Gives the position after what it read, or the complement of the position at which it failed. */
+  parse(
+    context: { setParsedField(field: Joda.TemporalField, value: number, from: number, to: number): number },
+    text: string,
+    at: number,
+  ): number;
+}
+
+function named(field: Joda.TemporalField, names: readonly string[], first: number): Part {
+  return {
+    print(context, out) {
+      const value = context.getValue(field);
+      if (value !== null) out.append(names[value - first]);
+      return value !== null;
+    },
+    parse(context, text, at) {
+      const index = names.findIndex((name) => text.slice(at, at + name.length).toLowerCase() === name.toLowerCase());
+      return index < 0 ? ~at : context.setParsedField(field, index + first, at, at + names[index].length);
+    },
+  };
+}
+
+const printed = (text: (temporal: Joda.TemporalAccessor) => string): Part => ({
+  print(context, out) {
+    out.append(text(context.temporal()));
+    return true;
+  },
+  parse: (_context, _text, at) => ~at,
+});
+
+function zoneName(temporal: Joda.TemporalAccessor, timeZoneName: "short" | "long"): string {
+  const time = joda().ZonedDateTime.from(temporal);
+  const timeZone = time.zone().id();
+  if (!timeZone.includes("/")) return timeZone;
+  const parts = new Intl.DateTimeFormat("en-US", { timeZone, timeZoneName }).formatToParts(
+    time.toInstant().toEpochMilli(),
+  );
+  return parts.find(({ type }) => type === "timeZoneName")?.value ?? timeZone;
+}
+
+/** American weeks, as English has them: from Sunday, with 1 January in the first. */
+const endOfWeek = (temporal: Joda.TemporalAccessor): Joda.LocalDate =>
+  joda().LocalDate.from(temporal).with(joda().TemporalAdjusters.nextOrSame(joda().DayOfWeek.SATURDAY));
+
+function textPart(letters: string): Part | undefined {
+  const { ChronoField } = joda();
+  const { length } = letters;
+  const sized = (names: string[]): string[] =>
+    names.map((name) => (length === 4 ? name : name.slice(0, length === 5 ? 1 : 3)));
+  if (/^[ML]{3}/.test(letters)) return named(ChronoField.MONTH_OF_YEAR, sized(MONTHS), 1);
+  if (letters[0] === "E") return named(ChronoField.DAY_OF_WEEK, sized(DAYS), 1);
+  if (letters[0] === "a") return named(ChronoField.AMPM_OF_DAY, ["AM", "PM"], 0);
+  if (letters === "QQQ") return named(joda().IsoFields.QUARTER_OF_YEAR, ["Q1", "Q2", "Q3", "Q4"], 1);
+  if (letters[0] === "z") return printed((temporal) => zoneName(temporal, length < 4 ? "short" : "long"));
+  if (letters[0] === "Y") return printed((temporal) => String(endOfWeek(temporal).year()).slice(length === 2 ? 2 : 0));
+  if (letters[0] === "w")
+    return printed((temporal) => String(Math.ceil(endOfWeek(temporal).dayOfYear() / 7)).padStart(length, "0"));
+  return undefined;
+}
+
+export function ofPattern(pattern: string): Joda.DateTimeFormatter {
+  const builder = new (joda().DateTimeFormatterBuilder)();
+  for (const [token] of pattern.matchAll(/'(?:[^']|'')*'|([A-Za-z])\1*|[\s\S]/g)) {
+    const part = textPart(token);
+    if (part) (builder as unknown as { _appendInternal(part: Part): void })._appendInternal(part);
+    else builder.appendPattern(token);
+  }
+  return builder.toFormatter(joda().ResolverStyle.SMART);
+}
+
+/** A formatter and the zone in which it shows an instant, which js-joda's formatters do not have. */
+export class Formatter extends Temporal {
+  declare readonly inner: Joda.DateTimeFormatter;
+  readonly zone: Joda.ZoneId | undefined;
+
+  constructor(inner: Joda.DateTimeFormatter, origin: string, zone?: Joda.ZoneId) {
+    super(inner, origin);
+    this.zone = zone;
+  }
+
+  format(value: Value): string {
+    if (!(value instanceof Temporal))
+      return wrongType("a date or a time", value, "Parse it first, as with LocalDate/parse.");
+    const { zone } = this;
+    const temporal = value.inner as Joda.ZonedDateTime;
+    const isInstant = /Instant|Zoned|OffsetDate/.test(value.typeName);
+    return guarded(() => this.inner.format(zone && isInstant ? joda().Instant.from(temporal).atZone(zone) : temporal));
+  }
+}
+
+const CONVERSIONS = new Map(
+  Object.entries({
+    H: "HH",
+    I: "hh",
+    k: "H",
+    l: "h",
+    M: "mm",
+    S: "ss",
+    L: "SSS",
+    B: "MMMM",
+    b: "MMM",
+    h: "MMM",
+    A: "EEEE",
+    a: "EEE",
+    Y: "yyyy",
+    y: "yy",
+    j: "DDD",
+    m: "MM",
+    d: "dd",
+    e: "d",
+    R: "HH:mm",
+    T: "HH:mm:ss",
+    r: "hh:mm:ss a",
+    D: "MM/dd/yy",
+    F: "yyyy-MM-dd",
+    z: "xx",
+    Z: "z",
+    p: "a",
+  }),
+);
+
+/** What `format` gives for `%t` and this letter. */
+export function formatTimeField(value: Value, letter: string): string {
+  const pattern = CONVERSIONS.get(letter) ?? raise("IllegalFormatException", `%t${letter} is not a format specifier.`);
+  const moment = typeof value === "number" ? new Temporal(guarded(() => joda().Instant.ofEpochMilli(value))) : value;
+  const isInstant = moment instanceof Temporal && moment.inner instanceof joda().Instant;
+  const zoned = isInstant ? new Temporal((moment.inner as Joda.Instant).atZone(joda().ZoneId.of("UTC"))) : moment;
+  const text = new Formatter(ofPattern(pattern), "").format(zoned);
+  return letter === "p" ? text.toLowerCase() : text;
+}
