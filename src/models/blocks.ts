@@ -138,7 +138,7 @@ class Scanner {
       if (/[([{)\]}]/.test(text[from] ?? "") && this.brokenStrings <= MOST_BROKEN_STRINGS) continue;
       const code = text.slice(start, end).trim();
       // Stray quotes in prose may have hidden a real closer, and what came before it would then be a draft.
-      if (this.found.length > 0 && CLOSER.test(code)) this.found.push(undefined);
+      if (code[0] === "(" && this.found.length > 0 && CLOSER.test(code)) this.found.push(undefined);
       const endsLine = from === text.length || text[from] === "<" || text.slice(end, from).includes("\n");
       // A form with a sentence after it is only being talked about.
       if (endsLine || text[start] !== "(") this.found.push({ code });
