@@ -35,6 +35,8 @@ export interface VoteEntry {
   won?: { group: number; leader: number; by: string; sends: boolean } | undefined;
   /** What was spent and is in no other entry. */
   usage: Partial<Usage>;
+  /** All the calls of each alias that the attempt had made by then, those of losing candidates included. */
+  aliasCalls?: [alias: string, calls: number][] | undefined;
 }
 
 export const BY_QUORUM = "quorum";

@@ -50,11 +50,17 @@ export class Budget {
       if (!("usage" in entry) || !entry.usage) continue;
       this.add(entry.usage);
       const alias = entry.type === "failure" ? entry.model : entry.type === "turn" ? entry.reply?.model : undefined;
-      if (alias !== undefined) this.callsByAlias.set(alias, this.callsOf(alias) + 1);
+      if (alias !== undefined) this.callsByAlias.set(alias, this.callsOf(alias) + (entry.usage.modelCalls ?? 0));
+      for (const [name, calls] of (entry.type === "vote" && entry.aliasCalls) || [])
+        this.callsByAlias.set(name, Math.max(calls, this.callsOf(name)));
     }
     this.usage.toolCalls = journal.inForce.filter(
       (entry) => entry.type === "call" && CHARGED.has(entry.how ?? ""),
     ).length;
+  }
+
+  get aliasCalls(): [alias: string, calls: number][] {
+    return [...this.callsByAlias];
   }
 
   add(spent: Partial<Usage> = {}): void {

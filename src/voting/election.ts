@@ -142,7 +142,15 @@ export class Election {
     const { quorum, patienceMs } = this.options.settings;
     const commons = this.commons();
     const counted = await count({ ...commons, run, journal, assignments }, collect, { quorum, compare, patienceMs });
-    const vote: VoteEntry = { type: "vote", at: Date.now(), quorum, ...facts, ...counted, usage: commons.spent() };
+    const vote: VoteEntry = {
+      type: "vote",
+      at: Date.now(),
+      quorum,
+      ...facts,
+      ...counted,
+      usage: commons.spent(),
+      aliasCalls: commons.budget.aliasCalls,
+    };
     if (run.cancellation.reason !== undefined) this.recordSpending(vote);
     run.cancellation.throwIfCancelled();
     if (!(vote.groups[0]?.candidates.length >= quorum)) return recordUndecided(journal, vote);
@@ -181,7 +189,7 @@ export class Election {
     const commons = { ...this.commons(), agent };
     const group = await askJudge(run, journal, vote, { name: named ?? "judge", model, secrets }, commons);
     commons.cancellation.detach();
-    const judged = { ...vote, at: Date.now(), usage: commons.spent() };
+    const judged = { ...vote, at: Date.now(), usage: commons.spent(), aliasCalls: commons.budget.aliasCalls };
     const by = named === undefined ? "judge" : `judge:${named}`;
     if (group !== undefined) return elect(journal, judged, { group, by, dry: options.dry });
     this.recordSpending(judged);

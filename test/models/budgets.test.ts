@@ -1,5 +1,5 @@
 import { expect, it } from "vitest";
-import { agent } from "../../src/index.ts";
+import { agent, estimatePrelude } from "../../src/index.ts";
 import { Journal } from "../../src/ledger/journal.ts";
 import { Budget } from "../../src/missions/budget.ts";
 import { DEFAULT_LIMITS } from "../../src/missions/limits.ts";
@@ -96,4 +96,28 @@ it("gives a plan's program the budget that it saw when the plan was made", async
   const { plan } = await rt.eval("(tool/pay (select-keys (budget/remaining) [:wall-ms :tool-calls]))", options);
   expect((await rt.plans.apply(plan.id, { by: "test" })).status).toBe("returned");
   expect(pay.calls).toEqual([plan.writes[0].args]);
+});
+
+it("counts the calls of losing candidates against an alias's maxCalls", async () => {
+  const model = scripted("(tool/pay {})", "(tool/pay {})", "(tool/pay {})", "(return 1)");
+  const rt = await startRuntime({ tools: { pay: counted() }, models: { main: { model, maxCalls: 4 } } });
+  const outcome = await rt.runOutcome(agent({ prompt: "Pay.", tools: ["pay"] }), {}, { candidates: 3 });
+  expect([outcome.error?.reason, model.requests.length]).toEqual(["alias-budget", 4]);
+});
+
+it("totals exactly when it can, and otherwise scales up a sample and gives its margin", async () => {
+  const look = counted({ effect: "read", run: ({ n }) => n });
+  const rt = await startRuntime({ tools: { look }, preludes: [estimatePrelude] });
+  const total = (toolCalls) =>
+    rt.eval("(estimate/total {:tool-calls 1} #(tool/look {:n %}) (range 100))", { limits: { toolCalls } });
+  expect((await total(200)).value).toEqual({ value: 4950, exact: true, sampled: 100, of: 100, margin: 0 });
+  look.calls.length = 0;
+  const { value } = await total(50);
+  const seen = look.calls.map(({ n }) => n);
+  const mean = seen.reduce((sum, n) => sum + n) / 40;
+  const variance = seen.reduce((sum, n) => sum + (n - mean) ** 2, 0) / 39;
+  const margin = expect.closeTo(196 * Math.sqrt((variance / 40) * 0.6));
+  expect(value).toEqual({ value: expect.closeTo(100 * mean), exact: false, sampled: 40, of: 100, margin });
+  expect(new Set(seen).size).toBe(40);
+  expect((await total(1)).error.message).toMatch(/even one item/);
 });
