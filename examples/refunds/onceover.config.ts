@@ -14,6 +14,9 @@ async function findOrder(id: string): Promise<Order | undefined> {
   return orders.find((order) => order.id === id);
 }
 
+// This file is the bank. Like a real one, it pays as often as it is asked.
+const BANK = new URL("bank.log", import.meta.url);
+
 const get_order = tool({
   description: "Look an order up. Gives nil if there is none",
   signature: "(order :string) -> {id :string, item :string, cents :int, age_days :int}?",
@@ -31,9 +34,15 @@ const refund = tool({
   async run({ order, cents }) {
     const paid = (await findOrder(order))?.cents ?? 0;
     if (cents <= 0 || cents > paid) throw new Declined(`${paid} cents were paid for ${order}.`);
-    // This file is the bank. Like a real one, it pays as often as it is asked.
-    await appendFile(new URL("bank.log", import.meta.url), `paid ${cents} cents for ${order}\n`);
+    await appendFile(BANK, `paid ${cents} cents for ${order}\n`);
+    // For the tour: the worst moment to die, with the money gone and nothing recorded.
+    if (process.env.CRASH_AFTER_PAYING === order) process.kill(process.pid, "SIGKILL");
     return { receipt: `R-${order}` };
+  },
+  // After a crash, the bank is asked what became of a payment before anything is sent again.
+  async reconcile({ order }) {
+    const statement = await readFile(BANK, { encoding: "utf8", flag: "a+" });
+    return statement.includes(` for ${order}\n`) ? { done: { receipt: `R-${order}` } } : { notDone: true };
   },
 });
 

@@ -12,6 +12,8 @@ export interface RunFlags {
   mission?: string;
   model?: string;
   dryRun?: boolean;
+  candidates?: number;
+  full?: boolean;
   tenant?: string;
   context?: string;
   limit?: Partial<Limits>;
@@ -58,6 +60,8 @@ export function addRunFlags(command: Command, { mission = true } = {}): Command 
   return command
     .option("--model <alias>", "an alias from the config, or provider:id")
     .option("--dry-run", "hold its writes in a plan")
+    .option("--candidates <n>", "have this many programs written, and act on what most agree on", positiveInteger)
+    .option("--full", "shorten nothing in a plan or a vote")
     .option("--tenant <name>", "scopes mission ids, keys and plans")
     .option("--context <json|file>", "given to tools and hidden from the model")
     .option("--limit <name=value>", "change a limit (repeatable)", addLimit)
@@ -87,9 +91,17 @@ export async function jsonOrFile(flag: string, given: string): Promise<Data> {
 }
 
 export async function runOptionsFrom(flags: RunFlags): Promise<RunOptions> {
-  const { mission, model, dryRun, tenant, limit: limits } = flags;
+  const { mission, model, dryRun, candidates, tenant, limit: limits } = flags;
   const context = flags.context === undefined ? undefined : await jsonOrFile("--context", flags.context);
-  return { ...(mission !== undefined && { mission }), model, dryRun, tenant, context, limits };
+  return {
+    ...(mission !== undefined && { mission }),
+    ...(candidates !== undefined && { candidates }),
+    model,
+    dryRun,
+    tenant,
+    context,
+    limits,
+  };
 }
 
 /** `others` are the command's other arguments that may name stdin, which only one can have. */

@@ -1,13 +1,27 @@
 import { toJson } from "../data/json.ts";
 import type { Outcome } from "../ledger/outcome.ts";
+import { concealedOutcome } from "./concealed.ts";
 import { excerpt, type Program } from "./excerpt.ts";
 import { EXIT_CODES } from "./exit-codes.ts";
+import { applyAdvice, callLines, type Detail, planLines } from "./plan-text.ts";
 import { emitJson, printable, tell } from "./terminal.ts";
+import { groupLines, pickAdvice, tallyLine } from "./vote-text.ts";
+
+export interface Showing extends Detail {
+  json?: boolean | undefined;
+  tenant?: string | undefined;
+  /** Names of the fields to hide. */
+  secrets: readonly string[];
+}
 
 const callLine = ({ tool, args }: { tool: string; args: unknown }): string => printable(`${tool} ${toJson(args)}`);
 
 /** What happened, for any outcome but a value, and what to do next. */
-function account(outcome: Exclude<Outcome, { status: "returned" }>, program: Program | undefined): string[] {
+function account(
+  outcome: Exclude<Outcome, { status: "returned" }>,
+  showing: Showing,
+  program: Program | undefined,
+): string[] {
   switch (outcome.status) {
     case "subject-failure": {
       const { reason, message, line, column = 1 } = outcome.error;
@@ -23,27 +37,47 @@ function account(outcome: Exclude<Outcome, { status: "returned" }>, program: Pro
       return [`in-doubt: ${outcome.message}`, ...outcome.rows.map((row) => `  ${row.id}  ${callLine(row)}`)];
     case "planned":
       return [
-        `planned: these writes wait for approval${outcome.plan.complete ? "" : ", and more may follow them"}.`,
-        ...outcome.plan.writes.map((write) => `  ${callLine(write)}`),
-        `Make them with: onceover plans apply ${outcome.plan.id}`,
+        `planned: ${outcome.plan.id} waits for approval.`,
+        "",
+        ...planLines(outcome.plan, showing),
+        ...applyAdvice(outcome.plan.id),
       ];
     case "diverged":
-      return [`diverged: the candidates gave ${outcome.groups.length} answers, and none had a quorum. See --json.`];
+      return [
+        "diverged: no group of candidates had a quorum.",
+        "",
+        ...(outcome.votes ?? []).slice(-1).flatMap((tally) => groupLines(tally, showing)),
+        pickAdvice(outcome.mission, showing.tenant),
+      ];
     case "cancelled":
       return ["cancelled"];
   }
 }
 
 /** Prints an outcome. `program` lets an error show its line. */
-export function show(outcome: Outcome, { json }: { json?: boolean | undefined } = {}, program?: Program): void {
+export function show(given: Outcome, showing: Showing, program?: Program): void {
+  const outcome = concealedOutcome(given, showing.secrets);
   if (outcome.output) tell(outcome.output.trimEnd());
-  if (json) emitJson(outcome);
-  else if (outcome.status === "returned") emitJson(outcome.value);
-  else tell(account(outcome, program).join("\n"));
+  if (showing.json) emitJson(outcome);
+  else showAsText(outcome, showing, program);
+}
+
+function showAsText(outcome: Outcome, showing: Showing, program: Program | undefined): void {
+  for (const tally of outcome.votes ?? []) tell(tallyLine(tally));
+  const unsent = outcome.effects.filter(({ state }) => state === "unsent");
+  if (unsent.length > 0)
+    tell(
+      [
+        "Approved, but not asked for again and so not sent:",
+        ...unsent.flatMap((write) => callLines("-", write, showing)),
+      ].join("\n"),
+    );
+  if (outcome.status === "returned") emitJson(outcome.value);
+  else tell(account(outcome, showing, program).join("\n"));
 }
 
 /** Prints an outcome and sets the exit code for its status. */
-export function report(outcome: Outcome, flags: { json?: boolean | undefined } = {}, program?: Program): void {
+export function report(outcome: Outcome, flags: Showing, program?: Program): void {
   process.exitCode = EXIT_CODES[outcome.status];
   show(outcome, flags, program);
   const made = outcome.effects.filter(({ state }) => state === "done").length;

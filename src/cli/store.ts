@@ -78,8 +78,6 @@ export function brief(value: unknown): string {
   return text.length > CELL_CHARACTERS ? `${text.slice(0, CELL_CHARACTERS - 1).toWellFormed()}…` : text;
 }
 
-export const timeText = (at: number): string => new Date(at).toISOString().replace(/\.\d+/, "");
-
 /** Prints each field that has a value, one to a line. */
 export function printFields(fields: Record<string, string | undefined>): void {
   const [first, ...rest] = Object.entries(fields).filter((field): field is [string, string] => field[1] !== undefined);

@@ -30,3 +30,5 @@ export function table(header: string[], rows: string[][]): string {
     )
     .join("\n");
 }
+
+export const timeText = (at: number): string => new Date(at).toISOString().replace(/\.\d+/, "");

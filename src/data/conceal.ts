@@ -14,12 +14,10 @@ function gather(value: Data, hidden: Data | undefined, found: Set<string>): void
   }
 }
 
-/** As `redact`, and a secret field's value is also hidden wherever a text quotes it: a program, a key, a message. */
-export function conceal(value: Data, secrets: readonly string[]): Data {
-  if (secrets.length === 0) return value;
-  const hidden = redact(value, secrets);
+/** Gives a function that hides the values of `source`'s secret fields wherever a text quotes them. */
+export function concealer(source: Data, secrets: readonly string[]): (value: Data) => Data {
   const found = new Set<string>();
-  gather(value, hidden, found);
+  if (secrets.length > 0) gather(source, redact(source, secrets), found);
   const words = [...found].filter(({ length }) => length >= SHORTEST_SECRET).sort((a, b) => b.length - a.length);
   const visit = (item: Data): Data => {
     if (typeof item === "string")
@@ -32,5 +30,9 @@ export function conceal(value: Data, secrets: readonly string[]): Data {
     for (const [key, field] of Object.entries(item)) setKey(map, key, visit(field));
     return map;
   };
-  return words.length === 0 ? hidden : visit(hidden);
+  return words.length === 0 ? (value) => value : visit;
 }
+
+/** As `redact`, and a secret field's value is also hidden wherever a text quotes it: a program, a key, a message. */
+export const conceal = (value: Data, secrets: readonly string[]): Data =>
+  concealer(value, secrets)(redact(value, secrets));

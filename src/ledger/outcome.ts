@@ -53,6 +53,9 @@ export interface PlanChanges {
 export interface PlanSummary {
   id: string;
   writes: PlannedWrite[];
+  programs: string[];
+  /** Reads between held writes. They did not see the earlier ones, and are not repeated once those are made. */
+  readsAfterWrite: { tool: string; args: Data; line: number }[];
   /** False when the mission may go on to ask for more writes once these are made. */
   complete: boolean;
   changes?: PlanChanges | undefined;

@@ -15,7 +15,7 @@ async function rejectPlan(database: Database, id: string, by: string, transactio
   announce(transaction, plan, { type: "plan", state: "rejected", plan: id });
 }
 
-async function cancelledOutcome(database: Database, record: MissionRecord): Promise<Outcome> {
+export async function cancelledOutcome(database: Database, record: MissionRecord): Promise<Outcome> {
   const made = await Promise.all((await rowsOf(database, record)).map((row) => lapseIfAbandoned(database, row)));
   const effects = made.map(({ value }) => effectOf(value));
   return { status: "cancelled", mission: record.mission, usage: record.usage ?? noUsage(), effects };

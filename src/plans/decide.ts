@@ -1,9 +1,8 @@
 import type { Database } from "../ledger/database.ts";
 import { announce } from "../ledger/events.ts";
 import { cancellations, concluded, missions } from "../ledger/missions.ts";
-import { noUsage, type Outcome } from "../ledger/outcome.ts";
-import { rows } from "../ledger/rows.ts";
-import { type Plan, plans } from "./plan.ts";
+import { cancelledOutcome } from "../missions/cancel.ts";
+import { type Plan, plans, REFRESH_FAILED } from "./plan.ts";
 
 export class PlanError extends Error {
   override readonly name = "PlanError";
@@ -24,11 +23,14 @@ export async function decide(
   if (typeof decision.by !== "string" || decision.by === "")
     throw new PlanError("A decision needs `by`: the name of whoever made it.");
   const decided = await database.update(plans, id, async (current, transaction) => {
-    if (current?.value.state !== "pending") return undefined;
+    const waivesRefresh = current?.value.state === "approved" && state === "approved" && decision.asRecorded;
+    if (!current || (current.value.state !== "pending" && !waivesRefresh)) return undefined;
     const plan = current.value;
     const mission = await database.get(missions, plan.missionKey);
     if (!mission) throw new PlanError(`The mission of ${id} is missing from the store.`);
     const record = mission.value;
+    // Whoever waives the check that keeps failing answers for the plan from then on.
+    if (waivesRefresh && record.reason !== REFRESH_FAILED) return undefined;
     announce(transaction, plan, { type: "plan", state, plan: id });
     if (state === "approved" || decision.resume) {
       announce(transaction.put(missions, mission, { ...record, state: "queued", updatedAt: Date.now() }), record, {
@@ -36,15 +38,7 @@ export async function decide(
         state: "queued",
       });
     } else {
-      const made = await database.list(rows, `scope/${record.scope}`, {}, ({ holder }) => holder.mission === record.id);
-      const effects = made.map(({ value: { tool, args, state } }) => ({ tool, args, state }));
-      const outcome: Outcome = {
-        status: "cancelled",
-        mission: record.mission,
-        usage: record.usage ?? noUsage(),
-        effects,
-      };
-      transaction.put(missions, mission, concluded(record, outcome, transaction));
+      transaction.put(missions, mission, concluded(record, await cancelledOutcome(database, record), transaction));
       transaction.overwrite(cancellations, { id: record.id, by: decision.by, at: Date.now() });
     }
     return { ...plan, state, decision: { ...decision, at: Date.now() } };

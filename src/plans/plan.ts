@@ -7,8 +7,13 @@ import type { Outcome, PlanChanges, PlannedWrite, PlanSummary } from "../ledger/
 import type { Paused } from "../missions/frame.ts";
 import { heldCalls, readsAfterWrites } from "./order.ts";
 
-/** `stale` was approved, but the world had changed, so `next` took its place and nothing was sent. */
-export type PlanState = "pending" | "approved" | "applied" | "rejected" | "stale";
+export const PLAN_STATES = ["pending", "approved", "applied", "rejected", "stale"] as const;
+
+/**
+ * `approved` has yet to be carried out to its end. `stale` was approved, but the world had changed, so nothing was sent
+ * and `next` took its place.
+ */
+export type PlanState = (typeof PLAN_STATES)[number];
 
 export interface Plan extends PlanSummary {
   order: string;
@@ -17,9 +22,6 @@ export interface Plan extends PlanSummary {
   tenant?: string | undefined;
   subject: string;
   input: Data;
-  programs: string[];
-  /** Reads made after a held write. They did not see it, and are not repeated once it is made. */
-  readsAfterWrite: { tool: string; args: Data; line: number }[];
   secrets: string[];
   state: PlanState;
   createdAt: number;
@@ -37,6 +39,9 @@ export interface Plan extends PlanSummary {
   /** What came of carrying out its decision. Applying it again gives this. */
   outcome?: Outcome | undefined;
 }
+
+/** The reason of a mission whose approved plan could not be checked. The plan can be applied again. */
+export const REFRESH_FAILED = "refresh-failed";
 
 export const plans: Collection<Plan> = {
   name: "plan",
@@ -89,9 +94,11 @@ export function makePlan(
   };
 }
 
-export const summaryOf = ({ id, writes, complete, changes, error }: Plan): PlanSummary => ({
+export const summaryOf = ({ id, writes, programs, readsAfterWrite, complete, changes, error }: Plan): PlanSummary => ({
   id,
   writes,
+  programs,
+  readsAfterWrite,
   complete,
   ...(changes && { changes }),
   ...(error && { error }),

@@ -9,7 +9,7 @@ import { argumentsFor } from "../missions/invoke.ts";
 import { read, SharedReads } from "../missions/reads.ts";
 import { Slots } from "../missions/slots.ts";
 import { readsAfterWrites } from "./order.ts";
-import { type Plan, plannedWrites } from "./plan.ts";
+import { type Plan, plannedWrites, REFRESH_FAILED } from "./plan.ts";
 
 /** `entries` are the mission as it is now. They are to be stored only together with the plan that they give. */
 export type Stale = Paused & { changes: PlanChanges; entries: Entry[] };
@@ -21,7 +21,7 @@ const replyData = (reply: Reply): Data =>
 const unchecked = (why: string): Stop =>
   new Stop(
     runtimeFailure(
-      "refresh-failed",
+      REFRESH_FAILED,
       `The plan could not be checked against the world, so nothing was sent. ${why} Apply it again, or apply it as recorded.`,
     ),
   );

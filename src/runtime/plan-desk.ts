@@ -1,22 +1,27 @@
+import { refuseUnknownOptions } from "../callables/descriptor.ts";
 import type { Database } from "../ledger/database.ts";
 import { missionKey, missions, tenantIndex } from "../ledger/missions.ts";
 import type { Outcome } from "../ledger/outcome.ts";
+import { differences } from "../missions/fingerprint.ts";
 import type { Host } from "../missions/frame.ts";
 import { Mission } from "../missions/mission.ts";
-import { decide, PlanError } from "../plans/decide.ts";
-import { type Plan, type PlanState, plans } from "../plans/plan.ts";
-import { type Filter, matches } from "./ledger-desk.ts";
+import { decide, PlanError, type Verdict } from "../plans/decide.ts";
+import { PLAN_STATES, type Plan, type PlanState, plans } from "../plans/plan.ts";
+import { checkFilter, type Filter, matches } from "./ledger-desk.ts";
 
-export interface Approval {
+interface Decider {
   by: string;
   note?: string | undefined;
+  /** When it is given, another tenant's plan is not found. */
+  tenant?: string | undefined;
+}
+
+export interface Approval extends Decider {
   /** Skips repeating the plan's reads. */
   asRecorded?: boolean | undefined;
 }
 
-export interface Rejection {
-  by: string;
-  note?: string | undefined;
+export interface Rejection extends Decider {
   /** Declines the writes and lets the agent go on, where a plain rejection ends the mission. */
   resume?: boolean | undefined;
 }
@@ -33,6 +38,7 @@ export class PlanDesk {
   }
 
   async list(filter: Filter<PlanState> = {}): Promise<Plan[]> {
+    checkFilter(filter, PLAN_STATES);
     const { mission, tenant, state } = filter;
     const key = mission === undefined ? undefined : missionKey(mission, tenant);
     const isKnown = key !== undefined && (await this.database.get(missions, key)) !== undefined;
@@ -46,22 +52,36 @@ export class PlanDesk {
     return (await this.database.list(plans, index, filter, matches(filter))).map(({ value }) => value);
   }
 
-  async get(id: string): Promise<Plan | undefined> {
-    return (await this.database.get(plans, id))?.value;
+  /** With a `tenant`, another tenant's plan is not found. */
+  async get(id: string, { tenant }: { tenant?: string | undefined } = {}): Promise<Plan | undefined> {
+    const plan = (await this.database.get(plans, id))?.value;
+    return tenant === undefined || tenant === plan?.tenant ? plan : undefined;
   }
 
   /** Leaves the applying to a worker. Throws if the plan has been rejected. */
-  async approve(id: string, { by, note, asRecorded }: Approval): Promise<Plan> {
-    const plan = await decide(this.database, id, "approved", { by, note, asRecorded });
+  async approve(id: string, approval: Approval): Promise<Plan> {
+    const plan = await this.decide(id, "approved", approval);
     if (plan.state === "rejected") throw decidedBy(plan);
     return plan;
   }
 
   /** Throws if the plan has been approved. */
-  async reject(id: string, { by, note, resume }: Rejection): Promise<Plan | Outcome> {
-    const plan = await decide(this.database, id, "rejected", { by, note, resume });
+  async reject(id: string, rejection: Rejection): Promise<Plan | Outcome> {
+    const plan = await this.decide(id, "rejected", rejection);
     if (plan.state !== "rejected") throw decidedBy(plan);
     return plan;
+  }
+
+  protected async decide(id: string, verdict: Verdict, given: Approval | Rejection = { by: "" }): Promise<Plan> {
+    refuseUnknownOptions("A decision", given, [
+      "by",
+      "note",
+      "tenant",
+      verdict === "approved" ? "asRecorded" : "resume",
+    ]);
+    const { tenant, ...decision } = given;
+    if (tenant !== undefined && !(await this.get(id, { tenant }))) throw new PlanError(`There is no plan ${id}.`);
+    return decide(this.database, id, verdict, decision);
   }
 }
 
@@ -75,12 +95,23 @@ export class RuntimePlanDesk extends PlanDesk {
   }
 
   /** Approves the plan if nobody has decided it, and gives what came of it. */
-  async apply(id: string, { by, note, asRecorded }: Approval): Promise<Outcome> {
-    return this.carryOut(await decide(this.database, id, "approved", { by, note, asRecorded }));
+  async apply(id: string, approval: Approval): Promise<Outcome> {
+    await this.refuseIfUnfit(id, approval);
+    return this.carryOut(await this.decide(id, "approved", approval));
   }
 
   override async reject(id: string, rejection: Rejection): Promise<Outcome> {
+    if (rejection?.resume) await this.refuseIfUnfit(id, rejection);
     return this.carryOut((await super.reject(id, rejection)) as Plan);
+  }
+
+  /** Without its tools the program would fail, and the decision would be spent on nothing. */
+  private async refuseIfUnfit(id: string, decider: Decider): Promise<void> {
+    const plan = await this.get(id, decider);
+    const record = plan && !plan.outcome ? (await this.database.get(missions, plan.missionKey))?.value : undefined;
+    const found = record?.state === "cancelled" ? [] : differences(this.host, record?.fingerprint ?? {});
+    const lacking = found.filter((difference) => difference.endsWith("is missing"));
+    if (lacking.length > 0) throw new PlanError(`${id} cannot be carried out by this runtime: ${lacking.join(", ")}.`);
   }
 
   private async carryOut(plan: Plan): Promise<Outcome> {

@@ -19,7 +19,11 @@ export default function define(command: Command): void {
         ? { name: "program", source: text as string }
         : { name: nameOf(path), source: await readText(path) };
     await withRuntime(config, async (runtime, signal) =>
-      report(await runtime.eval(program.source, { ...options, signal }), flags, program),
+      report(
+        await runtime.eval(program.source, { ...options, signal }),
+        { ...flags, secrets: runtime.host.secrets },
+        program,
+      ),
     );
   });
 }

@@ -8,17 +8,8 @@ import type { Row } from "../../ledger/rows.ts";
 import { adviceOn } from "../../missions/doubts.ts";
 import { LedgerDesk, WRITE_STATES } from "../../runtime/ledger-desk.ts";
 import { jsonOrFile } from "../flags.ts";
-import {
-  addListFlags,
-  brief,
-  type ListFlags,
-  operator,
-  printFields,
-  printList,
-  timeText,
-  withDatabase,
-} from "../store.ts";
-import { emitJson, tell } from "../terminal.ts";
+import { addListFlags, brief, type ListFlags, operator, printFields, printList, withDatabase } from "../store.ts";
+import { emitJson, tell, timeText } from "../terminal.ts";
 
 interface Flags {
   by?: string;

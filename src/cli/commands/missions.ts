@@ -5,17 +5,8 @@ import { toJson } from "../../data/json.ts";
 import { addressOf, type Entry } from "../../ledger/journal.ts";
 import type { MissionState } from "../../ledger/missions.ts";
 import { MISSION_STATES, MissionDesk, type MissionDetail, type MissionSummary } from "../../runtime/mission-desk.ts";
-import {
-  addListFlags,
-  brief,
-  type ListFlags,
-  operator,
-  printFields,
-  printList,
-  timeText,
-  withDatabase,
-} from "../store.ts";
-import { emit, emitJson, printableLines, tell } from "../terminal.ts";
+import { addListFlags, brief, type ListFlags, operator, printFields, printList, withDatabase } from "../store.ts";
+import { emit, emitJson, printableLines, tell, timeText } from "../terminal.ts";
 
 interface Flags {
   tenant?: string;

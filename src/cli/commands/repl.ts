@@ -9,7 +9,7 @@ import type { Session } from "../../runtime/session.ts";
 import { loadConfig, withRuntime } from "../config.ts";
 import { EXIT_CODES } from "../exit-codes.ts";
 import { addDataFlags, addRunFlags, type DataFlags, dataFrom, type RunFlags, runOptionsFrom } from "../flags.ts";
-import { show } from "../report.ts";
+import { type Showing, show } from "../report.ts";
 import { tell } from "../terminal.ts";
 
 const PROMPTS = { first: "onceover> ", more: "      ... " };
@@ -43,7 +43,7 @@ function stateOf(source: string): "empty" | "unfinished" | "ready" {
   }
 }
 
-async function converse(session: Session, flags: RunFlags, stop: AbortSignal): Promise<void> {
+async function converse(session: Session, flags: Showing, stop: AbortSignal): Promise<void> {
   const terminal = Boolean(process.stdin.isTTY && process.stderr.isTTY);
   const editing = terminal && { output: process.stderr, history: loadHistory(), historySize: HISTORY_LINES };
   const lines = createInterface({ input: process.stdin, terminal, crlfDelay: Infinity, signal: stop, ...editing });
@@ -99,6 +99,8 @@ export default function define(command: Command): void {
   addDataFlags(addRunFlags(command, { mission: false })).action(async (flags: RunFlags & DataFlags) => {
     const config = await loadConfig(command);
     const options = { data: await dataFrom(flags, config.limits, STDIN), ...(await runOptionsFrom(flags)) };
-    await withRuntime(config, (runtime, stop) => converse(runtime.session(options), flags, stop));
+    await withRuntime(config, (runtime, stop) =>
+      converse(runtime.session(options), { ...flags, secrets: runtime.host.secrets }, stop),
+    );
   });
 }

@@ -40,7 +40,7 @@ export default function define(command: Command): void {
     const source = (workflow ?? config.agents?.[name])?.program;
     await withRuntime(config, async (runtime, signal) => {
       const outcome = await runtime.runOutcome(workflow ?? name, args, { ...options, signal });
-      report(outcome, flags, source === undefined ? undefined : { name, source });
+      report(outcome, { ...flags, secrets: runtime.host.secrets }, source === undefined ? undefined : { name, source });
     });
   });
 }

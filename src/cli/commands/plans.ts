@@ -1,0 +1,102 @@
+import type { Command } from "commander";
+import type { Database } from "../../ledger/database.ts";
+import { PLAN_STATES, type Plan, type PlanState } from "../../plans/plan.ts";
+import { PlanDesk } from "../../runtime/plan-desk.ts";
+import { concealedPlan } from "../concealed.ts";
+import { withRuntime } from "../config.ts";
+import { applyAdvice, type Detail, storedPlanLines, totalsOf } from "../plan-text.ts";
+import { report } from "../report.ts";
+import { addListFlags, type ListFlags, operator, printList, withDatabase } from "../store.ts";
+import { emit, emitJson, tell, timeText } from "../terminal.ts";
+
+interface Flags extends Detail {
+  by?: string;
+  note?: string;
+  asRecorded?: boolean;
+  resume?: boolean;
+  tenant?: string;
+  json?: boolean;
+}
+
+const shown = (plan: Plan): Plan => concealedPlan(plan, plan.secrets);
+
+function decided(plan: Plan, { json }: Flags): void {
+  if (json) emitJson(shown(plan));
+  const byHand = `or now with: onceover plans apply ${plan.id}`;
+  const next = plan.outcome
+    ? `Its outcome was ${plan.outcome.status}.`
+    : plan.state !== "rejected" || plan.decision?.resume
+      ? `The mission goes on when a worker takes it, ${byHand}`
+      : `The mission ${plan.mission} is cancelled.`;
+  tell(`${plan.id} is ${plan.state}, by ${plan.decision?.by}. ${next}`);
+}
+
+async function show(database: Database, id: string, flags: Flags): Promise<void> {
+  const plan = await new PlanDesk(database).get(id, { tenant: flags.tenant });
+  if (!plan) throw new Error(`There is no plan ${id}.`);
+  if (flags.json) return emitJson(shown(plan));
+  emit(storedPlanLines(shown(plan), flags).join("\n"));
+  if (plan.state === "pending") tell(applyAdvice(id).join("\n"));
+}
+
+export default function define(command: Command): void {
+  addListFlags(command.command("list").description("list plans"), PLAN_STATES).action((flags: ListFlags<PlanState>) =>
+    withDatabase(command, (database) =>
+      printList(flags, async (filter) => (await new PlanDesk(database).list(filter)).map(shown), {
+        ID: (plan) => plan.id,
+        STATE: (plan) => plan.state,
+        TENANT: (plan) => plan.tenant ?? "",
+        MISSION: (plan) => plan.mission,
+        MADE: (plan) => timeText(plan.createdAt),
+        BY: (plan) => plan.decision?.by ?? "",
+        WRITES: (plan) => `${totalsOf(plan.writes)}${plan.complete ? "" : ", partial"}`,
+      }),
+    ),
+  );
+
+  const about = (name: string, description: string): Command =>
+    command
+      .command(name)
+      .description(description)
+      .argument("<id>", "a plan's id")
+      .option("--tenant <name>", "only if it is this tenant's")
+      .option("--json", "print JSON");
+  const deciding = (name: string, description: string): Command =>
+    about(name, description)
+      .option("--by <name>", "who is deciding (default: your user name)")
+      .option("--note <text>", "recorded with the decision");
+  const approving = (name: string, description: string): Command =>
+    deciding(name, description).option("--as-recorded", "do not check that its reads still hold");
+  const decision = ({ by, note, tenant }: Flags) => ({ by: operator(by), note, tenant });
+
+  about("show", "show what a plan would do")
+    .option("--full", "shorten nothing")
+    .action((id: string, flags: Flags) => withDatabase(command, (database) => show(database, id, flags)));
+
+  approving("apply", "approve a plan and make its writes now")
+    .option("--full", "shorten nothing in a plan that follows")
+    .action((id: string, flags: Flags) =>
+      withRuntime(command, async ({ plans }) => {
+        const outcome = await plans.apply(id, { ...decision(flags), asRecorded: flags.asRecorded });
+        const plan = (await plans.get(id)) as Plan;
+        const made = outcome.effects.filter(({ state }) => state === "done");
+        if (!flags.json)
+          tell(`${id} is ${plan.state}, by ${plan.decision?.by}. The mission has made ${totalsOf(made)}.`);
+        report(outcome, { ...flags, tenant: plan.tenant, secrets: plan.secrets });
+      }),
+    );
+
+  approving("approve", "approve a plan, and leave it to a worker").action((id: string, flags: Flags) =>
+    withDatabase(command, async (database) =>
+      decided(await new PlanDesk(database).approve(id, { ...decision(flags), asRecorded: flags.asRecorded }), flags),
+    ),
+  );
+
+  deciding("reject", "reject a plan, which cancels its mission")
+    .option("--resume", "decline the writes and let the agent go on; it is told the note")
+    .action((id: string, flags: Flags) =>
+      withDatabase(command, async (database) =>
+        decided((await new PlanDesk(database).reject(id, { ...decision(flags), resume: flags.resume })) as Plan, flags),
+      ),
+    );
+}
