@@ -3,8 +3,12 @@ import { workflow } from "../callables/workflow.ts";
 import { type Entry, Journal, type TurnEntry } from "../ledger/journal.ts";
 import { signatureText } from "../signatures/type.ts";
 
-function headerFor(name: string, { description, signature: { input, output }, tools, models, preludes, secrets }: Agent): string {
-  const listed = (names: readonly string[] | undefined) => names && `[${names.map((item) => JSON.stringify(item)).join(" ")}]`;
+function headerFor(
+  name: string,
+  { description, signature: { input, output }, tools, models, preludes, secrets }: Agent,
+): string {
+  const listed = (names: readonly string[] | undefined) =>
+    names && `[${names.map((item) => JSON.stringify(item)).join(" ")}]`;
   const attributes = Object.entries({
     signature: input.type.open ? undefined : JSON.stringify(signatureText(input.type, output.type)),
     tools: listed(tools),
@@ -26,14 +30,20 @@ export function workflowSource(entries: readonly Entry[], agents: Readonly<Recor
     (entry): entry is TurnEntry =>
       entry.type === "turn" && !entry.address.includes("/") && !journal.at(entry.address)?.verdict?.failed,
   );
-  if (turns.length > 1) throw new Error(`It took ${turns.length} turns, and only a program that did the whole job in one can be saved.`);
+  if (turns.length > 1)
+    throw new Error(
+      `The mission took ${turns.length} turns, and only a program that did the whole job in one can be saved.`,
+    );
   const program = turns[0]?.program?.trim();
-  if (program === undefined) throw new Error("It has no program: it ran none, or has been pruned.");
+  if (program === undefined) throw new Error("The mission has no program: it ran none, or has been pruned.");
   const { job } = journal;
   if ("program" in job) return `${program}\n`;
   const agent = (job.definition as unknown as Agent | undefined) ?? agents[job.agent];
-  if (!agent) throw new Error(`Its signature is that of the agent ${job.agent}, which the config does not have.`);
-  const source = agent.program?.trimStart().startsWith("(ns ") ? `${program}\n` : `${headerFor(job.agent, agent)}\n\n${program}\n`;
+  if (!agent)
+    throw new Error(`The mission's signature is that of the agent ${job.agent}, which the config does not have.`);
+  const source = agent.program?.trimStart().startsWith("(ns ")
+    ? `${program}\n`
+    : `${headerFor(job.agent, agent)}\n\n${program}\n`;
   // A zod schema can have a field whose name no signature can spell.
   workflow(source);
   return source;

@@ -9,7 +9,17 @@ const onceover = (cwd, ...args) =>
 
 test("the example runs from another folder, with its prelude found beside its config", () => {
   const [config, triage] = ["onceover.config.mjs", "triage.clj"].map((name) => resolve("examples/agents", name));
-  const { stdout, stderr } = onceover(scratchFolder(), "run", triage, "--config", config, "--store", "store", "--input", '{"queue": "billing"}');
+  const { stdout, stderr } = onceover(
+    scratchFolder(),
+    "run",
+    triage,
+    "--config",
+    config,
+    "--store",
+    "store",
+    "--input",
+    '{"queue": "billing"}',
+  );
   expect(stderr.match(/escalated \d/g)?.sort()).toEqual(["escalated 1", "escalated 3"]);
   expect(JSON.parse(stdout)).toEqual([
     { id: 1, summary: "I was charged twice." },
@@ -21,7 +31,8 @@ test("a one-turn mission is saved as a workflow that runs with no model", () => 
   const folder = scratchFolder();
   const config = (models) => `import { agent } from "onceover";
     export default { agents: { double: agent({ signature: "(n :int) -> :int", prompt: "Double {{n}}" }) }, models: ${models} };`;
-  const slowAtFirst = '({ messages }) => messages.length === 1 && messages[0].content.includes("9") ? "(inc 1)" : "(return (* 2 data/n))"';
+  const slowAtFirst =
+    '({ messages }) => messages.length === 1 && messages[0].content.includes("9") ? "(inc 1)" : "(return (* 2 data/n))"';
   writeFileSync(join(folder, "onceover.config.mjs"), config(`{ main: ${slowAtFirst} }`));
   onceover(folder, "run", "double", "--input", '{"n": 2}', "--mission", "one");
   onceover(folder, "run", "double", "--input", '{"n": 9}', "--mission", "two");
