@@ -6,16 +6,21 @@ import { CORE, type Form, formSource, headName } from "./forms.ts";
 import { AgentValue } from "./library/agents.ts";
 import { allocate, spend } from "./machine.ts";
 import { read } from "./reader.ts";
+import { compare } from "./values/compare.ts";
+import { compareKeys, SortedMap, SortedSet } from "./values/sorted.ts";
+import { TypedMap } from "./values/typed.ts";
 import { Exporter } from "./values/export.ts";
 import { HashMap, HashSet } from "./values/hashed.ts";
 import { toSource } from "./values/print.ts";
 import { toArray } from "./values/sequence.ts";
 import {
   type Fn,
+  isMap,
   isRecord,
+  type LispRecord,
   isVector,
   Keyword,
-  LispMap,
+  type LispMap,
   LispSet,
   look,
   Opaque,
@@ -96,6 +101,17 @@ class Writer {
     return values.map((value) => this.expression(value)).join(" ");
   }
 
+  private keyed(coll: LispSet | LispMap | LispRecord): string {
+    if (coll instanceof TypedMap) return cannotTravel("a record", "Capture (into {} record).");
+    const items = this.all(coll instanceof LispSet ? toArray(coll) : toArray(coll).flatMap((entry) => toArray(entry)));
+    if (coll instanceof HashSet) return `#{${items}}`;
+    if (coll instanceof AgentValue) return `(agent {${items}})`;
+    if (coll instanceof HashMap || isRecord(coll)) return `{${items}}`;
+    if (coll instanceof SortedMap && coll.order === compareKeys) return `(sorted-map ${items})`;
+    if (coll instanceof SortedSet && coll.order === compare) return `(sorted-set ${items})`;
+    return cannotTravel("a collection with its own comparator", "Capture a plain one, and sort it inside the function.");
+  }
+
   private expression(value: Value): string {
     spend(4);
     if (typeof look(value) === "function") return this.named(value);
@@ -103,15 +119,7 @@ class Writer {
     if (value instanceof Sym) return `(symbol ${toSource(value.name)})`;
     if (isVector(value)) return `[${this.all(toArray(value))}]`;
     if (value instanceof Sequence) return `(list ${this.all(toArray(value))})`;
-    if (value instanceof HashSet) return `#{${this.all(toArray(value))}}`;
-    if (isRecord(value) || value instanceof HashMap) {
-      const map = `{${toArray(value)
-        .map((entry) => this.all(toArray(entry)))
-        .join(" ")}}`;
-      return value instanceof AgentValue ? `(agent ${map})` : map;
-    }
-    if (value instanceof LispMap || value instanceof LispSet)
-      return cannotTravel("a sorted collection", "Capture a plain one, and sort it inside the function.");
+    if (value instanceof LispSet || isMap(value)) return this.keyed(value);
     const source = toSource(value);
     if (value instanceof Opaque && /^#(object|<)/.test(source))
       return cannotTravel(`a value of type ${typeName(value)}`, "Capture plain data, and make it inside the function.");

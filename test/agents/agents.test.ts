@@ -70,7 +70,7 @@ describe("running agents", () => {
     const rt = await startRuntime({ agents: { solver }, models, defaultModel: "main" });
     const { value } = await rt.eval(`(for [model ["main" :weak "gone"]]
       (let [o (agent.core/run-outcome :solver {:n 7} {:model model})]
-        (pr-str [(:status o) (:value o) (:kind (:error o)) (:reason (:error o)) (:model o)])))`);
+        (str [(:status o) (:value o) (:kind (:error o)) (:reason (:error o)) (:model o)])))`);
     expect(value).toEqual([
       "[:returned 7 nil nil nil]",
       "[:subject-failure nil nil :failed nil]",
@@ -159,7 +159,7 @@ describe("running agents", () => {
 describe("functions as arguments", () => {
   const applier = (tools) => flow("(data/f data/x)", tools, { signature: "(f :fn, x :any) -> :any" });
 
-  test.each([
+  const journeys = [
     ["inc", 1, 2],
     [":count", { count: 9 }, 9],
     ["(let [inc 10 k {:a [1 #{2}] :f dec}] #(+ inc % (first (:a k)) ((:f k) 0)))", 1, 11],
@@ -175,16 +175,21 @@ describe("functions as arguments", () => {
     ["(do (require '[clojure.string :as s]) #(s/upper-case %))", "a", "A"],
     ['(let [row data/row] #(+ % data/rate (get row "unit price")))', 1, 6],
     ['(let [pattern #"a+"] #(re-find pattern %))', "baa", "aa"],
+    ["(let [m (sorted-map 2 :b)] #(keys (assoc m % :a)))", 1, [1, 2]],
+    ["(let [rows (mapv (fn [i] {:id i}) (range 20000))] #(:id (nth rows %)))", 19_999, 19_999],
     ["tool/lookup", { id: 4 }, 8],
     ["(fn [ids] (pmap #(tool/lookup {:id %}) ids))", [1, 2], [2, 4]],
     ['(agent {:prompt "x"})', {}, "asked"],
-  ])("%s travels", async (source, x, expected) => {
+  ];
+
+  test("each kind of function travels with what it captured", async () => {
     const models = { main: scripted('(return "asked")') };
     const rt = await startRuntime({ tools: { lookup: lookup() }, agents: { apply: applier(["lookup"]) }, models });
-    const outcome = await rt.eval(`(tool/apply {:f ${source} :x data/x})`, {
-      data: { x, rate: 2, row: { "unit price": 3 } },
-    });
-    expect(outcome.error ?? outcome.value).toEqual(expected);
+    for (const [source, x, expected] of journeys) {
+      const data = { x, rate: 2, row: { "unit price": 3 } };
+      const outcome = await rt.eval(`(tool/apply {:f ${source} :x data/x})`, { data });
+      expect(outcome.error ?? outcome.value, source).toEqual(expected);
+    }
   });
 
   test("a closure runs with the child's grants, and no tool takes one", async () => {
@@ -192,6 +197,7 @@ describe("functions as arguments", () => {
     const rt = await startRuntime({ tools: { wipe }, agents: { apply: applier([]) } });
     expect((await rt.eval("(tool/apply {:f #(tool/wipe {:x %}) :x 1})")).error.reason).toBe("unknown-tool");
     expect((await rt.eval("(tool/wipe {:f inc})")).error.reason).toBe("invalid-arguments");
+    expect((await rt.eval("(let [a (atom 1)] (tool/apply {:f #(swap! a + %) :x 1}))")).error.message).toMatch(/atom/);
     expect(wipe.calls).toEqual([]);
   });
 

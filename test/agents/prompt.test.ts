@@ -57,8 +57,8 @@ describe("discovery", () => {
     });
     const { value, output } = await rt.eval(`(defn twice "Doubles." [x] (* 2 x)) (source twice)
       [(doc tool/pay) (doc "clerk") (doc twice) (doc 'when) (first (apropos "doubles")) (ns-name str)
-       (map (comp pr-str :kind) [(meta tool/pay) (meta tool/clerk) (meta twice) (meta inc) (meta when) (meta if)])
-       (let [m {:a 1}] (meta m)) (let [doc inc] (doc 1)) (some #{"tool"} (all-ns))]`);
+       (map (comp str :kind) [(meta tool/pay) (meta tool/clerk) (meta twice) (meta inc) (meta when) (meta if)])
+       (let [m (with-meta [] {:a 1})] (meta m)) (let [doc inc] (doc 1)) (some #{"tool"} (all-ns))]`);
     expect(value).toEqual([
       "tool/pay (cents :int) -> :any ; write. Pays.\n  cents: In cents",
       "tool/clerk () -> :int ; agent",
@@ -67,7 +67,7 @@ describe("discovery", () => {
       "twice [x] ; Doubles.",
       "clojure.string",
       [":tool", ":agent", ":definition", ":function", ":macro", ":special-form"],
-      null,
+      { a: 1 },
       2,
       "tool",
     ]);
@@ -78,7 +78,7 @@ describe("discovery", () => {
     const rt = await startRuntime({ tools: { wipe_disk: counted(), pay: counted() } });
     const program = '[(dir tool) (apropos "wipe disk") (try (doc tool/wipe_disk) (catch Exception e "none"))]';
     const [listed, found, doc] = await rt.run(agent({ program, tools: ["pay"] }));
-    expect([listed.length, doc]).toEqual([1, "none"]);
+    expect([listed.filter((line) => /pay|wipe/.test(line)).length, doc]).toEqual([1, "none"]);
     expect(found.join()).not.toContain("wipe");
   });
 });

@@ -1,6 +1,6 @@
 import { type CollectionForm, call, type Form, headName, list, literal, symbol } from "../forms.ts";
 import type { Context } from "./context.ts";
-import { canonicalName, findBuiltin } from "./names.ts";
+import { canonicalName } from "./names.ts";
 
 const TAKES_A_NAME = /^(?:clojure\.repl\/)?(doc|dir|source|ns-publics|ns-name|meta)$/;
 
@@ -25,7 +25,7 @@ export function withQuotedName(
   const isValue =
     named?.kind !== "symbol" ||
     (!isQuoted && (context.locals.get(named.name)?.length || named.name.startsWith("data/")));
-  const asValue = findBuiltin("meta") ? applied("meta", at, ref) : call("do", at, ref, literal(null, at));
+  const asValue = applied("meta", at, ref);
   const describe = (name: Form): Form => list([symbol("ptc.core/describe", at), name], at);
   if (isValue) {
     if (question !== "meta") return undefined;
@@ -34,5 +34,6 @@ export function withQuotedName(
   const isOwn = definitions.has(named.name) || environment.reachOfGlobal(named.name) !== undefined;
   const name = literal(aliases.get(`${named.name}/`) ?? (isOwn ? named.name : canonicalName(named.name, aliases)), at);
   if (question !== "meta") return applied(question, at, name, ...rest);
-  return isOwn && !isQuoted ? call("if", at, call("fn?", at, ref), describe(name), asValue) : describe(name);
+  if (!isOwn || isQuoted) return describe(name);
+  return call("or", at, asValue, call("when", at, call("fn?", at, ref), describe(name)));
 }

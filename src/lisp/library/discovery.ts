@@ -2,6 +2,7 @@ import { define, stepwise } from "../builtin.ts";
 import { wrongType } from "../errors.ts";
 import { machine } from "../machine.ts";
 import { ask, type Steps } from "../suspension.ts";
+import { metaOf } from "../values/metadata.ts";
 import { type Fn, isRecord, Keyword, Sym, type Value, WAITING } from "../values/types.ts";
 import { print } from "./control.ts";
 
@@ -41,6 +42,12 @@ export const discovery = [
   asks("ns-publics", "[namespace]", "A map from each public name of a namespace to its description."),
   asks("all-ns", "[]", "The names of the namespaces, sorted."),
   asks("ns-name", "[namespace]", "The full name of a namespace, as a string."),
+  define(
+    "meta",
+    "[x]",
+    "A value's metadata. Given the name of a tool, agent or function, its description as a map.",
+    metaOf,
+  ),
   define("ptc.core/describe", "[name]", "What meta gives for a tool, agent or function.", answering("meta"), {
     gate: true,
   }),
