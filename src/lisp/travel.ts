@@ -7,20 +7,20 @@ import { AgentValue } from "./library/agents.ts";
 import { allocate, spend } from "./machine.ts";
 import { read } from "./reader.ts";
 import { compare } from "./values/compare.ts";
-import { compareKeys, SortedMap, SortedSet } from "./values/sorted.ts";
-import { TypedMap } from "./values/typed.ts";
 import { Exporter } from "./values/export.ts";
 import { HashMap, HashSet } from "./values/hashed.ts";
 import { toSource } from "./values/print.ts";
 import { toArray } from "./values/sequence.ts";
+import { compareKeys, SortedMap, SortedSet } from "./values/sorted.ts";
+import { TypedMap } from "./values/typed.ts";
 import {
   type Fn,
   isMap,
   isRecord,
-  type LispRecord,
   isVector,
   Keyword,
   type LispMap,
+  type LispRecord,
   LispSet,
   look,
   Opaque,
@@ -109,7 +109,10 @@ class Writer {
     if (coll instanceof HashMap || isRecord(coll)) return `{${items}}`;
     if (coll instanceof SortedMap && coll.order === compareKeys) return `(sorted-map ${items})`;
     if (coll instanceof SortedSet && coll.order === compare) return `(sorted-set ${items})`;
-    return cannotTravel("a collection with its own comparator", "Capture a plain one, and sort it inside the function.");
+    return cannotTravel(
+      "a collection with its own comparator",
+      "Capture a plain one, and sort it inside the function.",
+    );
   }
 
   private expression(value: Value): string {

@@ -2,7 +2,7 @@ import { availableParallelism } from "node:os";
 import { LedgerActor } from "../actors/ledger.ts";
 import { SandboxPool } from "../actors/sandbox-pool.ts";
 import { refuseUnknownOptions } from "../callables/descriptor.ts";
-import { type Callable, Grants } from "../callables/grants.ts";
+import { type Callable, Grants, LLM_QUERY } from "../callables/grants.ts";
 import type { Tool } from "../callables/tool.ts";
 import { Database } from "../ledger/database.ts";
 import { DEFAULT_STORE, storeOpener } from "../ledger/stores/open.ts";
@@ -33,6 +33,7 @@ function grantsFor(tools: Record<string, Tool>, agents: RuntimeOptions["agents"]
   ] as const) {
     for (const [name, callable] of Object.entries<Callable>(named)) {
       if (callable?.kind !== kind) throw new TypeError(`${kind}s.${name} must be made with ${kind}({ … }).`);
+      if (name === LLM_QUERY) throw new TypeError(`tool/${LLM_QUERY} is built in. Give this ${kind} another name.`);
       if (callables.has(name)) throw new TypeError(`${name} is the name of both a tool and an agent.`);
       callables.set(name, callable);
     }

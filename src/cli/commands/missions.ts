@@ -1,3 +1,4 @@
+import { writeFile } from "node:fs/promises";
 import { type Command, InvalidArgumentError } from "commander";
 import { conceal } from "../../data/conceal.ts";
 import { toData } from "../../data/convert.ts";
@@ -74,6 +75,12 @@ function printMission(mission: MissionDetail): void {
   if (outcome?.status === "in-doubt") tell(outcome.message);
 }
 
+async function existing(desk: MissionDesk, name: string, tenant: string | undefined): Promise<MissionDetail> {
+  const mission = await desk.get(name, { tenant });
+  if (mission) return mission;
+  throw new Error(`There is no mission ${name}${tenant ? ` of the tenant ${tenant}` : " without a tenant"}.`);
+}
+
 export default function define(command: Command): void {
   const withDesk = (use: (desk: MissionDesk) => Promise<void>): Promise<void> =>
     withDatabase(command, (database) => use(new MissionDesk(database)));
@@ -102,9 +109,7 @@ export default function define(command: Command): void {
 
   about("show", "show a mission, its outcome and its journal").action((name: string, { tenant, json }: Flags) =>
     withDesk(async (desk) => {
-      const mission = await desk.get(name, { tenant });
-      if (!mission)
-        throw new Error(`There is no mission ${name}${tenant ? ` of the tenant ${tenant}` : " without a tenant"}.`);
+      const mission = await existing(desk, name, tenant);
       (json ? emitJson : printMission)(concealed(mission));
     }),
   );
@@ -119,6 +124,27 @@ export default function define(command: Command): void {
         else if (mission.state === "running")
           emit("cancelling: it claims no more writes, and ends when those in flight have");
         else emit(`not cancelled: it had already ended as ${stateText(mission)}`);
+      }),
+    );
+
+  command
+    .command("save")
+    .description("save the program of a mission that returned in one turn as a workflow")
+    .argument("<mission>", "a mission's id")
+    .argument("<file>", "the .clj file to create")
+    .option("--tenant <name>", "its tenant, if it has one")
+    .action((name: string, file: string, { tenant }: Flags) =>
+      withDesk(async (desk) => {
+        const { state, journal } = await existing(desk, name, tenant);
+        if (state !== "returned")
+          throw new Error(`The mission ${name} is ${state}. Only one that returned can be saved.`);
+        const [{ workflowSource }, { loadConfig }] = await Promise.all([
+          import("../../missions/save.ts"),
+          import("../config.ts"),
+        ]);
+        const { agents = {} } = await loadConfig(command);
+        await writeFile(file, workflowSource(journal, agents), { flag: "wx" });
+        tell(`Saved. Run it with: onceover run ${file}`);
       }),
     );
 
