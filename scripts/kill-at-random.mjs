@@ -1,6 +1,8 @@
 // SIGKILLs a busy host at random moments, and checks the ledger against what the service itself recorded.
 //
-//   npm run chaos:ledger -- [--kills 1000] [--store folder|redis]
+//   npm run chaos:ledger -- [--kills 1000] [--store folder|redis] [--at-once 1]
+//
+// --at-once is how many stores of each kind are worked on side by side. SIGTERM ends the run early, with its counts.
 import assert from "node:assert/strict";
 import { fork } from "node:child_process";
 import { once } from "node:events";
@@ -43,7 +45,7 @@ async function killOneHost(setting) {
   assert.deepEqual(await exited, [null, "SIGKILL"], "The host ended by itself.");
 }
 
-async function chaos(kind, kills) {
+async function chaos(kind, takeKill) {
   const folder = mkdtempSync(join(tmpdir(), "onceover-chaos-"));
   const support = kind === "redis" && (await import("jiti")).createJiti(import.meta.url);
   const redis = support && (await (await support.import("../test/support/redis.ts")).startRedis());
@@ -51,7 +53,6 @@ async function chaos(kind, kills) {
   const rt = await createRuntime(world(folder, store));
   const next = Object.fromEntries(LANES.map((lane) => [lane, 0]));
   const counts = {
-    store: kind,
     kills: 0,
     missions: 0,
     writes: 0,
@@ -94,18 +95,18 @@ async function chaos(kind, kills) {
   }
 
   try {
-    while (counts.kills < kills) {
+    while (takeKill()) {
       await killOneHost({ folder, store, next });
       // A commit that the host died in, and never heard back from, may show in LMDB only once another writer comes.
       await rt.host.database.commit(new Transaction());
       for (const lane of LANES) while (await audit(`${lane}-${next[lane]}`)) next[lane]++;
-      if (++counts.kills % 50 === 0) console.error(`${kind}: ${counts.kills} kills`);
+      counts.kills++;
     }
     for (const mission of LANES.map((lane) => `${lane}-${next[lane]}`)) {
       await runMission(rt, mission);
       assert(await audit(mission), `${mission} did not return.`);
     }
-    console.log(JSON.stringify(counts));
+    return counts;
   } finally {
     await rt.close();
     if (redis) await redis.stop();
@@ -113,19 +114,34 @@ async function chaos(kind, kills) {
   }
 }
 
-const text = { type: "string" };
-const { values } = parseArgs({ options: { kills: { ...text, default: "1000" }, store: text, host: text } });
-if (values.host) await host(JSON.parse(values.host));
-else {
-  const kinds = values.store ? [values.store] : ["folder", "redis"];
-  assert(
-    kinds.every((kind) => kind === "folder" || kind === "redis"),
-    "--store is folder or redis.",
-  );
-  const each = Math.ceil(Number(values.kills) / kinds.length);
+async function main({ kills, store, "at-once": atOnce }) {
+  assert([undefined, "folder", "redis"].includes(store), "--store is folder or redis.");
+  let begun = 0;
+  let isStopping = false;
+  process.on("SIGTERM", () => {
+    isStopping = true;
+  });
+  const takeKill = () => {
+    if (isStopping || begun >= Number(kills)) return false;
+    if (++begun % 50 === 0) console.error(`kill ${begun}`);
+    return true;
+  };
   const fail = (error) => {
     console.error(error);
-    process.exitCode = 1;
+    [isStopping, process.exitCode] = [true, 1];
+    return {};
   };
-  await Promise.all(kinds.map((kind) => chaos(kind, each).catch(fail)));
+  const runAll = async (kind) => {
+    const total = { store: kind };
+    const runs = Array.from({ length: Number(atOnce) }, () => chaos(kind, takeKill).catch(fail));
+    for (const [name, count] of (await Promise.all(runs)).flatMap(Object.entries))
+      total[name] = (total[name] ?? 0) + count;
+    console.log(JSON.stringify(total));
+  };
+  await Promise.all((store ? [store] : ["folder", "redis"]).map(runAll));
 }
+
+const text = { type: "string" };
+const options = { kills: { ...text, default: "1000" }, "at-once": { ...text, default: "1" }, store: text, host: text };
+const { values } = parseArgs({ options });
+await (values.host ? host(JSON.parse(values.host)) : main(values));
