@@ -14,23 +14,41 @@ function gather(value: Data, hidden: Data | undefined, found: Set<string>): void
   }
 }
 
+/** Looks words up by how they begin, so that the cost does not grow with their number. The longest match is hidden. */
+function scrubber(words: ReadonlySet<string>): (text: string) => string {
+  const lengths = new Map<string, Set<number>>();
+  for (const word of [...words].filter(({ length }) => length >= SHORTEST_SECRET).sort((a, b) => b.length - a.length)) {
+    const start = word.slice(0, SHORTEST_SECRET);
+    lengths.set(start, (lengths.get(start) ?? new Set<number>()).add(word.length));
+  }
+  return (text) => {
+    let [scrubbed, from] = ["", 0];
+    for (let at = 0; at < text.length; at++) {
+      const candidates = lengths.get(text.slice(at, at + SHORTEST_SECRET));
+      const length = candidates && [...candidates].find((length) => words.has(text.slice(at, at + length)));
+      if (!length) continue;
+      scrubbed += text.slice(from, at) + REDACTED;
+      from = at + length;
+      at = from - 1;
+    }
+    return scrubbed + text.slice(from);
+  };
+}
+
 /** Gives a function that hides the values of `source`'s secret fields wherever a text quotes them. */
 export function concealer(source: Data, secrets: readonly string[]): (value: Data) => Data {
   const found = new Set<string>();
   if (secrets.length > 0) gather(source, redact(source, secrets), found);
-  const words = [...found].filter(({ length }) => length >= SHORTEST_SECRET).sort((a, b) => b.length - a.length);
+  const scrub = scrubber(found);
   const visit = (item: Data): Data => {
-    if (typeof item === "string")
-      return found.has(item) && item.length >= SHORTEST_SECRET
-        ? REDACTED
-        : words.reduce((text, word) => (word.length < text.length ? text.replaceAll(word, REDACTED) : text), item);
+    if (typeof item === "string") return scrub(item);
     if (typeof item !== "object" || item === null) return item;
     if (Array.isArray(item)) return item.map(visit);
     const map: DataMap = {};
     for (const [key, field] of Object.entries(item)) setKey(map, key, visit(field));
     return map;
   };
-  return words.length === 0 ? (value) => value : visit;
+  return found.size === 0 ? (value) => value : visit;
 }
 
 /** As `redact`, and a secret field's value is also hidden wherever a text quotes it: a program, a key, a message. */
