@@ -2,7 +2,7 @@ import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { readFileSync } from "node:fs";
 import { text } from "node:stream/consumers";
-import { expect, it, onTestFinished } from "vitest";
+import { expect, it, onTestFinished, vi } from "vitest";
 import { createRuntime } from "../../dist/index.js";
 import { isOwned, thisMachine } from "../../src/ledger/owner.ts";
 import { onEachStore, scratchFolder } from "../support/runtime.ts";
@@ -86,4 +86,15 @@ it("does not wait out the lease of a zombie, but does wait out that of another m
   process.kill(pid, "SIGKILL");
   await until(() => !isOwned(heldBy(thisMachine())));
   expect([process.kill(pid, 0), isOwned(heldBy("elsewhere"))]).toEqual([true, true]);
+});
+
+it("without /proc, takes no other process's pid for one of this machine's", async () => {
+  const absent = () => {
+    throw Object.assign(new Error("no /proc"), { code: "ENOENT" });
+  };
+  vi.doMock("node:fs", () => ({ readFileSync: absent, readlinkSync: absent }));
+  onTestFinished(() => vi.doUnmock("node:fs"));
+  const nameInNewProcess = async () =>
+    (await vi.resetModules().importActual("../../src/ledger/owner.ts")).thisMachine();
+  expect(await nameInNewProcess()).not.toBe(await nameInNewProcess());
 });

@@ -8,8 +8,18 @@ const PROGRAM = "(doseq [id (range 60)] (tool/pay {:id id :note data/note}))";
 const OPTIONS = { mission: "m", data: { note: "x".repeat(20_000) } };
 const IDS = Array.from({ length: 60 }, (_, id) => id);
 
-/** A limit on the size of a file fails a write as a full disk does, and needs no privilege. */
-const limited = (blocks) => ["sh", "-c", `trap "" XFSZ; ulimit -f ${blocks}; exec "$@"`, "sh"];
+/**
+ * A folder with a megabyte of room: a tmpfs where one can be mounted. Elsewhere `wrapper` runs a command under a limit
+ * on the size of a file, which needs no privilege.
+ */
+function smallDisk() {
+  const folder = scratchFolder();
+  const mount = (options) => spawnSync("mount", ["-t", "tmpfs", "-o", options, "tmpfs", folder]).status === 0;
+  if (!mount("size=1m"))
+    return { folder, wrapper: ["sh", "-c", 'trap "" XFSZ; ulimit -f 2000; exec "$@"', "sh"], grow() {} };
+  onTestFinished(() => void spawnSync("umount", ["-l", folder]));
+  return { folder, wrapper: [], grow: () => mount("remount,size=64m") };
+}
 
 /** Runs the mission again with room to spare. `paid` is what the service had seen before. */
 async function recover(store, paid) {
@@ -24,7 +34,7 @@ async function recover(store, paid) {
 }
 
 it("a folder whose disk fills stops the mission, which goes on later with no write doubled", async () => {
-  const store = scratchFolder();
+  const { folder: store, wrapper, grow } = smallDisk();
   const script = `
     import { createRuntime, tool } from ${JSON.stringify(DIST)};
     const paid = [];
@@ -32,25 +42,28 @@ it("a folder whose disk fills stops the mission, which goes on later with no wri
     const { error } = await rt.eval(${JSON.stringify(PROGRAM)}, ${JSON.stringify(OPTIONS)});
     await rt.close();
     console.log(JSON.stringify({ error, paid }));`;
-  const [shell, ...args] = [...limited(2000), process.execPath, "--input-type=module", "-e", script, store];
-  const { status, stdout, stderr } = spawnSync(shell, args, { encoding: "utf8", timeout: 100_000 });
+  const [program, ...args] = [...wrapper, process.execPath, "--input-type=module", "-e", script, store];
+  const { status, stdout, stderr } = spawnSync(program, args, { encoding: "utf8", timeout: 100_000 });
   expect(status, stderr).toBe(0);
   const { error, paid } = JSON.parse(stdout);
   expect(error).toMatchObject({
     reason: "store-unavailable",
     message: expect.stringMatching(/too large|output error|space/i),
   });
+  grow();
   await recover(store, paid);
 });
 
 it("a Redis whose disk fills stops the mission, which goes on later with no write doubled", async () => {
-  const server = await startRedis([], limited(2000));
+  const { folder, wrapper, grow } = smallDisk();
+  const server = await startRedis(["--dir", folder], wrapper);
   onTestFinished(server.stop);
   const paid = [];
   const rt = await startRuntime({ tools: { pay: counted({ run: ({ id }) => paid.push(id) }) }, store: server.url });
   expect((await rt.eval(PROGRAM, { ...OPTIONS, limits: { leaseMs: 1000 } })).error.reason).toBe("store-unavailable");
   await rt.close();
   await server.kill();
+  grow();
   await server.start([]);
   await recover(server.url, paid);
 });
