@@ -29,6 +29,7 @@ export type { EvalOptions, RunOptions, RuntimeOptions } from "./runtime/options.
 export type { SubmitOptions } from "./runtime/queue-desk.ts";
 export { createRuntime, type Runtime } from "./runtime/runtime.ts";
 export type { Session } from "./runtime/session.ts";
+export { type Evidence, type Skill, SkillError } from "./skills/skill.ts";
 export type { UpstreamOptions } from "./upstreams/options.ts";
 export { VoteError } from "./voting/pick.ts";
 export type { CandidateOptions } from "./voting/settings.ts";

@@ -10,6 +10,7 @@ import { LedgerDesk } from "./ledger-desk.ts";
 import { MissionDesk } from "./mission-desk.ts";
 import { PlanDesk } from "./plan-desk.ts";
 import { QueueDesk } from "./queue-desk.ts";
+import { SkillDesk } from "./skill-desk.ts";
 import { VoteDesk } from "./vote-desk.ts";
 
 export interface ClientOptions {
@@ -23,6 +24,7 @@ export class Client extends QueueDesk {
   readonly votes: VoteDesk;
   readonly ledger: LedgerDesk;
   readonly missions: MissionDesk;
+  readonly skills: SkillDesk;
   readonly cluster: ClusterDesk;
   private readonly root: Supervisor;
 
@@ -34,6 +36,7 @@ export class Client extends QueueDesk {
     this.votes = new VoteDesk(database);
     this.ledger = new LedgerDesk(database);
     this.missions = new MissionDesk(database);
+    this.skills = new SkillDesk(database);
     this.cluster = new ClusterDesk(database);
     this.root = new Supervisor("root", ROOT_POLICY, [[ledger, "permanent"]]);
     startRoot(this.root);

@@ -31,6 +31,7 @@ import {
 import { RuntimePlanDesk } from "./plan-desk.ts";
 import { RuntimeQueueDesk, type SubmitOptions } from "./queue-desk.ts";
 import { Session, type SessionOptions } from "./session.ts";
+import { SkillDesk } from "./skill-desk.ts";
 import { RuntimeVoteDesk } from "./vote-desk.ts";
 
 type Chosen<Agents, Which> = Which extends keyof Agents ? Agents[Which] : Which;
@@ -46,6 +47,7 @@ export class Runtime<Agents extends Record<string, Agent> = Record<string, Agent
   readonly votes: RuntimeVoteDesk;
   readonly ledger: LedgerDesk;
   readonly missions: MissionDesk;
+  readonly skills: SkillDesk;
   readonly cluster: ClusterDesk;
   /** For the package's own commands and servers. It is not part of the public contract. */
   readonly host: Host;
@@ -58,6 +60,7 @@ export class Runtime<Agents extends Record<string, Agent> = Record<string, Agent
     this.votes = new RuntimeVoteDesk(this.host);
     this.ledger = new LedgerDesk(this.host.database);
     this.missions = new MissionDesk(this.host.database);
+    this.skills = new SkillDesk(this.host.database);
     this.cluster = new ClusterDesk(this.host.database);
     this.queue = new RuntimeQueueDesk(this.host, this.root, options.store ?? DEFAULT_STORE);
   }
