@@ -60,6 +60,9 @@ const HINTS: readonly [names: string, hint: string][] = [
   ["not-nil?", "Use some?."],
   ["not-empty?", "Use seq."],
   ["sort-desc order-by", "Write (sort-by keyfn > coll)."],
+  ["cl-format clojure.pprint/cl-format pprint/cl-format pp/cl-format", 'Use format, such as (format "%,d" n).'],
+  ["Random. SecureRandom.", "Use rand, rand-int, rand-nth or shuffle."],
+  ["Calendar/getInstance GregorianCalendar.", "Use java.time, such as LocalDate/parse."],
   ["to-string toString", "Use str."],
 ];
 

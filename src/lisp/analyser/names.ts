@@ -5,10 +5,11 @@ import { builtins } from "../library/index.ts";
 import { effectMacros } from "./effect-macros.ts";
 import { hintFor } from "./hints.ts";
 import { type Macro, macros } from "./macros.ts";
+import { scalarMacros } from "./scalar-macros.ts";
 import { typeMacros } from "./type-macros.ts";
 
 export const macrosByName: ReadonlyMap<string, Macro> = new Map(
-  [...macros, ...typeMacros, ...effectMacros].map((macro) => [macro.name, macro]),
+  [...macros, ...typeMacros, ...effectMacros, ...scalarMacros].map((macro) => [macro.name, macro]),
 );
 
 /** Models use these without a `require`. A program's own aliases come first. */

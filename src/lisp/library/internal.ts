@@ -10,7 +10,9 @@ import { type Fn, isMap, LispSet, Sequence, Sym, type Value, WAITING } from "../
 import { multimethodInternals } from "./collections/polymorphism.ts";
 import { protocolInternals } from "./collections/protocols.ts";
 import { delaying } from "./collections/state.ts";
+import { withPrecision } from "./numeric/decimals.ts";
 import { andThen, judging, LAZILY, staysLazy, through } from "./stage.ts";
+import { withOutStr } from "./text/printing.ts";
 
 // What the body of a `for` gives in place of an item when a :when or a :while does not hold.
 const SKIP = new Sym(" skip");
@@ -29,6 +31,8 @@ function* realise(f: Fn): Steps {
 
 /** What macros expand to. These names are not listed in discovery. */
 export const internal = [
+  withOutStr,
+  withPrecision,
   delaying,
   ...multimethodInternals,
   ...protocolInternals,

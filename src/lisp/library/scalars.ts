@@ -10,13 +10,13 @@ import { base64Methods, encodings } from "./notations/encodings.ts";
 import { json } from "./notations/json.ts";
 import { arithmetic } from "./numeric/arithmetic.ts";
 import { decimalFormatMethods, decimalFormats } from "./numeric/decimal-format.ts";
-import { decimalFunctions, decimalMethods, integerMethods, numberMethods, withPrecision } from "./numeric/decimals.ts";
+import { decimalFunctions, decimalMethods, integerMethods, numberMethods } from "./numeric/decimals.ts";
 import { math } from "./numeric/math.ts";
 import { parsing } from "./numeric/parsing.ts";
 import { characters } from "./text/characters.ts";
 import { formatting } from "./text/format.ts";
 import { names } from "./text/names.ts";
-import { printing, withOutStr } from "./text/printing.ts";
+import { printing } from "./text/printing.ts";
 import { regexes } from "./text/regexes.ts";
 import { builderMethods, matcherMethods, patternMethods, stringMethods, stringStatics } from "./text/string-methods.ts";
 import { strings } from "./text/strings.ts";
@@ -54,6 +54,3 @@ export const scalarFamilies: Readonly<Record<string, readonly Builtin[]>> = {
     ...commonMethods,
   ]),
 };
-
-/** What `with-precision` and `with-out-str` expand to. */
-export const scalarInternals: readonly Builtin[] = [withPrecision, withOutStr];

@@ -7,6 +7,7 @@ import { concatenate, zipped } from "../../values/joined.ts";
 import { EMPTY, refuseEndless, toArray } from "../../values/sequence.ts";
 import { type Fn, isSequential, isVector, look, type Result, truthy, type Value, WAITING } from "../../values/types.ts";
 import { andThen, collect, judging, mapping, type Stage, simple, staged, through, transducer } from "../stage.ts";
+import { replacing } from "../text/strings.ts";
 
 const spreading = (f: Fn): Stage => mapping((row) => f(...(row as Value[])));
 
@@ -161,8 +162,9 @@ export const transforming = [
   ),
   define(
     "replace",
-    "[substitutes] [substitutes coll]",
-    "The items, with those that are keys of the map replaced.",
-    replace,
+    "[substitutes] [substitutes coll] [s match replacement]",
+    "The items, with those that are keys of the map replaced. With three arguments it is clojure.string/replace.",
+    (first: Value, second?: Value, third?: Value) =>
+      third === undefined ? replace(first, second) : replacing(true)(first, second ?? null, third),
   ),
 ];

@@ -6,7 +6,18 @@ import { equals } from "../../values/identity.ts";
 import { isNumber } from "../../values/numbers.ts";
 import { toText } from "../../values/print.ts";
 import { count, isEmpty, toArray } from "../../values/sequence.ts";
-import { isMap, isSequential, Keyword, LispSet, look, Sym, typeName, type Value } from "../../values/types.ts";
+import { RecordType, TypedMap } from "../../values/typed.ts";
+import {
+  isMap,
+  isSequential,
+  isVector,
+  Keyword,
+  LispSet,
+  look,
+  Sym,
+  typeName,
+  type Value,
+} from "../../values/types.ts";
 import { asIndex, asInstance } from "../operands.ts";
 import { Setting } from "./constants.ts";
 import { methodsOf } from "./methods.ts";
@@ -55,6 +66,7 @@ const SUPERTYPES = new Map<string, (x: Value) => boolean>(
     Sequential: isSequential,
     Collection: isCollection,
     Set: (x: Value) => x instanceof LispSet,
+    IPersistentVector: isVector,
     Integer: () => false,
     Float: () => false,
   }),
@@ -79,13 +91,16 @@ const OTHERS = [
 const classOf = (x: Value): JavaClass | null =>
   x === null ? null : new JavaClass(BY_TYPE.get(typeName(x)) ?? typeName(x));
 
+const typeOf = (x: Value): Value => (x instanceof TypedMap ? x.type : classOf(x));
+
 function isInstance(type: Value, x: Value): boolean {
+  if (type instanceof RecordType) return typeOf(x) === type;
   const { name } = asInstance(type, JavaClass, "a class");
   return SUPERTYPES.get(name)?.(look(x)) ?? (x instanceof Thrown ? x.isA(name) : classOf(x)?.name === name);
 }
 
 export const classes = [
-  define("type", "[x]", "The class that Clojure would give, such as java.lang.String.", classOf, {
+  define("type", "[x]", "The class that Clojure would give, such as java.lang.String.", typeOf, {
     aliases: ["class"],
   }),
   define("instance?", "[class x]", "Whether x is of this class.", isInstance),
@@ -131,6 +146,6 @@ export const commonMethods = [
     toString: [0, toText] as const,
     equals: [1, equals],
     compareTo: [1, compare],
-    getClass: [0, classOf],
+    getClass: [0, typeOf],
   }),
 ];

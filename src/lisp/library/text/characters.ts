@@ -1,6 +1,6 @@
 import { define } from "../../builtin.ts";
 import { raise } from "../../errors.ts";
-import { Char, type Value } from "../../values/types.ts";
+import { Char, look, type Value } from "../../values/types.ts";
 import { asIndex } from "../operands.ts";
 import { isWhitespace } from "./strings.ts";
 
@@ -36,6 +36,7 @@ function digitValue(c: Value, radix: Value = 36): number {
 
 export const characters = [
   define("char", "[code]", "The character with this code.", asChar, { aliases: ["Character/valueOf"] }),
+  define("char?", "[x]", "Whether x is a character.", (x: Value) => look(x) instanceof Char),
   ...TESTS.map(([name, what, pattern]) => {
     let regex: RegExp | undefined;
     return define(`Character/is${name}`, "[c]", `Whether the character is ${what}.`, (c: Value) => {

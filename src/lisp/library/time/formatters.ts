@@ -97,6 +97,12 @@ export function ofPattern(pattern: string): Joda.DateTimeFormatter {
   return builder.toFormatter(joda().ResolverStyle.SMART);
 }
 
+export const rfc1123 = (): Joda.DateTimeFormatter =>
+  new (joda().DateTimeFormatterBuilder)()
+    .append(ofPattern("EEE, d MMM yyyy HH:mm:ss "))
+    .appendOffset("+HHMM", "GMT")
+    .toFormatter(joda().ResolverStyle.SMART);
+
 /** A formatter and the zone in which it shows an instant, which js-joda's formatters do not have. */
 export class Formatter extends Temporal {
   declare readonly inner: Joda.DateTimeFormatter;

@@ -4,10 +4,10 @@ import { raise } from "../../errors.ts";
 import { current } from "../../suspension.ts";
 import { toSource, toText } from "../../values/print.ts";
 import type { Value } from "../../values/types.ts";
-import { settings } from "../java/constants.ts";
+import { Setting, settings } from "../java/constants.ts";
 import { type Method, methodsOf } from "../java/methods.ts";
 import { asString } from "../operands.ts";
-import { DAYS, Formatter, MONTHS, ofPattern } from "./formatters.ts";
+import { DAYS, Formatter, MONTHS, ofPattern, rfc1123 } from "./formatters.ts";
 import { joda } from "./joda.ts";
 import { guarded, invoke, isTemporal, Temporal, unwrap, wrap } from "./temporal.ts";
 
@@ -108,7 +108,14 @@ const durationPart = (millis: number, cycle = Infinity): Method<Temporal> => [
   ({ inner }) => (Math.trunc((inner as Joda.Duration).toMillis() / millis) % cycle) + 0,
 ];
 
+const staticField = (holder: object, name: string): object => (holder as Record<string, object>)[name];
+const isoField = (name: string): Value => wrap(staticField(joda().IsoFields, name), `IsoFields/${name}`);
+
 export const timeMethods = [
+  methodsOf<Setting>("WeekFields/ISO", (value) => value instanceof Setting && value.typeName === "WeekFields", {
+    weekOfWeekBasedYear: [0, () => isoField("WEEK_OF_WEEK_BASED_YEAR")],
+    weekBasedYear: [0, () => isoField("WEEK_BASED_YEAR")],
+  }),
   methodsOf<Formatter>("a DateTimeFormatter", (value) => value instanceof Formatter, {
     format: [1, (formatter, value) => formatter.format(value)],
     withLocale: [1, (formatter) => formatter],
@@ -151,7 +158,6 @@ export const timeMethods = [
 const ISO_FORMATS = words(
   "ISO_LOCAL_DATE ISO_LOCAL_TIME ISO_LOCAL_DATE_TIME ISO_OFFSET_DATE_TIME ISO_ZONED_DATE_TIME ISO_INSTANT ISO_DATE ISO_TIME ISO_DATE_TIME ISO_WEEK_DATE BASIC_ISO_DATE",
 );
-const staticField = (holder: object, name: string): object => (holder as Record<string, object>)[name];
 
 const members = (table: Record<string, string>, declare: (className: ClassName, name: string) => Builtin): Builtin[] =>
   Object.entries(table).flatMap(([className, names]) =>
@@ -164,7 +170,7 @@ export const javaTime = [
   ),
   ...members(FIELDS, (className, name) =>
     constant(`${className}/${name}`, "As in java.time.", () =>
-      wrap(staticField(joda()[className], name), `${className}/${name}`.match(/^Iso.*/)?.[0]),
+      className === "IsoFields" ? isoField(name) : wrap(staticField(joda()[className], name)),
     ),
   ),
   ...words("LocalDate LocalTime LocalDateTime Instant ZonedDateTime OffsetDateTime YearMonth Year").map((className) =>
@@ -198,5 +204,11 @@ export const javaTime = [
         ),
     ),
   ),
+  constant(
+    "DateTimeFormatter/RFC_1123_DATE_TIME",
+    "As in java.time.",
+    () => new Formatter(rfc1123(), "DateTimeFormatter/RFC_1123_DATE_TIME"),
+  ),
+  ...settings("WeekFields", "Weeks from Monday, for .weekOfWeekBasedYear and .weekBasedYear.", ["ISO"]),
   ...settings("TextStyle", "How long a name .getDisplayName gives.", ["FULL", "SHORT", "NARROW"]),
 ];

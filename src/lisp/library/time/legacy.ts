@@ -90,10 +90,18 @@ class SimpleDateFormat extends Opaque {
     return formatter.format(new Temporal(new LegacyDate(millisOf(date)).inner.atZone(this.zone)));
   }
 
+  /** As in Java, whatever follows the pattern is ignored. */
+  private fieldsOf(text: string): Joda.TemporalAccessor {
+    const formatter = ofPattern(this.pattern);
+    const position = new (joda().ParsePosition)(0);
+    const isPrefix = formatter.parseUnresolved(text, position) !== null;
+    return formatter.parse(isPrefix ? text.slice(0, position.getIndex()) : text);
+  }
+
   parse(text: Value): LegacyDate {
     try {
       return new LegacyDate(
-        guarded(() => instantOf(ofPattern(this.pattern).parse(unwrap(text) as string), this.zone).toEpochMilli()),
+        guarded(() => instantOf(this.fieldsOf(unwrap(asString(text)) as string), this.zone).toEpochMilli()),
       );
     } catch (error) {
       if (error instanceof Thrown) raise("ParseException", `Unparseable date: ${toSource(text).slice(0, 80)}`);
@@ -138,7 +146,7 @@ export const legacyDates = [
     "[] [x]",
     "A Date: now, or from milliseconds, a date or ISO 8601 text.",
     (x: Value = current.branch.now) => new LegacyDate(millisOf(x)),
-    { aliases: ["Date/from", "clojure.instant/read-instant-date"] },
+    { aliases: ["java.util.Date.", "Date/from", "clojure.instant/read-instant-date"] },
   ),
   define(
     "SimpleDateFormat.",
