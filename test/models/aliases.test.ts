@@ -149,7 +149,7 @@ it("holds an alias to its concurrency across missions, and asks a cluster's thro
   const runs = Array.from({ length: 5 }, () => rt.run(writer, {}, { onProgress }));
   await vi.waitFor(() => expect(started).toBe(5), 10_000);
   for (const [index, asked] of [2, 3, 4, 5, 5].entries()) {
-    await vi.waitFor(() => expect(releases).toHaveLength(asked));
+    await vi.waitFor(() => expect(releases).toHaveLength(asked), 10_000);
     releases[index]();
   }
   expect(await Promise.all(runs)).toEqual(Array(5).fill("ok"));

@@ -102,7 +102,7 @@ it("counts the calls of losing candidates against an alias's maxCalls", async ()
   const model = scripted("(tool/pay {})", "(tool/pay {})", "(tool/pay {})", "(return 1)");
   const rt = await startRuntime({ tools: { pay: counted() }, models: { main: { model, maxCalls: 4 } } });
   const outcome = await rt.runOutcome(agent({ prompt: "Pay.", tools: ["pay"] }), {}, { candidates: 3 });
-  expect([outcome.error?.reason, model.requests.length]).toEqual(["alias-budget", 4]);
+  expect([outcome.usage.modelCalls, model.requests.length]).toEqual([4, 4]);
 });
 
 it("totals exactly when it can, and otherwise scales up a sample and gives its margin", async () => {

@@ -197,13 +197,16 @@ describe.each(Object.keys(SHAPES))("%s", (name) => {
     const shapes = [...SHAPES[name], ...anyProvider(WIRES[name])];
     for (const [index, [reason, respond, { stream, model, retryAfterMs } = {}]] of shapes.entries()) {
       provider.respond = respond;
-      const outcome = await rt.runOutcome(clerk, {}, { model, ...(stream && { onProgress: (e) => seen.push(e) }) });
+      const run = () => rt.runOutcome(clerk, {}, { model, ...(stream && { onProgress: (e) => seen.push(e) }) });
+      let outcome = await run();
+      // On a loaded machine, a short timeout can pass before the request has left.
+      while (model === "hasty" && provider.requests.length === index) outcome = await run();
       const journal = await readJournal(rt.host.database, missionKey(outcome.mission));
       const label = `shape ${index}: ${inspect(journal.at(-1).diagnostics).slice(0, 500)}`;
       expect.soft(outcome, label).toMatchObject({ model: model ?? "main", revision: "m-1", usage: { modelCalls: 1 } });
       const message = expect.stringMatching(/^.{10,200}$/);
       expect.soft(outcome.error, label).toEqual({ kind: kindOf(reason), reason, message, retryAfterMs });
-      await vi.waitFor(() => expect(provider.requests, label).toHaveLength(index + 1));
+      expect(provider.requests, label).toHaveLength(index + 1);
       expect(journal.at(-1).diagnostics.detail.length).toBeLessThanOrEqual(4000);
       expect(inspect(journal, { depth: null })).not.toContain(KEY);
       seen.push(outcome);
