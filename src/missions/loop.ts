@@ -8,6 +8,7 @@ import type { ProgramError, Turn, Verdict } from "../lisp/protocol.ts";
 import { preview } from "../lisp/values/print.ts";
 import type { Message, Model } from "../models/model.ts";
 import { programIn } from "../models/reply.ts";
+import { withoutValues } from "../signatures/conform.ts";
 import { type Contract, check } from "../signatures/contract.ts";
 import { typeText } from "../signatures/type.ts";
 import { askModel, replayFailure } from "./ask-model.ts";
@@ -39,11 +40,12 @@ function pausedAt(verdict: Verdict, isResult: boolean): Paused {
 const hasFailed = (verdict: Verdict): verdict is Verdict & { error: ProgramError } => "error" in verdict;
 
 /** A result that does not fit the signature fails its turn. One that holds pending values is checked when applied. */
-async function validated(verdict: Verdict, returns: Contract | undefined): Promise<Verdict> {
+async function validated(verdict: Verdict, returns: Contract | undefined, hasSecrets = false): Promise<Verdict> {
   if (!returns || hasFailed(verdict) || verdict.kind === "halted" || verdict.pending) return verdict;
   const checked = await check(returns, verdict.value, "result");
   if (checked.ok) return { ...verdict, value: checked.data };
-  const message = `The value does not fit ${typeText(returns.type).slice(0, 600)}: ${checked.message}.`;
+  const problems = hasSecrets ? withoutValues(checked.message) : checked.message;
+  const message = `The value does not fit ${typeText(returns.type).slice(0, 600)}: ${problems}.`;
   return { kind: "error", error: { reason: "invalid-return", message }, output: verdict.output };
 }
 
@@ -95,7 +97,11 @@ export function runProgram(
       gate.journal.record(entry);
     }
     const turn: Turn = { ...turnFor(gate, entry, source, address), wants: "data", last };
-    const verdict = await validated(await playTurn(gate, loop.scope, turn, frame), returns);
+    const verdict = await validated(
+      await playTurn(gate, loop.scope, turn, frame),
+      returns,
+      gate.run.host.secrets.length > 0,
+    );
     const { output } = verdict;
     if (verdict.kind === "halted" || gate.journal.holdsWithin(address)) return { ...pausedAt(verdict, true), output };
     if (hasFailed(verdict)) return { status: "subject-failure", error: verdict.error, output };
@@ -209,7 +215,9 @@ export class Conversation {
     const { scope } = this.loop;
     const turn: Turn = { ...turnFor(this.gate, entry, entry.program, frame.address), wants: "preview" };
     const played = await playTurn(this.gate, scope, turn, frame);
-    const verdict = played.kind === "return" ? await validated(played, this.agent.signature.output) : played;
+    const hasSecrets = this.gate.run.host.secrets.length + this.agent.secrets.length > 0;
+    const verdict =
+      played.kind === "return" ? await validated(played, this.agent.signature.output, hasSecrets) : played;
     if (hasFailed(verdict)) scope.undo();
     return verdict;
   }

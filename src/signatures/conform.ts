@@ -20,6 +20,10 @@ function mention(value: Data): string {
   return `${typeof value === "boolean" ? "bool" : Number.isInteger(Number(value)) ? "int" : "float"} ${value}`;
 }
 
+/** Problems with only the type of each value that they mention, for when one might be a secret. */
+export const withoutValues = (problems: string): string =>
+  problems.replace(/(got (?:string|int|float)) (?:"(?:[^"\\]|\\.)*"|[\w.+-]+)/g, "$1");
+
 function inUtc(text: string): string | undefined {
   const day = DATETIME.exec(text)?.[1];
   // Date.parse takes February 30 as a day in March.

@@ -114,15 +114,17 @@ describe("the prompt", () => {
     const programs = [
       '(def r (tool/login data/user)) (def k (:api_key r)) (println r (str "key=" (:api_key data/user))) [k r]',
       "(inc (:api_key data/user))",
+      "(return [(:api_key data/user) k (:pin r)])",
     ];
     const requests = await requestsFor(
-      { prompt: "Log {{user}} in", tools: ["login"] },
+      { signature: "(user :map) -> [:bool]", prompt: "Log {{user}} in", tools: ["login"] },
       { user: { name: "ann", api_key: "hunter22" } },
       programs,
       { tools: { login } },
     );
     const shown = JSON.stringify(requests.at(-1).messages);
     expect(shown).toContain("These writes have already been made");
+    expect(shown).toContain("expected :bool, got string;");
     expect(shown).not.toMatch(/hunter22|tok-x|4821/);
     expect(login.calls).toEqual([{ name: "ann", api_key: "hunter22" }]);
   });
