@@ -154,11 +154,13 @@ export async function take(
     if (next === "give-outcome") return recordedOutcome(database, current.value);
     const restart = next === "restart";
     const stored = current.value.options as StoredOptions;
+    // Programs that were written with no vote cannot be voted on halfway through.
+    const candidates = stored.candidates && (order?.options.candidates ?? stored.candidates);
     // A caller can make a resumed mission dry, or change its limits or its model, but never make a dry one live.
     const options =
       restart && order
         ? order.options
-        : { ...stored, ...order?.options, dryRun: stored.dryRun || order?.options.dryRun };
+        : { ...stored, ...order?.options, dryRun: stored.dryRun || order?.options.dryRun, candidates };
     const record = { ...current.value, options: options as DataMap, plan: restart ? undefined : current.value.plan };
     const transaction = new Transaction();
     if (order && restart && agentDigest(order) !== record.agentDigest) {

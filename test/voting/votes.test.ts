@@ -120,8 +120,8 @@ describe("what a program does with a write's result", () => {
 describe("candidates", () => {
   it("look at data for several turns, and share reads, the clock and randomness", async () => {
     const look = counted({ effect: "read", run: () => Math.random() });
-    const result = "(return [n (System/currentTimeMillis) (rand)])";
-    const scripts = [["(def n (tool/look))", "n", result], `(def n (tool/look)) ${result}`];
+    const [first, result] = ["(def n [(tool/look) (rand)])", "(return [n (System/currentTimeMillis)])"];
+    const scripts = [[first, "n", result], `${first} ${result}`];
     const outcome = await (await panel(scripts, { tools: { look } })).vote();
     expect([outcome.status, outcome.usage.modelCalls, look.calls.length]).toEqual(["returned", 4, 1]);
     expect(outcome.votes[0].candidates.map(({ programs }) => programs.length)).toEqual([3, 1]);
