@@ -16,6 +16,14 @@ describe("beyond Clojure", () => {
   test.each([
     ['(format "%.2f" 3)', "3.00"],
     ["(/ 10 4)", 2.5],
+    [
+      '[(> "b" "a") (< (LocalDate/of 2024 1 1) (LocalDate/of 2024 1 2)) (even? 4.0) (odd? 4.5)]',
+      [true, true, true, false],
+    ],
+    [
+      '(for [[a b] [[1 nil] [nil nil] ["2" 1]]] (try (< a b) (catch Exception e "refused")))',
+      ["refused", "refused", "refused"],
+    ],
     ["(* Long/MAX_VALUE 2)", 18446744073709551614n],
     ['(:id (json/parse-string "{\\"id\\": 9007199254740993}" true))', 9007199254740993n],
     [

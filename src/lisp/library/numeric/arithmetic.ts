@@ -1,6 +1,7 @@
 import { narrowInteger } from "../../../data/data.ts";
 import { define } from "../../builtin.ts";
 import { raise } from "../../errors.ts";
+import { compare } from "../../values/compare.ts";
 import { Decimal } from "../../values/decimal.ts";
 import {
   add,
@@ -17,8 +18,8 @@ import {
   subtract,
   toNumber,
 } from "../../values/numbers.ts";
-import { look, type Value } from "../../values/types.ts";
-import { asInteger, wholePart } from "../operands.ts";
+import { look, typeName, type Value } from "../../values/types.ts";
+import { wholePart } from "../operands.ts";
 
 type Binary<T> = (a: Value, b: Value) => T;
 
@@ -42,16 +43,22 @@ export const absolute = (x: Value): Value =>
 const extreme =
   (sign: number): Binary<Value> =>
   (a, b) => {
-    const order = compareNumbers(a, b) * sign;
-    return Number.isNaN(order) ? order : order > 0 ? a : b;
+    const lead = compareNumbers(a, b) * sign;
+    return Number.isNaN(lead) ? lead : lead > 0 ? a : b;
   };
 export const larger = extreme(1);
 export const smaller = extreme(-1);
 
-function ordering(name: string, doc: string, holds: (order: number) => boolean) {
+/** PTC-Lisp also orders two strings, keywords or dates. Unlike types stay an error, and so does nil. */
+function order(a: Value, b: Value): number {
+  const alike = !isNumber(a) && a !== null && typeName(a) === typeName(b);
+  return alike ? compare(a, b) : compareNumbers(a, b);
+}
+
+function ordering(name: string, doc: string, holds: (sign: number) => boolean, relate = order) {
   return define(name, "[x & xs]", doc, (...values: Value[]) => {
     for (let index = 1; index < values.length; index++) {
-      if (!holds(compareNumbers(values[index - 1], values[index]))) return false;
+      if (!holds(relate(values[index - 1], values[index]))) return false;
     }
     return true;
   });
@@ -60,7 +67,10 @@ function ordering(name: string, doc: string, holds: (order: number) => boolean) 
 const fitsLong = (x: Value): x is number | bigint =>
   isInteger(x) && (typeof x === "number" || BigInt.asIntN(64, x) === x);
 
-const isEven = (x: Value): boolean => (Number.isSafeInteger(x) ? (x as number) % 2 === 0 : asInteger(x) % 2n === 0n);
+const leaves =
+  (rest: number) =>
+  (x: Value): boolean =>
+    typeof x === "number" ? Math.abs(x % 2) === rest : compareNumbers(modulo(x, 2), rest) === 0;
 
 const test = (name: string, what: string, holds: (x: Value) => boolean, aliases?: string[]) =>
   define(name, "[x]", `Whether x is ${what}.`, (x: Value) => holds(look(x)), { aliases });
@@ -117,11 +127,11 @@ export const arithmetic = [
     "The least number.",
     folding(smaller, (x) => x),
   ),
-  ordering("<", "Whether the numbers increase.", (order) => order < 0),
-  ordering(">", "Whether the numbers decrease.", (order) => order > 0),
-  ordering("<=", "Whether the numbers never decrease.", (order) => order <= 0),
-  ordering(">=", "Whether the numbers never increase.", (order) => order >= 0),
-  ordering("==", "Whether the numbers have one value, whatever their types.", (order) => order === 0),
+  ordering("<", "Whether the numbers, strings or dates increase.", (sign) => sign < 0),
+  ordering(">", "Whether the numbers, strings or dates decrease.", (sign) => sign > 0),
+  ordering("<=", "Whether the numbers, strings or dates never decrease.", (sign) => sign <= 0),
+  ordering(">=", "Whether the numbers, strings or dates never increase.", (sign) => sign >= 0),
+  ordering("==", "Whether the numbers have one value, whatever their types.", (sign) => sign === 0, compareNumbers),
   test("number?", "a number", isNumber),
   test("integer?", "an integer", isInteger),
   test("int?", "an integer within 64 bits", fitsLong),
@@ -135,8 +145,8 @@ export const arithmetic = [
   test("zero?", "zero", (x) => compareNumbers(x, 0) === 0),
   test("pos?", "above zero", (x) => compareNumbers(x, 0) > 0),
   test("neg?", "below zero", (x) => compareNumbers(x, 0) < 0),
-  test("even?", "an even integer", isEven),
-  test("odd?", "an odd integer", (x) => !isEven(x)),
+  test("even?", "an even whole number", leaves(0)),
+  test("odd?", "an odd whole number", leaves(1)),
   test("NaN?", "not-a-number", (x) => Number.isNaN(toNumber(x)), ["Double/isNaN", "Float/isNaN"]),
   test("infinite?", "infinite", (x) => Math.abs(toNumber(x)) === Infinity, ["Double/isInfinite"]),
   test("Double/isFinite", "neither infinite nor NaN", (x) => Number.isFinite(toNumber(x))),
