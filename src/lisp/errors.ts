@@ -36,6 +36,7 @@ export const exceptionClasses: ReadonlyMap<string, { parent?: string; reason: st
     IllegalFormatException: { parent: "IllegalArgumentException", reason: "invalid-argument" },
     PatternSyntaxException: { parent: "IllegalArgumentException", reason: "invalid-argument" },
     ParseException: { parent: "Exception", reason: "invalid-argument" },
+    URISyntaxException: { parent: "Exception", reason: "invalid-argument" },
     IOException: { parent: "Exception", reason: "thrown" },
     TimeoutException: { parent: "Exception", reason: "thrown" },
     DateTimeException: { parent: "RuntimeException", reason: "invalid-argument" },
@@ -54,6 +55,7 @@ const PACKAGES: readonly [string, RegExp][] = [
   ["java.time.format", /^DateTime(Formatter|ParseException)$/],
   ["java.time", /^(Local|Zone|Offset|Year|Month|DayOfWeek|Instant|Duration|Period|DateTime)/],
   ["java.text", /^ParseException$|Format$/],
+  ["java.net", /^URI/],
   ["java.io", /^IOException$/],
   ["java.util.concurrent", /^TimeoutException$/],
 ];

@@ -6,8 +6,9 @@ import { classes, commonMethods } from "./java/classes.ts";
 import { locales } from "./java/constants.ts";
 import { dispatchers } from "./java/methods.ts";
 import { edn } from "./notations/edn.ts";
-import { base64Methods, encodings } from "./notations/encodings.ts";
+import { base64Methods, digestMethods, encodings } from "./notations/encodings.ts";
 import { json } from "./notations/json.ts";
+import { uriMethods, uris } from "./notations/uri.ts";
 import { arithmetic } from "./numeric/arithmetic.ts";
 import { decimalFormatMethods, decimalFormats } from "./numeric/decimal-format.ts";
 import { decimalFunctions, decimalMethods, integerMethods, numberMethods } from "./numeric/decimals.ts";
@@ -34,7 +35,7 @@ export const scalarFamilies: Readonly<Record<string, readonly Builtin[]>> = {
   Regexes: regexes,
   "Formatting and printing": [...formatting, ...printing, ...decimalFormats, ...locales],
   "Keywords and symbols": names,
-  "JSON, EDN and encodings": [...json, ...edn, ...encodings],
+  "JSON, EDN and encodings": [...json, ...edn, ...encodings, ...uris],
   "Dates and times": [...legacyDates, ...javaTime],
   Randomness: chance,
   Exceptions: exceptions,
@@ -49,6 +50,8 @@ export const scalarFamilies: Readonly<Record<string, readonly Builtin[]>> = {
     matcherMethods,
     decimalFormatMethods,
     base64Methods,
+    digestMethods,
+    uriMethods,
     ...legacyMethods,
     ...timeMethods,
     ...commonMethods,

@@ -1,3 +1,4 @@
+import { Thrown } from "../errors.ts";
 import { allocate } from "../machine.ts";
 import { floatText } from "./numbers.ts";
 import { each, refuseEndless } from "./sequence.ts";
@@ -142,5 +143,6 @@ export function toText(value: Value): string {
   if (value === null) return "";
   if (typeof value === "number" && !Number.isFinite(value)) return String(value);
   if (value instanceof Char) return value.text;
+  if (value instanceof Thrown && value.data !== null) return `${value.toText()} ${toSource(value.data)}`;
   return value instanceof Opaque ? value.toText() : toSource(value);
 }

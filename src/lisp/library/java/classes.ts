@@ -67,6 +67,11 @@ const SUPERTYPES = new Map<string, (x: Value) => boolean>(
     Collection: isCollection,
     Set: (x: Value) => x instanceof LispSet,
     IPersistentVector: isVector,
+    IPersistentSet: (x: Value) => x instanceof LispSet,
+    IPersistentCollection: (x: Value) => isCollection(x) || isMap(x),
+    ISeq: (x: Value) => isSequential(x) && !isVector(x),
+    IFn: (x: Value) =>
+      typeof x === "function" || x instanceof Keyword || isMap(x) || isVector(x) || x instanceof LispSet,
     Integer: () => false,
     Float: () => false,
   }),

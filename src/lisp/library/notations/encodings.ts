@@ -1,3 +1,4 @@
+import { hash } from "node:crypto";
 import { define } from "../../builtin.ts";
 import { raise } from "../../errors.ts";
 import { allocate } from "../../machine.ts";
@@ -72,12 +73,25 @@ function urlEncode(s: Value, charset?: Value): string {
     .replaceAll(" ", "+");
 }
 
+export const percentDecode = (text: string, charset?: Value): string =>
+  text.replace(/(?:%..)+/g, (run) => Buffer.from(run.replaceAll("%", ""), "hex").toString(charsetOf(charset)));
+
+const DIGESTS = ["MD5", "SHA-1", "SHA-256", "SHA-512"];
+
+class Digest extends Setting {
+  override toSource(): string {
+    return `(MessageDigest/getInstance "${this.name}")`;
+  }
+}
+
+export const digestMethods = methodsOf<Digest>("a MessageDigest", (value) => value instanceof Digest, {
+  digest: [1, ({ name }, bytes) => toVector(hash(name.replace("-", ""), toBytes(bytes), "buffer"))],
+});
+
 function urlDecode(s: Value, charset?: Value): string {
   if (/%(?![\da-f]{2})/i.test(scanned(s)))
     raise("IllegalArgumentException", "URLDecoder: Illegal hex characters in escape (%) pattern");
-  return scanned(s)
-    .replaceAll("+", " ")
-    .replace(/(?:%..)+/g, (run) => Buffer.from(run.replaceAll("%", ""), "hex").toString(charsetOf(charset)));
+  return percentDecode(scanned(s).replaceAll("+", " "), charset);
 }
 
 export const encodings = [
@@ -85,6 +99,17 @@ export const encodings = [
   define("URLDecoder/decode", "[s] [s charset]", "The text that a URL's query stands for.", urlDecode),
   ...["Encoder", "Decoder", "UrlEncoder", "UrlDecoder"].map((name) =>
     define(`Base64/get${name}`, "[]", "A coder, for .encodeToString or .decode.", () => new Base64("Base64", name)),
+  ),
+  define(
+    "MessageDigest/getInstance",
+    "[name]",
+    "MD5, SHA-1, SHA-256 or SHA-512, for .digest.",
+    (name: Value) =>
+      new Digest(
+        "MessageDigest",
+        DIGESTS.find((known) => known === scanned(name).toUpperCase()) ??
+          raise("IllegalArgumentException", `The digests are ${DIGESTS.join(", ")}.`),
+      ),
   ),
   define("String.", "[] [x] [bytes charset]", "A string from bytes or characters.", newString),
   define("Normalizer/normalize", "[s form]", "The text in a Unicode normal form.", (s: Value, form: Value) => {

@@ -75,14 +75,20 @@ const leaves =
 const test = (name: string, what: string, holds: (x: Value) => boolean, aliases?: string[]) =>
   define(name, "[x]", `Whether x is ${what}.`, (x: Value) => holds(look(x)), { aliases });
 
-function narrowing(name: string, bits: number) {
+function narrowing(name: string, bits: number, ...aliases: string[]) {
   const bound = 2 ** (bits - 1);
-  return define(name, "[x]", `The whole part of a number, or a character's code, within ${bits} bits.`, (x: Value) => {
-    if (typeof x === "number" && Math.abs(x) < Math.min(bound, 2 ** 53)) return Math.trunc(x) + 0;
-    const whole = wholePart(x);
-    if (BigInt.asIntN(bits, whole) === whole) return narrowInteger(whole);
-    return raise("IllegalArgumentException", `Value out of range for ${name}: ${toNumber(x)}`);
-  });
+  return define(
+    name,
+    "[x]",
+    `The whole part of a number, or a character's code, within ${bits} bits.`,
+    (x: Value) => {
+      if (typeof x === "number" && Math.abs(x) < Math.min(bound, 2 ** 53)) return Math.trunc(x) + 0;
+      const whole = wholePart(x);
+      if (BigInt.asIntN(bits, whole) === whole) return narrowInteger(whole);
+      return raise("IllegalArgumentException", `Value out of range for ${name}: ${toNumber(x)}`);
+    },
+    { aliases },
+  );
 }
 
 /** The double that prints as this single-precision float does. */
@@ -151,7 +157,7 @@ export const arithmetic = [
   test("infinite?", "infinite", (x) => Math.abs(toNumber(x)) === Infinity, ["Double/isInfinite"]),
   test("Double/isFinite", "neither infinite nor NaN", (x) => Number.isFinite(toNumber(x))),
   narrowing("long", 64),
-  narrowing("int", 32),
+  narrowing("int", 32, "Math/toIntExact"),
   narrowing("short", 16),
   narrowing("byte", 8),
   define("double", "[x]", "The number as a float.", (x: Value) => float(toNumber(x))),

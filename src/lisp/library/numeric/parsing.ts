@@ -100,6 +100,8 @@ export const parsing = [
   }),
   ...integerClass("Long", "parseLong", 64),
   ...integerClass("Integer", "parseInt", 32),
+
+  constant("Float/MAX_VALUE", "The greatest single-precision float.", () => 3.4028235e38),
   define("Double/parseDouble", "[s]", "Parses a float, or throws NumberFormatException.", strictFloat, {
     aliases: ["Double/valueOf", "Double."],
   }),

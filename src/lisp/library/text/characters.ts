@@ -1,5 +1,6 @@
 import { define } from "../../builtin.ts";
 import { raise } from "../../errors.ts";
+import { toArray } from "../../values/sequence.ts";
 import { Char, look, type Value } from "../../values/types.ts";
 import { asIndex } from "../operands.ts";
 import { isWhitespace } from "./strings.ts";
@@ -46,6 +47,9 @@ export const characters = [
   }),
   define("Character/isWhitespace", "[c]", "Whether the character is whitespace.", (c: Value) =>
     isWhitespace(asChar(c).text.charCodeAt(0)),
+  ),
+  define("Character/toChars", "[code]", "The one or two characters of a code point.", (code: Value) =>
+    asIndex(code) > 0xffff && asIndex(code) <= 0x10ffff ? toArray(String.fromCodePoint(asIndex(code))) : [asChar(code)],
   ),
   recasing("toUpperCase"),
   recasing("toLowerCase"),

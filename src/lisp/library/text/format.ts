@@ -96,7 +96,9 @@ function integral(value: number | bigint, specifier: Specifier): string {
   const { conversion, flags } = specifier;
   if (conversion === "d") return signed(inRadix(value < 0 ? -value : value), value < 0, specifier);
   const [radix, prefix] = conversion === "x" ? [16, "0x"] : [8, "0"];
-  const bits = value < 0 ? BigInt.asUintN(64, BigInt(value)) : value;
+  // Bytes are plain integers here, and %02x is how one is printed.
+  const size = value >= -128 && specifier.width === 2 ? 8 : 64;
+  const bits = value < 0 ? BigInt.asUintN(size, BigInt(value)) : value;
   return signed(inRadix(bits, radix), false, specifier, flags.includes("#") ? prefix : "");
 }
 

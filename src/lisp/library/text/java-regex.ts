@@ -7,7 +7,8 @@ import { spend } from "../../machine.ts";
 
 /** What is known of the text to be searched. */
 export interface Subject {
-  hasSurrogates: boolean;
+  /** It has surrogate pairs, or letters beyond ASCII for a word boundary to see. */
+  needsUnicode: boolean;
   endsWithNewline: boolean;
 }
 
@@ -20,6 +21,8 @@ export interface Translation {
 }
 
 const NEWLINES = "\\n\\r\\x85\\u2028\\u2029";
+const WORD = "[\\p{L}\\p{Nd}_]";
+const BOUNDARY = `(?<=${WORD})(?!${WORD})|(?<!${WORD})(?=${WORD})`;
 const CONTROLS = new Map(Object.entries({ t: "\t", n: "\n", r: "\r", f: "\f", a: "\x07", e: "\x1b" }));
 const SHORTHANDS = new Map(
   Object.entries({
@@ -160,6 +163,7 @@ class Translator {
     if (this.take(/\$/y)) return byLine ? `(?![^${NEWLINES}]|(?<=\\r)\\n)` : this.end;
     if (this.take(/[*+?{]/y)) this.fail(`Dangling meta character '${this.source[this.offset - 1]}'`);
     const anchor = this.take(/\\([AzZRbB])/y)?.[1];
+    if (this.subject.needsUnicode && /^b$/i.test(anchor ?? "")) return `(?${anchor === "b" ? "=" : "!"}${BOUNDARY})`;
     if (anchor) return { A: "^", z: "$", Z: this.end, R: `(?:\\r\\n|[\\x0b\\f${NEWLINES}])` }[anchor] ?? `\\${anchor}`;
     const reference = this.take(this.groupCount > 9 ? /\\([1-9]\d?)|\\k<(\w+)>/y : /\\([1-9])|\\k<(\w+)>/y);
     if (reference) {
@@ -263,7 +267,7 @@ export function translate(java: string, subject: Subject): Translation {
       return "(";
     })
     .replace(/‹(\w+)›/g, (_, name: string) => (numbers.has(name) ? `(?:\\${numbers.get(name)})` : "[]"));
-  const unicode = subject.hasSurrogates || /\\[pu]\{/.test(source);
+  const unicode = subject.needsUnicode || /\\[pu]\{/.test(source);
   return {
     source,
     flags: (unicode ? "u" : "") + (translator.refersBackWithoutCase ? "i" : ""),

@@ -5,6 +5,7 @@ import { joinText, scanned } from "../operands.ts";
 import { type Translation, translate } from "./java-regex.ts";
 
 const SURROGATE = /[\ud800-\udfff]/;
+const BEYOND_ASCII = /[\x80-\uffff]/;
 const NEWLINES = "\n\r\x85\u2028\u2029";
 const CACHED = { patterns: 500, length: 2000 };
 
@@ -17,13 +18,15 @@ export class Pattern extends Opaque {
   readonly typeName = "Pattern";
   readonly source: string;
   readonly translation: Translation;
+  private readonly unicodeTest: RegExp;
   private readonly compiled: Record<Anchoring, RegExp[]> = { search: [], start: [], whole: [] };
 
   private constructor(source: string) {
     super();
     allocate(source.length * 200);
     this.source = source;
-    this.translation = translate(source, { hasSurrogates: false, endsWithNewline: false });
+    this.unicodeTest = /\\b/i.test(source) ? BEYOND_ASCII : SURROGATE;
+    this.translation = translate(source, { needsUnicode: false, endsWithNewline: false });
     this.regexFor("", "search");
   }
 
@@ -39,12 +42,12 @@ export class Pattern extends Opaque {
   }
 
   regexFor(text: string, anchoring: Anchoring): RegExp {
-    const hasSurrogates = SURROGATE.test(text);
+    const needsUnicode = this.unicodeTest.test(text);
     const endsWithNewline = text !== "" && NEWLINES.includes(text[text.length - 1]);
-    const variant = Number(hasSurrogates) * 2 + Number(endsWithNewline);
+    const variant = Number(needsUnicode) * 2 + Number(endsWithNewline);
     const known = this.compiled[anchoring][variant];
     if (known) return known;
-    const { source, flags } = variant ? translate(this.source, { hasSurrogates, endsWithNewline }) : this.translation;
+    const { source, flags } = variant ? translate(this.source, { needsUnicode, endsWithNewline }) : this.translation;
     try {
       const regex = new RegExp(
         anchoring === "whole" ? `(?:${source})$` : source,
@@ -75,6 +78,8 @@ export class Matcher extends Opaque {
   match: RegExpExecArray | null = null;
   from = 0;
   private searcher: RegExp | undefined;
+  /** A matcher serves one replacement, so its template is split once. */
+  private templateParts: string[] | undefined;
 
   constructor(pattern: Value, text: Value) {
     super();
@@ -120,20 +125,19 @@ export class Matcher extends Opaque {
   expand(template: string): string {
     if (!template.includes("$") && !template.includes("\\")) return template;
     const groupCount = this.pattern.translation.groups.length;
-    const parts = scanned(template)
-      .split(/(\\[\s\S]?|\$(?:\d+|\{\w+\})?)/)
-      .map((part, index) => {
-        if (index % 2 === 0) return part;
-        if (part.length === 1) {
-          const problem = part === "$" ? "Illegal group reference" : "character to be escaped is missing";
-          raise("IllegalArgumentException", problem, "Wrap a literal replacement in (str/re-quote-replacement s).");
-        }
-        if (part[0] === "\\") return part[1];
-        if (part[1] === "{") return this.group(part.slice(2, -1)) ?? "";
-        let end = 2;
-        while (end < part.length && Number(part.slice(1, end + 1)) < groupCount) end++;
-        return (this.group(Number(part.slice(1, end))) ?? "") + part.slice(end);
-      });
+    this.templateParts ??= scanned(template).split(/(\\[\s\S]?|\$(?:\d+|\{\w+\})?)/);
+    const parts = this.templateParts.map((part, index) => {
+      if (index % 2 === 0) return part;
+      if (part.length === 1) {
+        const problem = part === "$" ? "Illegal group reference" : "character to be escaped is missing";
+        raise("IllegalArgumentException", problem, "Wrap a literal replacement in (str/re-quote-replacement s).");
+      }
+      if (part[0] === "\\") return part[1];
+      if (part[1] === "{") return this.group(part.slice(2, -1)) ?? "";
+      let end = 2;
+      while (end < part.length && Number(part.slice(1, end + 1)) < groupCount) end++;
+      return (this.group(Number(part.slice(1, end))) ?? "") + part.slice(end);
+    });
     return joinText(parts);
   }
 

@@ -31,6 +31,10 @@ export const stringMethods = methodsOf<string>("a string", (value) => typeof val
   charAt: [1, (s, index) => Char.of(charAt(s, index))],
   codePointAt: [1, (s, index) => (charAt(s, index) && s.codePointAt(asIndex(index))) as number],
   substring: [[1, 2], substring],
+  codePointCount: [
+    2,
+    (s, start, end) => scanned(substring(s, start, end)).replace(/[\ud800-\udbff][\udc00-\udfff]/g, " ").length,
+  ],
   contains: [1, (s, part) => indexOf(s, part) >= 0],
   startsWith: [[1, 2], (s, part, from = 0) => s.startsWith(asNeedle(part), asIndex(from))],
   endsWith: [1, (s, part) => s.endsWith(asNeedle(part))],

@@ -46,7 +46,7 @@ export function replaceLiteral(text: string, target: string, replacement: string
   const added = Math.max(0, replacement.length - target.length);
   // Counting the matches takes a pass of its own, which is needed only when the result might be large.
   if (added * text.length > 2 ** 20) allocate(text.length + added * (text.split(target).length + 1));
-  return text.replaceAll(target, () => replacement);
+  return text.replaceAll(target, replacement.replaceAll("$", "$$$$"));
 }
 
 const REPLACING = "from a string replacement";

@@ -2,6 +2,7 @@ import type * as Joda from "@js-joda/core";
 import { type Builtin, constant, define } from "../../builtin.ts";
 import { raise } from "../../errors.ts";
 import { current } from "../../suspension.ts";
+import { multiply, quotient } from "../../values/numbers.ts";
 import { toSource, toText } from "../../values/print.ts";
 import type { Value } from "../../values/types.ts";
 import { Setting, settings } from "../java/constants.ts";
@@ -111,13 +112,45 @@ const durationPart = (millis: number, cycle = Infinity): Method<Temporal> => [
 const staticField = (holder: object, name: string): object => (holder as Record<string, object>)[name];
 const isoField = (name: string): Value => wrap(staticField(joda().IsoFields, name), `IsoFields/${name}`);
 
+const MILLIS_IN: Record<string, number> = {
+  MILLISECONDS: 1,
+  SECONDS: 1000,
+  MINUTES: 60_000,
+  HOURS: 3_600_000,
+  DAYS: 86_400_000,
+};
+
+const conversion = (unit: string): Method<Setting> => [
+  1,
+  ({ name }, amount) => quotient(multiply(amount, MILLIS_IN[name]), MILLIS_IN[unit]),
+];
+
 export const timeMethods = [
+  methodsOf<Setting>("a TimeUnit", (value) => value instanceof Setting && value.typeName === "TimeUnit", {
+    toMillis: conversion("MILLISECONDS"),
+    toSeconds: conversion("SECONDS"),
+    toMinutes: conversion("MINUTES"),
+    toHours: conversion("HOURS"),
+    toDays: conversion("DAYS"),
+  }),
   methodsOf<Setting>("WeekFields/ISO", (value) => value instanceof Setting && value.typeName === "WeekFields", {
     weekOfWeekBasedYear: [0, () => isoField("WEEK_OF_WEEK_BASED_YEAR")],
     weekBasedYear: [0, () => isoField("WEEK_BASED_YEAR")],
   }),
   methodsOf<Formatter>("a DateTimeFormatter", (value) => value instanceof Formatter, {
     format: [1, (formatter, value) => formatter.format(value)],
+    parse: [
+      1,
+      (formatter, text) =>
+        guarded(
+          () =>
+            new Temporal(
+              formatter.inner.parse(unwrap(asString(text)) as string),
+              `(.parse ${formatter.toSource()} ${toSource(text)})`,
+              "Parsed",
+            ),
+        ),
+    ],
     withLocale: [1, (formatter) => formatter],
     withZone: [
       1,
@@ -181,6 +214,14 @@ export const javaTime = [
       (zone?: Value) => now(className as ClassName, zone),
     ),
   ),
+  ...(["DayOfWeek", "Month"] as const).map((className) =>
+    define(`${className}/values`, "[]", "All of them, in order.", () =>
+      joda()
+        [className].values()
+        .map((value) => wrap(value)),
+    ),
+  ),
+  ...settings("TimeUnit", "A unit to convert from, with .toSeconds and the like.", Object.keys(MILLIS_IN)),
   define("ZoneId/systemDefault", "[]", "UTC, wherever the program runs.", () => create("ZoneId", "of", ["UTC"])),
   define("TimeZone/getTimeZone", "[id]", "The same as ZoneId/of.", (id: Value) => create("ZoneId", "of", [id])),
   define(

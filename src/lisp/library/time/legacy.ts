@@ -92,7 +92,8 @@ class SimpleDateFormat extends Opaque {
 
   /** As in Java, whatever follows the pattern is ignored. */
   private fieldsOf(text: string): Joda.TemporalAccessor {
-    const formatter = ofPattern(this.pattern);
+    // A number between separators may have fewer digits than its letters.
+    const formatter = ofPattern(this.pattern.replace(/(?<![A-Za-z])([MdHh])\1(?![A-Za-z])/g, "$1"));
     const position = new (joda().ParsePosition)(0);
     const isPrefix = formatter.parseUnresolved(text, position) !== null;
     return formatter.parse(isPrefix ? text.slice(0, position.getIndex()) : text);
@@ -130,6 +131,8 @@ export const legacyMethods = [
   methodsOf<SimpleDateFormat>("a SimpleDateFormat", (value) => value instanceof SimpleDateFormat, {
     format: [1, (format, date) => format.format(date)],
     parse: [1, (format, text) => format.parse(text)],
+    // A date that does not exist is always refused.
+    setLenient: [1, () => null],
     setTimeZone: [
       1,
       (format, zone) => {

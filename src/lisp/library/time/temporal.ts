@@ -80,7 +80,10 @@ export function guarded<T>(compute: () => T): T {
       className,
       error instanceof TypeError
         ? "These arguments do not suit this java.time call."
-        : error.message.split("\n")[0].slice(0, 300),
+        : error.message
+            .split("\n")[0]
+            .replace(/(at index \d+): .*/, "$1")
+            .slice(0, 300),
     );
   }
 }
