@@ -1,4 +1,3 @@
-import { hash } from "node:crypto";
 import { define } from "../../builtin.ts";
 import { raise } from "../../errors.ts";
 import { allocate } from "../../machine.ts";
@@ -85,7 +84,11 @@ class Digest extends Setting {
 }
 
 export const digestMethods = methodsOf<Digest>("a MessageDigest", (value) => value instanceof Digest, {
-  digest: [1, ({ name }, bytes) => toVector(hash(name.replace("-", ""), toBytes(bytes), "buffer"))],
+  digest: [
+    1,
+    ({ name }, bytes) =>
+      toVector(process.getBuiltinModule("node:crypto").hash(name.replace("-", ""), toBytes(bytes), "buffer")),
+  ],
 });
 
 function urlDecode(s: Value, charset?: Value): string {
