@@ -24,7 +24,7 @@ export interface DataFlags extends ReadOptions {
   data?: [name: string, path: string][];
 }
 
-function pair(text: string, example: string): [string, string] {
+export function pair(text: string, example: string): [string, string] {
   const at = text.indexOf("=");
   if (at < 1 || at === text.length - 1) throw new InvalidArgumentError(`Write it as in ${example}.`);
   return [text.slice(0, at), text.slice(at + 1)];

@@ -13,6 +13,7 @@ const COMMANDS: Record<string, [summary: string, load: Definition]> = {
   eval: ["run one program and print its value", () => import("./commands/eval.ts")],
   run: ["run an agent or a workflow and print its value", () => import("./commands/run.ts")],
   repl: ["run programs one after another, keeping their definitions", () => import("./commands/repl.ts")],
+  batch: ["run an agent on every row of a file", () => import("./commands/batch.ts")],
   worker: ["run queued missions until stopped", () => import("./commands/worker.ts")],
   plans: ["review, apply and reject writes that wait for approval", () => import("./commands/plans.ts")],
   votes: ["show how candidates voted, and pick among those that diverged", () => import("./commands/votes.ts")],

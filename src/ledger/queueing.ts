@@ -1,9 +1,18 @@
+/** What one run of a batch may spend. */
+export interface BatchBudget {
+  cost?: number | undefined;
+  tokens?: number | undefined;
+  modelCalls?: number | undefined;
+}
+
 /** What a mission that was handed to the workers carries besides. Workers resume no other mission of their own accord. */
 export interface Queueing {
   /** Lower runs first. */
   priority: number;
-  /** The batch that it is a row of, and the run of that batch which last asked for it. */
-  batch?: { id: string; run: string } | undefined;
+  /** The run of a batch that last asked for it, and as which row. */
+  batch?: { run: string; line: number; budget?: BatchBudget | undefined } | undefined;
+  /** Its worker has policies, which may take this long to decide its plan before that is left to a person. */
+  reviewMs?: number | undefined;
   /** Why the last worker that looked at it had to leave it queued. */
   obstacle?: string | undefined;
   /** How many workers in a row have died under it while its journal stayed at `entries` entries. */

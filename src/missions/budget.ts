@@ -22,7 +22,7 @@ export interface Reservation {
   settle(used?: Partial<Tokens>): Partial<Usage>;
 }
 
-const costOf = ({ price }: Model, inputTokens: number, outputTokens: number): number =>
+export const costOf = ({ price }: Model, inputTokens: number, outputTokens: number): number =>
   price ? (inputTokens * price.input + outputTokens * price.output) / 1e6 : 0;
 
 export const ofAttempt = ({ entries, attempt }: Journal): Entry[] => entries.slice(entries.indexOf(attempt as Entry));

@@ -97,6 +97,10 @@ export class Aliases {
     return unusable(alias, "unknown-alias", `There is no model alias ${alias}.${hint}`);
   }
 
+  get hasMaxCalls(): boolean {
+    return [...this.models.values()].some((model) => "maxCalls" in model && model.maxCalls !== undefined);
+  }
+
   /** The aliases that cannot make a request as they stand, for want of a key, say. Asks no provider. */
   problems(): Unusable[] {
     const names = new Set([...this.models.keys(), ...(this.fallback === undefined ? [] : [this.fallback])]);

@@ -1,14 +1,30 @@
 import { type Database, type Loaded, Transaction } from "../ledger/database.ts";
 import { announce } from "../ledger/events.ts";
-import { type MissionRecord, missions, outcomes } from "../ledger/missions.ts";
+import { concluded, type MissionRecord, type MissionState, missions, outcomes } from "../ledger/missions.ts";
+import { type Ending, noUsage, type Outcome } from "../ledger/outcome.ts";
 import { isOwned } from "../ledger/owner.ts";
 import type { Queueing } from "../ledger/queueing.ts";
-import { isUnsettled, type Row, rows } from "../ledger/rows.ts";
+import { effectOf, isUnsettled, type Row, rows, rowsOf } from "../ledger/rows.ts";
+import { SHUTDOWN } from "../missions/mission.ts";
 
 // Which missions are the workers' to run. The ledger alone decides this; a job only suggests where to look.
 
 /** The reason of a mission that was set aside until its batch is run again. */
 export const BATCH_PAUSED = "batch-paused";
+
+/** The reason of a mission that waits, holding no worker, while its candidates run as jobs of their own. */
+export const VOTING = "voting";
+
+/** Endings that are not the mission's own. It is left `interrupted`, and goes on later. */
+export const INTERRUPTIONS: ReadonlySet<string> = new Set([
+  SHUTDOWN,
+  BATCH_PAUSED,
+  VOTING,
+  "store-unavailable",
+  "sandbox-unavailable",
+]);
+
+export const isVoting = ({ state, reason }: MissionRecord): boolean => state === "interrupted" && reason === VOTING;
 
 export const isParked = ({ state, reason }: MissionRecord): boolean =>
   state === "interrupted" && reason === BATCH_PAUSED;
@@ -21,7 +37,8 @@ export function isDue(loaded: Loaded<MissionRecord>): boolean {
   const { state, queue } = loaded.value;
   if (state === "queued") return true;
   if (!queue) return false;
-  return state === "interrupted" ? !isParked(loaded.value) : state === "running" && !isOwned(loaded);
+  if (state === "interrupted") return !isParked(loaded.value) && !isVoting(loaded.value);
+  return state === "running" && !isOwned(loaded);
 }
 
 export const queueingOf = ({ queue }: MissionRecord): Queueing => queue ?? { priority: 0 };
@@ -36,6 +53,22 @@ export function requeue(
   announce(transaction, loaded.value, { type: "mission", state: "queued" });
   const record = { ...loaded.value, reason: undefined, owner: undefined, ...change, updatedAt: Date.now() };
   return database.save<MissionRecord>(missions, loaded, { ...record, state: "queued" }, transaction);
+}
+
+/** Ends a mission that nobody is running. Gives its outcome, unless it has changed since it was loaded. */
+export async function endUnrun(
+  database: Database,
+  loaded: Loaded<MissionRecord>,
+  ending: Ending,
+  state?: MissionState,
+): Promise<Outcome | undefined> {
+  const record = loaded.value;
+  const effects = (await rowsOf(database, record)).map(({ value }) => effectOf(value));
+  const outcome = { ...ending, mission: record.mission, usage: record.usage ?? noUsage(), effects };
+  const transaction = new Transaction();
+  return (
+    (await database.save(missions, loaded, concluded(record, outcome, transaction, state), transaction)) && outcome
+  );
 }
 
 /** Those of the writes that stopped this mission whose fate is still unknown. */

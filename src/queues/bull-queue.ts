@@ -1,5 +1,5 @@
 import { setImmediate as nextTurn, setTimeout as sleep } from "node:timers/promises";
-import { DelayedError, type Job, Queue, Worker } from "bullmq";
+import { DelayedError, FlowProducer, type Job, Queue, Worker } from "bullmq";
 import type { Redis } from "ioredis";
 import { PREFIX as LEDGER_PREFIX } from "../ledger/stores/redis.ts";
 import { lastingConnection } from "../ledger/stores/redis-dial.ts";
@@ -12,16 +12,25 @@ const FORMAT_VERSION = 1;
 const GOODBYE_MS = 2000;
 const RECONNECT_MS = 250;
 
-type Reference = { v: number; mission: string };
+type Reference = { v: number; mission: string; candidate?: number | undefined };
 
 /** The ledger has the outcome, so BullMQ keeps nothing. */
 const FORGET = { removeOnComplete: true, removeOnFail: true } as const;
+
+const jobFor = ({ mission, id, rank, candidate }: Ticket) => ({
+  name: candidate === undefined ? "mission" : "candidate",
+  queueName: NAME,
+  data: { v: FORMAT_VERSION, mission, candidate },
+  // A failed child would otherwise hold its parent back for ever.
+  opts: { ...FORGET, jobId: id, priority: rank, ...(candidate !== undefined && { ignoreDependencyOnFailure: true }) },
+});
 
 /** Tickets as BullMQ jobs. */
 export class BullQueue {
   private readonly location: string;
   private readonly connection: Redis;
   private readonly jobs: Queue<Reference>;
+  private flows: FlowProducer | undefined;
   private unsent: Ticket[] = [];
   private sending: Promise<void> | undefined;
 
@@ -42,21 +51,35 @@ export class BullQueue {
   private async send(): Promise<void> {
     await nextTurn();
     while (this.unsent.length > 0) {
-      const jobs = this.unsent.splice(0, 500).map(({ mission, id, rank }) => ({
-        name: "mission",
-        data: { v: FORMAT_VERSION, mission },
-        opts: { ...FORGET, jobId: id, priority: rank },
-      }));
-      await this.jobs.addBulk(jobs).catch(() => {});
+      await this.jobs.addBulk(this.unsent.splice(0, 500).map(jobFor)).catch(() => {});
     }
     this.sending = undefined;
+  }
+
+  async addFlow(parent: Ticket, candidates: readonly number[]): Promise<void> {
+    this.flows ??= new FlowProducer({ connection: this.connection, prefix: PREFIX }).on("error", () => {});
+    if (await this.jobs.getJob(parent.id)) return;
+    const children = candidates.map((candidate) => jobFor({ ...parent, id: `${parent.id}-${candidate}`, candidate }));
+    await this.flows.add({ ...jobFor(parent), children });
+  }
+
+  async release({ id }: Ticket): Promise<void> {
+    const parent = await this.jobs.getJob(id);
+    if (!parent) return;
+    // This passes over the children that are active, and one of those may be in a frozen worker.
+    await parent.removeUnprocessedChildren();
+    const { unprocessed = [] } = await parent.getDependencies();
+    const detach = async (key: string) =>
+      (await this.jobs.getJob(key.slice(key.lastIndexOf(":") + 1)))?.removeChildDependency();
+    // A child that ends meanwhile has let go by itself.
+    await Promise.allSettled(unprocessed.map(detach));
   }
 
   async consume(handler: Handler, { concurrency, leaseMs, onError }: Consumption): Promise<Consumer> {
     const inHand = new Set<Promise<unknown>>();
     const process = async (job: Job<Reference>, token?: string): Promise<void> => {
-      const ticket = { mission: job.data.mission, id: job.id as string, rank: job.priority };
-      const handling = handler(ticket, job.attemptsStarted).catch(onError);
+      const ticket = { ...job.data, id: job.id as string, rank: job.priority };
+      const handling = handler(ticket, { offers: job.attemptsStarted, stalls: job.stalledCounter }).catch(onError);
       inHand.add(handling);
       const again = await handling;
       inHand.delete(handling);
@@ -90,7 +113,7 @@ export class BullQueue {
   async close(): Promise<void> {
     await Promise.race([this.sending, sleep(GOODBYE_MS, undefined, { ref: false })]);
     this.unsent = [];
-    void this.jobs.close().catch(() => {});
+    void Promise.allSettled([this.jobs.close(), this.flows?.close()]);
     this.connection.disconnect();
   }
 }

@@ -1,6 +1,6 @@
 import type { Database, Paging } from "../ledger/database.ts";
 import { missions } from "../ledger/missions.ts";
-import { type BatchProgress, getBatch, listBatches } from "./batch-record.ts";
+import { type BatchProgress, getBatch, listBatches } from "./batches/record.ts";
 import { listWorkers, type WorkerReport } from "./heartbeat.ts";
 
 /** How many missions there are in each state that someone has yet to act on. `stranded` are among the `queued`. */

@@ -30,12 +30,21 @@ export async function changesKey({ grants }: Host, row: Row, context: Data | und
   }
 }
 
-/** The tools that would file one of this mission's writes under another key. */
+/** In words, each tool that would file one of this mission's writes under another key. */
 export async function rekeyedTools(host: Host, record: MissionRecord): Promise<string[]> {
   const tools = new Set<string>();
   if (record.epoch === 0) return [];
   for await (const { value: row } of host.database.scan(rows, `scope/${record.scope}`)) {
     if (!tools.has(row.tool) && (await changesKey(host, row, record.context))) tools.add(row.tool);
   }
-  return [...tools];
+  return [...tools].map((tool) => `the tool ${tool} would change a recorded key`);
+}
+
+/** Why this host must leave a mission queued, if it must. Adopting overlooks a fingerprint, but never a key. */
+export async function obstacleTo(host: Host, record: MissionRecord, adopt = false): Promise<string | undefined> {
+  const isAdoptable = adopt && misfits(host, { ...record, fingerprint: undefined }).length === 0;
+  const problems = [...(isAdoptable ? [] : misfits(host, record)), ...(await rekeyedTools(host, record))];
+  return problems.length > 0
+    ? `It waits for a worker that fits it: on the last one, ${problems.join(", ")}.`
+    : undefined;
 }

@@ -19,7 +19,7 @@ export class MemoryQueue implements Queue {
     const handle = async (ticket: Ticket): Promise<void> => {
       const offers = (this.offers.get(ticket.id) ?? 0) + 1;
       this.offers.set(ticket.id, offers);
-      const again = await handler(ticket, offers).catch(onError);
+      const again = await handler(ticket, { offers, stalls: 0 }).catch(onError);
       if (again) setTimeout(() => this.line(ticket), again.retryMs).unref();
       else this.offers.delete(ticket.id);
     };

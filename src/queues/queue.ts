@@ -8,10 +8,15 @@ export interface Ticket {
   id: string;
   /** Lower runs first. A whole number, from 1. */
   rank: number;
+  /** For one candidate of the mission's poll. */
+  candidate?: number | undefined;
 }
 
-/** Gives nothing when the ticket is used up, or else how long to leave it before it is offered again. */
-export type Handler = (ticket: Ticket, offers: number) => Promise<{ retryMs: number } | undefined>;
+/** Nothing when a ticket is used up, or else how long to leave it before it is offered again. */
+export type Again = { retryMs: number } | undefined;
+
+/** `offers` counts this one. `stalls` counts the consumers that died or froze with the ticket in hand. */
+export type Handler = (ticket: Ticket, history: { offers: number; stalls: number }) => Promise<Again>;
 
 export interface Consumer {
   /** Takes no more tickets, and resolves once those in hand are dealt with. */
@@ -29,6 +34,13 @@ export interface Queue {
   /** Never fails: a ticket that could not be added is found again by the sweep. */
   add(ticket: Ticket): void;
   consume(handler: Handler, consumption: Consumption): Promise<Consumer>;
+}
+
+export interface FlowQueue extends Queue {
+  /** Adds a ticket for each candidate, and holds `parent` back until they are all used up. Never fails. */
+  addFlow(parent: Ticket, candidates: readonly number[]): void;
+  /** Lets `parent` go ahead without the candidates that are left. */
+  release(parent: Ticket): Promise<void>;
 }
 
 export const MOST_PRIORITY = 1000;

@@ -1,8 +1,8 @@
 import type { BullQueue } from "./bull-queue.ts";
-import type { Consumer, Consumption, Handler, Queue, Ticket } from "./queue.ts";
+import type { Consumer, Consumption, FlowQueue, Handler, Ticket } from "./queue.ts";
 
 /** Stands for the BullMQ queue until it is first used, since BullMQ takes a third of a second to import. */
-export class RedisQueue implements Queue {
+export class RedisQueue implements FlowQueue {
   private readonly location: string;
   private loading: Promise<BullQueue> | undefined;
   private isClosed = false;
@@ -22,6 +22,16 @@ export class RedisQueue implements Queue {
       (queue) => queue.add(ticket),
       () => {},
     );
+  }
+
+  addFlow(parent: Ticket, candidates: readonly number[]): void {
+    this.load()
+      .then((queue) => queue.addFlow(parent, candidates))
+      .catch(() => {});
+  }
+
+  async release(parent: Ticket): Promise<void> {
+    await (await this.load()).release(parent);
   }
 
   async consume(handler: Handler, consumption: Consumption): Promise<Consumer> {

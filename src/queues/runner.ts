@@ -1,27 +1,25 @@
 import { type Loaded, Transaction } from "../ledger/database.ts";
 import { announce } from "../ledger/events.ts";
 import { acquire, disown } from "../ledger/lease.ts";
-import { concluded, type MissionRecord, missions, readJournal } from "../ledger/missions.ts";
-import { type Ending, noUsage, type Outcome, runtimeFailure } from "../ledger/outcome.ts";
+import { type MissionRecord, missions, readJournal } from "../ledger/missions.ts";
+import type { Outcome } from "../ledger/outcome.ts";
 import type { Queueing } from "../ledger/queueing.ts";
-import { effectOf, rowsOf } from "../ledger/rows.ts";
 import { owned, type StoredOptions } from "../missions/admission.ts";
 import { Cancellation } from "../missions/cancellation.ts";
 import { fingerprintOf } from "../missions/fingerprint.ts";
 import type { Host } from "../missions/frame.ts";
 import { Mission, SHUTDOWN, shuttingDown } from "../missions/mission.ts";
-import { BATCH_PAUSED, isDue, queueingOf } from "./agenda.ts";
-import { misfits, rekeyedTools } from "./fitness.ts";
-import { type Handler, type Queue, ticketFor } from "./queue.ts";
+import { endUnrun, INTERRUPTIONS, isDue, isVoting, queueingOf, VOTING } from "./agenda.ts";
+import { BatchBudgets } from "./batches/budget.ts";
+import { misfits, obstacleTo } from "./fitness.ts";
+import { scatteringCollector } from "./polls/collector.ts";
+import { PollingStation } from "./polls/station.ts";
+import { type Again, type FlowQueue, type Handler, type Queue, ticketFor } from "./queue.ts";
+import { POISON_DEATHS, poisoned, Suspects } from "./suspects.ts";
 
-/** After this many deaths with no progress a mission is a suspect, and no worker starts two suspects together. */
-const SUSPECT_DEATHS = 2;
-/** After this many it is blamed. Those that only shared a worker with it have long since been parted from it. */
-export const POISON_DEATHS = 8;
 const RETRY_MS = { first: 100, most: 5000 };
-
-/** Failures of this worker, not of the mission, which goes back in line. */
-const HANDED_BACK = new Set([SHUTDOWN, BATCH_PAUSED, "store-unavailable", "sandbox-unavailable"]);
+/** A candidate that this many workers have had to pass over has no worker left that fits it. */
+const PATIENT_OFFERS = 5;
 
 export type Happening =
   | { what: "ended"; record: MissionRecord; outcome: Outcome; ms: number }
@@ -35,24 +33,27 @@ export interface RunnerOptions {
   observe(happening: Happening): void;
 }
 
-type Again = Awaited<ReturnType<Handler>>;
-
 const later = (offers: number): Again => ({ retryMs: Math.min(RETRY_MS.most, RETRY_MS.first * 2 ** (offers - 1)) });
 
 /** Turns a ticket into a run of its mission, if the ledger says that the mission is due and this host fits it. */
 export class Runner {
-  /** How many missions it is running. */
+  /** How many tickets it has in hand. */
   active = 0;
+  /** With a queue that has no flows, a mission runs its own candidates. */
+  readonly station: PollingStation | undefined;
   private readonly host: Host;
   private readonly queue: Queue;
   private readonly options: RunnerOptions;
-  /** Until when, by `performance.now()`, the suspect that was started last is on trial. */
-  private trial: { until: number } | undefined;
+  private readonly suspects: Suspects;
+  private readonly budgets: BatchBudgets;
 
-  constructor(host: Host, queue: Queue, options: RunnerOptions) {
-    this.host = { ...host, cancellation: new Cancellation() };
+  constructor(host: Host, queue: Queue | FlowQueue, options: RunnerOptions) {
+    this.host = Object.create(host, { cancellation: { value: new Cancellation() } });
     this.queue = queue;
     this.options = options;
+    this.station = "addFlow" in queue ? new PollingStation(this.host, queue) : undefined;
+    this.suspects = new Suspects(host.limits.leaseMs);
+    this.budgets = new BatchBudgets(host);
   }
 
   /** Its missions start no more writes, wait for those in flight, and go back in line. */
@@ -60,34 +61,27 @@ export class Runner {
     this.host.cancellation.cancel(shuttingDown());
   }
 
-  readonly handle: Handler = async (ticket, offers) => {
-    if (this.host.cancellation.reason !== undefined) return { retryMs: RETRY_MS.first };
-    // What this host still owes the store may be the last results of this very mission.
-    await this.host.database.backlog.catchUp();
-    const current = await this.host.database.get(missions, ticket.mission);
-    if (!current || !isDue(current)) return undefined;
-    const obstacle = await this.obstacleTo(current.value);
-    if (obstacle) return this.strand(current, obstacle).then(() => later(offers));
-    const deaths = await this.deathsOf(current.value);
-    if (deaths && deaths.count >= POISON_DEATHS) return this.blame(current, deaths.count);
-    if (!deaths || deaths.count < SUSPECT_DEATHS) return this.run(current, deaths);
-    if (this.trial && performance.now() < this.trial.until) return { retryMs: RETRY_MS.first };
-    const trial = { until: performance.now() + this.host.limits.leaseMs };
-    this.trial = trial;
-    return this.run(current, deaths).finally(() => {
-      trial.until = 0;
-    });
+  readonly handle: Handler = async ({ mission, candidate }, { offers, stalls }) => {
+    const { host, suspects, station } = this;
+    if (host.cancellation.reason !== undefined) return later(1);
+    this.active++;
+    try {
+      // What this host still owes the store may be the last results of this very mission.
+      await host.database.backlog.catchUp();
+      const current = await host.database.get(missions, mission);
+      if (!current || !(candidate === undefined ? isDue(current) : isVoting(current.value))) return undefined;
+      const obstacle = await obstacleTo(host, current.value, this.options.adopt);
+      if (obstacle && (candidate === undefined || offers >= PATIENT_OFFERS)) await this.strand(current, obstacle);
+      if (obstacle) return later(offers);
+      if (candidate !== undefined)
+        return await suspects.admit(stalls, async () => station?.run(current, candidate, stalls));
+      const deaths = await this.deathsOf(current.value);
+      if (deaths && deaths.count >= POISON_DEATHS) return await this.blame(current, deaths.count);
+      return await suspects.admit(deaths?.count ?? 0, () => this.run(current, deaths));
+    } finally {
+      this.active--;
+    }
   };
-
-  private async obstacleTo(record: MissionRecord): Promise<string | undefined> {
-    const { host, options } = this;
-    const isAdoptable = options.adopt && misfits(host, { ...record, fingerprint: undefined }).length === 0;
-    const rekeyed = (await rekeyedTools(host, record)).map((tool) => `the tool ${tool} would change a recorded key`);
-    const problems = [...(isAdoptable ? [] : misfits(host, record)), ...rekeyed];
-    return problems.length > 0
-      ? `It waits for a worker that fits it: on the last one, ${problems.join(", ")}.`
-      : undefined;
-  }
 
   /** Says why once. Workers that differ in different ways would otherwise rewrite it at every offer. */
   private async strand(current: Loaded<MissionRecord>, obstacle: string): Promise<void> {
@@ -114,60 +108,77 @@ export class Runner {
     return { entries, count: earlier?.entries === entries ? earlier.count + 1 : 1 };
   }
 
-  private async blame(current: Loaded<MissionRecord>, deaths: number): Promise<Again> {
-    const message = `${deaths} workers in a row died while running this mission, and it got no further. Submit it again once the cause is mended.`;
-    await this.endUnrun(current, runtimeFailure("poison-mission", message));
-    return undefined;
+  private async blame(current: Loaded<MissionRecord>, deaths: number): Promise<undefined> {
+    const outcome = await endUnrun(this.host.database, current, poisoned(deaths));
+    if (outcome) this.options.observe({ what: "ended", record: current.value, outcome, ms: 0 });
   }
 
-  private async endUnrun(current: Loaded<MissionRecord>, ending: Ending): Promise<void> {
-    const { database } = this.host;
-    const record = current.value;
-    const effects = (await rowsOf(database, record)).map(({ value }) => effectOf(value));
-    const outcome = { ...ending, mission: record.mission, usage: record.usage ?? noUsage(), effects };
-    const transaction = new Transaction();
-    if (await database.save(missions, current, concluded(record, outcome, transaction), transaction))
-      this.options.observe({ what: "ended", record, outcome, ms: 0 });
-  }
-
-  private async take(
-    current: Loaded<MissionRecord>,
-    deaths: Queueing["deaths"],
-  ): Promise<Loaded<MissionRecord> | undefined> {
+  private take(current: Loaded<MissionRecord>, deaths: Queueing["deaths"]): Promise<Loaded<MissionRecord> | undefined> {
     const { host, options } = this;
     const record = current.value;
+    const { limits, dryRun } = record.options as StoredOptions;
     const isRenewed = !record.fingerprint || (options.adopt && misfits(host, record).length > 0);
+    const hasPolicies = !dryRun && Object.keys(host.policies).length > 0;
     const taken: MissionRecord = {
-      ...owned(record, (record.options as StoredOptions).limits?.leaseMs ?? host.limits.leaseMs),
+      ...owned(record, limits?.leaseMs ?? host.limits.leaseMs),
       secrets: [...new Set([...record.secrets, ...host.secrets])],
       fingerprint: isRenewed ? fingerprintOf(host, { agent: record.subject }) : record.fingerprint,
-      queue: { ...queueingOf(record), obstacle: undefined, deaths },
+      queue: {
+        ...queueingOf(record),
+        obstacle: undefined,
+        deaths,
+        reviewMs: hasPolicies ? host.limits.toolTimeoutMs : undefined,
+      },
     };
     return acquire(host.database, current, taken, new Transaction());
   }
 
-  private async run(current: Loaded<MissionRecord>, deaths: Queueing["deaths"]): Promise<Again> {
-    const { observe } = this.options;
-    const { database } = this.host;
-    const began = performance.now();
-    const loaded = await this.take(current, deaths);
-    if (!loaded) return { retryMs: RETRY_MS.first };
+  private async conduct(loaded: Loaded<MissionRecord>): Promise<Outcome> {
+    const { host, station, budgets } = this;
     const record = loaded.value;
-    if (deaths) observe({ what: "recovered", record });
-    const entries = await readJournal(database, record.id).catch((error) => {
-      disown(database, record, loaded.stamp);
+    const entries = await readJournal(host.database, record.id).catch((error) => {
+      disown(host.database, record, loaded.stamp);
       throw error;
     });
+    const cancellation = new Cancellation(host.cancellation);
+    const own: Host = Object.assign(Object.create(host, { cancellation: { value: cancellation } }), {
+      aliases: budgets.aliasesFor(record.queue?.batch, (stop) => cancellation.cancel(stop)),
+      collectBallots: station && scatteringCollector(loaded),
+    });
     const taken = { loaded, entries, restart: false };
-    const mission = new Mission(this.host, record, { taken, interruptions: HANDED_BACK });
-    this.active++;
-    const outcome = await mission.run();
-    this.active--;
+    return new Mission(own, record, { taken, interruptions: INTERRUPTIONS }).run().finally(() => cancellation.detach());
+  }
+
+  private async run(current: Loaded<MissionRecord>, deaths: Queueing["deaths"]): Promise<Again> {
+    const { observe } = this.options;
+    const began = performance.now();
+    const loaded = await this.take(current, deaths);
+    if (!loaded) return later(1);
+    const record = loaded.value;
+    if (deaths) observe({ what: "recovered", record });
+    const outcome = await this.conduct(loaded);
     const reason = outcome.status === "runtime-failure" ? outcome.error.reason : "";
-    if (HANDED_BACK.has(reason) || reason === "lease-lost") observe({ what: "handed-back", record, reason });
+    if (INTERRUPTIONS.has(reason) || reason === "lease-lost") observe({ what: "handed-back", record, reason });
     else observe({ what: "ended", record, outcome, ms: performance.now() - began });
-    // The sweep finds the others, which gives whatever failed a moment to recover.
+    // The sweep finds those that were interrupted otherwise, which gives whatever failed a moment to recover.
     if (reason === SHUTDOWN) this.queue.add(ticketFor(record));
+    else if (reason === VOTING) await this.openPoll(record);
+    else if (outcome.votes) await this.station?.tidy(record.id);
+    if (outcome.status === "planned" && record.queue?.reviewMs) await this.endReview(record, outcome.plan.id);
     return undefined;
+  }
+
+  private async openPoll({ id }: MissionRecord): Promise<void> {
+    const waiting = await this.host.database.get(missions, id);
+    if (waiting && isVoting(waiting.value)) await this.station?.tend(waiting);
+  }
+
+  /** Tells whoever waits that no policy decided the plan, so that it is now for a person. */
+  private async endReview({ id }: MissionRecord, plan: string): Promise<void> {
+    await this.host.database.update(missions, id, (current, transaction) => {
+      if (current?.value.state !== "planned" || current.value.plan !== plan) return undefined;
+      announce(transaction, current.value, { type: "referred", plan });
+      return { ...current.value, queue: { ...queueingOf(current.value), reviewMs: undefined } };
+    });
   }
 }

@@ -22,6 +22,8 @@ export interface Submitted {
   record: MissionRecord;
   /** The mission as it stood, if its id was not new. */
   before?: MissionRecord | undefined;
+  /** The line of another row of the same batch that has this id. Nothing was changed. */
+  twin?: number | undefined;
 }
 
 const attempt = (number: number): Entry => ({ type: "attempt", number, seed: randomUUID(), at: Date.now() });
@@ -59,6 +61,9 @@ export async function storeSubmission(database: Database, submission: Submission
   for (;;) {
     const current = await database.get(missions, record.id);
     if (!current) return storeSubmission(database, submission);
+    const earlier = current.value.queue?.batch;
+    if (earlier && earlier.run === queue.batch?.run && earlier.line !== queue.batch.line)
+      return { record: current.value, twin: earlier.line };
     const saved = await again(database, current, submission);
     if (saved) return { record: saved.value, before: current.value };
   }

@@ -2,8 +2,9 @@ import { type Collection, type Loaded, Transaction } from "../ledger/database.ts
 import { type MissionRecord, missionKey, missions } from "../ledger/missions.ts";
 import type { Row } from "../ledger/rows.ts";
 import type { Host } from "../missions/frame.ts";
-import { isDue, openDoubts, requeue } from "./agenda.ts";
+import { isDue, isVoting, openDoubts, requeue } from "./agenda.ts";
 import type { StreamedEvent } from "./event-feed.ts";
+import type { PollingStation } from "./polls/station.ts";
 import { type Queue, ticketFor } from "./queue.ts";
 
 /** Whose turn it is to sweep is settled by who rewrites this first. It holds where each long index was left. */
@@ -19,9 +20,11 @@ const LONGEST_INQUIRY_WAIT_MS = 3_600_000;
 export class Sweeper {
   private readonly host: Host;
   private readonly queue: Queue;
+  private readonly station: PollingStation | undefined;
   readonly everyMs: number;
 
-  constructor(host: Host, queue: Queue) {
+  constructor(host: Host, queue: Queue, station?: PollingStation) {
+    this.station = station;
     this.host = host;
     this.queue = queue;
     this.everyMs = Math.min(5000, Math.ceil(host.limits.leaseMs / 3));
@@ -37,6 +40,7 @@ export class Sweeper {
     await this.sweepAll("running");
     const after: Record<string, string | undefined> = {};
     for (const state of PAGED) after[state] = await this.sweepPages(state, turn.value.after[state]);
+    await this.station?.tidyAll();
     await database.commit(new Transaction().put(sweeps, turn, { id: SWEEP, after }));
   }
 
@@ -65,6 +69,7 @@ export class Sweeper {
   }
 
   private async consider(loaded: Loaded<MissionRecord>): Promise<void> {
+    if (isVoting(loaded.value)) return this.station?.tend(loaded);
     const due = isDue(loaded) ? loaded : await this.reopen(loaded);
     if (due) this.queue.add(ticketFor(due.value));
   }

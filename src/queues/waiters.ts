@@ -2,6 +2,7 @@ import type { Database, Loaded } from "../ledger/database.ts";
 import { type MissionRecord, missionKey, missions, outcomes } from "../ledger/missions.ts";
 import { noUsage, type Outcome, subjectFailure } from "../ledger/outcome.ts";
 import { recordedOutcome } from "../missions/admission.ts";
+import { LONGEST_TIMER_MS } from "../missions/cancellation.ts";
 import { isParked, openDoubts, requeue } from "./agenda.ts";
 import type { EventFeed, Listener } from "./event-feed.ts";
 
@@ -29,7 +30,8 @@ export class Waiters {
   private readonly listener: Listener = {
     events: (events) => {
       for (const event of events) {
-        if (event.type === "mission" && event.state !== "queued") this.recheck(missionKey(event.mission, event.tenant));
+        const mayEnd = event.type === "referred" || (event.type === "mission" && event.state !== "queued");
+        if (mayEnd) this.recheck(missionKey(event.mission, event.tenant));
       }
     },
     resumed: () => {
@@ -91,7 +93,8 @@ export class Waiters {
     const ended: Loaded<MissionRecord>[] = [];
     for (const [index, loaded] of (await this.database.getMany(missions, ids)).entries()) {
       if (!loaded) give(ids[index], unknown(this.awaited.get(ids[index])?.mission ?? ""));
-      else if (!isUnderWay(loaded.value) && !(await this.revived(loaded))) ended.push(loaded);
+      else if (!isUnderWay(loaded.value) && !this.isUnderReview(loaded) && !(await this.revived(loaded)))
+        ended.push(loaded);
     }
     const stored = await this.database.getMany(
       outcomes,
@@ -104,6 +107,13 @@ export class Waiters {
       // It has been run again between the two reads.
       else this.recheck(record.id);
     }
+  }
+
+  /** A plan that a policy is about to approve is not the outcome. The timer is for a worker that dies meanwhile. */
+  private isUnderReview({ value: { id, state, queue }, at, now }: Loaded<MissionRecord>): boolean {
+    const leftMs = state === "planned" && queue?.reviewMs ? at + queue.reviewMs - now : 0;
+    if (leftMs > 0) setTimeout(() => this.recheck(id), Math.min(leftMs, LONGEST_TIMER_MS)).unref();
+    return leftMs > 0;
   }
 
   /** Whoever resolves a doubt and then waits wants the outcome that follows, not the doubt again. */

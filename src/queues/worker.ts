@@ -17,6 +17,7 @@ import { MemoryQueue } from "./memory-queue.ts";
 import { Metrics } from "./metrics.ts";
 import { checkWhole, DEFAULT_CONCURRENCY, type Queue } from "./queue.ts";
 import { Runner } from "./runner.ts";
+import { sharedThrottle } from "./shared-throttle.ts";
 import { Sweeper } from "./sweep.ts";
 import { type Line, type LogEntry, lineFor, troubleLine } from "./worker-log.ts";
 
@@ -78,7 +79,6 @@ export class Worker {
     this.exchange = exchange;
     this.options = { ...options, concurrency };
     this.queue = exchange.queue ?? new MemoryQueue();
-    this.sweeper = new Sweeper(host, this.queue);
     this.runner = new Runner(host, this.queue, {
       adopt,
       observe: (happening) => {
@@ -87,12 +87,14 @@ export class Worker {
         if (!exchange.queue) exchange.feed.nudge();
       },
     });
+    this.sweeper = new Sweeper(host, this.queue, this.runner.station);
   }
 
   /** Rejects if the store cannot be used or the port is taken, and then leaves nothing running. */
   async start(): Promise<this> {
     const { host, exchange, supervisor, sweeper } = this;
     host.sandboxes.warm();
+    host.aliases.throttle ??= sharedThrottle(host.database, host.limits.leaseMs);
     let server: Server | undefined;
     try {
       await exchange.feed.follow(this.listener);
@@ -154,6 +156,7 @@ export class Worker {
   }
 
   private hear(events: readonly StreamedEvent[]): void {
+    this.runner.station?.hear(events);
     const promising = events.filter((event) => {
       if (event.type === "plan") return event.state !== "pending";
       if (event.type === "write") return event.state !== "in-doubt";

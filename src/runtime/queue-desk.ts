@@ -1,3 +1,6 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import type { Agent } from "../callables/agent.ts";
+import { refuseUnknownOptions } from "../callables/descriptor.ts";
 import { toData } from "../data/convert.ts";
 import { type DataMap, isDataMap } from "../data/data.ts";
 import type { Database } from "../ledger/database.ts";
@@ -11,6 +14,10 @@ import { fingerprintOf } from "../missions/fingerprint.ts";
 import type { Host } from "../missions/frame.ts";
 import { DEFAULT_LIMITS, type Limits, withLimits } from "../missions/limits.ts";
 import { endingOf } from "../missions/mission.ts";
+import type { Counter } from "../queues/batches/batch.ts";
+import { BATCH_SETTINGS, type BatchSettings, checkSettings } from "../queues/batches/options.ts";
+import type { BatchProgress } from "../queues/batches/record.ts";
+import type { Rows } from "../queues/batches/rows.ts";
 import type { StreamedEvent } from "../queues/event-feed.ts";
 import { type EventOptions, streamEvents } from "../queues/event-stream.ts";
 import { Exchange, type WaitOptions } from "../queues/exchange.ts";
@@ -22,10 +29,16 @@ import type { Supervisor } from "../supervisors/supervisor.ts";
 import { MissionError } from "./mission-error.ts";
 import { checkName, orderFor, RUN_OPTIONS, type RunOptions } from "./options.ts";
 
-export interface SubmitOptions extends Omit<RunOptions, "signal"> {
+export interface SubmitOptions extends Omit<RunOptions, "signal" | "onProgress"> {
   /** Lower runs first. From -1000 to 1000, and 0 unless given. */
   priority?: number | undefined;
 }
+
+export interface BatchOptions extends BatchSettings, Omit<SubmitOptions, "mission"> {}
+
+/** Behind missions that someone is waiting for. */
+const BATCH_PRIORITY = 10;
+const BATCH_GOODBYE_MS = 2000;
 
 /** A function or a signal cannot travel to a worker. */
 const SUBMIT_OPTIONS = [...RUN_OPTIONS.filter((name) => name !== "signal" && !/^on[A-Z]/.test(name)), "priority"];
@@ -70,6 +83,7 @@ export class QueueDesk {
     checkWhole("priority", priority, -MOST_PRIORITY, MOST_PRIORITY);
     const { valueBytes } = withLimits(this.limits, options.limits);
     const order = orderFor({ agent, args: {} }, options, SUBMIT_OPTIONS);
+    if (order.compare) throw new TypeError("candidates.compare is a function, which cannot be sent to a worker.");
     try {
       const input = toData(args, valueBytes);
       if (!isDataMap(input)) throw new Stop(subjectFailure("invalid-input", `The input of ${agent} must be a map.`));
@@ -92,6 +106,7 @@ export class RuntimeQueueDesk extends QueueDesk {
   private readonly host: Host;
   private readonly root: Supervisor;
   private readonly workers = new Set<Promise<Worker>>();
+  private readonly batches = new Set<Promise<unknown>>();
   private standIn: Promise<StandIn> | undefined;
 
   constructor(host: Host, root: Supervisor, location: string) {
@@ -115,10 +130,42 @@ export class RuntimeQueueDesk extends QueueDesk {
     return starting;
   }
 
+  async batch(agent: { name: string; agent: Agent }, rows: Rows, options: BatchOptions = {}): Promise<BatchProgress> {
+    const { Batch } = await import("../queues/batches/batch.ts");
+    refuseUnknownOptions("A batch", options, [
+      ...BATCH_SETTINGS,
+      ...SUBMIT_OPTIONS.filter((name) => name !== "mission"),
+    ]);
+    checkSettings(options);
+    if (typeof rows !== "object" || rows === null)
+      throw new TypeError("A batch's rows are an array, or another iterable.");
+    const { tenant, priority = BATCH_PRIORITY } = options;
+    const common = Object.fromEntries(Object.entries(options).filter(([name]) => SUBMIT_OPTIONS.includes(name)));
+    const { database, closing } = this.exchange;
+    const counter: Counter = {
+      database,
+      closing,
+      submit: (mission, args, model = options.model, batch) =>
+        this.enqueue(agent.name, args, { ...common, mission, model, priority }, batch).catch((error) =>
+          error instanceof MissionError ? error.outcome : Promise.reject(error),
+        ),
+      wait: (mission) => this.wait(mission, { tenant }),
+    };
+    const total = options.total ?? (Array.isArray(rows) ? rows.length : undefined);
+    const running = new Batch(counter, agent, tenant, { ...options, total }).conduct(rows);
+    this.batches.add(running);
+    return running.finally(() => this.batches.delete(running));
+  }
+
   override async close(): Promise<void> {
     this.exchange.hangUp();
     const closing = [...this.workers].map(async (worker) => (await worker).close());
-    await Promise.allSettled([...closing, this.standIn?.then((standIn) => standIn.stop())]);
+    // A batch takes its queued rows back, but may be stuck on its input or on its listener.
+    const batches = Promise.race([
+      Promise.allSettled(this.batches),
+      sleep(BATCH_GOODBYE_MS, undefined, { ref: false }),
+    ]);
+    await Promise.allSettled([...closing, batches, this.standIn?.then((standIn) => standIn.stop())]);
     await super.close();
   }
 

@@ -8,6 +8,8 @@ import { DEFAULT_STORE } from "../ledger/stores/open.ts";
 import { checkInput } from "../missions/agents.ts";
 import type { Host } from "../missions/frame.ts";
 import { endingOf, Mission, shuttingDown } from "../missions/mission.ts";
+import type { BatchProgress } from "../queues/batches/record.ts";
+import type { Rows } from "../queues/batches/rows.ts";
 import { ClusterDesk } from "../queues/cluster-desk.ts";
 import type { StreamedEvent } from "../queues/event-feed.ts";
 import type { EventOptions } from "../queues/event-stream.ts";
@@ -29,7 +31,7 @@ import {
   type RuntimeOptions,
 } from "./options.ts";
 import { RuntimePlanDesk } from "./plan-desk.ts";
-import { RuntimeQueueDesk, type SubmitOptions } from "./queue-desk.ts";
+import { type BatchOptions, RuntimeQueueDesk, type SubmitOptions } from "./queue-desk.ts";
 import { Session, type SessionOptions } from "./session.ts";
 import { SkillDesk } from "./skill-desk.ts";
 import { RuntimeVoteDesk } from "./vote-desk.ts";
@@ -136,6 +138,14 @@ export class Runtime<Agents extends Record<string, Agent> = Record<string, Agent
     return this.queue.wait(mission, options);
   }
 
+  /** Runs an agent on each row, through the queue, and gives how the batch ended. Results go to `onResult`. */
+  async batch(which: (keyof Agents & string) | Agent, rows: Rows, options?: BatchOptions): Promise<BatchProgress> {
+    const found = this.find(which);
+    if (found.definition)
+      throw new TypeError("A batch is run by workers, so its agent must be one of the runtime's agents.");
+    return this.queue.batch(found, rows, options);
+  }
+
   /** Every change of status, from the first or from a cursor, and then each as it happens. */
   events(options?: EventOptions): AsyncGenerator<StreamedEvent, void> {
     return this.queue.events(options);
@@ -167,7 +177,8 @@ export class Runtime<Agents extends Record<string, Agent> = Record<string, Agent
     await this.root.stop();
   }
 
-  private find(which: string | Agent): { name: string; agent: Agent; definition?: Data } {
+  /** For the package's own commands. It is not part of the public contract. */
+  find(which: string | Agent): { name: string; agent: Agent; definition?: Data } {
     const agents = [...this.host.grants.callables].filter(
       (entry): entry is [string, Agent] => entry[1].kind === "agent",
     );

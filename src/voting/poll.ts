@@ -49,6 +49,10 @@ const LEAST_PATIENCE_MS = 10_000;
 /** By default the slower half may take this many times as long again as the faster half did. */
 const PATIENCE_FACTOR = 3;
 
+/** How long the slower half of a round may take, once the faster half has taken `elapsedMs`. */
+export const patienceAfter = (elapsedMs: number, patienceMs: number | null): number =>
+  patienceMs ?? Math.max(LEAST_PATIENCE_MS, PATIENCE_FACTOR * elapsedMs);
+
 /** Counts ballots until a group has the quorum, all are in, the stragglers are out of time, or the mission stops. */
 export async function count(poll: Poll, collect: Collector, { quorum, compare, patienceMs }: Rules): Promise<Count> {
   const { assignments, cancellation } = poll;
@@ -63,7 +67,7 @@ export async function count(poll: Poll, collect: Collector, { quorum, compare, p
     if (file(groups, ballot, compare)?.candidates.length === quorum) close();
     // Failures can be instant, so until someone has voted there is no telling how long a candidate needs.
     if (groups.length === 0 || received.size * 2 < assignments.length) return;
-    const patience = patienceMs ?? Math.max(LEAST_PATIENCE_MS, PATIENCE_FACTOR * (performance.now() - began));
+    const patience = patienceAfter(performance.now() - began, patienceMs);
     timer ??= setTimeout(close, Math.min(patience, LONGEST_TIMER_MS));
   };
   try {

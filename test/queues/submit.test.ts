@@ -110,6 +110,16 @@ onEachStore("the queue", (newStore) => {
   });
 });
 
+test("waiting passes over a plan that a worker's policy approves, and ends at one that it leaves", async () => {
+  const small = async ({ writes }) => {
+    await new Promise((resolve) => setTimeout(resolve, 100));
+    return writes[0].args.n < 10 ? "approve" : undefined;
+  };
+  const { rt } = await startWorker(scratchFolder(), { approval: true }, {}, { policies: { small } });
+  const ended = async (n) => (await rt.wait((await rt.submit("payer", { n })).mission, { timeoutMs: 45_000 })).status;
+  expect(await Promise.all([ended(1), ended(99)])).toEqual(["returned", "planned"]);
+});
+
 test("with a folder and no worker, waiting runs this runtime's missions and no others", async () => {
   const store = scratchFolder();
   const pay = counted({ signature: "(n :int) -> :map" });

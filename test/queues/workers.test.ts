@@ -1,7 +1,7 @@
 import { execFileSync } from "node:child_process";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { POISON_DEATHS } from "../../src/queues/runner.ts";
+import { POISON_DEATHS } from "../../src/queues/suspects.ts";
 import { freePort, until, withRig } from "../support/cluster/harness.mjs";
 
 // Real worker processes and a real Redis. Payments are counted by a service in this process.

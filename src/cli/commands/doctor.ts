@@ -3,6 +3,7 @@ import type { Command } from "commander";
 import { messageOf } from "../../missions/invoke.ts";
 import { createRuntime } from "../../runtime/runtime.ts";
 import type { Check, Finding, Patient } from "../checks/check.ts";
+import { checkPending } from "../checks/pending.ts";
 import { checkConfig, checkModels, checkSandbox } from "../checks/setup.ts";
 import { checkLedger, checkStore } from "../checks/store.ts";
 import { loadConfig } from "../config.ts";
@@ -20,9 +21,9 @@ const CHECKS: Record<string, Check> = {
   sandbox: checkSandbox,
 };
 
-async function examine(patient: Patient): Promise<(Finding & { check: string })[]> {
+async function examine(checks: typeof CHECKS, patient: Patient): Promise<(Finding & { check: string })[]> {
   const found = [];
-  for (const [check, run] of Object.entries(CHECKS)) {
+  for (const [check, run] of Object.entries(checks)) {
     try {
       for (const finding of [await run(patient)].flat()) found.push({ check, ...finding });
     } catch (error) {
@@ -33,7 +34,9 @@ async function examine(patient: Patient): Promise<(Finding & { check: string })[
 }
 
 export default function define(command: Command): void {
-  command.option("--json", "print JSON").action(async ({ json }: { json?: boolean }) => {
+  command.option("--pending", "also check this config against waiting missions and recorded keys");
+  command.option("--json", "print JSON").action(async ({ json, pending }: { json?: boolean; pending?: boolean }) => {
+    const checks = pending ? { ...CHECKS, pending: checkPending } : CHECKS;
     exitWhenDone();
     const { config, store } = command.optsWithGlobals<{ config?: string; store?: string }>();
     const hasConfig = config !== undefined || CONFIG_NAMES.some((name) => existsSync(name));
@@ -42,9 +45,9 @@ export default function define(command: Command): void {
       .catch((error) => (error instanceof Error ? error : new Error(String(error))));
     const findings = await (runtime instanceof Error
       ? store === undefined
-        ? examine({ runtime, hasConfig, database: undefined })
-        : usingDatabase(store, (database) => examine({ runtime, hasConfig, database }))
-      : examine({ runtime, hasConfig, database: runtime.host.database }).finally(() => runtime.close()));
+        ? examine(checks, { runtime, hasConfig, database: undefined })
+        : usingDatabase(store, (database) => examine(checks, { runtime, hasConfig, database }))
+      : examine(checks, { runtime, hasConfig, database: runtime.host.database }).finally(() => runtime.close()));
     if (json) emitJson(findings);
     else
       emit(

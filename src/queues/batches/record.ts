@@ -1,6 +1,6 @@
-import type { Collection, Database, Loaded, Paging } from "../ledger/database.ts";
-import { missionKey } from "../ledger/missions.ts";
-import type { Status, Usage } from "../ledger/outcome.ts";
+import type { Collection, Database, Loaded, Paging } from "../../ledger/database.ts";
+import { missionKey } from "../../ledger/missions.ts";
+import type { Status, Usage } from "../../ledger/outcome.ts";
 
 /** `invalid` never became a mission. `paused` was set aside, and goes on when the batch is run again. */
 export type RowStatus = Status | "invalid" | "paused";
