@@ -122,6 +122,7 @@ export const polymorphism = [
   define("remove-method", "[multi tag]", "Removes one method of a multimethod.", (multi: Value, tag: Value) =>
     changeMethods(multi, (table) => table.delete(identityOf(tag))),
   ),
+  define("meta", "[x]", "A value's metadata, or what is known of a named tool, agent or function.", metaOf),
   define("with-meta", "[x map]", "An equal value with this metadata.", withMeta),
   define(
     "vary-meta",

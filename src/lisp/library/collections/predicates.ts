@@ -70,6 +70,7 @@ export const predicates = [
   kind("true?", "true", (x) => x === true),
   kind("false?", "false", (x) => x === false),
   kind("boolean?", "true or false", (x) => typeof x === "boolean"),
+  kind("string?", "a string", (x) => typeof x === "string"),
   kind("any?", "anything at all", () => true),
   kind("fn?", "a function", (x) => typeof x === "function"),
   kind("ifn?", "callable", isCallable),

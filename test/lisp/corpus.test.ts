@@ -1,0 +1,39 @@
+import { readFileSync } from "node:fs";
+import { describe, expect, test } from "vitest";
+import { verdictOf } from "../support/lisp.ts";
+
+const fixture = (name) => readFileSync(new URL(`../fixtures/corpus/${name}`, import.meta.url), "utf8");
+const data = JSON.parse(fixture("data.json"));
+
+function agrees(actual, expected) {
+  if (typeof expected === "number") {
+    return ["number", "bigint"].includes(typeof actual) && Math.abs(Number(actual) - expected) <= 1e-9 * Math.abs(expected);
+  }
+  if (typeof expected !== "object" || expected === null || actual === null) return actual === expected;
+  const keys = Object.keys(expected);
+  const sameShape = typeof actual === "object" && Array.isArray(actual) === Array.isArray(expected);
+  return sameShape && Object.keys(actual).length === keys.length && keys.every((key) => agrees(actual[key], expected[key]));
+}
+
+/** How the programs start that docs/language.md says differ from Clojure. */
+const DIFFERENT = {
+  "programs.jsonl": [],
+  "collections.jsonl": ["(let [a (ref 10)", "[(list? (cons", "(let [s (java.util.ArrayList.)]", "(defmacro unless"],
+};
+
+// A program compiles one way when nothing in its scope can reach the gate, and another when something does.
+const SCOPES = { "with no tools": "", "beside a tool": "(fn [] (tool/unused {}))\n" };
+
+describe.each(Object.keys(DIFFERENT))("%s", (file) => {
+  const programs = fixture(file).trim().split("\n").map((line) => JSON.parse(line));
+
+  test.each(Object.keys(SCOPES))("gives what Clojure gives, %s", (scope) => {
+    const misses = programs.flatMap(({ program, expect: expected }) => {
+      const { value, error } = verdictOf(SCOPES[scope] + program, data);
+      const isDifferent = DIFFERENT[file].some((start) => program.startsWith(start));
+      return (!error && agrees(value, expected)) === isDifferent ? [{ program, value, error: error?.message }] : [];
+    });
+    expect(programs.length).toBeGreaterThanOrEqual(200);
+    expect(misses).toEqual([]);
+  });
+});

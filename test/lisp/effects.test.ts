@@ -1,0 +1,111 @@
+import { describe, expect, test } from "vitest";
+import { evaluate, verdictOf } from "../support/lisp.ts";
+import { startRuntime } from "../support/runtime.ts";
+
+function callsOf(source) {
+  const calls = [];
+  const answer = ({ args }) => ({ value: calls.push(args.n) && args });
+  const verdict = verdictOf(`(defn call [n] (:n (tool/write {:n n}))) ${source}`, {}, { answer });
+  return verdict.error?.message ?? calls;
+}
+
+describe("a callback that can reach the gate", () => {
+  test.each([
+    "(map call [1 2 3])",
+    "(for [n [1 2 3]] (call n))",
+    "(first (filter call [1 2 3]))",
+    "(mapcat (comp list call) [1 2 3])",
+    "(sequence (map call) [1 2 3])",
+    "(eduction (map inc) (keep call) [0 1 2])",
+    "(map (partial apply call) [[1] [2] [3]])",
+    "(update {:ns [1 2 3]} :ns (partial map call))",
+    "(split-with #(< (call %) 3) [1 2 3 4])",
+    "(reductions #(call %2) 0 [1 2 3])",
+    "(defmulti m odd?) (defmethod m :default [n] (call n)) (map m [1 2 3])",
+    "(iteration call :initk 1 :kf #(when (< % 3) (inc %)))",
+  ])("runs at once, once and in order in %s", (source) => {
+    expect(callsOf(`${source} nil`)).toEqual([1, 2, 3]);
+  });
+
+  test.each([
+    ["(take 2 (map call (range)))", /endless/],
+    ["(take 2 (iterate call 1))", /endless/],
+    ["@(delay (call 1))", /from a delay/],
+    ["(sorted-set-by #(- (call %1) %2) 1 2)", /comparator/],
+    ["(let [a (atom 0)] (pmap (fn [n] (swap! a #(+ % (call n)))) [1 2]))", /atom changed/],
+  ])("is refused where it could be lost or repeated: %s", (source, message) => {
+    expect(callsOf(source)).toMatch(message);
+  });
+});
+
+describe("a pending value", () => {
+  const withPending = (source) => verdictOf(`(let [p (tool/write {})] ${source})`, {}, { answer: () => ({ held: 0 }) });
+
+  test.each([
+    "(first (vec (list p)))",
+    "(peek (into [] (map identity) [1 p]))",
+    "(last (doall (mapv identity (concat [1] [p]))))",
+    "(get (zipmap [:a] [p]) :a)",
+    "(get-in (assoc-in {} [:a :b] p) [:a :b])",
+    "(:a (merge {} (hash-map :a p)))",
+    "(second (reduce conj [] [1 p]))",
+    "(first (for [x [p]] x))",
+    "(let [[{:keys [a]}] [{:a p}]] a)",
+    "(let [a (atom [])] (swap! a conj p) (first @a))",
+    "(first (vals (update {} :a (constantly p))))",
+    "(:r (first (sort-by :n [{:n 2} {:n 1 :r p}])))",
+    "(ffirst (partition 1 (reverse (take 1 (repeat p)))))",
+    "(nth (apply vector 1 [p]) (count [p]))",
+  ])("is carried through %s", (source) => {
+    expect(withPending(source)).toMatchObject({ value: { $pending: 0 }, pending: true });
+  });
+
+  test.each(
+    `(count p)|(first p)|(nil? p)|(some? p)|(map? p)|(= p p)|(= [p] [1])|(:a p)|(get {} p)|(get-in {:a p} [:a :b] 1)|(if p 1 2)
+    (filter identity [p])|(keep identity [p])|(remove nil? [p])|(flatten [p])|(distinct [p])|(dedupe [p p])|(set [p])|(frequencies [p])
+    (group-by identity [p])|(sort [p 1])|(sum-by identity [p])|(max-by identity [p])|(reduce + [1 p])|(some identity [p])|(hash [p])
+    (mapcat identity [p])|(into {} [p])|(conj {} p)|(merge {} p)|(apply str [p])|(walk/postwalk identity [p])|((fnil list 1) p)
+    (let [[a] p] a)|(let [{:keys [a]} p] a)|(case p 1 2 3)|(cons 1 p)|(reduce + 0 p)|(sorted-set p)|((memoize list) p)|(not p)`.split(/\||\n\s*/),
+  )("halts the program, past any catch, in %s", (source) => {
+    expect(withPending(`(try (doall (flatten [${source}])) 1 (catch Throwable e 2))`).kind).toBe("halted");
+  });
+});
+
+test("a failed turn undoes its changes to atoms, arrays, transients, caches and methods", async () => {
+  const session = (await startRuntime()).session();
+  await session.eval(`(def a (atom 1)) (def arr (int-array 1)) (def t (transient [])) (def p (promise)) (def d (delay @a))
+    (def f (memoize (fn [_] @a))) (defmulti m identity) (defmethod m :default [_] 0) (aset arr 0 1)`);
+  const failed = await session.eval(`(reset! a 2) (aset arr 0 2) (aset arr 0 3) (conj! t 2) (deliver p 2) @d (f 0) (defmethod m 1 [_] 2) (derive :a :b) (/ 1 0)`);
+  expect(failed.error.reason).toBe("arithmetic-error");
+  const { value } = await session.eval("[@a (vec arr) (count t) (realized? p) @d (f 0) (m 1) (isa? :a :b)]");
+  expect(value).toEqual([1, [1], 0, false, 1, 1, 0, false]);
+});
+
+describe("PTC-Lisp's own functions", () => {
+  const rows = [{ n: 10, id: 1 }, { n: null, id: 2 }, { id: 3 }, { n: 20, id: 4 }, { n: 20, id: 5 }];
+
+  test.each([
+    ['[(sum-by :n data/rows) (sum-by "n" data/rows) (str (avg-by :n data/rows))]', [50, 50, "16.666666666666668"]],
+    ["(map :id [(min-by :n data/rows) (max-by :n data/rows) (max-by :id {:id 1} {:id 2})])", [1, 4, 2]],
+    ["[(sum []) (avg []) (avg-by :n []) (min-by :n []) (str (avg [10 20]))]", [0, null, null, null, "15.0"]],
+    ["(map :id (distinct-by :n data/rows))", [1, 2, 4]],
+    ["[(sort :desc [1 3 2]) (map :id (sort-by :n :desc data/rows))]", [[3, 2, 1], [4, 5, 1, 2, 3]]],
+    ["[(combinations [1 2 3] 2) (zip [1 2] [3 4]) (entries {:a 1})]", [[[1, 2], [1, 3], [2, 3]], [[1, 3], [2, 4]], [["a", 1]]]],
+  ])("%s", (source, expected) => {
+    expect(evaluate(source, { rows })).toEqual(expected);
+  });
+});
+
+test.each([
+  ["(mpa inc [1])", /Did you mean map\b/],
+  ['(task "a" 1)', /ledger/],
+  ['(task-reset "a")', /idempotency-key/],
+  ['(step-done "a" "b")', /println/],
+  ['(slurp "x")', /no I\/O/],
+  ["(defmacro m [x] x)", /no macros/],
+  ["(eval '(+ 1 2))", /run time/],
+  ["(diff 1 2)", /clojure\.data\/diff/],
+  ["(map inc data/nope)", /no input data\/nope/],
+])("%s says what to write instead", (source, hint) => {
+  expect(verdictOf(source).error.message).toMatch(hint);
+});
