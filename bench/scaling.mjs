@@ -8,12 +8,21 @@ import { orders, workloads } from "./workloads.mjs";
 
 const megabyte = workloads["words-1mb"].data().text;
 const counting = (lisp) => ({ size: 100_000, lisp, data: (n) => ({ n }) });
-const draining = (start, next) => counting(`(loop [xs ${start} total 0] (if (empty? xs) total (recur ${next} (+ total (count xs)))))`);
+const draining = (start, next) =>
+  counting(`(loop [xs ${start} total 0] (if (empty? xs) total (recur ${next} (+ total (count xs)))))`);
 
 const jobs = {
   records: { size: 1_000_000, lisp: workloads["orders-1k"].lisp, data: (n) => ({ orders: orders(n) }) },
-  "sort-by": { size: 1_000_000, lisp: "(:id (first (sort-by :amount > data/orders)))", data: (n) => ({ orders: orders(n) }) },
-  "text bytes": { size: 10_000_000, lisp: workloads["words-1mb"].lisp, data: (n) => ({ text: megabyte.repeat(n / 1e6) }) },
+  "sort-by": {
+    size: 1_000_000,
+    lisp: "(:id (first (sort-by :amount > data/orders)))",
+    data: (n) => ({ orders: orders(n) }),
+  },
+  "text bytes": {
+    size: 10_000_000,
+    lisp: workloads["words-1mb"].lisp,
+    data: (n) => ({ text: megabyte.repeat(n / 1e6) }),
+  },
   "tool calls": { ...counting("(reduce (fn [total i] (+ total (tool/echo {:n i}))) 0 (range data/n))"), size: 10_000 },
   assoc: counting("(count (reduce #(assoc %1 %2 %2) {} (range data/n)))"),
   "assoc, keyword keys": counting('(count (reduce #(assoc %1 (keyword (str "k" %2)) %2) {} (range data/n)))'),
@@ -25,7 +34,9 @@ const jobs = {
   merge: counting("(count (reduce #(merge %1 {%2 1}) {} (range data/n)))"),
   union: counting("(count (reduce #(set/union #{%2} %1) #{} (range data/n)))"),
   concat: counting("(count (reduce #(concat %1 [%2]) [] (range data/n)))"),
-  "concat as a queue": counting("(loop [q (range data/n) i 0] (if (< i data/n) (recur (concat (rest q) [(first q)]) (inc i)) (first q)))"),
+  "concat as a queue": counting(
+    "(loop [q (range data/n) i 0] (if (< i data/n) (recur (concat (rest q) [(first q)]) (inc i)) (first q)))",
+  ),
   rest: draining("(map inc (range data/n))", "(rest xs)"),
   pop: draining("(vec (range data/n))", "(pop xs)"),
   subvec: draining("(vec (range data/n))", "(subvec xs 1)"),
@@ -39,7 +50,11 @@ const jobs = {
 
 const store = mkdtempSync(join(tmpdir(), "onceover-scaling-"));
 const echo = tool({ signature: "(n :int) -> :int", effect: "read", run: ({ n }) => n });
-const runtime = await createRuntime({ store, tools: { echo }, limits: { cpuMs: 60_000, memoryMb: 1024, valueBytes: 2 ** 28 } });
+const runtime = await createRuntime({
+  store,
+  tools: { echo },
+  limits: { cpuMs: 60_000, memoryMb: 1024, valueBytes: 2 ** 28 },
+});
 
 async function bestOfThree({ lisp, data }, size) {
   const options = { data: data(size) };
@@ -57,7 +72,9 @@ try {
   console.log("| Job | Size | A tenth, ms | All, ms | Ratio |\n|---|--:|--:|--:|--:|");
   for (const [name, job] of Object.entries(jobs).filter(([name]) => name.includes(process.argv[2] ?? ""))) {
     const [tenth, all] = [await bestOfThree(job, job.size / 10), await bestOfThree(job, job.size)];
-    console.log(`| ${name} | ${job.size.toLocaleString("en")} | ${tenth.toFixed(1)} | ${all.toFixed(1)} | ${(all / tenth).toFixed(1)} |`);
+    console.log(
+      `| ${name} | ${job.size.toLocaleString("en")} | ${tenth.toFixed(1)} | ${all.toFixed(1)} | ${(all / tenth).toFixed(1)} |`,
+    );
   }
 } finally {
   await runtime.close();

@@ -8,7 +8,11 @@ const sections = Object.entries({ "Special forms": specialForms, Macros: [...mac
 
 const code = (text) => `\`${text.replaceAll("|", "\\|")}\``;
 const prose = (text) => text.replace(/[\\|*_<[]/g, "\\$&");
-const anchor = (heading) => heading.toLowerCase().replace(/[^\w -]/g, "").replaceAll(" ", "-");
+const anchor = (heading) =>
+  heading
+    .toLowerCase()
+    .replace(/[^\w -]/g, "")
+    .replaceAll(" ", "-");
 
 function row({ name, usage, doc, traits }) {
   const aliases = traits?.aliases?.length ? ` Also ${traits.aliases.map(code).join(", ")}.` : "";
@@ -19,6 +23,9 @@ const page = [
   "# Functions",
   "Everything a program can name. [The language](language.md) says how it differs from Clojure. `npm run docs:functions` writes this page from the declarations in `src/lisp`.",
   sections.map(([heading]) => `[${heading}](#${anchor(heading)})`).join(" · "),
-  ...sections.flatMap(([heading, entries]) => [`## ${heading}`, ["| Name | Arguments | Gives |", "|---|---|---|", ...entries.map(row)].join("\n")]),
+  ...sections.flatMap(([heading, entries]) => [
+    `## ${heading}`,
+    ["| Name | Arguments | Gives |", "|---|---|---|", ...entries.map(row)].join("\n"),
+  ]),
 ];
 writeFileSync(new URL("../docs/functions.md", import.meta.url), `${page.join("\n\n")}\n`);

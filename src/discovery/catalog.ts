@@ -1,7 +1,6 @@
 import type { Grants } from "../callables/grants.ts";
 import { didYouMean } from "../data/suggest.ts";
-import { macros } from "../lisp/analyser/macros.ts";
-import { canonicalName } from "../lisp/analyser/names.ts";
+import { canonicalName, macrosByName } from "../lisp/analyser/names.ts";
 import { specialForms } from "../lisp/analyser/special-forms.ts";
 import { families } from "../lisp/library/index.ts";
 import { type Entry, grantedEntries, namespaceOf, usableExports } from "./entry.ts";
@@ -24,7 +23,7 @@ const described =
 
 const language: Entry[] = [
   ...specialForms.map(described("special-form")),
-  ...macros.map(described("macro")),
+  ...[...macrosByName.values()].map(described("macro")),
   ...Object.values(families).flat().map(described("function")),
 ];
 

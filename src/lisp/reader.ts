@@ -113,6 +113,7 @@ class Reader {
   }
 
   private withMetadata(meta: Form, form: Form): Form {
+    if (meta.kind === "map" && "items" in form && form.kind !== "list") return call("with-meta", form.at, form, meta);
     return form.kind === "symbol" ? { ...form, meta: [meta, ...(form.meta ?? [])] } : form;
   }
 

@@ -7,12 +7,16 @@ const data = JSON.parse(fixture("data.json"));
 
 function agrees(actual, expected) {
   if (typeof expected === "number") {
-    return ["number", "bigint"].includes(typeof actual) && Math.abs(Number(actual) - expected) <= 1e-9 * Math.abs(expected);
+    return (
+      ["number", "bigint"].includes(typeof actual) && Math.abs(Number(actual) - expected) <= 1e-9 * Math.abs(expected)
+    );
   }
   if (typeof expected !== "object" || expected === null || actual === null) return actual === expected;
   const keys = Object.keys(expected);
   const sameShape = typeof actual === "object" && Array.isArray(actual) === Array.isArray(expected);
-  return sameShape && Object.keys(actual).length === keys.length && keys.every((key) => agrees(actual[key], expected[key]));
+  return (
+    sameShape && Object.keys(actual).length === keys.length && keys.every((key) => agrees(actual[key], expected[key]))
+  );
 }
 
 /** How the programs start that docs/language.md says differ from Clojure. */
@@ -25,7 +29,10 @@ const DIFFERENT = {
 const SCOPES = { "with no tools": "", "beside a tool": "(fn [] (tool/unused {}))\n" };
 
 describe.each(Object.keys(DIFFERENT))("%s", (file) => {
-  const programs = fixture(file).trim().split("\n").map((line) => JSON.parse(line));
+  const programs = fixture(file)
+    .trim()
+    .split("\n")
+    .map((line) => JSON.parse(line));
 
   test.each(Object.keys(SCOPES))("gives what Clojure gives, %s", (scope) => {
     const misses = programs.flatMap(({ program, expect: expected }) => {

@@ -65,7 +65,9 @@ describe("a pending value", () => {
     (filter identity [p])|(keep identity [p])|(remove nil? [p])|(flatten [p])|(distinct [p])|(dedupe [p p])|(set [p])|(frequencies [p])
     (group-by identity [p])|(sort [p 1])|(sum-by identity [p])|(max-by identity [p])|(reduce + [1 p])|(some identity [p])|(hash [p])
     (mapcat identity [p])|(into {} [p])|(conj {} p)|(merge {} p)|(apply str [p])|(walk/postwalk identity [p])|((fnil list 1) p)
-    (let [[a] p] a)|(let [{:keys [a]} p] a)|(case p 1 2 3)|(cons 1 p)|(reduce + 0 p)|(sorted-set p)|((memoize list) p)|(not p)`.split(/\||\n\s*/),
+    (let [[a] p] a)|(let [{:keys [a]} p] a)|(case p 1 2 3)|(cons 1 p)|(reduce + 0 p)|(sorted-set p)|((memoize list) p)|(not p)`.split(
+      /\||\n\s*/,
+    ),
   )("halts the program, past any catch, in %s", (source) => {
     expect(withPending(`(try (doall (flatten [${source}])) 1 (catch Throwable e 2))`).kind).toBe("halted");
   });
@@ -75,7 +77,9 @@ test("a failed turn undoes its changes to atoms, arrays, transients, caches and 
   const session = (await startRuntime()).session();
   await session.eval(`(def a (atom 1)) (def arr (int-array 1)) (def t (transient [])) (def p (promise)) (def d (delay @a))
     (def f (memoize (fn [_] @a))) (defmulti m identity) (defmethod m :default [_] 0) (aset arr 0 1)`);
-  const failed = await session.eval(`(reset! a 2) (aset arr 0 2) (aset arr 0 3) (conj! t 2) (deliver p 2) @d (f 0) (defmethod m 1 [_] 2) (derive :a :b) (/ 1 0)`);
+  const failed = await session.eval(
+    `(reset! a 2) (aset arr 0 2) (aset arr 0 3) (conj! t 2) (deliver p 2) @d (f 0) (defmethod m 1 [_] 2) (derive :a :b) (/ 1 0)`,
+  );
   expect(failed.error.reason).toBe("arithmetic-error");
   const { value } = await session.eval("[@a (vec arr) (count t) (realized? p) @d (f 0) (m 1) (isa? :a :b)]");
   expect(value).toEqual([1, [1], 0, false, 1, 1, 0, false]);
@@ -89,8 +93,28 @@ describe("PTC-Lisp's own functions", () => {
     ["(map :id [(min-by :n data/rows) (max-by :n data/rows) (max-by :id {:id 1} {:id 2})])", [1, 4, 2]],
     ["[(sum []) (avg []) (avg-by :n []) (min-by :n []) (str (avg [10 20]))]", [0, null, null, null, "15.0"]],
     ["(map :id (distinct-by :n data/rows))", [1, 2, 4]],
-    ["[(sort :desc [1 3 2]) (map :id (sort-by :n :desc data/rows))]", [[3, 2, 1], [4, 5, 1, 2, 3]]],
-    ["[(combinations [1 2 3] 2) (zip [1 2] [3 4]) (entries {:a 1})]", [[[1, 2], [1, 3], [2, 3]], [[1, 3], [2, 4]], [["a", 1]]]],
+    [
+      "[(sort :desc [1 3 2]) (map :id (sort-by :n :desc data/rows))]",
+      [
+        [3, 2, 1],
+        [4, 5, 1, 2, 3],
+      ],
+    ],
+    [
+      "[(combinations [1 2 3] 2) (zip [1 2] [3 4]) (entries {:a 1})]",
+      [
+        [
+          [1, 2],
+          [1, 3],
+          [2, 3],
+        ],
+        [
+          [1, 3],
+          [2, 4],
+        ],
+        [["a", 1]],
+      ],
+    ],
   ])("%s", (source, expected) => {
     expect(evaluate(source, { rows })).toEqual(expected);
   });

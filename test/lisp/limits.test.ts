@@ -17,39 +17,41 @@ afterAll(async () => {
 const TIME = { limits: { cpuMs: 100 } };
 const SPACE = { limits: { memoryMb: 16, valueBytes: 2 ** 20 } };
 const TREE = "(nth (iterate (fn [t] [t t]) 1) 60)";
-const DEEP = "(nth (iterate vector 1) 200000)";
+const DEEP = "(reduce (fn [inner _] [inner]) 1 (range 1500000))";
 
 describe("a runaway ends with the limit's name, past catch and finally, and the next program runs", () => {
-  test.each([
-    ["(count (range))", SPACE, "memory-limit"],
-    ["(vec (repeat 1))", SPACE, "memory-limit"],
-    ["(sort (cycle [1 2]))", SPACE, "memory-limit"],
-    ["(str (map inc (iterate inc 0)))", SPACE, "memory-limit"],
-    ["(doall (take-while pos? (iterate inc 1)))", SPACE, "memory-limit"],
-    ["(vec (range 1e12))", SPACE, "memory-limit"],
-    ["(int-array 1e10)", SPACE, "memory-limit"],
-    ["(loop [v [1]] (recur (into v v)))", SPACE, "memory-limit"],
-    ["(combinations (range 60) 30)", SPACE, "memory-limit"],
-    ["(loop [] (recur))", TIME, "cpu-limit"],
-    ["(some neg? (range))", TIME, "cpu-limit"],
-    ["(first (filter neg? (range)))", TIME, "cpu-limit"],
-    ["(reduce + (range 1e15))", TIME, "cpu-limit"],
-    ["(= (range) (range))", TIME, "cpu-limit"],
-    ["(trampoline (fn again [] again))", TIME, "cpu-limit"],
-    [`(str ${TREE})`, SPACE, "memory-limit"],
-    [`(first (flatten ${TREE}))`, SPACE, "memory-limit"],
-    [`(hash ${TREE})`, { limits: { memoryMb: 4 } }, "memory-limit"],
-    [`(= ${TREE} ${TREE})`, TIME, "cpu-limit"],
-    [`(compare ${TREE} ${TREE})`, TIME, "cpu-limit"],
-    [`(walk/postwalk identity ${TREE})`, TIME, "cpu-limit"],
-    [`(return ${TREE})`, SPACE, "value-limit"],
-    ["((fn down [n] (inc (down n))) 1)", {}, "stack-limit"],
-    [`(str ${DEEP})`, {}, "stack-limit"],
-    [`(hash ${DEEP})`, {}, "stack-limit"],
-    [`(return ${DEEP})`, {}, "value-limit"],
-    [`${"[".repeat(600)}${"]".repeat(600)}`, {}, "source-limit"],
-    [`"${"x".repeat(2000)}"`, { limits: { sourceBytes: 1000 } }, "source-limit"],
-  ].map(([source, options, reason]) => ({ title: source.slice(0, 70), source, options, reason })))("$title", async ({ source, options, reason }) => {
+  test.each(
+    [
+      ["(count (range))", SPACE, "memory-limit"],
+      ["(vec (repeat 1))", SPACE, "memory-limit"],
+      ["(sort (cycle [1 2]))", SPACE, "memory-limit"],
+      ["(str (map inc (iterate inc 0)))", SPACE, "memory-limit"],
+      ["(doall (take-while pos? (iterate inc 1)))", SPACE, "memory-limit"],
+      ["(vec (range 1e12))", SPACE, "memory-limit"],
+      ["(int-array 1e10)", SPACE, "memory-limit"],
+      ["(loop [v [1]] (recur (into v v)))", SPACE, "memory-limit"],
+      ["(combinations (range 60) 30)", SPACE, "memory-limit"],
+      ["(loop [] (recur))", TIME, "cpu-limit"],
+      ["(some neg? (range))", TIME, "cpu-limit"],
+      ["(first (filter neg? (range)))", TIME, "cpu-limit"],
+      ["(reduce + (range 1e15))", TIME, "cpu-limit"],
+      ["(= (range) (range))", TIME, "cpu-limit"],
+      ["(trampoline (fn again [] again))", TIME, "cpu-limit"],
+      [`(str ${TREE})`, { limits: { memoryMb: 2 } }, "memory-limit"],
+      [`(first (flatten ${TREE}))`, SPACE, "memory-limit"],
+      [`(hash ${TREE})`, { limits: { memoryMb: 1 } }, "memory-limit"],
+      [`(= ${TREE} ${TREE})`, TIME, "cpu-limit"],
+      [`(compare ${TREE} ${TREE})`, TIME, "cpu-limit"],
+      [`(walk/postwalk identity ${TREE})`, TIME, "cpu-limit"],
+      [`(return ${TREE})`, SPACE, "value-limit"],
+      ["((fn down [n] (inc (down n))) 1)", {}, "stack-limit"],
+      [`(str ${DEEP})`, {}, "stack-limit"],
+      [`(hash ${DEEP})`, {}, "stack-limit"],
+      [`(return ${DEEP})`, {}, "value-limit"],
+      [`${"[".repeat(600)}${"]".repeat(600)}`, {}, "source-limit"],
+      [`"${"x".repeat(2000)}"`, { limits: { sourceBytes: 1000 } }, "source-limit"],
+    ].map(([source, options, reason]) => ({ title: source.slice(0, 70), source, options, reason })),
+  )("$title", async ({ source, options, reason }) => {
     const cleanup = reason === "value-limit" ? "" : "(finally (return :cleaned))";
     const outcome = await runtime.eval(`(try ${source} (catch Throwable e :caught) ${cleanup})`, options);
     expect(outcome).toMatchObject({ status: "subject-failure", error: { reason } });

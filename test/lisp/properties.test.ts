@@ -21,7 +21,14 @@ const nested = (leaf) =>
   fc.letrec((tie) => {
     const items = fc.array(tie("value"), { maxLength: 3 });
     const entries = fc.array(fc.tuple(tie("value"), tie("value")), { maxLength: 3 });
-    const collections = [items, items.map(listOf), items.map((all) => Trie.from(all)), items.map(HashSet.of), entries.map(mapOf), entries.map(HashMap.of)];
+    const collections = [
+      items,
+      items.map(listOf),
+      items.map((all) => Trie.from(all)),
+      items.map(HashSet.of),
+      entries.map(mapOf),
+      entries.map(HashMap.of),
+    ];
     return { value: fc.oneof({ maxDepth: 3 }, leaf, leaf, ...collections) };
   }).value;
 
@@ -39,12 +46,26 @@ const anyValue = nested(
 );
 
 test("what is printed reads back as an equal value", () => {
-  holds(fc.property(anyValue, (value) => equals(quoted(read(toSource(value))[0]), value)), 1000);
+  holds(
+    fc.property(anyValue, (value) => equals(quoted(read(toSource(value))[0]), value)),
+    1000,
+  );
 });
 
 test("two values are equal exactly when they hash alike", () => {
   // Few leaves, so that equal pairs are common, and look-alikes among them.
-  const leaves = fc.constantFrom(null, 1, float(1), "1", "a", new Keyword("a"), new Sym("a"), Char.of("a"), "\0k1:a", "nil");
+  const leaves = fc.constantFrom(
+    null,
+    1,
+    float(1),
+    "1",
+    "a",
+    new Keyword("a"),
+    new Sym("a"),
+    Char.of("a"),
+    "\0k1:a",
+    "nil",
+  );
   const sample = fc.sample(nested(leaves), { seed: 7, numRuns: 500 });
   const identities = sample.map(identityOf);
   let equalPairs = 0;
@@ -63,7 +84,8 @@ function versions(start, model, operations, check) {
   holds(
     fc.property(fc.array(step, { minLength: 20, maxLength: 60 }), (steps) => {
       const all = [[start, model]];
-      for (const { back, operation, n } of steps) all.push(operations[operation](...all[Math.max(0, all.length - 1 - back)], n));
+      for (const { back, operation, n } of steps)
+        all.push(operations[operation](...all[Math.max(0, all.length - 1 - back)], n));
       for (const [ours, theirs] of all) check(ours, theirs);
     }),
     40,
@@ -76,22 +98,35 @@ const sameItems = (ours, theirs) => expect([count(ours), toArray(ours).join()]).
 describe("a collection behaves as its plain model does", () => {
   test("vectors", () => {
     const slice = (ours, from, to) => (ours instanceof Trie ? ours : Trie.from(ours)).slice(from, to);
-    versions([], [], [
-      (ours, theirs, n) => [upTo(n).reduce((all, item) => conj(all, item), ours), [...theirs, ...upTo(n)]],
-      (ours, theirs, n) => [conj(ours, n), [...theirs, n]],
-      (ours, theirs, n) => [assoc(ours, n % (theirs.length + 1), -n), theirs.toSpliced(n % (theirs.length + 1), 1, -n)],
-      (ours, theirs, n) => [slice(ours, Math.min(n, theirs.length), theirs.length), theirs.slice(n)],
-      (ours, theirs, n) => [slice(ours, 0, Math.min(n, theirs.length)), theirs.slice(0, n)],
-    ], sameItems);
+    versions(
+      [],
+      [],
+      [
+        (ours, theirs, n) => [upTo(n).reduce((all, item) => conj(all, item), ours), [...theirs, ...upTo(n)]],
+        (ours, theirs, n) => [conj(ours, n), [...theirs, n]],
+        (ours, theirs, n) => [
+          assoc(ours, n % (theirs.length + 1), -n),
+          theirs.toSpliced(n % (theirs.length + 1), 1, -n),
+        ],
+        (ours, theirs, n) => [slice(ours, Math.min(n, theirs.length), theirs.length), theirs.slice(n)],
+        (ours, theirs, n) => [slice(ours, 0, Math.min(n, theirs.length)), theirs.slice(0, n)],
+      ],
+      sameItems,
+    );
   });
 
   test("concatenations", () => {
     const lazy = (n) => new Lazy(() => upTo(n % 70));
-    versions(EMPTY, [], [
-      (ours, theirs, n) => [join(ours, lazy(n)), [...theirs, ...upTo(n % 70)]],
-      (ours, theirs, n) => [join(lazy(n), ours), [...upTo(n % 70), ...theirs]],
-      (ours, theirs, n) => [drop(n % 50, ours), theirs.slice(n % 50)],
-    ], sameItems);
+    versions(
+      EMPTY,
+      [],
+      [
+        (ours, theirs, n) => [join(ours, lazy(n)), [...theirs, ...upTo(n % 70)]],
+        (ours, theirs, n) => [join(lazy(n), ours), [...upTo(n % 70), ...theirs]],
+        (ours, theirs, n) => [drop(n % 50, ours), theirs.slice(n % 50)],
+      ],
+      sameItems,
+    );
   });
 
   test.each([
@@ -99,13 +134,27 @@ describe("a collection behaves as its plain model does", () => {
     ["sorted maps", new SortedMap(compare), (entries) => entries.sort(([a], [b]) => (a < b ? -1 : 1))],
   ])("%s", (_, start, ordered) => {
     const names = (n) => upTo(n % 20).map((index) => `k${(n + 7 * index) % 90}`);
-    versions(start, new Map(), [
-      (ours, theirs, n) => [names(n).reduce((map, key) => assoc(map, new Keyword(key), n), ours), new Map([...theirs, ...names(n).map((key) => [key, n])])],
-      (ours, theirs, n) => [names(n).reduce((map, key) => dissoc(map, new Keyword(key)), ours), new Map([...theirs].filter(([key]) => !names(n).includes(key)))],
-    ], (ours, theirs) => {
-      sameItems(toArray(ours).map(([key, value]) => [key.name, value]), ordered([...theirs]));
-      expect(get(ours, new Keyword("k7"))).toBe(theirs.get("k7") ?? null);
-    });
+    versions(
+      start,
+      new Map(),
+      [
+        (ours, theirs, n) => [
+          names(n).reduce((map, key) => assoc(map, new Keyword(key), n), ours),
+          new Map([...theirs, ...names(n).map((key) => [key, n])]),
+        ],
+        (ours, theirs, n) => [
+          names(n).reduce((map, key) => dissoc(map, new Keyword(key)), ours),
+          new Map([...theirs].filter(([key]) => !names(n).includes(key))),
+        ],
+      ],
+      (ours, theirs) => {
+        sameItems(
+          toArray(ours).map(([key, value]) => [key.name, value]),
+          ordered([...theirs]),
+        );
+        expect(get(ours, new Keyword("k7"))).toBe(theirs.get("k7") ?? null);
+      },
+    );
   });
 });
 
@@ -123,7 +172,8 @@ const WITH_CALLBACKS = `
 (let [a (atom 0)] (run! #(swap! a + (f %)) xs) (swap! a f)) (repeatedly 2 #(f 1)) (lazy-seq (map f xs)) @(future (f 1))`;
 
 test("a function gives the same result whether or not its callback suspends", () => {
-  const run = (definition, xs) => evaluate(`(let [xs data/xs same ${definition} f #(inc (same %)) p #(odd? (same %))] [${WITH_CALLBACKS}])`, { xs });
+  const run = (definition, xs) =>
+    evaluate(`(let [xs data/xs same ${definition} f #(inc (same %)) p #(odd? (same %))] [${WITH_CALLBACKS}])`, { xs });
   holds(
     fc.property(fc.array(fc.integer({ min: -9, max: 40 }), { maxLength: 70, size: "max" }), (xs) => {
       expect(run("#(:x (tool/echo {:x %}))", xs)).toEqual(run("identity", xs));

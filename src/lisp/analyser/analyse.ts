@@ -9,6 +9,7 @@ import {
   pairs,
   type SymbolForm,
 } from "../forms.ts";
+import { fieldReader } from "../library/collections/protocols.ts";
 import { spend } from "../machine.ts";
 import { mapOf } from "../values/access.ts";
 import { HashMap, HashSet } from "../values/hashed.ts";
@@ -71,6 +72,9 @@ function analyseSymbol({ name, at }: SymbolForm, context: Context): Node {
     malformed({ at }, `${name} is syntax, not a function, so it cannot be passed. Wrap it in (fn …).`);
   }
   const own = [...context.locals.keys(), ...findings.definitions.keys(), ...findings.environment.globalNames()];
+  // A record's field can be read as (.-x r), or as (.x r) if no method has that name.
+  const isField = /^\.-?[a-zA-Z]/.test(name) && (name[1] === "-" || own.some((other) => other.startsWith("map->")));
+  if (isField) return { kind: "builtin", builtin: fieldReader(name.replace(/^\.-?/, "")) };
   throw new SourceError("unknown-name", unknownName(name, canonical, own), at);
 }
 

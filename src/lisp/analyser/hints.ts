@@ -25,6 +25,8 @@ const HINTS: readonly [names: string, hint: string][] = [
   ["go chan <! >! <!! >!!", "There is no core.async. For parallel tool calls use pmap or pcalls."],
   ["catch finally", "It belongs directly inside (try …). Check the brackets."],
   ["% %1 %2 %3 %&", "It only has a meaning inside #(…). For a remainder use mod."],
+  ["gensym", "Count with an atom, or use random-uuid."],
+  ["prefer-method", "Define a method for the exact dispatch value."],
   ["else", "Write :else in a cond."],
   ["null None undefined", "Write nil."],
   ["True False TRUE FALSE", "Write true or false."],

@@ -89,6 +89,8 @@ function analyseRecur(form: CollectionForm, context: Context): Node {
   return { kind: "recur", args: args.map((arg) => operand(arg, context)) };
 }
 
+const DEFERRING = new Set(["fn", "memoize", "lazy-seq", "lazy-cat"]);
+
 function analyseDef(form: CollectionForm, context: Context): Node {
   const [, target, ...rest] = form.items;
   const name = nameOf(target);
@@ -97,8 +99,8 @@ function analyseDef(form: CollectionForm, context: Context): Node {
   const { definitions } = context.findings;
   const declare = (): Node[] => definitions.get(name) ?? (definitions.set(name, []).get(name) as Node[]);
   const source = rest.at(-1);
-  // A function may call itself. Any other value still sees what the name meant before, as in (def count (count xs)).
-  if (headName(source) === "fn") declare();
+  // Deferred code may refer to itself. Any other value still sees what the name meant before, as in (def count (count xs)).
+  if (DEFERRING.has(headName(source) ?? "")) declare();
   context.findings.upcoming.add(name);
   const value = source && operand(source, context);
   if (value?.kind === "fn") value.name = name;

@@ -2,6 +2,7 @@ import { Thrown } from "../errors.ts";
 import { allocate } from "../machine.ts";
 import { floatText } from "./numbers.ts";
 import { each, refuseEndless } from "./sequence.ts";
+import { TypedMap } from "./typed.ts";
 import {
   Char,
   type Entry,
@@ -112,6 +113,7 @@ class Printer {
     else if (value instanceof Sequence) this.collection(value, "(", " ", ")", this.print);
     else if (value instanceof LispSet) this.collection(value, "#{", " ", "}", this.print);
     else {
+      if (value instanceof TypedMap) this.write(value.tag);
       this.collection(value, "{", ", ", "}", (entry) => {
         this.print((entry as Entry)[0]);
         this.write(" ");

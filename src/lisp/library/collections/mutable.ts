@@ -1,11 +1,11 @@
-import { define } from "../../builtin.ts";
+import { constant, define } from "../../builtin.ts";
 import { raise, wrongType } from "../../errors.ts";
 import { allocate, machine } from "../../machine.ts";
 import { dissoc, nth } from "../../values/access.ts";
 import { float, isNumber, toNumber } from "../../values/numbers.ts";
 import { toSource } from "../../values/print.ts";
 import { Container, count, toArray } from "../../values/sequence.ts";
-import { Char, isMap, isVector, LispSet, type Value } from "../../values/types.ts";
+import { Char, isMap, isVector, LispSet, Sym, type Value } from "../../values/types.ts";
 import { conjAll } from "./building.ts";
 import { assocAll } from "./maps.ts";
 import { pop, toIndex } from "./positions.ts";
@@ -127,8 +127,7 @@ function aset(array: Value, ...args: Value[]): Value {
 }
 
 function makeArray(type: Value, size: Value, ...sizes: Value[]): Value {
-  const typeName = toSource(type).toLowerCase();
-  const [, zero, coerce] = ELEMENTS.find(([name]) => typeName === name) ?? ["", null, same];
+  const [, zero, coerce] = ELEMENTS.find(([name]) => type instanceof Sym && type.name === name) ?? ["", null, same];
   if (sizes.length === 0) return new FixedArray(filled(size, zero), coerce);
   return new FixedArray(
     filled(size, null).map(() => makeArray(type, sizes[0], ...sizes.slice(1))),
@@ -152,6 +151,12 @@ export const mutable = [
   changing("disj", "[transient & xs]", (coll, ...items) => disj(coll, items)),
   changing("pop", "[transient]", pop),
   ...ELEMENTS.map(arrayMaker),
+  ...Object.entries({ Long: "long", Integer: "int", Double: "double", Boolean: "boolean", Character: "char" }).map(
+    ([boxed, name]) => constant(`${boxed}/TYPE`, "A type of item, for make-array.", () => new Sym(name)),
+  ),
+  define("longs", "[array]", "Gives the array. In Clojure it is a type hint.", arrayOf, {
+    aliases: ["ints", "doubles", "floats", "booleans", "chars", "bytes", "shorts"],
+  }),
   define("make-array", "[type size & sizes]", "A mutable array, with one dimension for each size.", makeArray),
   define("into-array", "[coll] [type coll]", "A mutable array of the items.", copied, { aliases: ["to-array"] }),
   define("to-array-2d", "[colls]", "A mutable array of mutable arrays.", (colls: Value) =>

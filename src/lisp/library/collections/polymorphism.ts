@@ -24,6 +24,7 @@ import {
   type Value,
 } from "../../values/types.ts";
 import { andThen } from "../stage.ts";
+import { isSubclass } from "./protocols.ts";
 import { Slot } from "./state.ts";
 
 /** Each scope has its own hierarchy: a map from a tag to the set of its parents. */
@@ -41,7 +42,8 @@ const setOrNil = (items: readonly Value[]): Value => (items.length > 0 ? HashSet
 
 function isA(child: Value, parent: Value): boolean {
   spend(1);
-  if (equals(child, parent) || parentsOf(child).some((nearer) => isA(nearer, parent))) return true;
+  if (equals(child, parent) || isSubclass(child, parent)) return true;
+  if (parentsOf(child).some((nearer) => isA(nearer, parent))) return true;
   if (!isVector(child) || !isVector(parent) || child.length !== parent.length) return false;
   return toArray(child).every((item, index) => isA(item, itemAt(parent, index)));
 }
@@ -119,10 +121,15 @@ export const polymorphism = [
   define("methods", "[multi]", "A multimethod's functions, by dispatch value.", (multi: Value) =>
     mapOf(rowsOf(methodsOf(multi).value)),
   ),
+  define(
+    "get-method",
+    "[multi tag]",
+    "The method that was defined for exactly this dispatch value, or nil.",
+    (multi: Value, tag: Value) => methodsOf(multi).value.find(identityOf(tag))?.value ?? null,
+  ),
   define("remove-method", "[multi tag]", "Removes one method of a multimethod.", (multi: Value, tag: Value) =>
     changeMethods(multi, (table) => table.delete(identityOf(tag))),
   ),
-  define("meta", "[x]", "A value's metadata, or what is known of a named tool, agent or function.", metaOf),
   define("with-meta", "[x map]", "An equal value with this metadata.", withMeta),
   define(
     "vary-meta",

@@ -1,9 +1,10 @@
 import { define } from "../../builtin.ts";
-import { raise, wrongArity, wrongType } from "../../errors.ts";
+import { mention, raise, wrongArity, wrongType } from "../../errors.ts";
 import { conj, lookup, toFn } from "../../values/access.ts";
 import { HashMap } from "../../values/hashed.ts";
 import { RecordType, TypedMap } from "../../values/typed.ts";
 import { type Entry, type Fn, Keyword, type LispMap, Opaque, Reach, typeName, type Value } from "../../values/types.ts";
+import { Setting } from "../java/constants.ts";
 import { Slot } from "./state.ts";
 
 /** The classes that a protocol can be extended to, for each kind of value, most specific first. */
@@ -11,7 +12,7 @@ const CLASSES = new Map(
   Object.entries({
     integer: "Long Integer BigInt Number",
     float: "Double Float Number",
-    decimal: "BigDecimal Number",
+    BigDecimal: "BigDecimal Number",
     string: "String CharSequence",
     boolean: "Boolean",
     keyword: "Keyword Named",
@@ -24,6 +25,18 @@ const CLASSES = new Map(
     set: "PersistentHashSet APersistentSet IPersistentSet Set IPersistentCollection Collection",
   }).map(([kind, names]) => [kind, names.split(" ")]),
 );
+
+const className = (value: Value): string | undefined =>
+  value instanceof Setting && value.typeName === "Class" ? value.name : undefined;
+
+export function isSubclass(child: Value, parent: Value): boolean {
+  const [below, above] = [className(child), className(parent)];
+  if (below === undefined || above === undefined) return false;
+  return (
+    above === "Object" ||
+    [...CLASSES.values()].some((names) => names.includes(below) && names.indexOf(above) > names.indexOf(below))
+  );
+}
 
 class Protocol extends Opaque {
   readonly typeName = "protocol";
@@ -78,6 +91,14 @@ function record(type: RecordType, values: Value): Value {
   const blank = HashMap.of(type.fields.map((field): Entry => [field, null]));
   return conj(new TypedMap(type, blank.table), values);
 }
+
+export const fieldReader = (name: string) =>
+  define(`.-${name}`, "[record]", "A field of a record.", (value: Value) => {
+    const found = value instanceof TypedMap ? value.get(name) : undefined;
+    return found === undefined
+      ? raise("IllegalArgumentException", `There is no field or method ${name} on ${mention(value)}.`)
+      : found;
+  });
 
 export const protocols = [
   define(

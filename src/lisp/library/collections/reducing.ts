@@ -1,5 +1,5 @@
 import { define, stepwise } from "../../builtin.ts";
-import { drive, type Steps } from "../../suspension.ts";
+import { drive, immediately, type Steps } from "../../suspension.ts";
 import { toFn } from "../../values/access.ts";
 import { zipped } from "../../values/joined.ts";
 import { add } from "../../values/numbers.ts";
@@ -73,22 +73,20 @@ function reductions(f: Fn, second: Value, coll?: Value): Result {
 /** Any transducer, a program's own included, as a stage. `spread` hands it each item's parts as several inputs. */
 export function stageOf(xform: Fn, spread = false): Stage {
   let sink: Value[] = [];
-  let rf: Fn | undefined;
   const emit: Fn = (total = null, item) => {
     if (item !== undefined) sink.push(item);
     return total;
   };
+  const rf = toFn(immediately(xform(emit), "while a transducer is being set up"));
+  const step: Fn = spread ? (total, row) => rf(total, ...(row as Value[])) : rf;
   return {
     *feed(items, out) {
       sink = out;
-      rf ??= toFn(yield* awaited(xform(emit)));
-      const step = rf;
-      const each: Fn = spread ? (total, row) => step(total, ...(row as Value[])) : step;
-      return (yield* reduceUntil(each, null, items)) instanceof Reduced;
+      return (yield* reduceUntil(step, null, items)) instanceof Reduced;
     },
     finish(out) {
       sink = out;
-      return rf?.(null);
+      return rf(null);
     },
   };
 }
