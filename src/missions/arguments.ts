@@ -1,9 +1,9 @@
-import { isKeyArgument, KEY_ARGUMENT, type Tool } from "../callables/tool.ts";
+import { type Caller, isKeyArgument, KEY_ARGUMENT, type Tool } from "../callables/tool.ts";
 import { type Data, type DataMap, isDataMap } from "../data/data.ts";
 import type { Reply } from "../lisp/protocol.ts";
 import { check } from "../signatures/contract.ts";
 import { signatureText } from "../signatures/type.ts";
-import { messageOf, refusal, type ToolCall } from "./invoke.ts";
+import { argumentsFor, messageOf, refusal, type ToolCall } from "./invoke.ts";
 
 const MAX_KEY_LENGTH = 1000;
 
@@ -41,6 +41,19 @@ export async function validate(name: string, tool: Tool, args: Data): Promise<Va
   } catch (error) {
     return invalid(messageOf(error));
   }
+}
+
+/** Throws if the write lacks the key that its tool requires. */
+export function businessKeyOf(call: Validated, caller: Caller): string | undefined {
+  const { once } = call.tool.spec;
+  if (once === true && call.key === undefined) {
+    const advice = 'Name the thing being done, as in "refund-1042", and use the same key if you try again.';
+    throw new Error(`it needs an :${KEY_ARGUMENT}. ${advice}`);
+  }
+  if (typeof once !== "object") return undefined;
+  const key = keyText(once.key(argumentsFor(call), caller));
+  if (key === undefined) throw new Error("its once.key gave no string or number for these arguments.");
+  return key;
 }
 
 /** A write's identity does not include its key, even where the tool's own signature declares it. */

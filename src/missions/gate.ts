@@ -1,10 +1,10 @@
 import type { Agent } from "../callables/agent.ts";
 import { serversIn } from "../callables/servers.ts";
-import { KEY_ARGUMENT, type Tool } from "../callables/tool.ts";
+import type { Tool } from "../callables/tool.ts";
 import { identify } from "../ledger/identity.ts";
 import { addressOf, type CallEntry, type Journal } from "../ledger/journal.ts";
 import type { Reply, Request } from "../lisp/protocol.ts";
-import { keyText, type Validated, validate, withoutKey } from "./arguments.ts";
+import { businessKeyOf, validate, withoutKey } from "./arguments.ts";
 import { Budget } from "./budget.ts";
 import type { Cancellation } from "./cancellation.ts";
 import type { Frame, Run, Served } from "./frame.ts";
@@ -12,7 +12,7 @@ import { Holds } from "./holds.ts";
 import { argumentsFor, messageOf, refusal, type ToolCall } from "./invoke.ts";
 import { read, SharedReads } from "./reads.ts";
 import { Slots } from "./slots.ts";
-import type { Write } from "./writes.ts";
+import type { Write, Writes } from "./writes.ts";
 
 /** How one pass through a mission differs from a live run. */
 export interface Policy {
@@ -108,18 +108,30 @@ export class Gate {
   private async callTool(name: string, tool: Tool, request: Request, frame: Frame): Promise<Served> {
     const call = await validate(name, tool, request.args);
     if (!("tool" in call)) return { reply: call };
-    let write: Write | Reply | undefined;
+    let isRead: boolean;
+    let businessKey: string | undefined;
     try {
       const { effect } = tool.spec;
-      const isRead = (typeof effect === "function" ? effect(argumentsFor(call)) : effect) === "read";
-      write = isRead ? undefined : this.identified(call, addressOf({ turn: frame.address, id: request.id }));
+      isRead = (typeof effect === "function" ? effect(argumentsFor(call)) : effect) === "read";
+      businessKey = isRead ? undefined : businessKeyOf(call, this.run.caller);
     } catch (error) {
       return { reply: refusal("invalid-arguments", `tool/${name} was not called: ${messageOf(error)}`) };
     }
-    if (!write) return this.read(call, frame.cancellation);
-    if (!("tool" in write)) return { reply: write };
+    if (isRead) return this.read(call, frame.cancellation);
+    const { caller, scope } = this.run;
+    const ledger = await this.run.ledger();
+    const args = withoutKey(tool.signature.input.schema ? ledger.identifying(call) : call.args);
+    const identity = identify({ tool: name, args, businessKey, key: call.key }, { tenant: caller.tenant, scope });
+    const write: Write = Object.assign(identity, {
+      name,
+      tool,
+      args: call.args,
+      parsed: call.parsed,
+      given: call.given,
+      address: addressOf({ turn: frame.address, id: request.id }),
+    });
     return this.inTurn(write.id, () =>
-      this.write(write, call.key, frame, frame.afterHeld || request.afterHeld === true),
+      this.write(ledger, write, call.key, frame, frame.afterHeld || request.afterHeld === true),
     );
   }
 
@@ -145,23 +157,6 @@ export class Gate {
     return { reply: await turn.race(reply), how: shared ? "cached" : "read" };
   }
 
-  private identified(call: Validated, address: string): Write | Reply {
-    const { once } = call.tool.spec;
-    const { caller, scope } = this.run;
-    if (once === true && call.key === undefined) {
-      const advice = 'Name the thing being done, as in "refund-1042", and use the same key if you try again.';
-      return refusal("invalid-arguments", `tool/${call.name} was not called: it needs an :${KEY_ARGUMENT}. ${advice}`);
-    }
-    const businessKey = typeof once === "object" ? keyText(once.key(argumentsFor(call), caller)) : undefined;
-    if (typeof once === "object" && businessKey === undefined)
-      throw new Error("its once.key gave no string or number for these arguments.");
-    const identity = identify(
-      { tool: call.name, args: withoutKey(call.args), businessKey, key: call.key },
-      { tenant: caller.tenant, scope },
-    );
-    return { ...call, ...identity, address };
-  }
-
   /** Calls with one identity take turns, so that the second finds what the first did. */
   private inTurn(id: string, call: () => Promise<Served>): Promise<Served> {
     this.flights ??= new Map();
@@ -172,9 +167,14 @@ export class Gate {
     return flight;
   }
 
-  private async write(write: Write, key: string | undefined, frame: Frame, afterHeld: boolean): Promise<Served> {
+  private async write(
+    ledger: Writes,
+    write: Write,
+    key: string | undefined,
+    frame: Frame,
+    afterHeld: boolean,
+  ): Promise<Served> {
     const { journal, policy, run } = this;
-    const ledger = await run.ledger();
     frame.cancellation.throwIfCancelled();
     const described = { row: write.id, tool: write.name, args: write.args, key };
     this.holds ??= new Holds(run, journal, policy);

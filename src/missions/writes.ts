@@ -1,5 +1,5 @@
 import type { Grants } from "../callables/grants.ts";
-import { digest, sameData } from "../data/canonical.ts";
+import { canonicalSpelling, digest, sameData } from "../data/canonical.ts";
 import type { Data } from "../data/data.ts";
 import { type Database, type Loaded, nextOrder } from "../ledger/database.ts";
 import type { Identified } from "../ledger/identity.ts";
@@ -9,6 +9,7 @@ import { type Effect, Stop } from "../ledger/outcome.ts";
 import { effectOf, isFree, isUnsettled, lapseIfAbandoned, type Row, rows } from "../ledger/rows.ts";
 import type { Reply } from "../lisp/protocol.ts";
 import { check } from "../signatures/contract.ts";
+import { withoutKey } from "./arguments.ts";
 import type { Cancellation } from "./cancellation.ts";
 import { type Sender, type Sent, send } from "./dispatch.ts";
 import { endDoubt, inDoubt, OpenDoubts } from "./doubts.ts";
@@ -48,6 +49,8 @@ export class Writes {
   private readonly known = new Map<string, Loaded<Row>>();
   /** The ids of known rows, by tool and arguments. */
   private readonly byArguments = new Map<string, Set<string>>();
+  /** What a tool's schema first made of each input. */
+  private readonly firstParsed = new Map<string, Data>();
   /** Earlier missions of the same session that failed. */
   private readonly failedMissions = new Set<string>();
   /** Other missions' rows, under a business key that this mission needs, whose doubt it could not end. */
@@ -76,6 +79,16 @@ export class Writes {
     return row;
   }
 
+  /**
+   * The arguments by which a write is identified. A schema that adds the time or a random id makes something else of
+   * one input each time, and would turn every retry into a new write, so the first thing that it made stands.
+   */
+  identifying({ name, args, given }: Pick<Write, "name" | "args" | "given">): Data {
+    const input = canonicalSpelling([name, withoutKey(given)]);
+    if (!this.firstParsed.has(input)) this.firstParsed.set(input, args);
+    return this.firstParsed.get(input) as Data;
+  }
+
   get rows(): Row[] {
     return [...this.known.values()].map(({ value }) => value);
   }
@@ -95,6 +108,8 @@ export class Writes {
   async load(grants: Grants): Promise<void> {
     const { id, scope } = this.sender.lease.record;
     for await (const row of this.database.scan(rows, `scope/${scope}`)) this.note(row);
+    for (const { tool, args, given } of this.rows)
+      if (given !== undefined) this.identifying({ name: tool, args, given });
     const others = [...new Set(this.rows.map(({ holder }) => holder.mission))].filter((other) => other !== id);
     for (const other of await this.database.getMany(missions, others)) {
       if (other && other.value.state !== "returned" && other.value.state !== "planned")
