@@ -1,6 +1,6 @@
 #!/usr/bin/env node
 import { createRequire } from "node:module";
-import { Command, CommanderError } from "commander";
+import { Command, CommanderError, Option } from "commander";
 import { USAGE_EXIT } from "./exit-codes.ts";
 import { finish, guardOutput } from "./lifetime.ts";
 import { tell } from "./terminal.ts";
@@ -26,7 +26,9 @@ const program = new Command("onceover")
   .description("Run agents whose writes can be reviewed and are never repeated.")
   .version(createRequire(import.meta.url)("../../package.json").version)
   .option("--config <file>", "the config file (default: onceover.config.ts or .mjs)")
-  .option("--store <location>", "a folder or a redis:// URL, in place of the config's")
+  .addOption(
+    new Option("--store <location>", "a folder or a redis:// URL, in place of the config's").env("ONCEOVER_STORE"),
+  )
   .configureHelp({ showGlobalOptions: true })
   .exitOverride();
 

@@ -117,7 +117,7 @@ export class Rig {
   }
 
   command(settings, args, nodeFlags = []) {
-    const env = { ...process.env, CLUSTER_SETTINGS: JSON.stringify(settings) };
+    const env = { ...process.env, ...settings.env, CLUSTER_SETTINGS: JSON.stringify(settings) };
     return this.spawn(process.execPath, [...nodeFlags, CLI, "--config", CONFIG, ...args], { env });
   }
 
