@@ -37,7 +37,7 @@ export interface PlannedWrite {
   args: Data;
   /** The `:idempotency-key` that it carried. */
   key?: string | undefined;
-  /** Which of the plan's programs asked for it, and where. */
+  /** Which of the plan's programs asked for it, and where. Line 0 is a function from an earlier turn. */
   program: number;
   line: number;
   column: number;

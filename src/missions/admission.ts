@@ -126,6 +126,15 @@ export async function nextFor(
   }
 }
 
+/**
+ * A caller can make a resumed mission dry, or change its limits, its model or how it votes. None can make a dry one
+ * live, or start voting on programs that are halfway through.
+ */
+export function resumedOptions(stored: StoredOptions, asked: StoredOptions = {}): StoredOptions {
+  const candidates = stored.candidates && (asked.candidates ?? stored.candidates);
+  return { ...stored, ...asked, dryRun: stored.dryRun || asked.dryRun, candidates };
+}
+
 export interface Taken {
   loaded: Loaded<MissionRecord>;
   entries: Entry[];
@@ -154,13 +163,7 @@ export async function take(
     if (next === "give-outcome") return recordedOutcome(database, current.value);
     const restart = next === "restart";
     const stored = current.value.options as StoredOptions;
-    // Programs that were written with no vote cannot be voted on halfway through.
-    const candidates = stored.candidates && (order?.options.candidates ?? stored.candidates);
-    // A caller can make a resumed mission dry, or change its limits or its model, but never make a dry one live.
-    const options =
-      restart && order
-        ? order.options
-        : { ...stored, ...order?.options, dryRun: stored.dryRun || order?.options.dryRun, candidates };
+    const options = restart && order ? order.options : resumedOptions(stored, order?.options);
     const record = { ...current.value, options: options as DataMap, plan: restart ? undefined : current.value.plan };
     const transaction = new Transaction();
     if (order && restart && agentDigest(order) !== record.agentDigest) {

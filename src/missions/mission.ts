@@ -46,8 +46,6 @@ export const SHUTDOWN = "shutdown";
 export const shuttingDown = (): Stop =>
   new Stop(runtimeFailure(SHUTDOWN, "The runtime was closed. Run the mission again to resume it."));
 
-export { endingOf };
-
 /** One host's run of one mission: from taking it, through its passes, to storing its outcome. */
 export class Mission implements Run {
   readonly host: Host;

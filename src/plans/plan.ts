@@ -1,7 +1,7 @@
 import { digest } from "../data/canonical.ts";
 import type { Data } from "../data/data.ts";
 import { type Collection, nextOrder } from "../ledger/database.ts";
-import { argsOf, type CallEntry, type Journal } from "../ledger/journal.ts";
+import { argsOf, type CallEntry, type Journal, lineage } from "../ledger/journal.ts";
 import { type MissionRecord, tenantIndex } from "../ledger/missions.ts";
 import type { Outcome, PlanChanges, PlannedWrite, PlanSummary } from "../ledger/outcome.ts";
 import type { Paused } from "../missions/frame.ts";
@@ -53,11 +53,24 @@ export const plans: Collection<Plan> = {
   ],
 };
 
+/** The programs that led to these calls: of their own loops, of the loops above, and of the top one in any case. */
+function programsBehind(calls: CallEntry[], journal: Journal): string[] {
+  const loopOf = (turn: string): string => turn.slice(0, turn.lastIndexOf("/") + 1);
+  const turns = new Set(calls.map(({ turn }) => turn));
+  const loops = new Set(["", ...[...turns].flatMap(lineage).map(loopOf)]);
+  const programs = journal.inForce.flatMap((entry) =>
+    entry.type === "turn" && loops.has(loopOf(entry.address)) && !journal.at(entry.address)?.verdict?.failed
+      ? (entry.program ?? [])
+      : [],
+  );
+  return [...new Set([...programs, ...[...turns].map((turn) => journal.at(turn)?.turn?.program ?? "")])];
+}
+
 export function plannedWrites(journal: Journal): { writes: PlannedWrite[]; programs: string[] } {
-  const programs = new Map<string, number>();
-  const writes = heldCalls(journal.inForce).map(({ write, turn, line, column }) => {
+  const held = heldCalls(journal.inForce);
+  const programs = new Map(programsBehind(held, journal).map((source, index) => [source, index]));
+  const writes = held.map(({ write, turn, line, column }) => {
     const source = journal.at(turn)?.turn?.program ?? "";
-    if (!programs.has(source)) programs.set(source, programs.size);
     const { tool, args, key } = write as NonNullable<CallEntry["write"]>;
     return { tool, args, ...(key !== undefined && { key }), program: programs.get(source) as number, line, column };
   });

@@ -6,7 +6,14 @@ import { type Entry, Journal } from "../ledger/journal.ts";
 import { type JournalPart, journalLog, type MissionRecord, missions, readJournal } from "../ledger/missions.ts";
 import { isOwned } from "../ledger/owner.ts";
 import type { Queueing } from "../ledger/queueing.ts";
-import { newMission, nextFor, type Order, refuseOtherJob, type StoredOptions } from "../missions/admission.ts";
+import {
+  newMission,
+  nextFor,
+  type Order,
+  refuseOtherJob,
+  resumedOptions,
+  type StoredOptions,
+} from "../missions/admission.ts";
 import type { Fingerprint } from "../missions/fingerprint.ts";
 import { requeue } from "./agenda.ts";
 
@@ -40,7 +47,7 @@ async function again(
   if (next === "give-outcome") return current;
   const stored = record.options as StoredOptions;
   if (next === "resume") {
-    const options = { ...stored, ...order.options, dryRun: stored.dryRun || order.options.dryRun };
+    const options = resumedOptions(stored, order.options);
     return requeue(database, current, { queue, options: options as DataMap });
   }
   // The new attempt is stored with the submission, so that the job which follows has only to resume.

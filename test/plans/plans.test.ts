@@ -289,6 +289,17 @@ describe("applying", () => {
   });
 });
 
+it("shows the programs that led to a write, but none that failed", async () => {
+  const programs = ["(defn settle [] (tool/pay {}))", "(inc nil)", "(settle)\n(tool/mail {})"];
+  const { rt } = await bank({ models: { main: scripted(...programs) } });
+  const { plan } = await rt.runOutcome("clerk", {}, { dryRun: true });
+  expect(plan.programs.map((program) => program.trim())).toEqual([programs[0], programs[2]]);
+  expect(plan.writes.map(({ program, line }) => [program, line])).toEqual([
+    [1, 0],
+    [1, 2],
+  ]);
+});
+
 it("tells an agent of a rejection that it does not catch, and holds what it does next", async () => {
   const main = scripted("(tool/pay {:cents 9}) (return 1)", "(tool/pay {:cents 1}) (return 2)");
   const { rt, pay } = await bank({ tools: { pay: counted({ approval: ({ cents }) => cents > 5 }) }, models: { main } });

@@ -1,7 +1,7 @@
 import { describe, expect, it, onTestFinished } from "vitest";
 import { agent, createClient, Declined } from "../../src/index.ts";
 import { sameValue } from "../../src/voting/agreement.ts";
-import { counted, onEachStore, scratchFolder } from "../support/runtime.ts";
+import { counted, onEachStore } from "../support/runtime.ts";
 import { hang, panel, pay } from "./support.ts";
 
 const paying = (cents) => `${pay(cents)} (return true)`;
@@ -202,6 +202,15 @@ describe("options", () => {
     expect((await (await panel([paying(1), paying(2)])).vote({ compare: () => true })).status).toBe("diverged");
   });
 
+  it("takes a plain number, in a mission that is submitted too", async () => {
+    const { rt, pay, requests } = await panel([paying(5)]);
+    await expect(rt.submit("clerk", {}, { candidates: { n: 3, compare: () => true } })).rejects.toThrow(
+      "cannot travel",
+    );
+    const { mission } = await rt.submit("clerk", {}, { candidates: 3 });
+    expect([(await rt.wait(mission)).votes[0].quorum, pay.calls.length, requests[0].length]).toEqual([2, 1, 3]);
+  });
+
   it("refuses a vote that cannot succeed before any model is asked", async () => {
     const { vote, requests } = await panel(["(return 1)"]);
     expect((await vote({ n: 5 }, { limits: { modelCalls: 2 } })).error).toMatchObject({
@@ -249,9 +258,7 @@ describe("options", () => {
   });
 
   it("has a judge of its own", async () => {
-    const { vote, requests } = await panel([["(return 1)", "(return {:group 1})"], "(return 2)"], {
-      store: scratchFolder(),
-    });
+    const { vote, requests } = await panel([["(return 1)", "(return {:group 1})"], "(return 2)"], {});
     expect(await vote({ escalate: "judge" })).toMatchObject({ value: 2, usage: { modelCalls: 3 } });
     expect(requests[0][1].messages[0].content).toMatch(/Settle it[\s\S]*Group 1 \(1 of them\) returned 2/);
   });
