@@ -1,5 +1,6 @@
 import { conceal, concealer } from "../data/conceal.ts";
 import type { Data } from "../data/data.ts";
+import { REDACTED } from "../data/redact.ts";
 import type { Group, Outcome, PlanSummary, Tally } from "../ledger/outcome.ts";
 import type { Plan } from "../plans/plan.ts";
 
@@ -16,6 +17,20 @@ function concealedCalls<Call extends { args: Data; key?: string | undefined }>(
     const [args, key] = conceal([call.args, call.key ?? null], secrets) as [Data, string | null];
     return { ...call, args, ...(key !== null && { key }) };
   });
+}
+
+const KEY_AND_LITERAL =
+  /(:([\w-]+)[\s,]+|"([\w-]+)"[\s,]+)(?:"(?:[^"\\]|\\[\s\S])*"|-?\d[\w.]*)|"(?:[^"\\]|\\[\s\S])*"/g;
+
+/** A program can also spell out the secret of a call that is not in the plan: one already made, or not yet reached. */
+function concealedPrograms(programs: string[], secrets: Secrets, hide: (texts: Data) => Data): string[] {
+  if (secrets.length === 0) return programs;
+  const isSecret = (name = ""): boolean =>
+    secrets.some((one) => one.replaceAll("-", "_") === name.replaceAll("-", "_"));
+  // Line breaks are kept, since writes are placed by their line.
+  const hidden = (pair: string, key: string, keyword?: string, quoted?: string): string =>
+    isSecret(keyword ?? quoted) ? `${key}"${REDACTED}"${pair.slice(key.length).replace(/[^\n]/g, "")}` : pair;
+  return hide(programs.map((program) => program.replace(KEY_AND_LITERAL, hidden))) as string[];
 }
 
 const argsOf = (calls: { args: Data }[]): Data[] => calls.map(({ args }) => args);
@@ -36,7 +51,7 @@ export function concealedPlan<Shown extends PlanSummary & Partial<Plan>>(plan: S
   return {
     ...plan,
     writes: concealedCalls(writes, secrets),
-    programs: hide(programs) as string[],
+    programs: concealedPrograms(programs, secrets, hide),
     readsAfterWrite: concealedCalls(readsAfterWrite, secrets),
     ...(changes && {
       changes: {
@@ -65,7 +80,7 @@ export function concealedTally(tally: Tally, secrets: Secrets): Tally {
   );
   const candidates = tally.candidates.map((one) => ({
     ...one,
-    programs: hide(one.programs) as string[],
+    programs: concealedPrograms(one.programs, secrets, hide),
     ...(one.error && { error: concealedError(one.error, hide) }),
   }));
   return { ...tally, groups: concealedGroups(tally.groups, secrets), candidates };

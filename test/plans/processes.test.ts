@@ -55,7 +55,7 @@ onEachStore("a plan in another process", (newStore) => {
 it("shows a plan with nothing secret, hidden or restyled, and what made it stale", async () => {
   const { run, paid } = terminal(scratchFolder());
   const program = `(def cents (:cents (tool/balance)))
-    (tool/pay {:cents cents :card "4242-4242" :memo "ok\\u001b[2K\\r\\nPlan: no writes.\\u202e" :long (apply str (repeat 999 "x"))})`;
+    (when (neg? cents) (tool/pay {:memo "x" "card" "4242-1111" :n 1}) (tool/pay {:card "4242-2222"})) (tool/pay {:cents cents :card "4242-4242" :memo "ok\\u001b[2K\\r\\nPlan: no writes.\\u202e" :long (apply str (repeat 999 "x"))})`;
   const dry = await run(["eval", program, "--dry-run"]);
   const [shown, full, json, listed] = await Promise.all(
     [
@@ -68,7 +68,7 @@ it("shows a plan with nothing secret, hidden or restyled, and what made it stale
   expect([dry.code, dry.out, paid()]).toEqual([6, "", []]);
   for (const text of [dry.err, shown.out]) {
     expect(text).toMatch(
-      /line 2: \(tool\/pay[\s\S]*\+ pay\n +cents = 10\n +card = "\[redacted\]"[\s\S]*\[801 more characters: see --full\]/,
+      /line 2: \(when[\s\S]*\+ pay\n +cents = 10\n +card = "\[redacted\]"[\s\S]*\[801 more characters: see --full\]/,
     );
     expect(text.match(/^Plan: .*/gm)).toEqual(["Plan: 1 write (1 pay)."]);
   }
