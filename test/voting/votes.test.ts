@@ -205,7 +205,7 @@ describe("options", () => {
   it("takes a plain number, in a mission that is submitted too", async () => {
     const { rt, pay, requests } = await panel([paying(5)]);
     await expect(rt.submit("clerk", {}, { candidates: { n: 3, compare: () => true } })).rejects.toThrow(
-      "cannot travel",
+      "cannot be sent",
     );
     const { mission } = await rt.submit("clerk", {}, { candidates: 3 });
     expect([(await rt.wait(mission)).votes[0].quorum, pay.calls.length, requests[0].length]).toEqual([2, 1, 3]);
