@@ -38,6 +38,12 @@ describe("a callback that can reach the gate", () => {
   });
 });
 
+test("a long run of an endless sequence does not fail on an item that is never asked for", () => {
+  expect(evaluate("(count (take-while #(< % 1) (map #(/ 1 %) (iterate dec 20010))))")).toBe(20009);
+  expect(evaluate("(last (take-while pos? (iterate #(if (pos? %) (dec %) (/ 1 0)) 20010)))")).toBe(1);
+  expect(verdictOf("(nth (map #(/ 1 %) (iterate dec 20010)) 20010)").error.reason).toBe("arithmetic-error");
+});
+
 describe("a pending value", () => {
   const withPending = (source) => verdictOf(`(let [p (tool/write {})] ${source})`, {}, { answer: () => ({ held: 0 }) });
 

@@ -63,6 +63,12 @@ test("an endless sequence cannot be a program's value", async () => {
   expect((await runtime.eval("(map inc (range))")).error.message).toMatch(/endless.*memoryMb/);
 });
 
+test("a million items of an endless sequence fit in the default memory", async () => {
+  expect(
+    (await runtime.eval("(count (take 1000000 (filter odd? (iterate inc 0))))", { limits: { cpuMs: 60_000 } })).value,
+  ).toBe(1e6);
+});
+
 test("input nested too deep is refused, and a little less is read", async () => {
   const nest = (depth) => JSON.parse(`${"[".repeat(depth)}${"]".repeat(depth)}`);
   const source = "(count (tree-seq vector? seq data/x))";

@@ -8,7 +8,7 @@ const functions = Object.values(families).flat();
 
 test("docs/functions.md lists exactly what is declared (npm run docs:functions writes it)", () => {
   const page = readFileSync(new URL("../../docs/functions.md", import.meta.url), "utf8");
-  const listed = [...page.matchAll(/^\| `(\S+)` \|/gm)].map(([, name]) => name);
+  const listed = [...page.matchAll(/^\| `(\S+)` +\|/gm)].map(([, name]) => name);
   const declared = [...specialForms, ...macrosByName.values(), ...functions].map(({ name }) => name);
   expect(listed.toSorted()).toEqual(declared.toSorted());
 });

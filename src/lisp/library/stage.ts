@@ -1,4 +1,4 @@
-import { raise } from "../errors.ts";
+import { raise, Thrown } from "../errors.ts";
 import { allocate, machine } from "../machine.ts";
 import { combined, drive, immediately, type Steps } from "../suspension.ts";
 import { toFn } from "../values/access.ts";
@@ -116,8 +116,17 @@ function lazily(stage: Stage, cursor: Cursor, size: number): Sequence {
   return new Lazy(() => {
     const out: Value[] = [];
     let over = false;
-    while (!over && out.length === 0) {
-      over = !cursor.advance() || immediately(drive(stage.feed(cursor.items, out) as Steps), LAZILY) === true;
+    try {
+      while (!over && out.length === 0) {
+        over = !cursor.advance() || immediately(drive(stage.feed(cursor.items, out) as Steps), LAZILY) === true;
+      }
+    } catch (error) {
+      // Clojure does not work ahead on an endless input, so the error belongs to whoever asks for that item.
+      if (!(error instanceof Thrown) || out.length === 0 || !isEndless(cursor.rest)) throw error;
+      const failing = (): never => {
+        throw error;
+      };
+      return new Cells(out, 0, new Lazy(failing, size));
     }
     if (over) immediately(stage.finish?.(out) as Result, LAZILY);
     return new Cells(out, 0, over ? null : stage.transparent ? cursor.rest : lazily(stage, cursor, size));

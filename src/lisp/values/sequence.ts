@@ -92,14 +92,22 @@ function needsItself(): never {
   return raise("IllegalStateException", "A lazy sequence needs its own next item to produce that item.");
 }
 
+/**
+ * How many items an endless sequence makes next. Clojure makes one at a time, and programs rely on that; but a link for
+ * every item of a long run would fill the memory, since a program's names keep the head alive.
+ */
+export const endlessStride = (made: number): number => (made < 10_000 ? 1 : CHUNK);
+
 /** `size` integers. It keeps none of them, so a long one costs no memory. */
 export class Range extends Sequence {
   readonly from: number;
   readonly step: number;
   readonly size: number;
+  private readonly made: number;
 
-  constructor(from: number, step: number, size: number) {
+  constructor(from: number, step: number, size: number, made = 0) {
     super();
+    this.made = made;
     this.from = from;
     this.step = step;
     this.size = size;
@@ -107,11 +115,14 @@ export class Range extends Sequence {
 
   force(): Chunk | null {
     if (this.size === 0) return null;
-    // Clojure realises an endless range one item at a time, and programs rely on that.
-    const length = this.size === Infinity ? 1 : Math.min(CHUNK, this.size);
+    const length = this.size === Infinity ? endlessStride(this.made) : Math.min(CHUNK, this.size);
     const items: Value[] = [];
     for (let index = 0; index < length; index++) items.push(this.from + index * this.step);
-    return new Cells(items, 0, new Range(this.from + length * this.step, this.step, this.size - length));
+    return new Cells(
+      items,
+      0,
+      new Range(this.from + length * this.step, this.step, this.size - length, this.made + length),
+    );
   }
 }
 

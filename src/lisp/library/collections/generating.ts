@@ -5,14 +5,25 @@ import { immediately } from "../../suspension.ts";
 import { get, lookup, mapOf, toFn } from "../../values/access.ts";
 import { join } from "../../values/joined.ts";
 import { add, compareNumbers, toNumber } from "../../values/numbers.ts";
-import { Cells, EMPTY, each, isEmpty, Lazy, listOf, Range, toArray, toSequence } from "../../values/sequence.ts";
+import {
+  Cells,
+  EMPTY,
+  each,
+  endlessStride,
+  isEmpty,
+  Lazy,
+  listOf,
+  Range,
+  toArray,
+  toSequence,
+} from "../../values/sequence.ts";
 import { CHUNK } from "../../values/trie.ts";
 import { type Fn, Keyword, look, type Result, type Sequence, truthy, type Value } from "../../values/types.ts";
-import { awaited, LAZILY, mapping, type Stage, staysLazy, through } from "../stage.ts";
+import { andThen, awaited, mapping, type Stage, through } from "../stage.ts";
 import { keyValues } from "./maps.ts";
 import { toCount, toIndex } from "./positions.ts";
 
-/** An endless input, one item at a time, for stages that make their own items. */
+/** An endless input, for stages that make their own items. */
 const TICKS = new Range(0, 1, Infinity);
 
 function stepping(from: Value, end: Value, step: Value, direction: number): Sequence {
@@ -37,18 +48,24 @@ function range(...args: Value[]): Sequence {
   return new Range(from, by, size > Number.MAX_SAFE_INTEGER ? Infinity : size);
 }
 
-function repeated(item: Value, times: number): Sequence {
+function repeated(item: Value, times: number, made = 0): Sequence {
   if (times <= 0) return EMPTY;
-  // One at a time when endless, as in Clojure: a callback with effects then runs no more often than it is needed.
-  const length = times === Infinity ? 1 : Math.min(CHUNK, times);
-  return new Lazy(() => new Cells(new Array<Value>(length).fill(item), 0, repeated(item, times - length)), times);
+  const length = times === Infinity ? endlessStride(made) : Math.min(CHUNK, times);
+  return new Lazy(
+    () => new Cells(new Array<Value>(length).fill(item), 0, repeated(item, times - length, made + length)),
+    times,
+  );
 }
 
 function iterate(f: Fn, start: Value): Sequence {
-  staysLazy([f], true);
-  const from = (value: Value): Sequence =>
-    new Cells([value], 0, new Lazy(() => from(immediately(f(value), LAZILY)), Infinity));
-  return from(start);
+  let value = start;
+  const advancing = mapping(() =>
+    andThen(f(value), (next) => {
+      value = next;
+      return next;
+    }),
+  );
+  return new Cells([start], 0, through(advancing, TICKS, [f]) as Sequence);
 }
 
 function cycle(coll: Value): Sequence {
