@@ -46,6 +46,7 @@ export class Runner {
   private readonly options: RunnerOptions;
   private readonly suspects: Suspects;
   private readonly budgets: BatchBudgets;
+  private lenientUntil = 0;
 
   constructor(host: Host, queue: Queue | FlowQueue, options: RunnerOptions) {
     this.host = Object.create(host, { cancellation: { value: new Cancellation() } });
@@ -61,6 +62,14 @@ export class Runner {
     this.host.cancellation.cancel(shuttingDown());
   }
 
+  /**
+   * After an outage of the store every lease looks lapsed, though its owner may be alive and about to renew it or to
+   * settle a write. Taking its mission now would make a doubt of that write.
+   */
+  allowForOutage(): void {
+    this.lenientUntil = performance.now() + this.host.limits.leaseMs / 2;
+  }
+
   readonly handle: Handler = async ({ mission, candidate }, { offers, stalls }) => {
     const { host, suspects, station } = this;
     if (host.cancellation.reason !== undefined) return later(1);
@@ -70,6 +79,8 @@ export class Runner {
       await host.database.backlog.catchUp();
       const current = await host.database.get(missions, mission);
       if (!current || !(candidate === undefined ? isDue(current) : isVoting(current.value))) return undefined;
+      const leniencyMs = current.value.state === "running" ? Math.ceil(this.lenientUntil - performance.now()) : 0;
+      if (leniencyMs > 0) return { retryMs: leniencyMs };
       const obstacle = await obstacleTo(host, current.value, this.options.adopt);
       if (obstacle && (candidate === undefined || offers >= PATIENT_OFFERS)) await this.strand(current, obstacle);
       if (obstacle) return later(offers);

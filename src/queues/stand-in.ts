@@ -8,6 +8,7 @@ import { Runner } from "./runner.ts";
 import { Sweeper } from "./sweep.ts";
 
 const ROUND_MS = 500;
+const MOST_REMEMBERED = 100_000;
 const UNFINISHED = new Set(["queued", "running", "interrupted"]);
 
 /**
@@ -40,6 +41,8 @@ export class StandIn {
   }
 
   submitted(id: string): void {
+    // An app may submit for ever and never wait. One that is forgotten here is still run when it is waited for.
+    if (this.waits === 0 && this.ours.size >= MOST_REMEMBERED) return;
     this.ours.add(id);
     this.fresh.add(id);
     if (this.waits > 0) this.lookSoon();

@@ -45,6 +45,7 @@ const POLICY: Policy = {
 };
 
 const PROBE_MS = 2000;
+const COMPLAIN_EVERY_MS = 5000;
 
 /** Leaves out the actor of each running mission, of which there can be thousands. */
 const withoutMissions = (tree: TreeNode[]): TreeNode[] =>
@@ -65,8 +66,12 @@ export class Worker {
   private readonly metrics = new Metrics();
   private readonly supervisor = new Supervisor("worker", POLICY);
   private readonly born = { order: nextOrder(), startedAt: Date.now() };
+  private readonly quietUntil = new Map<string, number>();
   private state: WorkerStatus["state"] = "running";
-  private readonly listener: Listener = { events: (events) => this.hear(events) };
+  private readonly listener: Listener = {
+    events: (events) => this.hear(events),
+    resumed: () => this.runner.allowForOutage(),
+  };
 
   constructor(host: Host, root: Supervisor, exchange: Exchange, options: WorkerOptions) {
     refuseUnknownOptions("A worker", options, OPTIONS);
@@ -155,6 +160,13 @@ export class Worker {
     this.options.log?.({ time: new Date().toISOString(), level, event, worker: this.id, ...details });
   }
 
+  /** An outage makes every part fail many times a second. */
+  private complain(part: string, error: unknown): void {
+    if (performance.now() < (this.quietUntil.get(part) ?? 0)) return;
+    this.quietUntil.set(part, performance.now() + COMPLAIN_EVERY_MS);
+    this.log(troubleLine(part, error));
+  }
+
   private hear(events: readonly StreamedEvent[]): void {
     this.runner.station?.hear(events);
     const promising = events.filter((event) => {
@@ -163,7 +175,7 @@ export class Worker {
       // On Redis, whoever queues a mission adds its job.
       return !this.exchange.queue && event.type === "mission" && ["queued", "interrupted"].includes(event.state);
     });
-    if (promising.length > 0) this.sweeper.notice(promising).catch((error) => this.log(troubleLine("sweeper", error)));
+    if (promising.length > 0) this.sweeper.notice(promising).catch((error) => this.complain("sweeper", error));
   }
 
   private periodic(name: string, task: () => Promise<void>): Actor<never> {
@@ -176,7 +188,7 @@ export class Worker {
             if (!isStopped) timer = setTimeout(repeat, this.sweeper.everyMs);
           },
           (error) => {
-            if (!isStopped) this.log(troubleLine(name, error));
+            if (!isStopped) this.complain(name, error);
             self.exit({ kind: "crashed", error });
           },
         );
@@ -193,7 +205,7 @@ export class Worker {
 
   private consumer(): Actor<never> {
     const { concurrency, drainMs = 0 } = this.options;
-    const onError = (error: unknown): void => this.log(troubleLine("consumer", error));
+    const onError = (error: unknown): void => this.complain("consumer", error);
     return new Actor("consumer", (self) => {
       const consuming = this.queue.consume(this.runner.handle, {
         concurrency,
