@@ -98,6 +98,7 @@ describe("PTC-Lisp's own functions", () => {
     ['[(sum-by :n data/rows) (sum-by "n" data/rows) (str (avg-by :n data/rows))]', [50, 50, "16.666666666666668"]],
     ["(map :id [(min-by :n data/rows) (max-by :n data/rows) (max-by :id {:id 1} {:id 2})])", [1, 4, 2]],
     ["[(sum []) (avg []) (avg-by :n []) (min-by :n []) (str (avg [10 20]))]", [0, null, null, null, "15.0"]],
+    ["(for [x [1 2]] (println x) (inc x))", [2, 3]],
     ["(map :id (distinct-by :n data/rows))", [1, 2, 4]],
     [
       "[(sort :desc [1 3 2]) (map :id (sort-by :n :desc data/rows))]",

@@ -256,15 +256,18 @@ export const macros: Macro[] = [
   ),
   macro(
     "for",
-    "[bindings body]",
+    "[bindings form & forms]",
     "A sequence of the body for each binding, with :let, :when and :while.",
-    ([bindings, body], at, form) =>
-      levels(bindings, form).reduceRight((inner: Form, level, depth, all) => {
-        const item = modified(level, inner, call("internal/skip", at), call("internal/stop", at));
-        const step = call("fn", at, vector([level.pattern], at), item);
-        const mayEnd = level.modifiers.some(([name]) => name === "while");
-        return call("internal/for", at, step, level.coll, literal(mayEnd, at), literal(depth < all.length - 1, at));
-      }, body),
+    ([bindings, ...body], at, form) =>
+      levels(bindings, form).reduceRight(
+        (inner: Form, level, depth, all) => {
+          const item = modified(level, inner, call("internal/skip", at), call("internal/stop", at));
+          const step = call("fn", at, vector([level.pattern], at), item);
+          const mayEnd = level.modifiers.some(([name]) => name === "while");
+          return call("internal/for", at, step, level.coll, literal(mayEnd, at), literal(depth < all.length - 1, at));
+        },
+        call("do", at, ...body),
+      ),
   ),
   macro(
     "doseq",
