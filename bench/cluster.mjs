@@ -66,6 +66,8 @@ const BENCHMARKS = {
   sizing: () =>
     onCluster({ workers: 2, concurrency: 32 }, async ({ client, redis }) => {
       const each = {};
+      // A rewrite would shrink the file in the middle of the count.
+      execFileSync("redis-cli", ["-p", redis.port, "CONFIG", "SET", "auto-aof-rewrite-percentage", 0]);
       for (const [label, count, options] of [
         ["plain", 5000],
         ["voted", 1000, { candidates: 3 }],
@@ -79,7 +81,9 @@ const BENCHMARKS = {
         ]);
         each[label] = Object.fromEntries(spent);
       }
-      return each;
+      await client.missions.prune();
+      const { memoryBytes } = statsOf(redis);
+      return { ...each, memoryBytesOncePruned: Math.round(memoryBytes / (await client.missions.list()).length) };
     }),
 };
 

@@ -8,6 +8,8 @@ export type LedgerEvent = { at: number; mission: string; tenant?: string | undef
   | { type: "cancel-requested" }
   /** It stays queued, because a worker whose config differs could not run it. */
   | { type: "stranded" }
+  /** Someone picked a group in a vote that had diverged. */
+  | { type: "picked" }
   /** A worker's policies have looked at a pending plan, and left it to a person. */
   | { type: "referred"; plan: string }
   | { type: "plan"; state: string; plan: string }

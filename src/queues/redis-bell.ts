@@ -12,7 +12,6 @@ export class Bell {
     const connection = lastingConnection(location);
     let connections = 0;
     const listen = async (): Promise<void> => {
-      connection.stream.unref();
       // A user who may not subscribe is left polling.
       this.isListening = await connection.subscribe(`${PREFIX}events`).then(Boolean, () => false);
       ring(connections++ > 0);

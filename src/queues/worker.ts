@@ -170,9 +170,10 @@ export class Worker {
   private hear(events: readonly StreamedEvent[]): void {
     this.runner.station?.hear(events);
     const promising = events.filter((event) => {
+      if (event.type === "picked") return true;
       if (event.type === "plan") return event.state !== "pending";
       if (event.type === "write") return event.state !== "in-doubt";
-      // On Redis, whoever queues a mission adds its job.
+      // On Redis, whoever queues a mission in any other way adds its job.
       return !this.exchange.queue && event.type === "mission" && ["queued", "interrupted"].includes(event.state);
     });
     if (promising.length > 0) this.sweeper.notice(promising).catch((error) => this.complain("sweeper", error));

@@ -36,6 +36,7 @@ export async function pick(database: Database, mission: string, group: number, {
     from,
     entries: journal.entries.slice(from),
   } satisfies JournalPart);
+  announce(transaction, record, { type: "picked" });
   announce(transaction, record, { type: "mission", state: "queued" });
   // It is not tried again: whoever got there first may have led the mission on to another vote, with other groups.
   if (!(await database.save(missions, loaded, { ...record, state: "queued", updatedAt: Date.now() }, transaction)))

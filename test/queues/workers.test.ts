@@ -1,5 +1,6 @@
 import { execFileSync } from "node:child_process";
 import { join } from "node:path";
+import { text } from "node:stream/consumers";
 import { expect, test } from "vitest";
 import { POISON_DEATHS } from "../../src/queues/suspects.ts";
 import { freePort, until, withRig } from "../support/cluster/harness.mjs";
@@ -99,6 +100,21 @@ test("a frozen worker that wakes after its mission was taken over writes nothing
     await until(() => zombie.logged("mission-handed-back").some(({ reason }) => reason === "lease-lost"));
     expect(service.calls.pay.map(({ pid }) => pid)).toEqual([heir.pid]);
     expect((await client.wait("z")).status).toBe("returned");
+  }));
+
+test("a script that submits and waits stays alive for its outcome, and then ends without being closed", () =>
+  withRig(async (rig) => {
+    const { client, settings } = await rig.standard();
+    const script = `
+      const { createClient } = await import(${JSON.stringify(new URL("../../dist/index.js", import.meta.url))});
+      const client = await createClient({ store: process.argv[1] });
+      const { mission } = await client.submit("writer", { id: "done" });
+      console.log((await client.wait(mission)).value);`;
+    const child = rig.spawn(process.execPath, ["--input-type=module", "-e", script, settings.store]);
+    const printed = text(child.stdout);
+    await until(async () => (await client.cluster.depth()).queued === 1);
+    rig.worker(settings);
+    expect(await printed).toBe("done\n");
   }));
 
 test("a mission whose job was lost is found by the sweep, on a Redis with TLS and a password", () =>

@@ -139,5 +139,6 @@ export function lastingConnection(location: string): Redis {
     disconnectTimeout: 0,
     keepAlive: ONE_CONNECTION.keepAlive,
   });
-  return redis.on("error", () => {});
+  // While idle it keeps no process alive. A command that is waiting holds the process with the socket's timeout.
+  return redis.on("error", () => {}).on("ready", () => redis.stream.unref());
 }
