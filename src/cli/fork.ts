@@ -1,0 +1,38 @@
+import { readFile } from "node:fs/promises";
+import type { Command } from "commander";
+import { conceal } from "../data/conceal.ts";
+import { toData } from "../data/convert.ts";
+import { toJson } from "../data/json.ts";
+import { argsOf, type Entry, Journal } from "../ledger/journal.ts";
+import type { Fork, ForkOptions } from "../replay/fork.ts";
+import { EXIT_CODES } from "./exit-codes.ts";
+import { positiveInteger } from "./flags.ts";
+import { emit, emitJson, printableLines } from "./terminal.ts";
+
+function endingLines({ ending, writes }: Fork): string[] {
+  if (ending.status === "returned") return [`returned ${toJson(ending.value)}`];
+  const failure = "error" in ending && ending.error ? [`failed (${ending.error.reason}): ${ending.error.message}`] : [];
+  if (ending.status !== "paused") return failure.length > 0 ? failure : [ending.status];
+  return ["stopped at these writes, which were not made:", ...writes.map(({ tool, args }) => `  ${tool} ${toJson(args)}`), ...failure];
+}
+
+/** `linesFor` shows a journal's entry as the other mission commands do. */
+export function defineFork(fork: Command, linesFor: (entry: Entry) => string[]): void {
+  fork
+    .requiredOption("--turn <number>", "the first turn that is not kept", positiveInteger)
+    .option("--model <alias>", "in place of the mission's own")
+    .option("--program <file>", "run this at that turn in place of asking the model")
+    .action(async (name: string, { json, program, ...options }: ForkOptions & { json?: boolean }) => {
+      const source = program === undefined ? undefined : new TextDecoder().decode(await readFile(program));
+      await (await import("./config.ts")).withRuntime(fork, async (runtime) => {
+        const forked = await runtime.corpus.fork(name, { ...options, program: source });
+        const { journal = [], secrets = [] } = (await runtime.missions.get(name, options)) ?? {};
+        // The new turns may quote a secret that only the input or an earlier turn holds under its own name.
+        const known = toData([forked, argsOf(new Journal(journal).job), journal]);
+        const [shown] = conceal(known, [...secrets, ...runtime.host.secrets]) as unknown as [Fork];
+        if (json) emitJson(shown);
+        else emit(printableLines([...shown.journal.flatMap(linesFor), ...endingLines(shown)].join("\n")));
+        process.exitCode = forked.ending.status === "paused" ? 0 : EXIT_CODES[forked.ending.status];
+      });
+    });
+}

@@ -1,0 +1,96 @@
+import { type Callable, Grants } from "../callables/grants.ts";
+import type { Caller, Tool } from "../callables/tool.ts";
+import { canonical, digest } from "../data/canonical.ts";
+import type { Data } from "../data/data.ts";
+import { Database } from "../ledger/database.ts";
+import type { Journal } from "../ledger/journal.ts";
+import { Cancellation } from "../missions/cancellation.ts";
+import { endingOf } from "../missions/ending.ts";
+import type { Host, LoopEnding, Run } from "../missions/frame.ts";
+import { Gate, type Policy } from "../missions/gate.ts";
+import { type Limits, withLimits } from "../missions/limits.ts";
+import { runPass } from "../missions/pass.ts";
+import { services } from "../missions/services.ts";
+import { type AnswerWrite, PaperLedger } from "./paper-ledger.ts";
+
+export function unreachable(): never {
+  throw new Error("A mission that runs from a recording reaches no tool and no store.");
+}
+
+const NO_STORE = new Database({ location: "nowhere", commit: unreachable, query: unreachable });
+
+/** The tool as a program and a prompt see it, with no way to act and nobody to ask for approval. */
+function disarmed(tool: Tool): Tool {
+  const { effect, cache, fixture, once } = tool.spec;
+  // A recording has no context, so a key that is made from one falls back on the arguments.
+  const key = (args: unknown, caller: Caller) => {
+    try {
+      return (once as Exclude<typeof once, boolean | undefined>).key(args, caller);
+    } catch {
+      return digest(canonical(args as Data));
+    }
+  };
+  return { ...tool, spec: { effect, cache, fixture, once: typeof once === "object" ? { key } : once, run: unreachable } };
+}
+
+/** The same agents, preludes and sandboxes, with no store and no tool's `run`. `extra` are added where they are missing. */
+export function offlineHost(host: Host, extra: Iterable<[string, Tool]> = []): Host {
+  const callables = new Map<string, Callable>();
+  for (const [name, callable] of host.grants.callables)
+    callables.set(name, callable.kind === "tool" ? disarmed(callable) : callable);
+  for (const [name, tool] of extra) if (!host.grants.find(name)) callables.set(name, tool);
+  return { ...host, database: NO_STORE, grants: new Grants(callables, { library: host.grants.library }) };
+}
+
+export interface OfflineOptions {
+  caller: Caller;
+  limits?: Partial<Limits> | undefined;
+  scope?: string | undefined;
+  answerWrite?: AnswerWrite | undefined;
+}
+
+/** A run that owns no mission and stores nothing. */
+export class OfflineRun implements Run {
+  readonly host: Host;
+  readonly caller: Caller;
+  readonly limits: Limits;
+  readonly cancellation: Cancellation;
+  readonly scope: string;
+  readonly writes: PaperLedger;
+
+  constructor(host: Host, { caller, limits, scope = "offline", answerWrite = unreachable }: OfflineOptions) {
+    this.host = host;
+    this.caller = caller;
+    this.limits = withLimits(host.limits, limits);
+    this.cancellation = new Cancellation(host.cancellation);
+    this.scope = scope;
+    this.writes = new PaperLedger(this, answerWrite);
+  }
+
+  async ledger(): Promise<PaperLedger> {
+    return this.writes;
+  }
+
+  /** One pass through the gate, with the host's preludes. It never rejects. */
+  async pass(journal: Journal, policy: Policy, model?: string): Promise<{ ending: LoopEnding; gate: Gate }> {
+    const gate = new Gate(this, journal, policy, services);
+    const ending = await runPass(gate, { model, preludes: this.host.grants.library }).catch(endingOf);
+    this.cancellation.detach();
+    return { ending, gate };
+  }
+}
+
+/** Runs a job for each item, `width` at a time, and gives the results in order. */
+export async function inLanes<T, R>(items: readonly T[], width: number, job: (item: T) => Promise<R>): Promise<R[]> {
+  const results = new Array<R>(items.length);
+  let next = 0;
+  const lane = async (): Promise<void> => {
+    try {
+      for (let index = next++; index < items.length; index = next++) results[index] = await job(items[index]);
+    } finally {
+      next = items.length;
+    }
+  };
+  await Promise.all(Array.from({ length: Math.min(width, items.length) }, lane));
+  return results;
+}

@@ -1,0 +1,151 @@
+import { type Data, type DataMap, isDataMap } from "../data/data.ts";
+import type { Journal } from "../ledger/journal.ts";
+import { argsOf } from "../ledger/journal.ts";
+import type { MissionRecord } from "../ledger/missions.ts";
+
+/** A shorter secret is replaced within a text only where it stands as a word. */
+const SHORTEST_ANYWHERE = 4;
+const FIRST_NUMBER = 900_000_001;
+
+const spelled = (name: string): string => name.replaceAll("-", "_");
+const inQuotes = (text: string): string => JSON.stringify(text).slice(1, -1);
+const isWordCharacter = (character = ""): boolean => /[\p{L}\p{N}]/u.test(character);
+
+/** The strings and numbers in a value, as text. */
+export function scalarsIn(value: Data | undefined, found: string[] = []): string[] {
+  if (typeof value === "object" && value !== null) for (const item of Object.values(value)) scalarsIn(item, found);
+  else if (value !== undefined && value !== null && typeof value !== "boolean" && value !== "") found.push(String(value));
+  return found;
+}
+
+/**
+ * A mission's secret values, each with a stand-in of its own. Since equal secrets get equal stand-ins wherever they
+ * were copied, a program that only carries and compares them does with the stand-ins just what it did before.
+ */
+export class SecretValues {
+  private readonly names: Set<string>;
+  /** A secret field as a program or some JSON text spells it. */
+  private readonly fieldInText: RegExp | undefined;
+  /** By each way that a secret may be written. */
+  private readonly standIns = new Map<string, string>();
+  /** The lengths of those that begin with some text, longest first, so that a search costs the same for any number. */
+  private readonly lengths = new Map<string, number[]>();
+  private hasShort = false;
+  private count = 0;
+
+  constructor(names: readonly string[]) {
+    this.names = new Set(names.map(spelled));
+    const choices = [...this.names].map((name) => name.replace(/\W/g, "\\$&").replaceAll("_", "[-_]")).join("|");
+    if (choices) this.fieldInText = new RegExp(`(?::(?:${choices})\\s+|"(?:${choices})"\\s*:?\\s*)("(?:[^"\\\\]|\\\\.)+")`, "g");
+  }
+
+  get any(): boolean {
+    return this.count > 0;
+  }
+
+  /** Makes a secret of every string and number in the value. */
+  add(value: Data | undefined): void {
+    for (const secret of scalarsIn(value)) {
+      if (this.standIns.has(secret)) continue;
+      const isNumber = /^-?\d+(\.\d+)?$/.test(secret);
+      const standIn = isNumber ? String(FIRST_NUMBER + this.count) : `redacted-${this.count + 1}`;
+      this.count++;
+      const escapes = [inQuotes(secret), inQuotes(inQuotes(secret)), encodeURIComponent(secret.toWellFormed())];
+      for (const spelling of [secret, ...escapes]) this.index(spelling, standIn);
+    }
+  }
+
+  /** Adds the secret fields in a value. One that a program `built` around a known secret is left to follow from that. */
+  learn(value: Data | undefined, built = false): void {
+    const take = (secret: Data): void => {
+      for (const text of scalarsIn(secret)) if (!built || !this.holdsLong(text)) this.add(text);
+    };
+    if (typeof value === "string" && this.fieldInText) {
+      for (const [, literal] of value.matchAll(this.fieldInText)) take(unquoted(literal));
+    } else if (typeof value === "object" && value !== null && this.fieldInText) {
+      for (const [key, item] of Object.entries(value)) {
+        if (isDataMap(value) && this.names.has(spelled(key))) take(item);
+        else this.learn(item, built);
+      }
+    }
+  }
+
+  holds(text: string): boolean {
+    return this.inText(text) !== text;
+  }
+
+  inText(text: string, withShort = this.hasShort): string {
+    if (!this.any) return text;
+    let [result, copied] = ["", 0];
+    for (let at = 0; at < text.length; at++) {
+      const secret = this.secretAt(text, at, withShort);
+      if (secret === undefined) continue;
+      result += text.slice(copied, at) + this.standIns.get(secret);
+      copied = at + secret.length;
+      at = copied - 1;
+    }
+    return result + text.slice(copied);
+  }
+
+  /** A copy with each secret replaced, in keys too. A secret flag has no value to know it by, and becomes false. */
+  inData(value: Data, isSecret = false): Data {
+    if (typeof value === "string") return this.inText(value);
+    if (typeof value === "boolean") return value && !isSecret;
+    if (value === null) return value;
+    if (Array.isArray(value)) return value.map((item) => this.inData(item, isSecret));
+    if (typeof value === "object") {
+      const hidden = ([key, item]: [string, Data]) => [
+        this.inText(key),
+        this.inData(item, isSecret || this.names.has(spelled(key))),
+      ];
+      return Object.fromEntries(Object.entries(value).map(hidden)) as DataMap;
+    }
+    const standIn = this.standIns.get(String(value));
+    return standIn === undefined ? value : Number(standIn);
+  }
+
+  private holdsLong(text: string): boolean {
+    return this.inText(text, false) !== text;
+  }
+
+  private index(spelling: string, standIn: string): void {
+    if (this.standIns.has(spelling)) return;
+    this.standIns.set(spelling, standIn);
+    this.hasShort ||= spelling.length < SHORTEST_ANYWHERE;
+    if (spelling.length < SHORTEST_ANYWHERE) return;
+    const head = spelling.slice(0, SHORTEST_ANYWHERE);
+    const lengths = new Set(this.lengths.get(head)).add(spelling.length);
+    this.lengths.set(head, [...lengths].sort((a, b) => b - a));
+  }
+
+  private secretAt(text: string, at: number, withShort: boolean): string | undefined {
+    for (const length of this.lengths.get(text.slice(at, at + SHORTEST_ANYWHERE)) ?? []) {
+      if (this.standIns.has(text.slice(at, at + length))) return text.slice(at, at + length);
+    }
+    if (!withShort || isWordCharacter(text[at - 1])) return undefined;
+    for (let end = at + SHORTEST_ANYWHERE - 1; end > at; end--) {
+      if (this.standIns.has(text.slice(at, end)) && !isWordCharacter(text[end])) return text.slice(at, end);
+    }
+    return undefined;
+  }
+}
+
+function unquoted(literal: string): string {
+  try {
+    return JSON.parse(literal);
+  } catch {
+    return literal.slice(1, -1);
+  }
+}
+
+/** Looks through all of a journal, since what was taken back may have been copied into what stands. */
+export function secretsOf(record: MissionRecord, journal: Journal, hostSecrets: readonly string[]): SecretValues {
+  const secrets = new SecretValues([...record.secrets, ...hostSecrets]);
+  const { args: _input, ...task } = journal.job;
+  const calls = journal.entries.filter((entry) => entry.type === "call");
+  secrets.learn([argsOf(journal.job), record.context ?? null, task as Data]);
+  for (const { reply, how } of calls) secrets.learn(reply as Data, how === undefined);
+  for (const { args } of calls) secrets.learn(args, true);
+  for (const entry of journal.entries) if (entry.type === "turn") secrets.learn(entry.program ?? entry.reply?.text, true);
+  return secrets;
+}
