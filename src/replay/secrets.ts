@@ -143,7 +143,7 @@ export function secretsOf(record: MissionRecord, journal: Journal, hostSecrets: 
   const secrets = new SecretValues([...record.secrets, ...hostSecrets]);
   const { args: _input, ...task } = journal.job;
   const calls = journal.entries.filter((entry) => entry.type === "call");
-  secrets.learn([argsOf(journal.job), record.context ?? null, task as Data]);
+  secrets.learn([argsOf(journal.job), record.context ?? null, task as unknown as Data]);
   for (const { reply, how } of calls) secrets.learn(reply as Data, how === undefined);
   for (const { args } of calls) secrets.learn(args, true);
   for (const entry of journal.entries) if (entry.type === "turn") secrets.learn(entry.program ?? entry.reply?.text, true);
