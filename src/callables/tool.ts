@@ -62,6 +62,8 @@ export interface ToolSpec<Args = Record<string, Untyped>, Result = unknown> {
   cache?: boolean;
   /** Names of fields that plans, prompts, the console and exports hide. */
   secret?: string[];
+  /** Stands in for `run` in `corpus compare`, for a call that was not recorded. Gives nothing when it cannot say. */
+  fixture?(args: Args): Maybe<NoInfer<Result> | undefined>;
   /** Overrides the `toolTimeoutMs` limit. */
   timeoutMs?: number;
   run(args: Args, context: CallContext): Maybe<NoInfer<Result>>;
@@ -81,6 +83,7 @@ function refuseMistakes(spec: ToolSpec<unknown>): void {
     throw new TypeError(`Bad tool${spec?.description ? ` "${spec.description}"` : ""}: ${message}`);
   };
   if (typeof spec?.run !== "function") refuse("run must be a function.");
+  if (spec.fixture !== undefined && typeof spec.fixture !== "function") refuse("fixture must be a function.");
   const { effect = "write", once, idempotent } = spec;
   if (effect !== "read" && effect !== "write" && typeof effect !== "function")
     refuse('effect must be "read" or "write".');
@@ -108,6 +111,7 @@ const OPTIONS = [
   "approval",
   "cache",
   "secret",
+  "fixture",
   "timeoutMs",
   "run",
 ];

@@ -7,11 +7,27 @@ const points = (rate: number): string => `${rate > 0 ? "+" : ""}${Number((100 * 
 
 function scoreRow({ model, passed, failed, inconclusive, passRate, interval, turns, tokens, cost }: Score): string[] {
   const graded = [passed, failed, inconclusive, percent(passRate), interval.map(percent).join(" to ")];
-  return [model ?? "(recording)", ...graded.map((cell) => (model ? cell : "")), turns.toFixed(1), Math.round(tokens), cost.toFixed(4)].map(String);
+  return [
+    model ?? "(recording)",
+    ...graded.map((cell) => (model ? cell : "")),
+    turns.toFixed(1),
+    Math.round(tokens),
+    cost.toFixed(4),
+  ].map(String);
 }
 
 export function compareText({ ok, runs, minPass, score, baseline, paired, missions, skipped }: CompareReport): string {
-  const header = ["MODEL", "PASSED", "FAILED", "INCONCLUSIVE", "RATE", "95% INTERVAL", "TURNS/RUN", "TOKENS/RUN", "COST/RUN"];
+  const header = [
+    "MODEL",
+    "PASSED",
+    "FAILED",
+    "INCONCLUSIVE",
+    "RATE",
+    "95% INTERVAL",
+    "TURNS/RUN",
+    "TOKENS/RUN",
+    "COST/RUN",
+  ];
   const regressed = missions
     .filter(({ passRate, baselineRate }) => passRate < baselineRate)
     .map(({ mission, passRate, baselineRate, trials }) => {

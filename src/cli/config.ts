@@ -6,6 +6,7 @@ import { DEFAULT_STORE, isRedisUrl } from "../ledger/stores/open.ts";
 import type { PreludeSpec } from "../preludes/prelude.ts";
 import type { RuntimeOptions } from "../runtime/options.ts";
 import { createRuntime, type Runtime } from "../runtime/runtime.ts";
+import { DEFAULT_SKILLS } from "../skills/folder.ts";
 import { locatedIn } from "../upstreams/options.ts";
 import { CONFIG_NAMES } from "./config-names.ts";
 import { exitWhenDone, onStopSignal } from "./lifetime.ts";
@@ -66,6 +67,7 @@ export async function loadConfig(command: Command): Promise<RuntimeOptions> {
   return {
     ...options,
     preludes,
+    skills: resolve(dirname(path ?? "."), options.skills ?? DEFAULT_SKILLS),
     upstreams: options.upstreams && locatedIn(resolve(dirname(path ?? ".")), options.upstreams),
     store: flags.store ?? (isRedisUrl(store) ? store : resolve(dirname(path ?? "."), store)),
   };

@@ -13,7 +13,11 @@ function endingLines({ ending, writes }: Fork): string[] {
   if (ending.status === "returned") return [`returned ${toJson(ending.value)}`];
   const failure = "error" in ending && ending.error ? [`failed (${ending.error.reason}): ${ending.error.message}`] : [];
   if (ending.status !== "paused") return failure.length > 0 ? failure : [ending.status];
-  return ["stopped at these writes, which were not made:", ...writes.map(({ tool, args }) => `  ${tool} ${toJson(args)}`), ...failure];
+  return [
+    "stopped at these writes, which were not made:",
+    ...writes.map(({ tool, args }) => `  ${tool} ${toJson(args)}`),
+    ...failure,
+  ];
 }
 
 /** `linesFor` shows a journal's entry as the other mission commands do. */

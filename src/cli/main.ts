@@ -18,7 +18,9 @@ const COMMANDS: Record<string, [summary: string, load: Definition]> = {
   plans: ["review, apply and reject writes that wait for approval", () => import("./commands/plans.ts")],
   votes: ["show how candidates voted, and pick among those that diverged", () => import("./commands/votes.ts")],
   ledger: ["list writes, and resolve those in doubt", () => import("./commands/ledger.ts")],
-  missions: ["list, show, cancel and prune missions", () => import("./commands/missions.ts")],
+  missions: ["list, show, fork, cancel and prune missions", () => import("./commands/missions.ts")],
+  corpus: ["record missions, replay them, and compare models on them", () => import("./commands/corpus.ts")],
+  skills: ["mine, benchmark and promote the helpers that missions keep writing", () => import("./commands/skills.ts")],
   doctor: ["check the config, the store and the models' keys", () => import("./commands/doctor.ts")],
 };
 

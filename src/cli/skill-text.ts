@@ -25,7 +25,9 @@ export function evidenceText({ recordings, exercised, diverged, model, objection
   return [
     `recordings: ${recordings}, of which ran the skill with the same results: ${exercised}`,
     ...diverged.map(({ message }) => message),
-    ...(model ? [`${model.alias} with it: ${showingText(model.with)}`, `${model.alias} without: ${showingText(model.without)}`] : []),
+    ...(model
+      ? [`${model.alias} with it: ${showingText(model.with)}`, `${model.alias} without: ${showingText(model.without)}`]
+      : []),
     objections.length > 0 ? `The evidence is against it. ${objections.join(" ")}` : "The evidence is for it.",
   ].join("\n");
 }
@@ -37,7 +39,12 @@ function releaseLine({ version, by, at, deprecated, rolledBack }: Release): stri
 
 export function skillText(skill: Skill): string {
   const { id, name, state, source, missions, origins, evidence, releases, uses } = skill;
-  const rows = origins.map((origin) => [origin.mission, origin.tenant ?? "", origin.name, origin.proposed ? "yes" : ""]);
+  const rows = origins.map((origin) => [
+    origin.mission,
+    origin.tenant ?? "",
+    origin.name,
+    origin.proposed ? "yes" : "",
+  ]);
   const outdated = standing(skill) === "outdated" ? "This is for an earlier source:\n" : "";
   return [
     `${namespaceOf(skill)}/${name} (${id}) is ${state}.`,

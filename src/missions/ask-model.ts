@@ -66,6 +66,7 @@ export function askModel(
   wantsProgram: boolean,
 ): Promise<Asked> {
   const { cancellation, address } = frame;
+  gate.policy.audit?.unrecorded(address);
   const model = gate.run.host.aliases.resolve(frame.model);
   if ("error" in model) throw failure(model.error, model);
   const prompt = promptFor(model);

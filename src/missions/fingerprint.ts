@@ -3,6 +3,7 @@ import type { Callable, Grants } from "../callables/grants.ts";
 import { digest } from "../data/canonical.ts";
 import type { Job } from "../ledger/journal.ts";
 import { signatureText } from "../signatures/type.ts";
+import { SKILL_NAMESPACE } from "../skills/skill.ts";
 import type { Host } from "./frame.ts";
 
 /** A short hash of each thing that a mission depends on, by its kind and name: `tool refund`, `agent clerk`, `prelude crm`. */
@@ -57,7 +58,8 @@ export function fingerprintOf({ grants }: Provisions, job: { agent: string } | J
   const visible = registered?.kind === "agent" ? registered.preludes : undefined;
   for (const [name, hash] of Object.entries(grants.library?.versions ?? {})) {
     const isUsed = "program" in job ? job.program.includes(name) : (visible?.includes(name) ?? true);
-    if (isUsed) found[`prelude ${name}`] = hash.slice(0, HASH_LENGTH);
+    // Skills come and go, and a mission that has begun takes its own versions from the store.
+    if (isUsed && !name.startsWith(SKILL_NAMESPACE)) found[`prelude ${name}`] = hash.slice(0, HASH_LENGTH);
   }
   return found;
 }

@@ -12,6 +12,7 @@ import { Holds } from "./holds.ts";
 import { argumentsFor, messageOf, refusal, type ToolCall } from "./invoke.ts";
 import { read, SharedReads } from "./reads.ts";
 import { Slots } from "./slots.ts";
+import type { Audit } from "./turn.ts";
 import type { Write, Writes } from "./writes.ts";
 
 /** How one pass through a mission differs from a live run. */
@@ -28,6 +29,8 @@ export interface Policy {
   read?: ((call: ToolCall, live: () => Promise<Reply>) => Promise<Reply>) | undefined;
   /** A clock that stands still. */
   clock?: number | undefined;
+  /** For a replay of a recording. */
+  audit?: Audit | undefined;
   /** For passes that spend together. */
   budget?: Budget | undefined;
 }

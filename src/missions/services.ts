@@ -106,6 +106,7 @@ export const services: Services = {
   async other(gate, request, frame) {
     if (request.kind === "llm-query") return serveAgent(gate, request, frame, () => queryCall(request.args));
     if (request.kind === "budget") return { reply: { value: gate.budget.remaining(frame) } };
+    if (request.kind === "propose-skill") return { reply: { value: null } };
     if (request.kind !== "discover") return { reply: refusal("unsupported", `${request.kind} is not available here.`) };
     if (request.name === "writes") return { reply: { value: writesMade(gate, frame) } };
     return { reply: (await import("../discovery/answer.ts")).discover(request, frame.grants) };

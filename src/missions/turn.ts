@@ -6,6 +6,16 @@ import type { Answer, Request, Step, Turn, Verdict } from "../lisp/protocol.ts";
 import type { Frame } from "./frame.ts";
 import type { Gate } from "./gate.ts";
 
+/** Holds a pass to its journal, in which nothing new may happen. Each method throws a `Stop` at a difference. */
+export interface Audit {
+  /** The program is about to be given this recorded answer. */
+  answering(gate: Gate, entry: CallEntry, request: Request, frame: Frame): Promise<void> | undefined;
+  /** In place of a recorded call, the program asked for something else or came to its verdict. */
+  differs(entry: CallEntry, asked: Request | undefined, verdict: Verdict | undefined): void;
+  /** The turn at `address` needs a call that is not recorded, or, with no request, a model's reply. */
+  unrecorded(address: string, asked?: Request): never;
+}
+
 const TURN_OVER = new Error("The turn that made this call has ended.");
 
 const answerOf = ({ id, at, reply }: CallEntry): Answer => ({ id, at, reply });
@@ -19,11 +29,20 @@ function diverged(entry: CallEntry, asked: Request | undefined): Stop {
 }
 
 /** Gives the program its recorded answers in their recorded order. What it then still waits on is new. */
-async function replay(recorded: readonly CallEntry[], first: Step, scope: RemoteScope, frame: Frame): Promise<Step> {
+async function replay(
+  gate: Gate,
+  recorded: readonly CallEntry[],
+  first: Step,
+  scope: RemoteScope,
+  frame: Frame,
+): Promise<Step> {
+  const { audit } = gate.policy;
   const open = new Map<string, Request>();
   let step = first;
   for (let next = 0; ; ) {
     for (const request of step.requests ?? []) open.set(request.id, request);
+    if (next < recorded.length && step.verdict?.kind === "error")
+      audit?.differs(recorded[next], undefined, step.verdict);
     if (next === recorded.length || step.verdict?.kind === "error")
       return step.verdict ? step : { requests: [...open.values()] };
     const answers: Answer[] = [];
@@ -31,8 +50,11 @@ async function replay(recorded: readonly CallEntry[], first: Step, scope: Remote
       const entry = recorded[next];
       const asked = open.get(entry.id);
       if (!asked && answers.length > 0) break;
-      if (!asked || asked.kind !== entry.kind || asked.name !== entry.name || !sameData(asked.args, entry.args))
+      if (!asked || asked.kind !== entry.kind || asked.name !== entry.name || !sameData(asked.args, entry.args)) {
+        audit?.differs(entry, asked, step.verdict);
         throw diverged(entry, asked);
+      }
+      if (audit) await audit.answering(gate, entry, asked, frame);
       open.delete(entry.id);
       answers.push(answerOf(entry));
     }
@@ -89,7 +111,8 @@ export async function playTurn(gate: Gate, scope: RemoteScope, turn: Turn, frame
     const { name, ...position } = unknown;
     return { kind: "error", error: { reason: "unknown-tool", message: frame.grants.refusal(name), ...position } };
   }
-  if (recorded?.length) step = await replay([...recorded], step, scope, frame);
+  if (recorded?.length) step = await replay(gate, [...recorded], step, scope, frame);
+  if (!step.verdict) gate.policy.audit?.unrecorded(frame.address, step.requests?.[0]);
   const verdict = step.verdict ?? (await serveLive(gate, step, scope, frame));
   // A write that was in flight when the program failed may have ended in doubt.
   gate.run.cancellation.throwIfCancelled();

@@ -69,7 +69,7 @@ export class Writes {
     return row.scope === this.sender.lease.record.scope;
   }
 
-  private note(row: Loaded<Row>): Loaded<Row> {
+  protected note(row: Loaded<Row>): Loaded<Row> {
     const { id, tool, argsDigest } = row.value;
     if (!this.isOurs(row.value)) this.known.delete(id);
     else {
@@ -199,7 +199,7 @@ export class Writes {
   }
 
   /** The journal goes first, as with a claim: a holder that a resume knew nothing of could never be seen to fail. */
-  private async adopt(done: Loaded<Row>, holder: Row["holder"]): Promise<void> {
+  protected async adopt(done: Loaded<Row>, holder: Row["holder"]): Promise<void> {
     const { lease } = this.sender;
     await lease.flush();
     const { id, claim } = done.value;
@@ -234,7 +234,7 @@ export class Writes {
     return undefined;
   }
 
-  private rowFor(write: Write, before: Row | undefined, journal: Journal): Omit<Row, "claim" | "state"> {
+  protected rowFor(write: Write, before: Row | undefined, journal: Journal): Omit<Row, "claim" | "state"> {
     const { mission, tenant, scope } = this.sender.lease.record;
     const { id, identity, key, argsDigest, args } = write;
     // A service must not take a write that was released, or that has changed, for the one it has seen.

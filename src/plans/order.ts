@@ -3,8 +3,10 @@ import { addressOf, type CallEntry, type Entry, isHeld, isRead } from "../ledger
 // The order of calls as the program has it, whatever order its parallel branches happened to reach them in.
 
 /** The held writes among these entries, in the order of the program. */
-export function heldCalls(entries: readonly Entry[]): CallEntry[] {
-  const placed = entries.filter(isHeld).map((call) => ({ call, place: addressOf(call).split(/[./]/).map(Number) }));
+export const heldCalls = (entries: readonly Entry[]): CallEntry[] => inProgramOrder(entries.filter(isHeld));
+
+export function inProgramOrder<Call extends CallEntry>(calls: readonly Call[]): Call[] {
+  const placed = calls.map((call) => ({ call, place: addressOf(call).split(/[./~]/).map(Number) }));
   const byPlace = (a: number[], b: number[]): number => {
     const index = a.findIndex((step, depth) => step !== b[depth]);
     return index < 0 ? 0 : a[index] - b[index];

@@ -19,7 +19,9 @@ const outcomeIn = (reply: Reply): DataMap => ("value" in reply && isDataMap(repl
 function gist(reply: Reply, isOutcome: boolean): Data {
   if ("error" in reply) return [reply.error.reason, reply.error.message];
   const { status, error } = outcomeIn(reply);
-  return isOutcome && status === "subject-failure" && isDataMap(error) ? [error.reason, error.message] : (reply as Data);
+  return isOutcome && status === "subject-failure" && isDataMap(error)
+    ? [error.reason, error.message]
+    : (reply as Data);
 }
 
 const verdictText = (verdict: Verdict | undefined): string =>
@@ -51,7 +53,9 @@ export class Auditor implements Audit {
     if (request.kind === "llm-query") return this.rerun(entry, request, (asked) => services.other(gate, asked, frame));
     if (request.kind !== "agent") return undefined;
     const serve = (asked: Request): Promise<Served> => services.agent(gate, asked, frame);
-    return "retry" in (request.args as DataMap) ? this.rerunAttempts(entry, request, serve) : this.rerun(entry, request, serve);
+    return "retry" in (request.args as DataMap)
+      ? this.rerunAttempts(entry, request, serve)
+      : this.rerun(entry, request, serve);
   }
 
   differs(entry: CallEntry, asked: Request | undefined, verdict: Verdict | undefined): void {
@@ -63,9 +67,12 @@ export class Auditor implements Audit {
   }
 
   unrecorded(address: string, asked?: Request): never {
-    const ending = lineage(address).flatMap((above) => this.cutShort.get(above) ?? []).at(-1);
+    const ending = lineage(address)
+      .flatMap((above) => this.cutShort.get(above) ?? [])
+      .at(-1);
     if (ending) throw new Stop(ending);
-    if (asked) throw this.stop(address, asked.line, "The program made a call that is not recorded.", "no call", callText(asked));
+    if (asked)
+      throw this.stop(address, asked.line, "The program made a call that is not recorded.", "no call", callText(asked));
     const before = address.replace(/\d+$/, (number) => String(Math.max(1, Number(number) - 1)));
     throw this.stop(before, undefined, `The agent did not end here, and needs a turn ${address} that is not recorded.`);
   }
@@ -132,7 +139,15 @@ export class Auditor implements Audit {
   private stop(turn: string, line: number | undefined, message: string, before?: string, after?: string): Stop {
     const [recorded, now] = before === undefined ? [] : sideBySide(before, after ?? "");
     const source = line ? this.turns.get(turn)?.program?.[line - 1] : undefined;
-    this.divergence ??= { mission: this.recording.mission, turn, line: line || undefined, source, message, recorded, now };
+    this.divergence ??= {
+      mission: this.recording.mission,
+      turn,
+      line: line || undefined,
+      source,
+      message,
+      recorded,
+      now,
+    };
     return new Stop(runtimeFailure("replay-diverged", message));
   }
 }

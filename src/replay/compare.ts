@@ -98,11 +98,14 @@ export async function compare(
   const { model, baseline, runs = 1, minPass = 1, concurrency = DEFAULT_CONCURRENCY, grade } = options;
   const asksModel = ({ recording }: CorpusFile): boolean => recording.turns.some((turn) => turn.model !== undefined);
   const files = corpus.filter(asksModel);
-  if (files.length === 0) throw new CorpusError("No mission in this corpus asked a model, so there is nothing to compare.");
+  if (files.length === 0)
+    throw new CorpusError("No mission in this corpus asked a model, so there is nothing to compare.");
 
   const trialsOf = async (live: Host, alias: string): Promise<Trial[][]> => {
     const offline = offlineHost(live);
-    const jobs = files.flatMap(({ recording }) => Array(runs).fill({ recording, answers: answersIn(recording, offline.grants) }));
+    const jobs = files.flatMap(({ recording }) =>
+      Array(runs).fill({ recording, answers: answersIn(recording, offline.grants) }),
+    );
     const trials = await inLanes(jobs, concurrency, async ({ recording, answers }) =>
       runTrial(offline, recording, await answers, { model: alias, grade }),
     );

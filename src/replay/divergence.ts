@@ -35,11 +35,22 @@ export function sideBySide(a: string, b: string): [string, string] {
   while (same < a.length && a[same] === b[same]) same++;
   const from = Math.max(a.length, b.length) > SHOWN_CHARACTERS ? Math.max(0, same - LEAD_CHARACTERS) : 0;
   const shown = (text: string): string =>
-    (from > 0 ? "…" : "") + text.slice(from, from + SHOWN_CHARACTERS).toWellFormed() + (text.length > from + SHOWN_CHARACTERS ? "…" : "");
+    (from > 0 ? "…" : "") +
+    text.slice(from, from + SHOWN_CHARACTERS).toWellFormed() +
+    (text.length > from + SHOWN_CHARACTERS ? "…" : "");
   return [shown(a), shown(b)];
 }
 
-export function divergenceText({ mission, turn, line, source, message, recorded, now, changedPreludes }: Divergence): string {
+export function divergenceText({
+  mission,
+  turn,
+  line,
+  source,
+  message,
+  recorded,
+  now,
+  changedPreludes,
+}: Divergence): string {
   return [
     `${mission}, turn ${turn}${line ? `, line ${line}` : ""}: ${message}`,
     source !== undefined && `  program:  ${source.trim().slice(0, SHOWN_CHARACTERS).toWellFormed()}`,

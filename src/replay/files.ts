@@ -75,7 +75,12 @@ export function parseRecording(text: string, source: string): Recording {
 
 /** A name that no file system could confuse with another mission's. The seed is random, so its hash tells nothing. */
 export function fileNameOf({ mission, tenant, seed }: Recording): string {
-  const plain = mission.toLowerCase().replace(/[^a-z0-9]+/g, "-").slice(0, 80).replace(/^-|-$/g, "") || "mission";
+  const plain =
+    mission
+      .toLowerCase()
+      .replace(/[^a-z0-9]+/g, "-")
+      .slice(0, 80)
+      .replace(/^-|-$/g, "") || "mission";
   const isUnique = plain === mission && tenant === undefined && !/redacted|\d{9}/.test(mission);
   return `${isUnique ? plain : `${plain}.${digest(seed).slice(0, 8)}`}.json`;
 }
@@ -96,10 +101,13 @@ export interface CorpusFile {
 /** Every `.json` file under a folder, in order of name. An empty corpus would pass any check, so it is an error. */
 export async function readCorpus(folder: string): Promise<CorpusFile[]> {
   const names = await readdir(folder, { recursive: true }).catch((error: NodeJS.ErrnoException) => {
-    throw error.code === "ENOENT" || error.code === "ENOTDIR" ? new CorpusError(`There is no folder ${folder}.`) : error;
+    throw error.code === "ENOENT" || error.code === "ENOTDIR"
+      ? new CorpusError(`There is no folder ${folder}.`)
+      : error;
   });
   const files = names.filter((name) => /(^|[\\/])[^.\\/][^\\/]*\.json$/.test(name)).sort();
-  if (files.length === 0) throw new CorpusError(`There are no recordings in ${folder}. Add one with: onceover corpus add`);
+  if (files.length === 0)
+    throw new CorpusError(`There are no recordings in ${folder}. Add one with: onceover corpus add`);
   const decoder = new TextDecoder();
   return files.map((name) => {
     const file = join(folder, name);

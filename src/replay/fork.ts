@@ -47,9 +47,12 @@ export async function fork(host: Host, mission: MissionDetail, options: ForkOpti
     throw new CorpusError(`The mission ${mission.mission} has no turn ${address}: it had ${count}.`);
   }
   const { program } = options;
-  if (program !== undefined && !turn.reply) throw new CorpusError("Only a turn that a model wrote can be given another program.");
+  if (program !== undefined && !turn.reply)
+    throw new CorpusError("Only a turn that a model wrote can be given another program.");
 
-  const kept = whole.inForce.slice(0, whole.inForce.indexOf(turn)).map((entry) => ({ ...entry, usage: undefined }) as Entry);
+  const kept = whole.inForce
+    .slice(0, whole.inForce.indexOf(turn))
+    .map((entry) => ({ ...entry, usage: undefined }) as Entry);
   const journal = new Journal([{ type: "job", job: whole.job }, whole.attempt as Entry, ...kept]);
   if (program !== undefined && turn.reply) {
     const reply = { ...turn.reply, text: `\`\`\`clojure\n${program}\n\`\`\``, cutOff: false };
@@ -63,7 +66,10 @@ export async function fork(host: Host, mission: MissionDetail, options: ForkOpti
 
   // The ledger is as it was at the fork: it has the writes of the turns that were kept, and none that came later.
   const made = kept.filter(isMade);
-  const found = await host.database.getMany(rows, made.map(({ write }) => write.row));
+  const found = await host.database.getMany(
+    rows,
+    made.map(({ write }) => write.row),
+  );
   for (const [index, row] of found.entries()) if (row) run.writes.assume(row.value, journal, addressOf(made[index]));
 
   const model = options.model ?? leadingModel(whole) ?? stored.model;

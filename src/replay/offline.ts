@@ -30,7 +30,10 @@ function disarmed(tool: Tool): Tool {
       return digest(canonical(args as Data));
     }
   };
-  return { ...tool, spec: { effect, cache, fixture, once: typeof once === "object" ? { key } : once, run: unreachable } };
+  return {
+    ...tool,
+    spec: { effect, cache, fixture, once: typeof once === "object" ? { key } : once, run: unreachable },
+  };
 }
 
 /** The same agents, preludes and sandboxes, with no store and no tool's `run`. `extra` are added where they are missing. */

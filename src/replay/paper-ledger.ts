@@ -36,7 +36,8 @@ export class PaperLedger extends Writes {
   override async perform(write: Write, journal: Journal): Promise<Answered> {
     const reply = await this.answer(write);
     const outcome = "value" in reply ? { result: reply.value } : { message: "It did not fit its signature." };
-    if (meansMade(reply)) this.assume({ ...this.rowFor(write, undefined, journal), ...outcome }, journal, write.address);
+    if (meansMade(reply))
+      this.assume({ ...this.rowFor(write, undefined, journal), ...outcome }, journal, write.address);
     return { reply, how: "sent" };
   }
 

@@ -21,7 +21,8 @@ export const isMade = (entry: Entry): entry is MadeCall =>
 /** Each once, however many turns were given its result. */
 export function writesMade({ inForce }: Journal): Recording["writes"] {
   const byRow = new Map<string, Recording["writes"][number]>();
-  for (const { write } of inProgramOrder(inForce.filter(isMade))) byRow.set(write.row, { tool: write.tool, args: write.args });
+  for (const { write } of inProgramOrder(inForce.filter(isMade)))
+    byRow.set(write.row, { tool: write.tool, args: write.args });
   return [...byRow.values()];
 }
 

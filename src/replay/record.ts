@@ -51,7 +51,9 @@ function refuseUnchecked({ turns }: Recording): void {
       calls.some(({ reply }) => "error" in reply && isResourceLimit(reply.error.reason)),
   );
   if (unchecked)
-    throw new CorpusError(`Turn ${unchecked.address} met a resource limit, so its calls cannot be checked for secrets.`);
+    throw new CorpusError(
+      `Turn ${unchecked.address} met a resource limit, so its calls cannot be checked for secrets.`,
+    );
 }
 
 async function whyNot(host: Host, original: Recording, exported: Recording): Promise<string | undefined> {

@@ -84,7 +84,9 @@ export type RecordedCall = z.infer<typeof call>;
 export function checkRecording(value: unknown, source: string): Recording {
   if (!isObject(value) || value.format !== FORMAT) throw new CorpusError(`${source} is not a recording of a mission.`);
   if (value.version !== VERSION)
-    throw new CorpusError(`${source} is in format ${value.version}, and this version reads ${VERSION}. Upgrade onceover.`);
+    throw new CorpusError(
+      `${source} is in format ${value.version}, and this version reads ${VERSION}. Upgrade onceover.`,
+    );
   const parsed = recordingSchema.safeParse(value);
   if (parsed.success) return parsed.data;
   const [{ path, message }] = parsed.error.issues;
@@ -92,4 +94,5 @@ export function checkRecording(value: unknown, source: string): Recording {
 }
 
 /** Whether a program meets one of these depends on the machine, so no replay can promise to. */
-export const isResourceLimit = (reason: string | undefined): boolean => /^(cpu|memory|stack|wall)-limit$/.test(reason ?? "");
+export const isResourceLimit = (reason: string | undefined): boolean =>
+  /^(cpu|memory|stack|wall)-limit$/.test(reason ?? "");

@@ -20,10 +20,15 @@ export interface ReplayReport {
 export function replayHost(host: Host, recordings: readonly Recording[]): Host {
   const standIn = tool({ run: unreachable });
   const passed = recordings.flatMap(({ job }) => ("definition" in job && (job.definition as unknown as Agent)) || []);
-  const wanted = [...host.grants.callables.values(), ...passed].flatMap((one) => (one.kind === "agent" ? one.tools : []));
+  const wanted = [...host.grants.callables.values(), ...passed].flatMap((one) =>
+    one.kind === "agent" ? one.tools : [],
+  );
   const names = new Set([...recordings.flatMap(({ tools }) => tools), ...wanted]);
   const missing = [...names].filter((name) => !name.endsWith("*") && name !== LLM_QUERY);
-  return offlineHost(host, missing.map((name): [string, Tool] => [name, standIn]));
+  return offlineHost(
+    host,
+    missing.map((name): [string, Tool] => [name, standIn]),
+  );
 }
 
 /** Runs a recording's programs against its results on a `replayHost`, and gives where they first part, if they do. */
@@ -40,7 +45,10 @@ export async function replay(host: Host, recording: Recording): Promise<Divergen
 }
 
 export async function replayAll(host: Host, corpus: readonly CorpusFile[]): Promise<ReplayReport> {
-  const offline = replayHost(host, corpus.map(({ recording }) => recording));
+  const offline = replayHost(
+    host,
+    corpus.map(({ recording }) => recording),
+  );
   const missions = await inLanes(corpus, LANES, async ({ file, recording }) => {
     const began = performance.now();
     const divergence = await replay(offline, recording);
@@ -50,6 +58,8 @@ export async function replayAll(host: Host, corpus: readonly CorpusFile[]): Prom
 }
 
 export function replayText({ missions }: ReplayReport): string {
-  const diverged = missions.flatMap(({ file, divergence }) => (divergence ? `${divergenceText(divergence)}\n  in ${file}` : []));
+  const diverged = missions.flatMap(({ file, divergence }) =>
+    divergence ? `${divergenceText(divergence)}\n  in ${file}` : [],
+  );
   return [...diverged, `replayed: ${missions.length}, diverged: ${diverged.length}`].join("\n\n");
 }

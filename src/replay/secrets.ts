@@ -14,7 +14,8 @@ const isWordCharacter = (character = ""): boolean => /[\p{L}\p{N}]/u.test(charac
 /** The strings and numbers in a value, as text. */
 export function scalarsIn(value: Data | undefined, found: string[] = []): string[] {
   if (typeof value === "object" && value !== null) for (const item of Object.values(value)) scalarsIn(item, found);
-  else if (value !== undefined && value !== null && typeof value !== "boolean" && value !== "") found.push(String(value));
+  else if (value !== undefined && value !== null && typeof value !== "boolean" && value !== "")
+    found.push(String(value));
   return found;
 }
 
@@ -36,7 +37,8 @@ export class SecretValues {
   constructor(names: readonly string[]) {
     this.names = new Set(names.map(spelled));
     const choices = [...this.names].map((name) => name.replace(/\W/g, "\\$&").replaceAll("_", "[-_]")).join("|");
-    if (choices) this.fieldInText = new RegExp(`(?::(?:${choices})\\s+|"(?:${choices})"\\s*:?\\s*)("(?:[^"\\\\]|\\\\.)+")`, "g");
+    if (choices)
+      this.fieldInText = new RegExp(`(?::(?:${choices})\\s+|"(?:${choices})"\\s*:?\\s*)("(?:[^"\\\\]|\\\\.)+")`, "g");
   }
 
   get any(): boolean {
@@ -115,7 +117,10 @@ export class SecretValues {
     if (spelling.length < SHORTEST_ANYWHERE) return;
     const head = spelling.slice(0, SHORTEST_ANYWHERE);
     const lengths = new Set(this.lengths.get(head)).add(spelling.length);
-    this.lengths.set(head, [...lengths].sort((a, b) => b - a));
+    this.lengths.set(
+      head,
+      [...lengths].sort((a, b) => b - a),
+    );
   }
 
   private secretAt(text: string, at: number, withShort: boolean): string | undefined {
@@ -146,6 +151,7 @@ export function secretsOf(record: MissionRecord, journal: Journal, hostSecrets: 
   secrets.learn([argsOf(journal.job), record.context ?? null, task as unknown as Data]);
   for (const { reply, how } of calls) secrets.learn(reply as Data, how === undefined);
   for (const { args } of calls) secrets.learn(args, true);
-  for (const entry of journal.entries) if (entry.type === "turn") secrets.learn(entry.program ?? entry.reply?.text, true);
+  for (const entry of journal.entries)
+    if (entry.type === "turn") secrets.learn(entry.program ?? entry.reply?.text, true);
   return secrets;
 }

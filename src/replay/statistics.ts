@@ -9,7 +9,8 @@ const T_OF_FEW = [12.706, 4.303, 3.182, 2.776];
 const studentT = (freedom: number): number =>
   T_OF_FEW[freedom - 1] ?? Z + 2.372272 / freedom + 2.822499 / freedom ** 2 + 2.55585 / freedom ** 3;
 
-export const mean = (values: readonly number[]): number => values.reduce((sum, value) => sum + value, 0) / values.length;
+export const mean = (values: readonly number[]): number =>
+  values.reduce((sum, value) => sum + value, 0) / values.length;
 
 function varianceOfMean(values: readonly number[]): number {
   const middle = mean(values);

@@ -48,15 +48,20 @@ export async function runTrial(
   const journal = openingOf(recording);
   const world = new World(answers, limits?.valueBytes ?? host.limits.valueBytes);
   let unanswered: Pick<Trial, "verdict" | "why"> | undefined;
-  const answered = (kind: "read" | "write") => async (call: ToolCall): Promise<Reply> => {
-    const reply = await world[kind](call);
-    if (reply) return reply;
-    // A write that the recording lacks already differs from it. Only a grade hook could think otherwise.
-    const verdict = kind === "write" && !grade ? "failed" : "inconclusive";
-    const [asked] = sideBySide(callText({ ...call, kind: "tool" }), "");
-    unanswered ??= { verdict, why: `It asked for a ${kind} that is not recorded, and that no fixture answers: ${asked}` };
-    throw new Stop(runtimeFailure("unrecorded", ""));
-  };
+  const answered =
+    (kind: "read" | "write") =>
+    async (call: ToolCall): Promise<Reply> => {
+      const reply = await world[kind](call);
+      if (reply) return reply;
+      // A write that the recording lacks already differs from it. Only a grade hook could think otherwise.
+      const verdict = kind === "write" && !grade ? "failed" : "inconclusive";
+      const [asked] = sideBySide(callText({ ...call, kind: "tool" }), "");
+      unanswered ??= {
+        verdict,
+        why: `It asked for a ${kind} that is not recorded, and that no fixture answers: ${asked}`,
+      };
+      throw new Stop(runtimeFailure("unrecorded", ""));
+    };
   const caller = { mission, tenant, context: undefined };
   const run = new OfflineRun(host, { caller, limits, answerWrite: answered("write") });
   const { ending, gate } = await run.pass(journal, { read: answered("read"), clock: journal.attempt.at }, model);
@@ -73,5 +78,7 @@ export async function runTrial(
   const result = { ending, writes: writesMade(journal) };
   const why = differenceOf(result, recording);
   const passed = grade ? (await grade({ ...result, agrees: !why }, structuredClone(recording))) === true : !why;
-  return passed ? { verdict: "passed", ...spent } : { verdict: "failed", why: why ?? "The grade hook failed it.", ...spent };
+  return passed
+    ? { verdict: "passed", ...spent }
+    : { verdict: "failed", why: why ?? "The grade hook failed it.", ...spent };
 }

@@ -44,7 +44,10 @@ export class World {
     const recorded = this.answers.get(keyOf(call)) ?? [];
     const stages = recorded.map(({ afterWrites = 0 }) => afterWrites);
     const stage = stages.findLast((writes) => writes <= this.writes) ?? stages[0];
-    return this.answer(call, recorded.filter((_, index) => stages[index] === stage));
+    return this.answer(
+      call,
+      recorded.filter((_, index) => stages[index] === stage),
+    );
   }
 
   async write(call: ToolCall): Promise<Reply | undefined> {

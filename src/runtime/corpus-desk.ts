@@ -48,7 +48,10 @@ export class CorpusDesk {
     const wanted = found.filter(({ subject }) => (agent ?? subject) === subject).slice(0, limit);
     const results = await inLanes(wanted, ADDING_LANES, async ({ mission, tenant }) => {
       try {
-        return { mission, file: await record(this.host, await this.detail(mission, tenant), folder, this.hooks.redact) };
+        return {
+          mission,
+          file: await record(this.host, await this.detail(mission, tenant), folder, this.hooks.redact),
+        };
       } catch (error) {
         if (error instanceof CorpusError) return { mission, reason: error.message };
         throw error;
@@ -79,7 +82,9 @@ export class CorpusDesk {
   private async detail(mission: string, tenant: string | undefined): Promise<MissionDetail> {
     const found = await this.missions.get(mission, { tenant });
     if (found) return found;
-    throw new LedgerError(`There is no mission ${mission}${tenant ? ` of the tenant ${tenant}` : " without a tenant"}.`);
+    throw new LedgerError(
+      `There is no mission ${mission}${tenant ? ` of the tenant ${tenant}` : " without a tenant"}.`,
+    );
   }
 }
 

@@ -13,8 +13,9 @@ import { Aliases } from "../models/aliases.ts";
 import { checkPolicies } from "../plans/policies.ts";
 import { startRoot } from "../supervisors/actor.ts";
 import { type Policy, Supervisor } from "../supervisors/supervisor.ts";
+import { checkCorpusOptions } from "./corpus-desk.ts";
 import { RUNTIME_OPTIONS, type RuntimeOptions } from "./options.ts";
-import { usePreludes } from "./preludes.ts";
+import { preludesOf, usePreludes } from "./preludes.ts";
 
 /** The root never gives up: when a branch escalates, its callers are told, and later callers get a fresh one. */
 export const ROOT_POLICY: Policy = {
@@ -25,7 +26,7 @@ export const ROOT_POLICY: Policy = {
 
 const MOST_SANDBOXES = 8;
 
-function grantsFor(tools: Record<string, Tool>, agents: RuntimeOptions["agents"] = {}): Grants {
+export function grantsFor(tools: Record<string, Tool>, agents: RuntimeOptions["agents"] = {}): Grants {
   const callables = new Map<string, Callable>();
   for (const [kind, named] of [
     ["tool", tools],
@@ -68,6 +69,7 @@ export interface Started {
 /** Builds and starts the supervision tree. It stops in reverse: missions, sandboxes, upstreams, then the ledger. */
 export async function startHost(options: RuntimeOptions): Promise<Started> {
   refuseUnknownOptions("createRuntime", options, RUNTIME_OPTIONS);
+  checkCorpusOptions(options.corpus);
   const limits = withLimits(DEFAULT_LIMITS, options.limits);
   const ledger = new LedgerActor(storeOpener(options.store ?? DEFAULT_STORE));
   const host: Host = {
@@ -91,7 +93,7 @@ export async function startHost(options: RuntimeOptions): Promise<Started> {
   startRoot(root);
   try {
     await equip(host, options, connections);
-    await usePreludes(host, options.preludes);
+    await usePreludes(host, await preludesOf(options));
   } catch (error) {
     await root.stop();
     throw error;

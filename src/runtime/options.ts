@@ -10,6 +10,7 @@ import type { ProgressListener } from "../missions/progress.ts";
 import type { ModelSpec } from "../models/spec.ts";
 import type { PlanPolicy } from "../plans/policies.ts";
 import type { PreludeSpec } from "../preludes/prelude.ts";
+import type { CorpusOptions } from "../replay/options.ts";
 import type { UpstreamOptions } from "../upstreams/options.ts";
 import { type CandidateOptions, voteSettings } from "../voting/settings.ts";
 
@@ -20,6 +21,9 @@ export interface RuntimeOptions<Agents extends Record<string, Agent> = Record<st
   upstreams?: Record<string, UpstreamOptions>;
   /** Files of PTC-Lisp functions that programs can call. */
   preludes?: PreludeSpec[];
+  /** The folder that promoted skills are written to and loaded from. */
+  skills?: string;
+  corpus?: CorpusOptions;
   models?: Record<string, ModelSpec>;
   defaultModel?: string;
   /** A folder, or a Redis URL. */
@@ -36,6 +40,8 @@ export const RUNTIME_OPTIONS = [
   "agents",
   "upstreams",
   "preludes",
+  "skills",
+  "corpus",
   "models",
   "defaultModel",
   "store",

@@ -2,6 +2,16 @@ import { didYouMean } from "../data/suggest.ts";
 import type { Host } from "../missions/frame.ts";
 import type { PreludeSpec } from "../preludes/prelude.ts";
 import { loadPreludes } from "../preludes/store.ts";
+import { skillFiles } from "../skills/folder.ts";
+import type { RuntimeOptions } from "./options.ts";
+
+/** Those that the options list, and then the skills that have been promoted. */
+export async function preludesOf({
+  preludes = [],
+  skills,
+}: Pick<RuntimeOptions, "preludes" | "skills">): Promise<PreludeSpec[]> {
+  return Array.isArray(preludes) ? [...preludes, ...(await skillFiles(skills))] : preludes;
+}
 
 /** Checks these preludes and makes them the ones that new missions begin with. On a fault, nothing changes. */
 export async function usePreludes(host: Host, specs: readonly PreludeSpec[] | undefined): Promise<void> {

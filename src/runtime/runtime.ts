@@ -19,6 +19,7 @@ import type { Worker, WorkerOptions } from "../queues/worker.ts";
 import type { AsData } from "../signatures/schema.ts";
 import type { Supervisor, TreeNode } from "../supervisors/supervisor.ts";
 import { Chat, type ChatOptions } from "./chat.ts";
+import { CorpusDesk } from "./corpus-desk.ts";
 import { type Started, startHost } from "./host.ts";
 import { LedgerDesk } from "./ledger-desk.ts";
 import { MissionDesk } from "./mission-desk.ts";
@@ -34,7 +35,7 @@ import {
 import { RuntimePlanDesk } from "./plan-desk.ts";
 import { type BatchOptions, RuntimeQueueDesk, type SubmitOptions } from "./queue-desk.ts";
 import { Session, type SessionOptions } from "./session.ts";
-import { SkillDesk } from "./skill-desk.ts";
+import { RuntimeSkillDesk } from "./skill-desk.ts";
 import { RuntimeVoteDesk } from "./vote-desk.ts";
 
 type Chosen<Agents, Which> = Which extends keyof Agents ? Agents[Which] : Which;
@@ -50,7 +51,8 @@ export class Runtime<Agents extends Record<string, Agent> = Record<string, Agent
   readonly votes: RuntimeVoteDesk;
   readonly ledger: LedgerDesk;
   readonly missions: MissionDesk;
-  readonly skills: SkillDesk;
+  readonly corpus: CorpusDesk;
+  readonly skills: RuntimeSkillDesk;
   readonly cluster: ClusterDesk;
   /** For the package's own commands and servers. It is not part of the public contract. */
   readonly host: Host;
@@ -63,7 +65,8 @@ export class Runtime<Agents extends Record<string, Agent> = Record<string, Agent
     this.votes = new RuntimeVoteDesk(this.host);
     this.ledger = new LedgerDesk(this.host.database);
     this.missions = new MissionDesk(this.host.database);
-    this.skills = new SkillDesk(this.host.database);
+    this.corpus = new CorpusDesk(this.host, options.corpus);
+    this.skills = new RuntimeSkillDesk(this.host, options);
     this.cluster = new ClusterDesk(this.host.database);
     this.queue = new RuntimeQueueDesk(this.host, this.root, options.store ?? DEFAULT_STORE);
   }

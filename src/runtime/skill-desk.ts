@@ -4,9 +4,9 @@ import type { Host } from "../missions/frame.ts";
 import type { BenchOptions } from "../skills/bench.ts";
 import { DEFAULT_SKILLS } from "../skills/folder.ts";
 import type { Mined, MineOptions } from "../skills/mine.ts";
-import type { RuntimeOptions } from "./options.ts";
 import { type Evidence, SKILL_STATES, type Skill, SkillError, type SkillState, skills } from "../skills/skill.ts";
 import { checkFilter, type Filter } from "./ledger-desk.ts";
+import type { RuntimeOptions } from "./options.ts";
 
 /** Reviewing skills and their evidence, which needs no tools. */
 export class SkillDesk {
@@ -84,7 +84,12 @@ export class RuntimeSkillDesk extends SkillDesk {
   private publish(id: string, change: (lifecycle: Lifecycle, skill: Skill) => Skill): Promise<Skill> {
     const published = this.latest.then(async () => {
       const [lifecycle, before] = await Promise.all([import("../skills/lifecycle.ts"), this.load(id)]);
-      return lifecycle.publish(this.host, this.options.skills ?? DEFAULT_SKILLS, before, change(lifecycle, before.value));
+      return lifecycle.publish(
+        this.host,
+        this.options.skills ?? DEFAULT_SKILLS,
+        before,
+        change(lifecycle, before.value),
+      );
     });
     this.latest = published.catch(() => {});
     return published;

@@ -35,9 +35,15 @@ export class MissionData {
   private readonly values: Set<string>;
   private readonly vocabulary: ReadonlySet<string>;
 
-  constructor(record: MissionRecord, journal: Journal, hostSecrets: readonly string[], vocabulary: ReadonlySet<string>) {
+  constructor(
+    record: MissionRecord,
+    journal: Journal,
+    hostSecrets: readonly string[],
+    vocabulary: ReadonlySet<string>,
+  ) {
     const { job } = journal;
-    const earlier = "agent" in job ? job.chat?.messages.filter(({ role }) => role === "user").map(({ content }) => content) : [];
+    const earlier =
+      "agent" in job ? job.chat?.messages.filter(({ role }) => role === "user").map(({ content }) => content) : [];
     const said = "agent" in job && job.chat ? [job.chat.message, ...(earlier ?? [])] : [];
     const results = journal.entries.flatMap((entry) =>
       entry.type === "call" && entry.kind === "tool" && "value" in entry.reply ? [entry.reply.value] : [],
@@ -54,7 +60,8 @@ export class MissionData {
     const leaves = definitions.flatMap((definition) => partsOf(definition).rest.flatMap(leavesOf));
     const words = [...definitions.map(({ name }) => name), ...leaves.map(formSource)];
     if (words.some((word) => this.secrets.holds(word))) return "It holds a secret.";
-    if (leaves.some((leaf) => this.isCopied(leaf))) return "It holds a value from its mission's data, and should take that as an argument.";
+    if (leaves.some((leaf) => this.isCopied(leaf)))
+      return "It holds a value from its mission's data, and should take that as an argument.";
     return undefined;
   }
 

@@ -23,7 +23,9 @@ function publicNameIn(source: string): string {
   try {
     const open = outlineOf(header + source).definitions.filter(({ visibility }) => visibility !== "private");
     if (open.length === 1) return open[0].name;
-    throw new SkillError(`A skill has one public function, and this has ${open.length}. Define its helpers with defn-.`);
+    throw new SkillError(
+      `A skill has one public function, and this has ${open.length}. Define its helpers with defn-.`,
+    );
   } catch (error) {
     if (!(error instanceof SourceError)) throw error;
     throw new SkillError(`At line ${positionOf(source, error.offset - header.length).line}: ${error.message}`);
@@ -49,10 +51,12 @@ export function promoted(host: Host, skill: Skill, by: unknown): Skill {
   };
   const again = `Run: onceover skills bench ${id} CORPUS`;
   const current = releaseInForce(skill);
-  if (current?.source === source && !current.deprecated) refuse(`This source is already in force, as version ${current.version}.`);
+  if (current?.source === source && !current.deprecated)
+    refuse(`This source is already in force, as version ${current.version}.`);
   if (!evidence) return refuse(`It has no evidence. ${again}`);
   if (evidence.sourceHash !== digest(source)) refuse(`Its source was edited after its benchmark. ${again}`);
-  if (!sameData(evidence.preludes, host.grants.library?.versions ?? {})) refuse(`The preludes have changed since its benchmark. ${again}`);
+  if (!sameData(evidence.preludes, host.grants.library?.versions ?? {}))
+    refuse(`The preludes have changed since its benchmark. ${again}`);
   if (evidence.objections.length > 0) refuse(`Its benchmark is against it. ${evidence.objections.join(" ")}`);
   const release: Release = { version: releases.length + 1, by: name, at: Date.now(), source, evidence, origins };
   return { ...skill, state: "promoted", releases: [...releases, release] };
@@ -103,8 +107,11 @@ export async function publish(host: Host, folder: string, before: Loaded<Skill>,
   const [namespace, text, file] = [namespaceOf(next), textInForce(next), skillFile(folder, next.name)];
   if (text === textInForce(before.value)) return (await save(host, before, next)).value;
   await refuseForeignFile(file, before.value);
-  const listing = [...host.grants.callables].find(([, one]) => one.kind === "agent" && one.preludes?.includes(namespace));
-  if (text === undefined && listing) throw new SkillError(`The agent ${listing[0]} lists ${namespace} among its preludes.`);
+  const listing = [...host.grants.callables].find(
+    ([, one]) => one.kind === "agent" && one.preludes?.includes(namespace),
+  );
+  if (text === undefined && listing)
+    throw new SkillError(`The agent ${listing[0]} lists ${namespace} among its preludes.`);
   const library = await libraryWith(host, namespace, text);
   // The record goes first: a file must never be in force without the promotion that allows it.
   const saved = await save(host, before, next);

@@ -54,7 +54,9 @@ function programsIn(journal: Journal): Program[] {
 /** The docstring that came with each proposal, by the name proposed. */
 function proposalsIn({ inForce }: Journal): Map<string, string | undefined> {
   const calls = inForce.flatMap((entry) => (entry.type === "call" && entry.kind === "propose-skill" ? entry : []));
-  return new Map(calls.map(({ name, args }) => [name, isDataMap(args) && typeof args.doc === "string" ? args.doc : undefined]));
+  return new Map(
+    calls.map(({ name, args }) => [name, isDataMap(args) && typeof args.doc === "string" ? args.doc : undefined]),
+  );
 }
 
 class Mine {
@@ -96,7 +98,8 @@ class Mine {
       const doc = [proposals.get(helper.name), partsOf(helper).doc].find((text) => text && data.allows(text));
       if (!find.obstacle && (!find.source || (doc && !find.source.hasDoc)))
         find.source = { name, text: sourceOf(helper, doc), hasDoc: doc !== undefined };
-      for (const other of helpers) if (helper.needs.some(({ form }) => form === other.form)) findOf(other).users.add(find);
+      for (const other of helpers)
+        if (helper.needs.some(({ form }) => form === other.form)) findOf(other).users.add(find);
     }
   }
 }
@@ -104,17 +107,36 @@ class Mine {
 /** One that only ever served another is part of that one's skill. */
 function isWorthwhile(find: Find, minMissions: number): boolean {
   if (find.origins.some(({ proposed }) => proposed)) return true;
-  const isAlwaysWithin = (user: Find): boolean => !user.obstacle && !user.users.has(find) && user.origins.length >= find.origins.length;
+  const isAlwaysWithin = (user: Find): boolean =>
+    !user.obstacle && !user.users.has(find) && user.origins.length >= find.origins.length;
   return find.origins.length >= minMissions && ![...find.users].some(isAlwaysWithin);
 }
 
 function skillFrom(id: string, { shape, tenant, source, origins }: Find, known: Skill | undefined): Skill {
   const { name, text } = source as NonNullable<Find["source"]>;
   const now = Date.now();
-  const fresh = { id, order: nextOrder(), name, tenant, shape: shape as string, source: text, sourceHash: digest(text) };
-  const skill = known ?? { ...fresh, state: "proposed" as const, releases: [], missions: 0, origins: [], createdAt: now };
+  const fresh = {
+    id,
+    order: nextOrder(),
+    name,
+    tenant,
+    shape: shape as string,
+    source: text,
+    sourceHash: digest(text),
+  };
+  const skill = known ?? {
+    ...fresh,
+    state: "proposed" as const,
+    releases: [],
+    missions: 0,
+    origins: [],
+    createdAt: now,
+  };
   // Pruning forgets missions, and must not make a skill forget where it came from.
-  const seen = origins.length >= skill.missions && { missions: origins.length, origins: origins.slice(0, KEPT_ORIGINS) };
+  const seen = origins.length >= skill.missions && {
+    missions: origins.length,
+    origins: origins.slice(0, KEPT_ORIGINS),
+  };
   return { ...skill, ...seen, updatedAt: now };
 }
 
@@ -122,7 +144,8 @@ function skillFrom(id: string, { shape, tenant, source, origins }: Find, known: 
 export async function mine(host: Host, options: MineOptions): Promise<Mined> {
   refuseUnknownOptions("Mining", options, ["tenant", "acrossTenants", "minMissions"]);
   const { tenant, acrossTenants, minMissions = DEFAULT_MIN_MISSIONS } = options;
-  if (!Number.isInteger(minMissions) || minMissions < 1) throw new TypeError("minMissions must be a whole number, at least 1.");
+  if (!Number.isInteger(minMissions) || minMissions < 1)
+    throw new TypeError("minMissions must be a whole number, at least 1.");
   if (tenant !== undefined && acrossTenants) throw new TypeError("Mine either one tenant or across them all.");
   const { database } = host;
   const found = new Mine(host);
@@ -145,7 +168,8 @@ export async function mine(host: Host, options: MineOptions): Promise<Mined> {
   for (const [id, find] of found.finds) {
     if (!isWorthwhile(find, minMissions)) continue;
     if (find.obstacle) mined.skipped.push({ name: find.origins[0].name, reason: find.obstacle });
-    const saved = !find.obstacle && (await database.update(skills, id, (current) => skillFrom(id, find, current?.value)));
+    const saved =
+      !find.obstacle && (await database.update(skills, id, (current) => skillFrom(id, find, current?.value)));
     if (saved) mined.skills.push(saved.value);
   }
   return mined;

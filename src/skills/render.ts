@@ -1,4 +1,17 @@
-import { type CollectionForm, CORE, type Form, formSource, headName, isSymbol, isText, list, literal, pairs, quoted, symbol } from "../lisp/forms.ts";
+import {
+  CORE,
+  type CollectionForm,
+  type Form,
+  formSource,
+  headName,
+  isSymbol,
+  isText,
+  list,
+  literal,
+  pairs,
+  quoted,
+  symbol,
+} from "../lisp/forms.ts";
 import type { Definition, Helper } from "./helpers.ts";
 
 const WIDTH = 100;
@@ -12,7 +25,9 @@ function flat(form: Form): string {
   const [head, first, second] = form.items;
   if (isSymbol(head, `${CORE}fn`) && form.items.length === 3) {
     // `#(…)` takes as many arguments as its body names.
-    return `#${flat(second)}`.replace(/"(?:[^"\\]|\\.)*"|%1(?![\w-])/gs, (text) => (text === "%1" && "items" in first && first.items.length === 1 ? "%" : text));
+    return `#${flat(second)}`.replace(/"(?:[^"\\]|\\.)*"|%1(?![\w-])/gs, (text) =>
+      text === "%1" && "items" in first && first.items.length === 1 ? "%" : text,
+    );
   }
   if (isSymbol(head, `${CORE}re-pattern`) && isText(first)) return `#"${quoted(first)}"`;
   const empty = formSource({ ...form, items: [] });
@@ -27,7 +42,12 @@ function inPairs(items: Form[], column: number): string[] {
 /** The form as it would be typed, beginning at `column`. */
 function laidOut(form: Form, column: number, isPaired = form.kind === "map"): string {
   const line = flat(form);
-  if (!("items" in form) || (column + line.length <= WIDTH && !/^defn/.test(headName(form) ?? "")) || line.startsWith('#"')) return line;
+  if (
+    !("items" in form) ||
+    (column + line.length <= WIDTH && !/^defn/.test(headName(form) ?? "")) ||
+    line.startsWith('#"')
+  )
+    return line;
   const stacked = (lines: string[], at: number): string => lines.join(`\n${" ".repeat(at)}`);
   const each = (forms: Form[], at: number): string[] => forms.map((item) => laidOut(item, at));
   const [head, first, ...rest] = form.items;
@@ -35,7 +55,9 @@ function laidOut(form: Form, column: number, isPaired = form.kind === "map"): st
   if (name === undefined || !first) {
     const empty = formSource({ ...form, items: [] });
     const at = column + empty.length - 1;
-    return empty.slice(0, -1) + stacked(isPaired ? inPairs(form.items, at) : each(form.items, at), at) + empty.slice(-1);
+    return (
+      empty.slice(0, -1) + stacked(isPaired ? inPairs(form.items, at) : each(form.items, at), at) + empty.slice(-1)
+    );
   }
   const at = column + flat(head).length + 2;
   if (name === "cond") return `(${stacked([name, ...inPairs(form.items.slice(1), column + 2)], column + 2)})`;
@@ -65,4 +87,6 @@ function definitionText(definition: Definition, isPublic: boolean, doc: string |
 
 /** A helper as a skill's source. Comments are dropped, since they may quote anything. */
 export const sourceOf = (helper: Helper, doc: string | undefined): string =>
-  [...helper.needs.map((need) => definitionText(need, false, undefined)), definitionText(helper, true, doc)].join("\n\n");
+  [...helper.needs.map((need) => definitionText(need, false, undefined)), definitionText(helper, true, doc)].join(
+    "\n\n",
+  );

@@ -25,9 +25,12 @@ export function spell(root: Node, global: (name: string) => string): string {
     if (node.kind === "builtin") return node.builtin.name;
     if (node.kind === "global") return global(node.name);
     if (node.kind === "fn") return `(fn ${visit(node.self)} ${visit(node.arities)})`;
-    if (node.kind === "data") throw new Unportable("It reads its mission's input, and should take that as an argument.");
+    if (node.kind === "data")
+      throw new Unportable("It reads its mission's input, and should take that as an argument.");
     if (node.kind === "def") throw new Unportable("It defines a name when it is called.");
-    return `(${Object.entries(node).flatMap(([key, item]) => (INCIDENTAL.has(key) ? [] : visit(item))).join(" ")})`;
+    return `(${Object.entries(node)
+      .flatMap(([key, item]) => (INCIDENTAL.has(key) ? [] : visit(item)))
+      .join(" ")})`;
   };
   return visit(root);
 }

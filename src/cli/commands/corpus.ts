@@ -21,11 +21,17 @@ function rate(text: string): number {
   return value;
 }
 
-async function add(command: Command, [first, second]: (string | undefined)[], { json, all, ...filter }: CorpusFilter & Json & { all?: boolean }) {
+async function add(
+  command: Command,
+  [first, second]: (string | undefined)[],
+  { json, all, ...filter }: CorpusFilter & Json & { all?: boolean },
+) {
   const [mission, folder] = second === undefined ? [undefined, first as string] : [first, second];
   if (mission === undefined && !all && Object.keys(filter).length === 0)
     throw new Error("Name a mission and a folder, or give a folder with --all or a filter.");
-  const { added, refused } = await withRuntime(command, (runtime) => runtime.corpus.add(folder, { ...filter, mission }));
+  const { added, refused } = await withRuntime(command, (runtime) =>
+    runtime.corpus.add(folder, { ...filter, mission }),
+  );
   if (json) emitJson({ added, refused });
   else for (const { file } of added) emit(printable(file));
   for (const one of json ? [] : refused) tell(`${one.mission} was not added. ${one.reason}`);

@@ -6,6 +6,7 @@ import { toJson } from "../../data/json.ts";
 import { addressOf, type Entry } from "../../ledger/journal.ts";
 import type { MissionState } from "../../ledger/missions.ts";
 import { MISSION_STATES, MissionDesk, type MissionDetail, type MissionSummary } from "../../runtime/mission-desk.ts";
+import { defineFork } from "../fork.ts";
 import { addListFlags, brief, type ListFlags, operator, printFields, printList, withDatabase } from "../store.ts";
 import { emit, emitJson, printableLines, tell, timeText } from "../terminal.ts";
 
@@ -113,6 +114,8 @@ export default function define(command: Command): void {
       (json ? emitJson : printMission)(concealed(mission));
     }),
   );
+
+  defineFork(about("fork", "run a mission on from before one of its turns, as a dry run"), lineFor);
 
   about("cancel", "end a mission for good, and reject the plan that it waits on")
     .option("--by <name>", "who is cancelling it (default: your user name)")

@@ -29,15 +29,25 @@ async function find(desk: SkillDesk, wanted: string): Promise<Skill> {
 
 export default function define(command: Command): void {
   const about = (name: string, description: string): Command =>
-    command.command(name).description(description).argument("<skill>", "a skill's id or name").option("--json", "print JSON");
+    command
+      .command(name)
+      .description(description)
+      .argument("<skill>", "a skill's id or name")
+      .option("--json", "print JSON");
 
   /** Makes a change, and says what is then in force. */
-  const change = async (wanted: string, { json }: Flags, make: (desk: RuntimeSkillDesk, id: string) => Promise<Skill>) => {
+  const change = async (
+    wanted: string,
+    { json }: Flags,
+    make: (desk: RuntimeSkillDesk, id: string) => Promise<Skill>,
+  ) => {
     const config = await loadConfig(command);
     try {
       const skill = await withRuntime(config, async ({ skills }) => make(skills, (await find(skills, wanted)).id));
       const release = releaseInForce(skill);
-      const where = release ? `version ${release.version} is in ${skillFile(config.skills as string, skill.name)}` : "no version is in force";
+      const where = release
+        ? `version ${release.version} is in ${skillFile(config.skills as string, skill.name)}`
+        : "no version is in force";
       if (json) emitJson(skill);
       else emit(printableLines(`${skill.name} is ${skill.state}: ${where}`));
     } catch (error) {
@@ -65,8 +75,11 @@ export default function define(command: Command): void {
       }),
     );
 
-  addListFlags(command.command("list").description("list skills"), SKILL_STATES).action((flags: ListFlags<SkillState>) =>
-    withDatabase(command, (database) => printList(flags, (filter) => new SkillDesk(database).list(filter), SKILL_COLUMNS)),
+  addListFlags(command.command("list").description("list skills"), SKILL_STATES).action(
+    (flags: ListFlags<SkillState>) =>
+      withDatabase(command, (database) =>
+        printList(flags, (filter) => new SkillDesk(database).list(filter), SKILL_COLUMNS),
+      ),
   );
 
   about("show", "show a skill's source, where it came from, and its evidence")
@@ -90,18 +103,21 @@ export default function define(command: Command): void {
     .argument("<corpus>", "a folder of recordings")
     .option("--model <alias>", "also have this model run the corpus, with the skill and without")
     .option("--runs <number>", "of each mission (default: 1)", positiveInteger)
-    .action((wanted: string, corpus: string, { json, ...options }: Omit<BenchOptions, "corpus"> & Flags, bench: Command) =>
-      withRuntime(bench, async ({ skills }) => {
-        const evidence = await skills.bench((await find(skills, wanted)).id, { ...options, corpus });
-        if (json) emitJson(evidence);
-        else emit(printableLines(evidenceText(evidence)));
-        if (evidence.objections.length > 0) process.exitCode = REFUSED_EXIT;
-      }),
+    .action(
+      (wanted: string, corpus: string, { json, ...options }: Omit<BenchOptions, "corpus"> & Flags, bench: Command) =>
+        withRuntime(bench, async ({ skills }) => {
+          const evidence = await skills.bench((await find(skills, wanted)).id, { ...options, corpus });
+          if (json) emitJson(evidence);
+          else emit(printableLines(evidenceText(evidence)));
+          if (evidence.objections.length > 0) process.exitCode = REFUSED_EXIT;
+        }),
     );
 
   about("promote", "write a skill as a prelude, which new missions are offered")
     .requiredOption("--by <name>", "the person who has reviewed it")
-    .action((wanted: string, flags: Flags) => change(wanted, flags, (desk, id) => desk.promote(id, { by: flags.by as string })));
+    .action((wanted: string, flags: Flags) =>
+      change(wanted, flags, (desk, id) => desk.promote(id, { by: flags.by as string })),
+    );
 
   about("deprecate", "take a skill out of prompts; programs that call it still run")
     .option("--by <name>", "who is deprecating it (default: your user name)")
@@ -112,5 +128,7 @@ export default function define(command: Command): void {
 
   about("rollback", "put the version before in force, or none")
     .option("--by <name>", "who is rolling it back (default: your user name)")
-    .action((wanted: string, flags: Flags) => change(wanted, flags, (desk, id) => desk.rollback(id, { by: operator(flags.by) })));
+    .action((wanted: string, flags: Flags) =>
+      change(wanted, flags, (desk, id) => desk.rollback(id, { by: operator(flags.by) })),
+    );
 }

@@ -2,7 +2,7 @@ import { type CollectionForm, call, type Form, headName, list, literal, symbol }
 import type { Context } from "./context.ts";
 import { canonicalName } from "./names.ts";
 
-const TAKES_A_NAME = /^(?:clojure\.repl\/)?(doc|dir|source|ns-publics|ns-name|meta)$/;
+const TAKES_A_NAME = /^(?:clojure\.repl\/)?(doc|dir|source|ns-publics|ns-name|meta|propose-skill)$/;
 
 /** A call whose head is evaluated as a value, so that it is not rewritten again. */
 const applied = (name: string, at: number, ...args: Form[]): Form =>

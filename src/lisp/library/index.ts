@@ -5,6 +5,7 @@ import { control } from "./control.ts";
 import { discovery } from "./discovery.ts";
 import { internal } from "./internal.ts";
 import { scalarFamilies } from "./scalars.ts";
+import { skills } from "./skills.ts";
 import { upstreams } from "./upstreams.ts";
 
 /** Every family of functions, by the heading it has in the reference. */
@@ -15,6 +16,7 @@ export const families: Readonly<Record<string, readonly Builtin[]>> = {
   Agents: agents,
   Upstreams: upstreams,
   Discovery: discovery,
+  Skills: skills,
 };
 
 export const builtins: ReadonlyMap<string, Builtin> = new Map(

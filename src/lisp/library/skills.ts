@@ -8,7 +8,11 @@ import type { Result, Value } from "../values/types.ts";
 function propose(name: Value, doc: Value = null): Result {
   if (doc !== null && typeof doc !== "string") return wrongType("a docstring", doc);
   if (typeof name !== "string" || !machine.running.definitions?.(name).length)
-    return raise("IllegalArgumentException", "propose-skill takes the name of one of the program's own functions.", "Define it with defn first.");
+    return raise(
+      "IllegalArgumentException",
+      "propose-skill takes the name of one of the program's own functions.",
+      "Define it with defn first.",
+    );
   return ask("propose-skill", name, { doc });
 }
 
