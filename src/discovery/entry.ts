@@ -95,7 +95,12 @@ export const namespaceOf = ({ name, kind }: Entry): string =>
 const cut = (text: string, most: number): string => (text.length > most ? `${text.slice(0, most)}…` : text);
 
 function callText({ name, usage, signature, effect, kind, keyed }: Entry, most = Infinity): string {
-  const note = [effect ?? (kind === "agent" && kind), keyed && `needs :${KEY_ARGUMENT}`].filter(Boolean).join(", ");
+  const note = [
+    effect ?? (kind === "agent" && kind),
+    keyed && `needs :${KEY_ARGUMENT} in its map, a string naming this write`,
+  ]
+    .filter(Boolean)
+    .join(", ");
   return [name, usage, signature && cut(signature, most), note && `; ${note}`].filter(Boolean).join(" ");
 }
 

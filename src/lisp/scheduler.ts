@@ -66,7 +66,9 @@ export class Scheduler {
     } else {
       const { reason, message, data } = reply.error;
       const facts = { reason: new Keyword(reason), ...(data as Record<string, Value> | undefined) };
-      this.resume(branch, { error: new Thrown("ExceptionInfo", message, { reason, data: facts }) });
+      const index = this.forks?.get(branch)?.index;
+      const hint = index === undefined ? undefined : `(In the parallel call at index ${index}.)`;
+      this.resume(branch, { error: new Thrown("ExceptionInfo", message, { reason, data: facts, hint }) });
     }
   }
 

@@ -17,8 +17,8 @@ Reply with one program in a \`\`\`clojure fence.
 - (return value) ends the task with its result. (fail "why") gives up.
 - A program that does neither shows you its value and what it printed, and you write another. Names from def and defn are kept, unless the program fails.
 - Inputs are data/name. Compute from them: you see only samples.
-- Call a tool with one map: (tool/name {:key value}). pmap makes calls in parallel.
-- Map keys are keywords. There are no macros, eval or I/O. (apropos "words") and (doc name) look functions up.`;
+- Call a tool with one map: (tool/name {:key value}). pmap makes calls in parallel. A call that fails throws, and try/catch works.
+- Map keys read as keywords; a string finds the same key. java.time and Math work. There are no macros, eval or I/O. (apropos "words") and (doc name) look functions up.`;
 
 const QUERY_CARD = `To have a model judge or write text: (llm-query {:prompt "Is {{text}} urgent?" :text t :signature "{urgent :bool}"}). Without :signature it gives a string.`;
 

@@ -10,7 +10,7 @@ const SUMMARISED_TOOLS = 12;
 const SAMPLES = 3;
 
 const HEADING =
-  "These writes have already been made. The same call again gives its recorded result; other arguments make another write.";
+  "These writes have already been made. Repeating a call of a failed program gives its recorded result; other arguments make another write.";
 
 const argumentsOf = ({ args, identity, key }: Row): Data =>
   identity === "key" ? { ...(args as DataMap), [KEY_ARGUMENT]: key ?? null } : args;

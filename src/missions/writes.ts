@@ -27,7 +27,7 @@ export interface Answered {
 
 /** A write ruled not done is sent again, but not for ever. */
 const MOST_SENDINGS = 5;
-const NEW_KEY = "To really do it again, add a new :idempotency-key.";
+const NEW_KEY = "To do it twice, keep the first call as it is and give the second a new :idempotency-key.";
 
 export const keyConflict = ({ name, key }: Write, data?: Data): Reply =>
   refusal(
@@ -228,7 +228,8 @@ export class Writes {
       const twin = this.known.get(id)?.value;
       if (twin?.state !== "done" || twin.argsDigest !== write.argsDigest) continue;
       if (write.key !== undefined && (!this.isOrphaned(twin, journal) || rehearsed?.has(id))) continue;
-      const advice = `To be given its result, call it ${twin.key === undefined ? "with no key" : `with :idempotency-key ${JSON.stringify(twin.key)}`}.`;
+      const asBefore = twin.key === undefined ? "with no key" : `with :idempotency-key ${JSON.stringify(twin.key)}`;
+      const advice = `Call it ${asBefore} to be given its result. After that, in the same program, a new key makes a second write.`;
       return { reply: repeatedWrite(write, { result: twin.result ?? null }, advice) };
     }
     return undefined;
