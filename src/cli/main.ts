@@ -21,6 +21,7 @@ const COMMANDS: Record<string, [summary: string, load: Definition]> = {
   missions: ["list, show, fork, cancel and prune missions", () => import("./commands/missions.ts")],
   corpus: ["record missions, replay them, and compare models on them", () => import("./commands/corpus.ts")],
   skills: ["mine, benchmark and promote the helpers that missions keep writing", () => import("./commands/skills.ts")],
+  console: ["review plans, doubts and missions in a browser", () => import("./commands/console.ts")],
   doctor: ["check the config, the store and the models' keys", () => import("./commands/doctor.ts")],
 };
 

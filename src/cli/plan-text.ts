@@ -1,4 +1,5 @@
 import { type Data, isDataMap } from "../data/data.ts";
+import { type Difference, differences } from "../data/differences.ts";
 import { toJson } from "../data/json.ts";
 import type { PlanChanges, PlanSummary } from "../ledger/outcome.ts";
 import type { Plan } from "../plans/plan.ts";
@@ -74,30 +75,15 @@ function writeLines({ writes, programs }: PlanSummary, detail: Detail): string[]
   });
 }
 
-/** The places in which two answers differ, so that one changed field of a large record is plain to see. */
-function differences(before: Data, after: Data, path: string, detail: Detail): string[] {
-  const areMaps = isDataMap(before) && isDataMap(after);
-  if (!areMaps && !(Array.isArray(before) && Array.isArray(after) && before.length === after.length))
-    return toJson(before) === toJson(after)
-      ? []
-      : [
-          `        ${path && `${shortened(path, detail)}: `}${valueText(before, detail)} -> ${valueText(after, detail)}`,
-        ];
-  const [was, is] = [before, after].map((side) => new Map(Object.entries(side as object)));
-  return [...new Set([...was.keys(), ...is.keys()])].flatMap((key) =>
-    differences(
-      was.get(key) ?? null,
-      is.get(key) ?? null,
-      areMaps ? `${path && `${path}.`}${key}` : `${path}[${key}]`,
-      detail,
-    ),
-  );
-}
+const differenceLine = ({ path, before, after }: Difference, detail: Detail): string =>
+  `        ${path && `${shortened(path, detail)}: `}${valueText(before, detail)} -> ${valueText(after, detail)}`;
 
 function changeLines({ reads, added, removed }: PlanChanges, detail: Detail): string[] {
   const readLines = firstOf(reads, SHOWN_READS, "read", detail, (read) => [
     ...callLines("~", read, detail),
-    ...firstOf(differences(read.before, read.after, "", detail), SHOWN_READS, "difference", detail, (line) => [line]),
+    ...firstOf(differences(read.before, read.after), SHOWN_READS, "difference", detail, (one) => [
+      differenceLine(one, detail),
+    ]),
   ]);
   const writes = [
     ...removed.flatMap((write) => callLines("-", write, detail)),

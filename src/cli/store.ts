@@ -31,13 +31,17 @@ export async function usingDatabase<T>(location: string, use: (database: Databas
 }
 
 /** With `--store` the config is not loaded, so an operator needs none of its tools or keys. */
-export async function withDatabase(command: Command, use: (database: Database) => Promise<void>): Promise<void> {
-  exitWhenDone();
+export async function storeOf(command: Command): Promise<string> {
   const { store } = command.optsWithGlobals<{ store?: string }>();
   // A mistyped folder must not pass for a ledger with no doubts in it.
   if (store !== undefined && !isRedisUrl(store) && !existsSync(join(storeOpener(store).location, LEDGER_FILE)))
     throw new Error(`There is no ledger in ${store}.`);
-  await usingDatabase(store ?? ((await loadConfig(command)).store as string), use).catch((error) => {
+  return store ?? ((await loadConfig(command)).store as string);
+}
+
+export async function withDatabase(command: Command, use: (database: Database) => Promise<void>): Promise<void> {
+  exitWhenDone();
+  await usingDatabase(await storeOf(command), use).catch((error) => {
     if (!(error instanceof StoreError)) throw error;
     tell(`error: ${error.message}`);
     process.exitCode = EXIT_CODES["runtime-failure"];

@@ -8,6 +8,7 @@ import { Supervisor } from "../supervisors/supervisor.ts";
 import { ROOT_POLICY } from "./host.ts";
 import { LedgerDesk } from "./ledger-desk.ts";
 import { MissionDesk } from "./mission-desk.ts";
+import { OverviewDesk } from "./overview-desk.ts";
 import { PlanDesk } from "./plan-desk.ts";
 import { QueueDesk } from "./queue-desk.ts";
 import { SkillDesk } from "./skill-desk.ts";
@@ -26,6 +27,7 @@ export class Client extends QueueDesk {
   readonly missions: MissionDesk;
   readonly skills: SkillDesk;
   readonly cluster: ClusterDesk;
+  readonly overview: OverviewDesk;
   private readonly root: Supervisor;
 
   constructor(location: string) {
@@ -38,6 +40,7 @@ export class Client extends QueueDesk {
     this.missions = new MissionDesk(database);
     this.skills = new SkillDesk(database);
     this.cluster = new ClusterDesk(database);
+    this.overview = new OverviewDesk(database);
     this.root = new Supervisor("root", ROOT_POLICY, [[ledger, "permanent"]]);
     startRoot(this.root);
   }

@@ -1,0 +1,82 @@
+import { Hono } from "hono";
+import { z } from "zod";
+import { missionKey } from "../../ledger/missions.ts";
+import type { Client } from "../../runtime/client.ts";
+import { type Evidence, SKILL_STATES, type Skill } from "../../skills/skill.ts";
+import { inboxPage } from "../lookup.ts";
+import { presenterFor } from "../payloads.ts";
+import { type Clipper, sample } from "../presenter.ts";
+import { answer, queryOf, refuse, text } from "../request.ts";
+import type { InboxItem, SkillView } from "../views.ts";
+
+const SOURCE_CHARACTERS = 20_000;
+
+function standingOf({ evidence, sourceHash }: Skill): string {
+  if (evidence?.sourceHash !== sourceHash) return "untested";
+  return evidence.objections.length > 0 ? "objections" : "supported";
+}
+
+const inboxItem = (skill: Skill): InboxItem => ({
+  id: skill.id,
+  title: skill.name,
+  mission: `written in ${skill.missions} mission${skill.missions === 1 ? "" : "s"}`,
+  tenant: skill.tenant,
+  flag: standingOf(skill),
+  at: skill.updatedAt,
+});
+
+/** Why a recording diverged is left to the command line: it quotes that mission's data, whose secrets are unknown here. */
+function evidenceOf(evidence: Evidence, { sourceHash }: Skill): SkillView["evidence"] {
+  const { at, recordings, exercised, model, objections } = evidence;
+  const diverged = sample(evidence.diverged, ({ mission }) => mission);
+  return { at, recordings, exercised, model, objections, diverged, outdated: evidence.sourceHash !== sourceHash };
+}
+
+/** A helper may have a secret of a mission that wrote it as a literal. */
+async function concealedSource(client: Client, { source, origins }: Skill, clipper: Clipper): Promise<string> {
+  let concealed = source;
+  for (const origin of origins) {
+    const mission = await client.missions.get(origin.mission, origin);
+    if (mission) concealed = presenterFor(clipper, mission).concealed(concealed) as string;
+  }
+  return concealed;
+}
+
+async function skillView(client: Client, skill: Skill, clipper: Clipper): Promise<SkillView> {
+  const { id, name, tenant, state, missions } = skill;
+  return {
+    id,
+    name,
+    tenant,
+    state,
+    missions,
+    source: clipper.clip(await concealedSource(client, skill, clipper), SOURCE_CHARACTERS),
+    origins: skill.origins.map((origin) => ({
+      id: missionKey(origin.mission, origin.tenant),
+      mission: origin.mission,
+      name: origin.name,
+      proposed: origin.proposed === true,
+    })),
+    evidence: skill.evidence && evidenceOf(skill.evidence, skill),
+    releases: skill.releases.map(({ version, by, at, deprecated, rolledBack }) => ({
+      version,
+      by,
+      at,
+      state: rolledBack ? "rolled-back" : deprecated ? "deprecated" : "promoted",
+    })),
+    commands: { bench: `onceover skills bench ${id}`, promote: `onceover skills promote ${id}` },
+  };
+}
+
+export const skillRoutes = (client: Client): Hono =>
+  new Hono()
+    .get("/", async (context) => {
+      const filter = queryOf(context, { state: z.enum(SKILL_STATES).default("proposed"), after: text });
+      return context.json(await inboxPage((paging) => client.skills.list({ ...filter, ...paging }), inboxItem));
+    })
+    .get("/:id", (context) =>
+      answer(context, async (clipper) => {
+        const skill = await client.skills.get(context.req.param("id"));
+        return skillView(client, skill ?? refuse(404, "There is no such skill."), clipper);
+      }),
+    );
