@@ -5,7 +5,7 @@ import { REDACTED, redact } from "./redact.ts";
 const SHORTEST_SECRET = 3;
 
 /** Gathers the scalars of `value` that `hidden`, its redacted copy, has lost. */
-function gather(value: Data, hidden: Data | undefined, found: Set<string>): void {
+export function gather(value: Data, hidden: Data | undefined, found: Set<string>): void {
   if (typeof value === "object" && value !== null) {
     const kept = typeof hidden === "object" ? (hidden as DataMap) : undefined;
     for (const [key, item] of Object.entries(value)) gather(item, kept?.[key], found);
@@ -15,7 +15,7 @@ function gather(value: Data, hidden: Data | undefined, found: Set<string>): void
 }
 
 /** Looks words up by how they begin, so that the cost does not grow with their number. The longest match is hidden. */
-function scrubber(words: ReadonlySet<string>): (text: string) => string {
+export function scrubber(words: ReadonlySet<string>): (text: string) => string {
   const lengths = new Map<string, Set<number>>();
   for (const word of [...words].filter(({ length }) => length >= SHORTEST_SECRET).sort((a, b) => b.length - a.length)) {
     const start = word.slice(0, SHORTEST_SECRET);

@@ -1,5 +1,6 @@
 import { digest } from "../data/canonical.ts";
 import type { Data, DataMap } from "../data/data.ts";
+import type { StoredTrace } from "../telemetry/api.ts";
 import type { Collection, Database, Transaction } from "./database.ts";
 import { announce } from "./events.ts";
 import type { Entry } from "./journal.ts";
@@ -35,6 +36,8 @@ export interface MissionRecord {
   /** Hashes of the signatures and preludes that it uses. A worker that differs leaves it queued. */
   fingerprint?: Record<string, string> | undefined;
   queue?: Queueing | undefined;
+  /** Where in a trace it was asked for. */
+  trace?: StoredTrace | undefined;
   /** Its latest plan. */
   plan?: string | undefined;
   createdAt: number;

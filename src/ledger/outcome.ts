@@ -37,6 +37,8 @@ export interface PlannedWrite {
   args: Data;
   /** The `:idempotency-key` that it carried. */
   key?: string | undefined;
+  /** What it is identical to, in a plan that a calling model made in code mode. */
+  repeats?: string | undefined;
   /** Which of the plan's programs asked for it, and where. Line 0 is a function from an earlier turn. */
   program: number;
   line: number;

@@ -15,6 +15,7 @@ import {
 } from "../ledger/missions.ts";
 import { noUsage, type Outcome, Stop, subjectFailure } from "../ledger/outcome.ts";
 import { isOwned, thisMachine } from "../ledger/owner.ts";
+import { activeTrace } from "../telemetry/api.ts";
 import type { Compare, VoteSettings } from "../voting/settings.ts";
 import type { Cancellation } from "./cancellation.ts";
 import type { Limits } from "./limits.ts";
@@ -67,6 +68,7 @@ export function newMission(order: Order, secrets: string[], entries: Entry[], tr
     scope: scopeOf(order),
     options: order.options as DataMap,
     secrets,
+    trace: activeTrace(),
     state: "queued",
     epoch: 0,
     createdAt: now,

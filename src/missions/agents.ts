@@ -12,6 +12,7 @@ import type { PreludeSet } from "../preludes/prelude.ts";
 import { check } from "../signatures/contract.ts";
 import { takesFunctions } from "../signatures/functions.ts";
 import { typeText } from "../signatures/type.ts";
+import { tracedAgent } from "../telemetry/conventions.ts";
 import type { Frame, LoopEnding, Paused, Served } from "./frame.ts";
 import type { Gate } from "./gate.ts";
 import { refusal } from "./invoke.ts";
@@ -121,7 +122,7 @@ export async function callAgent(
     afterHeld: turn.afterHeld || request.afterHeld === true,
   };
   const ending = await refuseAlias(turn, call)
-    .then(() => runAgent(gate, call, frame))
+    .then(() => tracedAgent(turn.span, call.name, (span) => runAgent(gate, call, { ...frame, span })))
     .catch((error): LoopEnding => {
       turn.cancellation.throwIfCancelled();
       if (asOutcome && error instanceof Stop && error.ending.status === "provider-failure") return error.ending;

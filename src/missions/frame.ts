@@ -9,6 +9,7 @@ import type { ProgramError } from "../lisp/protocol.ts";
 import type { Aliases } from "../models/aliases.ts";
 import type { PlanPolicy } from "../plans/policies.ts";
 import type { Supervisor } from "../supervisors/supervisor.ts";
+import type { Span } from "../telemetry/span.ts";
 import type { Collector } from "../voting/poll.ts";
 import type { Cancellation } from "./cancellation.ts";
 import type { Limits } from "./limits.ts";
@@ -46,6 +47,8 @@ export interface Run {
   readonly writes: Writes | undefined;
   /** Present when the caller is listening. */
   readonly progress?: Progress | undefined;
+  /** Present when the application traces. */
+  readonly span?: Span | undefined;
 }
 
 /** Where in a mission some code is running: an agent's loop, or one of its turns. */
@@ -62,6 +65,7 @@ export interface Frame {
   readonly cancellation: Cancellation;
   /** Whatever called this loop had already been given a held write. */
   readonly afterHeld: boolean;
+  readonly span?: Span | undefined;
 }
 
 /** The gate's answer to a request, as it is journalled. */

@@ -11,6 +11,7 @@ import { programIn } from "../models/reply.ts";
 import { withoutValues } from "../signatures/conform.ts";
 import { type Contract, check } from "../signatures/contract.ts";
 import { typeText } from "../signatures/type.ts";
+import { tracedTurn } from "../telemetry/conventions.ts";
 import { askModel, replayFailure } from "./ask-model.ts";
 import { Cancellation } from "./cancellation.ts";
 import type { Frame, LoopEnding, Paused } from "./frame.ts";
@@ -49,15 +50,18 @@ async function validated(verdict: Verdict, returns: Contract | undefined, hasSec
   return { kind: "error", error: { reason: "invalid-return", message }, output: verdict.output };
 }
 
-async function inTurn<T>(loop: Frame, number: number, play: (frame: Frame) => Promise<T>): Promise<T> {
+async function inTurn<T extends LoopEnding | undefined>(
+  { journal }: Gate,
+  loop: Frame,
+  number: number,
+  play: (frame: Frame) => Promise<T>,
+): Promise<T> {
   const cancellation = new Cancellation(loop.cancellation);
+  const address = loop.address + number;
   try {
-    return await play({
-      ...loop,
-      address: loop.address + number,
-      turnsLeft: loop.turnsLeft - number + 1,
-      cancellation,
-    });
+    return await tracedTurn(loop.span, { journal, number, address }, (span) =>
+      play({ ...loop, address, turnsLeft: loop.turnsLeft - number + 1, cancellation, span }),
+    );
   } finally {
     cancellation.detach();
   }
@@ -88,7 +92,7 @@ export function runProgram(
   source: string,
   { returns, last }: { returns?: Contract; last: boolean },
 ): Promise<LoopEnding> {
-  return inTurn(loop.frame, 1, async (frame) => {
+  return inTurn(gate, loop.frame, 1, async (frame) => {
     const { address } = frame;
     const asked = `${loop.identity} 1`;
     let entry = recordedTurn(gate, asked, address);
@@ -156,7 +160,7 @@ export class Conversation {
   async run(): Promise<LoopEnding> {
     const { frame } = this.loop;
     for (let number = 1; number <= frame.turnsLeft; number++) {
-      const ending = await inTurn(frame, number, (turn) => this.takeTurn(number, turn));
+      const ending = await inTurn(this.gate, frame, number, (turn) => this.takeTurn(number, turn));
       if (ending) return ending;
     }
     if (this.lastError) return { status: "subject-failure", error: this.lastError };

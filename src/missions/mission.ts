@@ -12,6 +12,8 @@ import { review } from "../plans/policies.ts";
 import { Proceedings } from "../plans/proceedings.ts";
 import type { Stale } from "../plans/refresh.ts";
 import { keep } from "../preludes/store.ts";
+import { endMission, missionSpan } from "../telemetry/conventions.ts";
+import type { Span } from "../telemetry/span.ts";
 import { Election, leadingModel } from "../voting/election.ts";
 import type { Compare } from "../voting/settings.ts";
 import { newMission, type Order, owned, type StoredOptions, scopeOf, type Taken, take } from "./admission.ts";
@@ -31,6 +33,8 @@ import { Writes } from "./writes.ts";
 export interface Attendance extends Pick<PassOptions, "agent" | "scope"> {
   signal?: AbortSignal | undefined;
   onProgress?: ProgressListener | undefined;
+  /** Told of each entry as it is journalled, secrets and all. */
+  onEntry?: ((entry: Entry) => void) | undefined;
   /** The mission is stored only if it comes to write. Its id must be new. */
   lazy?: boolean | undefined;
   /** For a worker, which has already made itself the owner. */
@@ -54,6 +58,7 @@ export class Mission implements Run {
   caller: Caller;
   limits: Limits;
   writes: Writes | undefined;
+  span: Span | undefined;
   private readonly order: Order | undefined;
   private readonly attendance: Attendance;
   private options: StoredOptions;
@@ -77,7 +82,7 @@ export class Mission implements Run {
     this.cancellation = new Cancellation(host.cancellation);
     const { onProgress, agent } = attendance;
     this.progress = onProgress && new Progress(onProgress, order.mission, [...host.secrets, ...(agent?.secrets ?? [])]);
-    if (onProgress) this.journal.onRecord = (entry) => this.progress?.recorded(entry);
+    if (onProgress || attendance.onEntry) this.journal.onRecord = (entry) => this.tell(entry);
   }
 
   get scope(): string {
@@ -87,8 +92,13 @@ export class Mission implements Run {
 
   /** Never rejects: whatever goes wrong is an outcome. */
   run(): Promise<Outcome> {
+    const { mission, job } = this.order ?? {};
+    if (mission && job) this.span = missionSpan({ mission, subject: "agent" in job ? job.agent : "eval" });
     this.finished = this.attend();
-    return this.finished.then((outcome) => this.afterPolicies(outcome));
+    return this.finished.then((outcome) => {
+      if (this.span) endMission(this.span, outcome);
+      return this.afterPolicies(outcome);
+    });
   }
 
   /** A plan that a policy decides is carried out at once. No policy is asked in a dry run, which must send nothing. */
@@ -133,6 +143,11 @@ export class Mission implements Run {
     return this.lease ? this.conclude(ending, this.lease) : this.outcomeOf(ending as Ending);
   }
 
+  private tell(entry: Entry): void {
+    this.progress?.recorded(entry);
+    this.attendance.onEntry?.(entry);
+  }
+
   private limitWallTime(): NodeJS.Timeout | undefined {
     const { wallMs } = this.limits;
     if (wallMs > LONGEST_TIMER_MS) return undefined;
@@ -163,6 +178,7 @@ export class Mission implements Run {
     const transaction = new Transaction();
     const ownSecrets = [...secrets, ...(this.attendance.agent?.secrets ?? [])];
     const record = owned(newMission(this.order as Order, ownSecrets, entries, transaction), this.limits.leaseMs);
+    record.trace = this.span?.stored;
     record.fingerprint = fingerprintOf(this.host, this.journal.job);
     const loaded = await acquire(database, undefined, record, transaction);
     if (loaded) this.own(loaded, entries.length);
@@ -176,6 +192,8 @@ export class Mission implements Run {
         take(this.host, missionKey(this.caller.mission, this.caller.tenant), this.order, this.cancellation));
       if ("status" in taken) return taken;
       const record = taken.loaded.value;
+      this.span?.link(record.trace);
+      this.span ??= missionSpan(record, this.attendance.taken !== undefined);
       this.journal = new Journal(taken.entries);
       this.options = record.options as StoredOptions;
       this.limits = withLimits(this.host.limits, this.options.limits);
@@ -197,7 +215,7 @@ export class Mission implements Run {
     this.writes = new Writes({ lease, caller, limits, cancellation });
     this.journal.onRecord = (entry: Entry) => {
       lease.flushSoon();
-      this.progress?.recorded(entry);
+      this.tell(entry);
     };
     if (host.missions.alive)
       superviseMission(host.missions, caller.mission, this.finished, () => cancellation.cancel(shuttingDown()));

@@ -62,6 +62,7 @@ export async function runPass(gate: Gate, options: PassOptions): Promise<LoopEnd
     turnsLeft: 1,
     cancellation,
     afterHeld: false,
+    span: gate.run.span,
   };
   host.aliases.admit(model);
   if ("agent" in job) {

@@ -111,6 +111,7 @@ export class Aliases {
     const around = (revision: string, send: Send): Model => ({
       ...settings,
       alias,
+      provider: typeof model === "string" ? splitName(model)[0] : (model as { provider?: string }).provider,
       revision,
       complete: (request, wantsProgram) =>
         inTime(

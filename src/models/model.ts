@@ -59,6 +59,8 @@ export interface ModelSettings {
 /** A resolved alias. */
 export interface Model extends ModelSettings {
   alias: string;
+  /** Unknown for a function. */
+  provider?: string | undefined;
   /** The id of the model behind the alias. */
   revision: string;
   /** Makes exactly one request. It rejects only when `signal` is aborted. */
