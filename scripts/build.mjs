@@ -24,7 +24,18 @@ const bundleConsole = () =>
     format: "esm",
   });
 
-await Promise.all([tsc("."), tsc(WEB), bundleConsole()]);
+// A sandbox starts in half the time from one file as from the language's hundred.
+const bundleSandbox = () =>
+  build({
+    entryPoints: ["src/sandbox/thread.ts"],
+    outfile: "dist/sandbox/thread.bundle.js",
+    bundle: true,
+    packages: "external",
+    platform: "node",
+    format: "esm",
+  });
+
+await Promise.all([tsc("."), tsc(WEB), bundleConsole(), bundleSandbox()]);
 for (const name of BUNDLED) cpSync(`node_modules/${name}/LICENSE`, `${ASSETS}/${name.split("/").at(-1)}.license.txt`);
 // Scripts and preludes are read at run time, from beside the code that uses them.
 cpSync("src", "dist", {

@@ -1,7 +1,8 @@
 import type { Packed } from "../data/pack.ts";
 import type { ProgramError, Turn } from "../lisp/protocol.ts";
 import { cpuLimitError } from "../sandbox/cpu.ts";
-import type { Command, Report } from "../sandbox/wire.ts";
+import { LEAST_HEAP_MB } from "../sandbox/launch.ts";
+import type { Command, Report } from "../sandbox/messages.ts";
 import { type Policy, Supervisor } from "../supervisors/supervisor.ts";
 import { type Placement, RemoteScope } from "./remote-scope.ts";
 import { type Death, SandboxActor } from "./sandbox.ts";
@@ -49,7 +50,7 @@ export class SandboxPool implements Placement {
 
   constructor(size: number, memoryMb: number) {
     this.size = size;
-    this.heapMb = Math.max(2048, memoryMb * 4);
+    this.heapMb = Math.max(LEAST_HEAP_MB, memoryMb * 4);
     this.supervisor.monitor((exit) => {
       const reason = exit.kind === "crashed" ? exit.error : new Error("The runtime was closed.");
       this.lanes = [];

@@ -1,6 +1,6 @@
-import { type ChildProcess, fork } from "node:child_process";
+import type { ChildProcess } from "node:child_process";
 import type { Socket } from "node:net";
-import { fileURLToPath } from "node:url";
+import { launch } from "../sandbox/launch.ts";
 import {
   type Alert,
   type Command,
@@ -9,13 +9,10 @@ import {
   type Report,
   type Settings,
   WIRE_FD,
-  Wire,
-} from "../sandbox/wire.ts";
+} from "../sandbox/messages.ts";
+import { Wire } from "../sandbox/wire.ts";
 import { Actor, type Behaviour, type Self } from "../supervisors/actor.ts";
 
-/** The same file whether this module runs from `src` or from `dist`. */
-const CHILD = fileURLToPath(new URL("../../dist/sandbox/child.js", import.meta.url));
-const NODE_FLAGS = ["--expose-gc", "--enable-experimental-regexp_engine-on-excessive-backtracks"];
 const SELF_INFLICTED = new Set(["SIGABRT", "SIGTRAP", "SIGILL", "SIGSEGV", "SIGBUS"]);
 
 /** Why a sandbox's process is gone. */
@@ -53,12 +50,7 @@ export class SandboxActor extends Actor<Command> {
   }
 
   private spawn(self: Self, settings: Settings, events: SandboxEvents): Behaviour<Command> {
-    const child = fork(CHILD, [JSON.stringify(settings)], {
-      execArgv: NODE_FLAGS,
-      // Nothing of the host's environment: not its keys, and not NODE_OPTIONS, which would override the heap's limit.
-      env: { TZ: "UTC" },
-      stdio: ["ignore", "ignore", "pipe", "pipe", "ipc"],
-    });
+    const child = launch(settings);
     this.process = child;
     let death: Death = { cause: "other" };
     let stderr = "";

@@ -1,6 +1,7 @@
 #!/usr/bin/env node
 import { createRequire } from "node:module";
 import { Command, CommanderError, Option } from "commander";
+import { launchEarly } from "../sandbox/launch.ts";
 import { USAGE_EXIT } from "./exit-codes.ts";
 import { finish, guardOutput } from "./lifetime.ts";
 import { tell } from "./terminal.ts";
@@ -36,6 +37,7 @@ const program = new Command("onceover")
   .exitOverride();
 
 guardOutput();
+if (["eval", "run", "repl"].includes(process.argv[2])) launchEarly();
 try {
   for (const [name, [summary, load]] of Object.entries(COMMANDS)) {
     const command = program.command(name).description(summary);

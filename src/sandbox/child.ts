@@ -1,6 +1,6 @@
 import { Piscina } from "piscina";
 import { cpuNow } from "./cpu.ts";
-import { Activity, type Alert, type Interrupt, OUT_OF_MEMORY_EXIT, type Settings } from "./wire.ts";
+import { Activity, type Alert, type Interrupt, OUT_OF_MEMORY_EXIT, type Settings } from "./messages.ts";
 
 // The main thread of a sandbox process. Programs run on the Piscina thread, which leaves this one free to watch them
 // and to notice when the host is gone.
@@ -40,7 +40,7 @@ setInterval(() => {
 }, TICK_MS);
 
 const pool = new Piscina({
-  filename: new URL("./thread.js", import.meta.url).href,
+  filename: new URL("./thread.bundle.js", import.meta.url).href,
   minThreads: 1,
   maxThreads: 1,
   atomics: "disabled",

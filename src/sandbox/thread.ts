@@ -4,7 +4,8 @@ import { Library } from "../lisp/preludes/library.ts";
 import type { Turn } from "../lisp/protocol.ts";
 import { Scope } from "../lisp/scope.ts";
 import { liveHeap, ScopeGauge } from "./gauge.ts";
-import { Activity, type Command, type Report, type Settings, WIRE_FD, Wire } from "./wire.ts";
+import { Activity, type Command, type Report, type Settings, WIRE_FD } from "./messages.ts";
+import { Wire } from "./wire.ts";
 
 interface Resident {
   scope: Scope;
