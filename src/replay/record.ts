@@ -20,7 +20,7 @@ function redacted(recording: Recording, secrets: SecretValues): Recording {
   const data = <T>(value: T): T => (value === undefined ? value : (secrets.inData(toData(value)) as T));
   const replyOf = (reply: Reply): Reply =>
     "error" in reply
-      ? { error: { ...reply.error, message: text(reply.error.message), data: data(reply.error.data) } }
+      ? { error: { ...reply.error, message: secrets.inMessage(reply.error.message), data: data(reply.error.data) } }
       : { value: data((reply as { value: Data }).value) };
   const turnOf = (turn: RecordedTurn): RecordedTurn => ({
     ...turn,

@@ -5,11 +5,27 @@ import type { MissionRecord } from "../ledger/missions.ts";
 
 /** A shorter secret is replaced within a text only where it stands as a word. */
 const SHORTEST_ANYWHERE = 4;
-const FIRST_NUMBER = 900_000_001;
+/** The start of a secret is taken for it from this length, where a text was cut short. */
+const SHORTEST_START = 8;
+const NUMBERS_FROM = 900_000_000;
 
 const spelled = (name: string): string => name.replaceAll("-", "_");
 const inQuotes = (text: string): string => JSON.stringify(text).slice(1, -1);
 const isWordCharacter = (character = ""): boolean => /[\p{L}\p{N}]/u.test(character);
+
+/** As it is, in a program or some JSON, in a function that was passed to an agent, and in a URL. */
+const SPELLINGS: ((text: string) => string)[] = [
+  (text) => text,
+  inQuotes,
+  (text) => inQuotes(inQuotes(text)),
+  (text) => encodeURIComponent(text.toWellFormed()),
+];
+
+/** Of the same kind, so that it still fits a signature. */
+function standInFor(secret: string, number: number): string {
+  if (/^-?\d+(\.\d+)?$/.test(secret)) return String(NUMBERS_FROM + number);
+  return /^[^\s@]+@[^\s@]+$/.test(secret) ? `redacted-${number}@example.invalid` : `redacted-${number}`;
+}
 
 /** The strings and numbers in a value, as text. */
 export function scalarsIn(value: Data | undefined, found: string[] = []): string[] {
@@ -49,11 +65,8 @@ export class SecretValues {
   add(value: Data | undefined): void {
     for (const secret of scalarsIn(value)) {
       if (this.standIns.has(secret)) continue;
-      const isNumber = /^-?\d+(\.\d+)?$/.test(secret);
-      const standIn = isNumber ? String(FIRST_NUMBER + this.count) : `redacted-${this.count + 1}`;
-      this.count++;
-      const escapes = [inQuotes(secret), inQuotes(inQuotes(secret)), encodeURIComponent(secret.toWellFormed())];
-      for (const spelling of [secret, ...escapes]) this.index(spelling, standIn);
+      const standIn = standInFor(secret, ++this.count);
+      for (const spell of SPELLINGS) this.index(spell(secret), spell(standIn));
     }
   }
 
@@ -87,6 +100,19 @@ export class SecretValues {
       at = copied - 1;
     }
     return result + text.slice(copied);
+  }
+
+  /** For an error's message, which may have been cut off in the middle of a secret, with an ellipsis or without. */
+  inMessage(message: string): string {
+    const withoutStart = (piece: string): string => {
+      for (let at = 0; at <= piece.length - SHORTEST_START; at++) {
+        if (!this.lengths.has(piece.slice(at, at + SHORTEST_ANYWHERE))) continue;
+        for (const [secret, standIn] of this.standIns)
+          if (secret.startsWith(piece.slice(at))) return piece.slice(0, at) + standIn;
+      }
+      return piece;
+    };
+    return this.inText(message).split(/("?…)/).map(withoutStart).join("");
   }
 
   /** A copy with each secret replaced, in keys too. A secret flag has no value to know it by, and becomes false. */
@@ -149,7 +175,8 @@ export function secretsOf(record: MissionRecord, journal: Journal, hostSecrets: 
   const { args: _input, ...task } = journal.job;
   const calls = journal.entries.filter((entry) => entry.type === "call");
   secrets.learn([argsOf(journal.job), record.context ?? null, task as unknown as Data]);
-  for (const { reply, how } of calls) secrets.learn(reply as Data, how === undefined);
+  for (const { reply, how } of calls)
+    secrets.learn("value" in reply ? reply.value : "error" in reply ? reply.error.data : null, how === undefined);
   for (const { args } of calls) secrets.learn(args, true);
   for (const entry of journal.entries)
     if (entry.type === "turn") secrets.learn(entry.program ?? entry.reply?.text, true);

@@ -42,7 +42,7 @@ export async function runTrial(
   host: Host,
   recording: Recording,
   answers: Answers,
-  { model, grade }: { model: string | undefined; grade: Grade | undefined },
+  { model, grade }: { model: string; grade: Grade | undefined },
 ): Promise<Trial> {
   const { mission, tenant, limits } = recording;
   const journal = openingOf(recording);
@@ -75,6 +75,8 @@ export async function runTrial(
     const why = "error" in ending && ending.error ? errorText(ending.error) : ending.status;
     return { verdict: "inconclusive", why: `It could not be run to its end: ${why}`, ...spent };
   }
+  if (!journal.inForce.some((entry) => entry.type === "turn" && entry.reply?.model === model))
+    return { verdict: "inconclusive", why: `It never asked ${model}: its agents name models of their own.`, ...spent };
   const result = { ending, writes: writesMade(journal) };
   const why = differenceOf(result, recording);
   const passed = grade ? (await grade({ ...result, agrees: !why }, structuredClone(recording))) === true : !why;
