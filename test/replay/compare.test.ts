@@ -86,11 +86,19 @@ it("counts a write once across a failed turn's retry, and lets a hook grade", as
 it("does not credit a model that the mission never asks", async () => {
   const { tools, agents } = shop();
   const pinned = { clerk: { ...agents.clerk, model: "old" }, desk: workflow('(tool/clerk {:order "a"})') };
-  const runtime = await startRuntime({ tools, agents: pinned, models: { old: byTurn(REFUND), other: byTurn("nonsense") } });
+  const runtime = await startRuntime({
+    tools,
+    agents: pinned,
+    models: { old: byTurn(REFUND), other: byTurn("nonsense") },
+  });
   await runtime.run("desk");
   await runtime.eval("1", { mission: "modelless" });
   const report = await runtime.corpus.compare(await corpusOf(runtime), { model: "other" });
-  expect(report).toMatchObject({ ok: false, score: { inconclusive: 1 }, skipped: [expect.stringContaining("modelless")] });
+  expect(report).toMatchObject({
+    ok: false,
+    score: { inconclusive: 1 },
+    skipped: [expect.stringContaining("modelless")],
+  });
 });
 
 it("answers a read as it was on the same side of a write", async () => {

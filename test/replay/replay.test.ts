@@ -20,7 +20,9 @@ async function divergenceWith(runtime, folder, change) {
 it("replays pmap, child agents, a query, a vote, the clock and randomness, and calls nothing", async () => {
   // The later branches are answered first.
   const { tools, agents } = shop({
-    price: { run: ({ order }) => new Promise((done) => setTimeout(done, 30 - 10 * order.length, { cents: order.length })) },
+    price: {
+      run: ({ order }) => new Promise((done) => setTimeout(done, 30 - 10 * order.length, { cents: order.length })),
+    },
   });
   const helper = agent({ signature: "(n :int) -> :any", prompt: "Draw.", model: "child" });
   const lead = agent({ prompt: "Go.", tools: ["price", "refund", "helper"] });
