@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
 import { chaos } from "../../scripts/cluster-chaos.mjs";
 
-test.each([false, true])(
+test.concurrent.each([false, true])(
   "a short run of the chaos script loses and repeats nothing (idempotent: %s)",
   async (idempotent) => {
     const report = await chaos({ missions: 150, faults: 4, seed: 3, leaseMs: 1000, idempotent });

@@ -6,7 +6,7 @@ const never = () => new Promise(() => {});
 const keys = ({ port }, pattern) =>
   execFileSync("redis-cli", ["-p", port, "KEYS", pattern], { encoding: "utf8" }).trim();
 
-test("candidates run on several workers, share a read, and stop at a quorum, while their mission holds no slot", () =>
+test.concurrent("candidates run on several workers, share a read, and stop at a quorum, while their mission holds no slot", () =>
   withRig(async (rig) => {
     const { client, service, settings, redis } = await rig.standard();
     const workers = await rig.startWorkers(3, settings, "--concurrency", 1);
@@ -27,7 +27,7 @@ test("candidates run on several workers, share a read, and stop at a quorum, whi
     await expect(client.submit("asker", {}, { candidates: { n: 3, compare: () => true } })).rejects.toThrow(/compare/);
   }));
 
-test("a candidate that is frozen, run again elsewhere and then woken votes once", () =>
+test.concurrent("a candidate that is frozen, run again elsewhere and then woken votes once", () =>
   withRig(async (rig) => {
     const { client, service, settings } = await rig.standard({ leaseMs: 1000 });
     const zombie = await rig.worker(settings, "--concurrency", 1).started;
@@ -56,7 +56,7 @@ test("a candidate that is frozen, run again elsewhere and then woken votes once"
     expect(service.calls.pay).toHaveLength(1);
   }));
 
-test("a vote whose straggler runs out of time diverges, and cancelling a vote stops its candidates", () =>
+test.concurrent("a vote whose straggler runs out of time diverges, and cancelling a vote stops its candidates", () =>
   withRig(async (rig) => {
     const { client, service, settings, redis } = await rig.standard();
     await rig.worker(settings).started;
@@ -70,7 +70,7 @@ test("a vote whose straggler runs out of time diverges, and cancelling a vote st
     expect([(await client.wait("c")).status, service.calls.pay]).toEqual(["cancelled", []]);
   }));
 
-test("an alias's concurrency holds across workers, and a dead worker's places are freed", () =>
+test.concurrent("an alias's concurrency holds across workers, and a dead worker's places are freed", () =>
   withRig(async (rig) => {
     const { client, service, settings } = await rig.standard({ leaseMs: 1500, alias: { concurrency: 2 } });
     const [doomed] = await rig.startWorkers(1, settings, "--concurrency", 2);

@@ -13,7 +13,7 @@ const submitAll = (client, agent, ids, options) =>
 const statuses = async (client, ids) =>
   (await Promise.all(ids.map((id) => client.wait(id)))).map(({ status }) => status);
 
-test("a rolling restart with SIGTERM lets writes in flight settle, and causes no doubt", () =>
+test.concurrent("a rolling restart with SIGTERM lets writes in flight settle, and causes no doubt", () =>
   withRig(async (rig) => {
     const { client, service, settings } = await rig.standard();
     const ids = Array.from({ length: 12 }, (_, n) => `m${n}-`);
@@ -34,22 +34,7 @@ test("a rolling restart with SIGTERM lets writes in flight settle, and causes no
     expect(await client.ledger.list({ state: "in-doubt" })).toEqual([]);
   }));
 
-test("a program that keeps its CPU busy for several leases does not stall its job", () =>
-  withRig(async (rig) => {
-    const { client, service, settings } = await rig.standard({ leaseMs: 1000 });
-    await rig.startWorkers(2, settings);
-    let busyUntil;
-    service.hooks.look = () => {
-      busyUntil ??= Date.now() + 2.5 * settings.leaseMs;
-      return { again: Date.now() < busyUntil };
-    };
-    await submitAll(client, "heavy", ["busy"]);
-    expect((await client.wait("busy")).status).toBe("returned");
-    expect((await client.missions.get("busy")).epoch).toBe(1);
-    expect(service.calls.pay).toHaveLength(1);
-  }));
-
-test("a mission outlives more deaths than a poison mission is allowed", () =>
+test.concurrent("a mission outlives more deaths than a poison mission is allowed", () =>
   withRig(async (rig) => {
     const { client, service, settings } = await rig.standard();
     await submitAll(client, "steps", ["s"]);
@@ -66,7 +51,7 @@ test("a mission outlives more deaths than a poison mission is allowed", () =>
     expect([service.calls.pay.length, service.paid.size]).toEqual([10, 10]);
   }));
 
-test("a mission that kills its worker every time is a runtime-failure, and one beside it is not blamed", () =>
+test.concurrent("a mission that kills its worker every time is a runtime-failure, and one beside it is not blamed", () =>
   withRig(async (rig) => {
     const { client, service, settings } = await rig.standard({ leaseMs: 1500 });
     const isBlamed = async () => (await client.missions.get("bad")).state === "runtime-failure";
@@ -87,7 +72,7 @@ test("a mission that kills its worker every time is a runtime-failure, and one b
     expect(service.doubles()).toEqual([]);
   }));
 
-test("a frozen worker that wakes after its mission was taken over writes nothing", () =>
+test.concurrent("a frozen worker that wakes after its mission was taken over writes nothing", () =>
   withRig(async (rig) => {
     const { client, service, settings } = await rig.standard({ leaseMs: 1000 });
     const zombie = await rig.worker(settings).started;
@@ -102,7 +87,7 @@ test("a frozen worker that wakes after its mission was taken over writes nothing
     expect((await client.wait("z")).status).toBe("returned");
   }));
 
-test("a script that submits and waits stays alive for its outcome, and then ends without being closed", () =>
+test.concurrent("a script that submits and waits stays alive for its outcome, and then ends without being closed", () =>
   withRig(async (rig) => {
     const { client, settings } = await rig.standard();
     const script = `
@@ -117,7 +102,7 @@ test("a script that submits and waits stays alive for its outcome, and then ends
     expect(await printed).toBe("done\n");
   }));
 
-test("a mission whose job was lost is found by the sweep, on a Redis with TLS and a password", () =>
+test.concurrent("a mission whose job was lost is found by the sweep, on a Redis with TLS and a password", () =>
   withRig(async (rig) => {
     const [folder, port] = [rig.folder(), await freePort()];
     const [key, cert] = [join(folder, "key.pem"), join(folder, "cert.pem")];
@@ -145,4 +130,19 @@ test("a mission whose job was lost is found by the sweep, on a Redis with TLS an
     expect((await client.wait("lost")).status).toBe("returned");
     expect(service.calls.pay).toHaveLength(1);
     expect(JSON.stringify(worker.log)).not.toContain("word");
+  }));
+
+test("a program that keeps its CPU busy for several leases does not stall its job", () =>
+  withRig(async (rig) => {
+    const { client, service, settings } = await rig.standard({ leaseMs: 1000 });
+    await rig.startWorkers(2, settings);
+    let busyUntil;
+    service.hooks.look = () => {
+      busyUntil ??= Date.now() + 2.5 * settings.leaseMs;
+      return { again: Date.now() < busyUntil };
+    };
+    await submitAll(client, "heavy", ["busy"]);
+    expect((await client.wait("busy")).status).toBe("returned");
+    expect((await client.missions.get("busy")).epoch).toBe(1);
+    expect(service.calls.pay).toHaveLength(1);
   }));
