@@ -10,9 +10,9 @@ export interface LogEntry {
   [detail: string]: string | number | undefined;
 }
 
-export type Line = Pick<LogEntry, "level" | "event"> & Record<string, string | number | undefined>;
+type Line = Pick<LogEntry, "level" | "event"> & Record<string, string | number | undefined>;
 
-export function lineFor(happening: Happening): Line {
+function lineFor(happening: Happening): Line {
   const { mission, tenant, subject: agent, epoch } = happening.record;
   const named = { event: `mission-${happening.what}`, mission, tenant, agent, epoch };
   switch (happening.what) {
@@ -35,10 +35,34 @@ export function lineFor(happening: Happening): Line {
   }
 }
 
-/** For a failure of the store or the queue. */
-export const troubleLine = (part: string, error: unknown): Line => ({
-  level: "error",
-  event: "trouble",
-  part,
-  message: messageOf(error),
-});
+const COMPLAIN_EVERY_MS = 5000;
+
+export class WorkerLog {
+  private readonly worker: string;
+  private readonly sink: ((entry: LogEntry) => void) | undefined;
+  private readonly quietUntil = new Map<string, number>();
+
+  constructor(worker: string, sink: ((entry: LogEntry) => void) | undefined) {
+    this.worker = worker;
+    this.sink = sink;
+  }
+
+  write({ level, event, ...details }: Line): void {
+    try {
+      this.sink?.({ time: new Date().toISOString(), level, event, worker: this.worker, ...details });
+    } catch {
+      // A broken log must not come between taking a mission and running it.
+    }
+  }
+
+  note(happening: Happening): void {
+    if (this.sink) this.write(lineFor(happening));
+  }
+
+  /** For a failure of the store or the queue. An outage makes every part fail many times a second. */
+  complain(part: string, error: unknown): void {
+    if (performance.now() < (this.quietUntil.get(part) ?? 0)) return;
+    this.quietUntil.set(part, performance.now() + COMPLAIN_EVERY_MS);
+    this.write({ level: "error", event: "trouble", part, message: messageOf(error) });
+  }
+}

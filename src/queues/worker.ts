@@ -15,11 +15,12 @@ import type { Exchange } from "./exchange.ts";
 import { beat, forgetDeadWorkers, signOff, type WorkerStatus } from "./heartbeat.ts";
 import { MemoryQueue } from "./memory-queue.ts";
 import { Metrics } from "./metrics.ts";
+import { periodic } from "./periodic.ts";
 import { checkWhole, DEFAULT_CONCURRENCY, type Queue } from "./queue.ts";
 import { Runner } from "./runner.ts";
 import { sharedThrottle } from "./shared-throttle.ts";
 import { Sweeper } from "./sweep.ts";
-import { type Line, type LogEntry, lineFor, troubleLine } from "./worker-log.ts";
+import { type LogEntry, WorkerLog } from "./worker-log.ts";
 
 export interface WorkerOptions {
   /** The most missions that it runs at once. */
@@ -45,7 +46,6 @@ const POLICY: Policy = {
 };
 
 const PROBE_MS = 2000;
-const COMPLAIN_EVERY_MS = 5000;
 
 /** Leaves out the actor of each running mission, of which there can be thousands. */
 const withoutMissions = (tree: TreeNode[]): TreeNode[] =>
@@ -66,7 +66,7 @@ export class Worker {
   private readonly metrics = new Metrics();
   private readonly supervisor = new Supervisor("worker", POLICY);
   private readonly born = { order: nextOrder(), startedAt: Date.now() };
-  private readonly quietUntil = new Map<string, number>();
+  private readonly log: WorkerLog;
   private state: WorkerStatus["state"] = "running";
   private readonly listener: Listener = {
     events: (events) => this.hear(events),
@@ -81,6 +81,7 @@ export class Worker {
     checkWhole("drainMs", drainMs, 0, 86_400_000);
     this.host = host;
     this.root = root;
+    this.log = new WorkerLog(this.id, options.log);
     this.exchange = exchange;
     this.options = { ...options, concurrency };
     this.queue = exchange.queue ?? new MemoryQueue();
@@ -88,7 +89,7 @@ export class Worker {
       adopt,
       observe: (happening) => {
         this.metrics.count(happening);
-        if (options.log) this.log(lineFor(happening));
+        this.log.note(happening);
         if (!exchange.queue) exchange.feed.nudge();
       },
     });
@@ -115,17 +116,16 @@ export class Worker {
       throw error;
     }
     // They stop in reverse, so the worker is seen and answers probes until its last mission is handed back.
-    supervisor.add(new Actor("presence", () => ({ receive() {}, stop: () => this.leave(server) })), "permanent");
-    supervisor.add(
-      this.periodic("heartbeat", () => beat(host.database, this.status)),
-      "permanent",
-    );
-    supervisor.add(
-      this.periodic("sweeper", () => sweeper.takeTurn()),
-      "permanent",
-    );
-    supervisor.add(this.consumer(), "permanent");
-    this.log({
+    const repeated = (name: string, task: () => Promise<void>): Actor<never> =>
+      periodic(name, sweeper.everyMs, task, (error) => this.log.complain(name, error));
+    const actors = [
+      new Actor("presence", () => ({ receive() {}, stop: () => this.leave(server) })),
+      repeated("heartbeat", () => beat(host.database, this.status)),
+      repeated("sweeper", () => sweeper.takeTurn()),
+      this.consumer(),
+    ];
+    for (const actor of actors) supervisor.add(actor, "permanent");
+    this.log.write({
       level: "info",
       event: "worker-started",
       concurrency: this.options.concurrency,
@@ -156,17 +156,6 @@ export class Worker {
     return this.supervisor.stop();
   }
 
-  private log({ level, event, ...details }: Line): void {
-    this.options.log?.({ time: new Date().toISOString(), level, event, worker: this.id, ...details });
-  }
-
-  /** An outage makes every part fail many times a second. */
-  private complain(part: string, error: unknown): void {
-    if (performance.now() < (this.quietUntil.get(part) ?? 0)) return;
-    this.quietUntil.set(part, performance.now() + COMPLAIN_EVERY_MS);
-    this.log(troubleLine(part, error));
-  }
-
   private hear(events: readonly StreamedEvent[]): void {
     this.runner.station?.hear(events);
     const promising = events.filter((event) => {
@@ -176,37 +165,12 @@ export class Worker {
       // On Redis, whoever queues a mission in any other way adds its job.
       return !this.exchange.queue && event.type === "mission" && ["queued", "interrupted"].includes(event.state);
     });
-    if (promising.length > 0) this.sweeper.notice(promising).catch((error) => this.complain("sweeper", error));
-  }
-
-  private periodic(name: string, task: () => Promise<void>): Actor<never> {
-    return new Actor(name, (self) => {
-      let timer: NodeJS.Timeout | undefined;
-      let isStopped = false;
-      const repeat = (): Promise<void> =>
-        task().then(
-          () => {
-            if (!isStopped) timer = setTimeout(repeat, this.sweeper.everyMs);
-          },
-          (error) => {
-            if (!isStopped) this.complain(name, error);
-            self.exit({ kind: "crashed", error });
-          },
-        );
-      void repeat();
-      return {
-        receive() {},
-        stop() {
-          isStopped = true;
-          clearTimeout(timer);
-        },
-      };
-    });
+    if (promising.length > 0) this.sweeper.notice(promising).catch((error) => this.log.complain("sweeper", error));
   }
 
   private consumer(): Actor<never> {
     const { concurrency, drainMs = 0 } = this.options;
-    const onError = (error: unknown): void => this.complain("consumer", error);
+    const onError = (error: unknown): void => this.log.complain("consumer", error);
     return new Actor("consumer", (self) => {
       const consuming = this.queue.consume(this.runner.handle, {
         concurrency,
@@ -219,7 +183,7 @@ export class Worker {
         stop: async (exit) => {
           if (exit.kind !== "stopped") return;
           this.state = "stopping";
-          this.log({ level: "info", event: "worker-stopping", active: this.runner.active });
+          this.log.write({ level: "info", event: "worker-stopping", active: this.runner.active });
           const stopped = (await consuming).stop();
           if (drainMs > 0) await Promise.race([stopped, sleep(drainMs, undefined, { ref: false })]);
           this.runner.handBack();
@@ -251,6 +215,6 @@ export class Worker {
     this.runner.handBack();
     await this.briefly(signOff(this.host.database, this.id));
     server?.close().closeAllConnections();
-    if (this.state === "stopping") this.log({ level: "info", event: "worker-stopped" });
+    if (this.state === "stopping") this.log.write({ level: "info", event: "worker-stopped" });
   }
 }

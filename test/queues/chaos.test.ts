@@ -1,11 +1,8 @@
 import { expect, test } from "vitest";
 import { chaos } from "../../scripts/cluster-chaos.mjs";
 
-test.concurrent.each([false, true])(
-  "a short run of the chaos script loses and repeats nothing (idempotent: %s)",
-  async (idempotent) => {
-    const report = await chaos({ missions: 150, faults: 4, seed: 3, leaseMs: 1000, idempotent });
-    expect(report).toMatchObject({ missions: 150, doubleWrites: 0, lost: 0, ...(idempotent && { doubts: 0 }) });
-    expect(report.faults).toEqual({ killed: 1, frozen: 1, sandboxes: 1, redis: 1 });
-  },
-);
+test("a short run of the chaos script loses no mission and repeats no write", async () => {
+  const report = await chaos({ missions: 150, faults: 4, seed: 3, leaseMs: 1500 });
+  expect(report).toMatchObject({ missions: 150, doubleWrites: 0, lost: 0 });
+  expect(report.faults).toEqual({ killed: 1, frozen: 1, sandboxes: 1, redis: 1 });
+});

@@ -6,7 +6,7 @@ const never = () => new Promise(() => {});
 const keys = ({ port }, pattern) =>
   execFileSync("redis-cli", ["-p", port, "KEYS", pattern], { encoding: "utf8" }).trim();
 
-test.concurrent("candidates run on several workers, share a read, and stop at a quorum, while their mission holds no slot", () =>
+test("candidates run on several workers, share a read, and stop at a quorum, while their mission holds no slot", () =>
   withRig(async (rig) => {
     const { client, service, settings, redis } = await rig.standard();
     const workers = await rig.startWorkers(3, settings, "--concurrency", 1);
@@ -27,23 +27,23 @@ test.concurrent("candidates run on several workers, share a read, and stop at a 
     await expect(client.submit("asker", {}, { candidates: { n: 3, compare: () => true } })).rejects.toThrow(/compare/);
   }));
 
-test.concurrent("a candidate that is frozen, run again elsewhere and then woken votes once", () =>
+test("a candidate that is frozen, run again elsewhere and then woken votes once", () =>
   withRig(async (rig) => {
     const { client, service, settings } = await rig.standard({ leaseMs: 1000 });
     const zombie = await rig.worker(settings, "--concurrency", 1).started;
     const calls = service.calls.model;
     let release;
     const gate = new Promise((resolve) => (release = resolve));
-    service.hooks.model = async ({ id }) => {
-      if (id === "after") return;
+    service.hooks.model = async ({ advice }) => {
       if (calls.length === 1) zombie.kill("SIGSTOP");
-      else if (calls.length === 2) await gate;
+      else if (advice !== calls[0].advice) await gate;
     };
     // With two candidates and a quorum of two, a second ballot from the first would decide the vote.
-    await client.submit("asker", { id: "z" }, { mission: "z", candidates: { n: 2, patienceMs: 600_000 } });
+    const candidates = { prompts: ["advice-a", "advice-b"], patienceMs: 600_000 };
+    await client.submit("asker", { id: "z" }, { mission: "z", candidates });
     await until(() => calls.length === 1);
-    rig.worker(settings, "--concurrency", 2);
-    await until(() => calls.length === 3 && service.calls.look.length === 1);
+    rig.worker(settings, "--concurrency", 4);
+    await until(() => service.calls.look.length === 1);
     zombie.kill("SIGCONT");
     // It has one slot, so it has dealt with its stale candidate once it has taken anything else.
     for (let n = 0; zombie.logged("mission-ended").length === 0; n++)
@@ -56,7 +56,7 @@ test.concurrent("a candidate that is frozen, run again elsewhere and then woken 
     expect(service.calls.pay).toHaveLength(1);
   }));
 
-test.concurrent("a vote whose straggler runs out of time diverges, and cancelling a vote stops its candidates", () =>
+test("a vote whose straggler runs out of time diverges, and cancelling a vote stops its candidates", () =>
   withRig(async (rig) => {
     const { client, service, settings, redis } = await rig.standard();
     await rig.worker(settings).started;
@@ -70,7 +70,7 @@ test.concurrent("a vote whose straggler runs out of time diverges, and cancellin
     expect([(await client.wait("c")).status, service.calls.pay]).toEqual(["cancelled", []]);
   }));
 
-test.concurrent("an alias's concurrency holds across workers, and a dead worker's places are freed", () =>
+test("an alias's concurrency holds across workers, and a dead worker's places are freed", () =>
   withRig(async (rig) => {
     const { client, service, settings } = await rig.standard({ leaseMs: 1500, alias: { concurrency: 2 } });
     const [doomed] = await rig.startWorkers(1, settings, "--concurrency", 2);

@@ -13,7 +13,7 @@ const submitAll = (client, agent, ids, options) =>
 const statuses = async (client, ids) =>
   (await Promise.all(ids.map((id) => client.wait(id)))).map(({ status }) => status);
 
-test.concurrent("a rolling restart with SIGTERM lets writes in flight settle, and causes no doubt", () =>
+test("a rolling restart with SIGTERM lets writes in flight settle, and causes no doubt", () =>
   withRig(async (rig) => {
     const { client, service, settings } = await rig.standard();
     const ids = Array.from({ length: 12 }, (_, n) => `m${n}-`);
@@ -34,7 +34,7 @@ test.concurrent("a rolling restart with SIGTERM lets writes in flight settle, an
     expect(await client.ledger.list({ state: "in-doubt" })).toEqual([]);
   }));
 
-test.concurrent("a mission outlives more deaths than a poison mission is allowed", () =>
+test("a mission outlives more deaths than a poison mission is allowed", () =>
   withRig(async (rig) => {
     const { client, service, settings } = await rig.standard();
     await submitAll(client, "steps", ["s"]);
@@ -51,7 +51,7 @@ test.concurrent("a mission outlives more deaths than a poison mission is allowed
     expect([service.calls.pay.length, service.paid.size]).toEqual([10, 10]);
   }));
 
-test.concurrent("a mission that kills its worker every time is a runtime-failure, and one beside it is not blamed", () =>
+test("a mission that kills its worker every time is a runtime-failure, and one beside it is not blamed", () =>
   withRig(async (rig) => {
     const { client, service, settings } = await rig.standard({ leaseMs: 1500 });
     const isBlamed = async () => (await client.missions.get("bad")).state === "runtime-failure";
@@ -72,7 +72,7 @@ test.concurrent("a mission that kills its worker every time is a runtime-failure
     expect(service.doubles()).toEqual([]);
   }));
 
-test.concurrent("a frozen worker that wakes after its mission was taken over writes nothing", () =>
+test("a frozen worker that wakes after its mission was taken over writes nothing", () =>
   withRig(async (rig) => {
     const { client, service, settings } = await rig.standard({ leaseMs: 1000 });
     const zombie = await rig.worker(settings).started;
@@ -87,7 +87,7 @@ test.concurrent("a frozen worker that wakes after its mission was taken over wri
     expect((await client.wait("z")).status).toBe("returned");
   }));
 
-test.concurrent("a script that submits and waits stays alive for its outcome, and then ends without being closed", () =>
+test("a script that submits and waits stays alive for its outcome, and then ends without being closed", () =>
   withRig(async (rig) => {
     const { client, settings } = await rig.standard();
     const script = `
@@ -102,7 +102,7 @@ test.concurrent("a script that submits and waits stays alive for its outcome, an
     expect(await printed).toBe("done\n");
   }));
 
-test.concurrent("a mission whose job was lost is found by the sweep, on a Redis with TLS and a password", () =>
+test("a mission whose job was lost is found by the sweep, on a Redis with TLS and a password", () =>
   withRig(async (rig) => {
     const [folder, port] = [rig.folder(), await freePort()];
     const [key, cert] = [join(folder, "key.pem"), join(folder, "cert.pem")];

@@ -24,9 +24,10 @@ const note = tool({ signature: "(id :string) -> :string", run: ({ id }) => id })
 const fenced = (program) => `\`\`\`clojure\n${program}\n\`\`\``;
 const PAY = "(tool/look {:id data/id}) (return (tool/pay {:id data/id}))";
 
-async function model({ messages, signal }) {
+async function model({ system, messages, signal }) {
   const task = messages[0].content;
-  if (task.includes("Ask the service")) await call("model", { id: /about (\S+)/.exec(task)[1].replaceAll('"', "") });
+  const [, id] = /Ask the service about "?([\w-]+)/.exec(task) ?? [];
+  if (id) await call("model", { id, advice: /advice-\w+/.exec(JSON.stringify([system, messages]))?.[0] });
   else if (modelMs > 0) await sleep(modelMs, undefined, { signal });
   return fenced(task.includes("Note it") ? "(return (tool/note {:id data/id}))" : PAY);
 }
