@@ -20,7 +20,7 @@ import { requeue } from "./agenda.ts";
 export interface Submission {
   order: Order;
   queue: Queueing;
-  /** Known only to a submitter that has the agent. Otherwise the first worker to run the mission supplies them. */
+  /** As far as the submitter knows them. The first worker to run the mission supplies the rest. */
   secrets?: string[] | undefined;
   fingerprint?: Fingerprint | undefined;
 }

@@ -18,6 +18,7 @@ import { Metrics } from "./metrics.ts";
 import { periodic } from "./periodic.ts";
 import { checkWhole, DEFAULT_CONCURRENCY, type Queue } from "./queue.ts";
 import { Runner } from "./runner.ts";
+import { publishSecrets } from "./secrets.ts";
 import { sharedThrottle } from "./shared-throttle.ts";
 import { Sweeper } from "./sweep.ts";
 import { type LogEntry, WorkerLog } from "./worker-log.ts";
@@ -104,7 +105,11 @@ export class Worker {
     let server: Server | undefined;
     try {
       await exchange.feed.follow(this.listener);
-      await Promise.all([exchange.queue?.load(), forgetDeadWorkers(host.database)]);
+      await Promise.all([
+        exchange.queue?.load(),
+        forgetDeadWorkers(host.database),
+        publishSecrets(host.database, host.secrets),
+      ]);
       // With a folder, the whole line is read before any of it is run, so that priorities hold.
       if (!exchange.queue) for (const state of ["queued", "interrupted", "in-doubt"]) await sweeper.sweepAll(state);
       await sweeper.sweepAll("running");

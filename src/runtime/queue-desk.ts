@@ -22,6 +22,7 @@ import type { StreamedEvent } from "../queues/event-feed.ts";
 import { type EventOptions, streamEvents } from "../queues/event-stream.ts";
 import { Exchange, type WaitOptions } from "../queues/exchange.ts";
 import { checkWhole, MOST_PRIORITY } from "../queues/queue.ts";
+import { publishedSecrets } from "../queues/secrets.ts";
 import type { StandIn } from "../queues/stand-in.ts";
 import type { Submission, Submitted } from "../queues/submit.ts";
 import type { Worker, WorkerOptions } from "../queues/worker.ts";
@@ -47,10 +48,12 @@ const SUBMIT_OPTIONS = [...RUN_OPTIONS.filter((name) => name !== "signal" && !/^
 export class QueueDesk {
   protected readonly exchange: Exchange;
   private readonly limits: Limits;
+  private readonly secrets: () => Promise<string[]>;
 
   constructor(database: Database, location: string, limits = DEFAULT_LIMITS) {
     this.exchange = new Exchange(database, location);
     this.limits = limits;
+    this.secrets = publishedSecrets(database);
   }
 
   async submit(agent: string, args: unknown = {}, options: SubmitOptions = {}): Promise<{ mission: string }> {
@@ -97,7 +100,7 @@ export class QueueDesk {
 
   /** With no agents of its own, it leaves the checking to the worker. */
   protected async vet(_agent: string, _order: Order): Promise<Partial<Submission>> {
-    return {};
+    return { secrets: await this.secrets() };
   }
 }
 

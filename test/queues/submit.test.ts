@@ -135,6 +135,14 @@ test("with a folder and no worker, waiting runs this runtime's missions and no o
   expect((await rt.missions.get("theirs")).state).toBe("queued");
 });
 
+test("a client's mission has the workers' secret fields hidden while it is still queued", async () => {
+  const store = scratchFolder();
+  await (await startWorker(store, { secret: ["n"] })).worker.close();
+  const client = await startClient(store);
+  const { mission } = await client.submit("payer", { n: 1 });
+  expect(await client.missions.get(mission)).toMatchObject({ state: "queued", secrets: ["n"] });
+});
+
 test("submitting a failed mission again restarts it, and repeats no write", async () => {
   const pay = counted({ signature: "(n :int) -> :map" });
   const model = scripted('(tool/pay {:n 1}) (fail "no")', "(return (tool/pay {:n 1}))");

@@ -1,3 +1,4 @@
+import { setMaxListeners } from "node:events";
 import type { Agent } from "../../callables/agent.ts";
 import type { Data } from "../../data/data.ts";
 import { type Database, uniqueToken } from "../../ledger/database.ts";
@@ -81,6 +82,8 @@ export class Batch {
   async conduct(rows: Rows): Promise<BatchProgress> {
     const { board, settings, counter } = this;
     await board.open();
+    // Every row that waits to be retried listens.
+    setMaxListeners(0, this.stopping.signal);
     const over = new AbortController();
     for (const signal of [settings.signal, counter.closing.signal]) {
       if (signal?.aborted) this.stop();
