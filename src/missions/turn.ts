@@ -41,10 +41,10 @@ async function replay(
   let step = first;
   for (let next = 0; ; ) {
     for (const request of step.requests ?? []) open.set(request.id, request);
-    if (next < recorded.length && step.verdict?.kind === "error")
-      audit?.differs(recorded[next], undefined, step.verdict);
-    if (next === recorded.length || step.verdict?.kind === "error")
-      return step.verdict ? step : { requests: [...open.values()] };
+    // One branch's error or `fail` ends the turn while others' calls are in flight, and those are recorded after it.
+    const hasFailed = step.verdict !== undefined && "error" in step.verdict;
+    if (next < recorded.length && hasFailed) audit?.differs(recorded[next], undefined, step.verdict);
+    if (next === recorded.length || hasFailed) return step.verdict ? step : { requests: [...open.values()] };
     const answers: Answer[] = [];
     for (; next < recorded.length; next++) {
       const entry = recorded[next];

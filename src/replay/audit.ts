@@ -30,6 +30,8 @@ const verdictText = (verdict: Verdict | undefined): string =>
 /** Holds a pass to its recording, and stops it at the first difference. */
 export class Auditor implements Audit {
   divergence: Omit<Divergence, "changedPreludes"> | undefined;
+  /** The addresses of the calls that a program asked for just as they were recorded. */
+  private readonly confirmed = new Set<string>();
   private readonly recording: Recording;
   private readonly journal: Journal;
   private readonly turns: Map<string, RecordedTurn>;
@@ -45,6 +47,7 @@ export class Auditor implements Audit {
 
   /** A resume hands a child agent's recorded answer back. Here its programs run again, and must give that answer. */
   answering(gate: Gate, entry: CallEntry, request: Request, frame: Frame): Promise<void> | undefined {
+    this.confirmed.add(addressOf(entry));
     const granted = request.kind === "tool" ? frame.grants.find(request.name) : undefined;
     if (granted?.callable.kind === "agent") {
       const named = { name: granted.name, agent: granted.callable };
@@ -60,7 +63,7 @@ export class Auditor implements Audit {
 
   differs(entry: CallEntry, asked: Request | undefined, verdict: Verdict | undefined): void {
     // A branch's call may have been in flight when another branch failed the turn.
-    if (verdict?.kind === "error" && entry.id.includes(".")) return;
+    if (verdict && "error" in verdict && entry.id.includes(".")) return;
     const line = asked?.line ?? (verdict && "error" in verdict ? verdict.error.line : undefined) ?? entry.line;
     const message = asked ? "The program made another call." : "The program did not make a recorded call.";
     throw this.stop(entry.turn, line, message, callText(entry), asked ? callText(asked) : verdictText(verdict));
@@ -88,6 +91,13 @@ export class Auditor implements Audit {
     if (!sameData(gist(recorded, false), gist(now, false)))
       this.stop(last.address, line, "The mission ended otherwise.", replyText(recorded), replyText(now));
     else if (last.isEarly) this.stop(last.address, line, "The mission ended before its last recorded turn.");
+  }
+
+  /** The first turn with a call that the pass never came to: it met a resource limit, or failed with calls in flight. */
+  get unconfirmed(): string | undefined {
+    const isConfirmed = ({ address, calls }: RecordedTurn): boolean =>
+      calls.every(({ id }) => this.confirmed.has(addressOf({ turn: address, id })));
+    return this.recording.turns.find((turn) => !isConfirmed(turn))?.address;
   }
 
   private async rerun(entry: CallEntry, request: Request, serve: (asked: Request) => Promise<Served>): Promise<void> {

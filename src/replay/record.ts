@@ -9,7 +9,7 @@ import { divergenceText } from "./divergence.ts";
 import { fileNameOf, parseRecording, recordingText, replaceFile } from "./files.ts";
 import type { Redact } from "./options.ts";
 import { recordingOf } from "./project.ts";
-import { CorpusError, checkRecording, isResourceLimit, type RecordedTurn, type Recording } from "./recording.ts";
+import { CorpusError, checkRecording, type RecordedTurn, type Recording } from "./recording.ts";
 import { replay, replayHost } from "./replay.ts";
 import { type SecretValues, secretsOf } from "./secrets.ts";
 
@@ -43,24 +43,19 @@ function redacted(recording: Recording, secrets: SecretValues): Recording {
   };
 }
 
-/** Replay is what finds a secret that a program has disguised, and a turn that met a limit is not replayed. */
-function refuseUnchecked({ turns }: Recording): void {
-  const unchecked = turns.find(
-    ({ failed, calls }) =>
-      (isResourceLimit(failed) && calls.length > 0) ||
-      calls.some(({ reply }) => "error" in reply && isResourceLimit(reply.error.reason)),
-  );
-  if (unchecked)
-    throw new CorpusError(
-      `Turn ${unchecked.address} met a resource limit, so its calls cannot be checked for secrets.`,
-    );
-}
-
-async function whyNot(host: Host, original: Recording, exported: Recording): Promise<string | undefined> {
+async function whyNot(
+  host: Host,
+  original: Recording,
+  exported: Recording,
+  hasSecrets: boolean,
+): Promise<string | undefined> {
   const offline = replayHost(host, [original]);
-  const divergence = await replay(offline, exported);
+  const { divergence, unconfirmed } = await replay(offline, exported);
+  // Replay is what finds a secret that a program has disguised.
+  if (!divergence && hasSecrets && unconfirmed !== undefined)
+    return `Turn ${unconfirmed} has calls that a replay does not come to, so they cannot be checked for secrets.`;
   if (!divergence) return undefined;
-  const cause = (await replay(offline, original))
+  const cause = (await replay(offline, original)).divergence
     ? "It does not replay with today's agents and preludes."
     : "It no longer replays once it is redacted: its programs depend on what a hidden value is.";
   // What differs may be a secret in another form, such as its last four digits.
@@ -76,13 +71,12 @@ export async function record(host: Host, mission: MissionDetail, folder: string,
   const draft = toData(original) as unknown as Recording;
   const edited = (await hook?.(draft, (value) => secrets.add(toData(value)))) ?? draft;
   if (secrets.any) {
-    refuseUnchecked(original);
     // A tool may echo its idempotency key, which is a digest of its arguments.
     for (const entry of journal.entries) if (entry.type === "call") secrets.add(entry.write?.row);
   }
   const text = recordingText(redacted(checkRecording(edited, "What the redact hook gave"), secrets));
   const exported = parseRecording(text, "The redacted mission");
-  const problem = await whyNot(host, original, exported);
+  const problem = await whyNot(host, original, exported, secrets.any);
   if (problem) throw new CorpusError(problem);
   const file = join(folder, fileNameOf(exported));
   await replaceFile(file, text);

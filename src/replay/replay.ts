@@ -32,7 +32,10 @@ export function replayHost(host: Host, recordings: readonly Recording[]): Host {
 }
 
 /** Runs a recording's programs against its results on a `replayHost`, and gives where they first part, if they do. */
-export async function replay(host: Host, recording: Recording): Promise<Divergence | undefined> {
+export async function replay(
+  host: Host,
+  recording: Recording,
+): Promise<{ divergence: Divergence | undefined; unconfirmed: string | undefined }> {
   const { mission, tenant, limits, preludes } = recording;
   const journal = journalOf(recording);
   const audit = new Auditor(recording, journal);
@@ -41,7 +44,7 @@ export async function replay(host: Host, recording: Recording): Promise<Divergen
   host.cancellation.throwIfCancelled();
   const today = host.grants.library?.versions ?? {};
   const changedPreludes = Object.keys(preludes).filter((name) => today[name] !== preludes[name]);
-  return audit.divergence && { ...audit.divergence, changedPreludes };
+  return { divergence: audit.divergence && { ...audit.divergence, changedPreludes }, unconfirmed: audit.unconfirmed };
 }
 
 export async function replayAll(host: Host, corpus: readonly CorpusFile[]): Promise<ReplayReport> {
@@ -51,7 +54,7 @@ export async function replayAll(host: Host, corpus: readonly CorpusFile[]): Prom
   );
   const missions = await inLanes(corpus, LANES, async ({ file, recording }) => {
     const began = performance.now();
-    const divergence = await replay(offline, recording);
+    const { divergence } = await replay(offline, recording);
     return { mission: recording.mission, file, ms: Math.round(performance.now() - began), divergence };
   });
   return { ok: missions.every(({ divergence }) => !divergence), missions };

@@ -89,6 +89,15 @@ it("refuses a mission whose program depends on what a secret is, and says so wit
   expect(readdirSync(folder)).toEqual([]);
 });
 
+it("refuses a mission with secrets whose calls a replay cannot check", async () => {
+  const main = byTurn("(tool/pay {:to (str/reverse data/token)}) (loop [] (recur))", "(return 1)");
+  const runtime = await startRuntime({ ...bank().options, models: { main } });
+  await runtime.run("payer", { token: TOKEN }, { limits: { cpuMs: 100 } });
+  expect((await runtime.corpus.add(scratchFolder())).refused[0].reason).toMatch(
+    /Turn 1 .* cannot be checked for secrets/,
+  );
+});
+
 it("hides what the redact hook names, everywhere, and a short secret where it stands alone", async () => {
   const redact = ({ input }, hide) => hide([input.email, input.initials]);
   const runtime = await startRuntime({ ...bank().options, corpus: { redact } });

@@ -1,5 +1,5 @@
 import { readFileSync, writeFileSync } from "node:fs";
-import { join } from "node:path";
+import { join, resolve } from "node:path";
 import { expect, it } from "vitest";
 import { agent, assertCorpusReplays, ModelFailure, replayCorpus, workflow } from "../../src/index.ts";
 import { parseRecording, readCorpus, recordingText } from "../../src/replay/files.ts";
@@ -139,6 +139,37 @@ it("skips a turn that a resource limit ended, and replays a failure, a failover 
     undefined,
   ]);
   expect((await readCorpus(folder))[0].recording.turns[0].failed).toBe("cpu-limit");
+});
+
+it("replays a turn that one branch failed while another's write was in flight", async () => {
+  let release;
+  const writing = new Promise((resolve) => {
+    release = resolve;
+  });
+  const look = counted({ effect: "read", run: ({ waits }) => (waits ? writing : null) });
+  const pay = counted({
+    async run() {
+      release(null);
+      await new Promise((paid) => setTimeout(paid, 50));
+    },
+  });
+  const runtime = await startRuntime({ tools: { look, pay } });
+  await runtime.eval('(pcalls #(do (tool/look {}) (tool/pay {})) #(do (tool/look {:waits true}) (fail "no")))');
+  const folder = await corpusOf(runtime, { state: "subject-failure" });
+  expect((await readCorpus(folder))[0].recording.writes).toEqual([{ tool: "pay", args: {} }]);
+});
+
+it("replays an upstream's calls without the upstream", async () => {
+  const store = scratchFolder();
+  const server = "node_modules/@modelcontextprotocol/server-memory/dist/index.js";
+  const mem = { command: process.execPath, args: [resolve(server)], env: { MEMORY_FILE_PATH: join(store, "graph") } };
+  const agents = {
+    reader: agent({ program: "(tool/mem.read_graph {})", tools: ["mem.read_graph", "mem.open_nodes"] }),
+  };
+  const runtime = await startRuntime({ agents, store, upstreams: { mem }, policies: { all: () => "approve" } });
+  await runtime.run("reader");
+  const upstreams = { mem: { command: join(store, "missing") } };
+  await assertCorpusReplays(await corpusOf(runtime), { agents, upstreams });
 });
 
 it("keeps 64-bit ids, odd keys and odd floats, and reads a file as an editor saves it", async () => {
