@@ -1,3 +1,5 @@
+export { type CodeModeOptions, type CodeModeTool, codeMode } from "./ai-sdk/code-mode.ts";
+export type { AiSdkTool } from "./ai-sdk/tools.ts";
 export { type Agent, type AgentSpec, agent } from "./callables/agent.ts";
 export { type CallContext, Declined, type Tool, type ToolSpec, tool } from "./callables/tool.ts";
 export { workflow } from "./callables/workflow.ts";

@@ -23,6 +23,7 @@ const COMMANDS: Record<string, [summary: string, load: Definition]> = {
   corpus: ["record missions, replay them, and compare models on them", () => import("./commands/corpus.ts")],
   skills: ["mine, benchmark and promote the helpers that missions keep writing", () => import("./commands/skills.ts")],
   console: ["review plans, doubts and missions in a browser", () => import("./commands/console.ts")],
+  mcp: ["serve code mode to an MCP client, over stdio or HTTP", () => import("./commands/mcp.ts")],
   doctor: ["check the config, the store and the models' keys", () => import("./commands/doctor.ts")],
 };
 

@@ -68,6 +68,7 @@ function writeLines({ writes, programs }: PlanSummary, detail: Detail): string[]
   return writes.flatMap((write, index) => {
     const { program, line } = write;
     const lines = callLines("+", write, detail);
+    if (write.repeats) lines.push(`      REPEAT of ${printable(write.repeats)}`);
     if (writes[index - 1]?.program === program && writes[index - 1].line === line) return lines;
     if (line === 0) return ["  in a function from an earlier turn:", ...lines];
     const place = programs.length > 1 ? `program ${program + 1}, line ${line}` : `line ${line}`;

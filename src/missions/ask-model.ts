@@ -2,6 +2,7 @@ import { type Entry, type Journal, lineage } from "../ledger/journal.ts";
 import { Stop, type Usage } from "../ledger/outcome.ts";
 import type { ProviderError } from "../models/failure.ts";
 import { bytesOf, type Completion, type Failed, type Model, type ModelRequest } from "../models/model.ts";
+import { tracedModelCall } from "../telemetry/conventions.ts";
 import { ofAttempt } from "./budget.ts";
 import type { Frame } from "./frame.ts";
 import type { Gate } from "./gate.ts";
@@ -54,7 +55,8 @@ function send(gate: Gate, frame: Frame, model: Model, request: ModelRequest, wan
   const isThrottled = model.concurrency !== undefined || model.requestsPerMinute !== undefined;
   // A rehearsal may be thrown away, so nobody is shown its text.
   const heard = progress && !gate.policy.rehearsal && { onText: (text: string) => progress.text(frame.address, text) };
-  const complete = (): Promise<Completion | Failed> => model.complete({ ...request, ...heard }, wantsProgram);
+  const complete = (): Promise<Completion | Failed> =>
+    tracedModelCall(frame.span, model, request, () => model.complete({ ...request, ...heard }, wantsProgram));
   return frame.cancellation.race(isThrottled ? throttle(model, request.signal, complete) : complete());
 }
 

@@ -4,6 +4,7 @@ import type { Tool } from "../callables/tool.ts";
 import { identify } from "../ledger/identity.ts";
 import { addressOf, type CallEntry, type Journal } from "../ledger/journal.ts";
 import type { Reply, Request } from "../lisp/protocol.ts";
+import { tracedToolCall } from "../telemetry/conventions.ts";
 import { businessKeyOf, validate, withoutKey } from "./arguments.ts";
 import { Budget } from "./budget.ts";
 import type { Cancellation } from "./cancellation.ts";
@@ -120,7 +121,7 @@ export class Gate {
     } catch (error) {
       return { reply: refusal("invalid-arguments", `tool/${name} was not called: ${messageOf(error)}`) };
     }
-    if (isRead) return this.read(call, frame.cancellation);
+    if (isRead) return this.read(call, frame);
     const { caller, scope } = this.run;
     const ledger = await this.run.ledger();
     const args = withoutKey(tool.signature.input.schema ? ledger.identifying(call) : call.args);
@@ -147,11 +148,11 @@ export class Gate {
     });
   }
 
-  private async read(call: ToolCall, turn: Cancellation): Promise<Served> {
+  private async read(call: ToolCall, { cancellation: turn, span }: Frame): Promise<Served> {
     const { policy, run } = this;
     // A read that others may share must outlive the turn that happened to start it.
     const within = call.tool.spec.cache || policy.read ? run.cancellation : turn;
-    const live = (): Promise<Reply> => read(call, run, within);
+    const live = (): Promise<Reply> => tracedToolCall(span, call, run.host.secrets, () => read(call, run, within));
     const perform = (): Promise<Reply> => this.charged(within, () => policy.read?.(call, live) ?? live());
     if (!call.tool.spec.cache)
       return { reply: await (within === turn ? perform() : turn.race(perform())), how: "read" };
@@ -192,7 +193,8 @@ export class Gate {
     if (unsent) return unsent;
     const answered = await this.charged(frame.cancellation, () => {
       this.cache?.clear();
-      return ledger.perform(write, journal, frame.cancellation).finally(() => this.cache?.clear());
+      const perform = () => ledger.perform(write, journal, frame.cancellation);
+      return tracedToolCall(frame.span, write, run.host.secrets, perform).finally(() => this.cache?.clear());
     });
     this.holds.settled(write, answered);
     return { ...answered, write: described };

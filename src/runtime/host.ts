@@ -1,6 +1,7 @@
 import { availableParallelism } from "node:os";
 import { LedgerActor } from "../actors/ledger.ts";
 import { SandboxPool } from "../actors/sandbox-pool.ts";
+import type { AiSdkTool } from "../ai-sdk/tools.ts";
 import { refuseUnknownOptions } from "../callables/descriptor.ts";
 import { type Callable, Grants, LLM_QUERY } from "../callables/grants.ts";
 import type { Tool } from "../callables/tool.ts";
@@ -42,12 +43,22 @@ export function grantsFor(tools: Record<string, Tool>, agents: RuntimeOptions["a
   return new Grants(callables);
 }
 
+/** The config's tools, with those of the AI SDK made into ours. */
+export async function ownTools({ tools = {} }: RuntimeOptions): Promise<Record<string, Tool>> {
+  const own = Object.entries(tools).map(async ([name, given]) => {
+    const isAiSdk = "inputSchema" in Object(given);
+    return [name, isAiSdk ? await (await import("../ai-sdk/tools.ts")).fromAiSdk(name, given as AiSdkTool) : given];
+  });
+  return Object.fromEntries(await Promise.all(own));
+}
+
 /** Gives the host its tools, and new ones whenever an upstream's list changes. */
 async function equip(host: Host, options: RuntimeOptions, connections: Supervisor): Promise<void> {
+  const tools = await ownTools(options);
   const grant = (upstreamTools: Record<string, Tool>): void => {
-    const clash = Object.keys(options.tools ?? {}).find((name) => Object.hasOwn(upstreamTools, name));
+    const clash = Object.keys(tools).find((name) => Object.hasOwn(upstreamTools, name));
     if (clash) throw new TypeError(`${clash} is the name of both a tool and an upstream's tool.`);
-    host.grants = grantsFor({ ...options.tools, ...upstreamTools }, options.agents).withLibrary(host.grants.library);
+    host.grants = grantsFor({ ...tools, ...upstreamTools }, options.agents).withLibrary(host.grants.library);
     host.secrets = [...new Set([...host.grants.callables.values()].flatMap((callable) => callable.secrets))];
   };
   if (!options.upstreams) grant({});

@@ -1,4 +1,5 @@
 import { randomUUID } from "node:crypto";
+import type { AiSdkTool } from "../ai-sdk/tools.ts";
 import type { Agent } from "../callables/agent.ts";
 import { refuseUnknownOptions } from "../callables/descriptor.ts";
 import type { Tool } from "../callables/tool.ts";
@@ -15,7 +16,7 @@ import type { UpstreamOptions } from "../upstreams/options.ts";
 import { type CandidateOptions, voteSettings } from "../voting/settings.ts";
 
 export interface RuntimeOptions<Agents extends Record<string, Agent> = Record<string, Agent>> {
-  tools?: Record<string, Tool>;
+  tools?: Record<string, Tool | AiSdkTool>;
   agents?: Agents;
   /** MCP servers and OpenAPI services, whose tools are named after them: `fs.read_text_file`. */
   upstreams?: Record<string, UpstreamOptions>;

@@ -3,7 +3,7 @@ import { refuseUnknownOptions } from "../callables/descriptor.ts";
 import { loadPreludes } from "../preludes/store.ts";
 import type { ReplayReport } from "../replay/replay.ts";
 import { CorpusDesk } from "./corpus-desk.ts";
-import { grantsFor, startHost } from "./host.ts";
+import { grantsFor, ownTools, startHost } from "./host.ts";
 import { RUNTIME_OPTIONS, type RuntimeOptions } from "./options.ts";
 import { preludesOf } from "./preludes.ts";
 
@@ -17,7 +17,7 @@ export async function replayCorpus(folder: string | URL, options: RuntimeOptions
   try {
     host.sandboxes.warm();
     const library = await loadPreludes(await preludesOf(options));
-    host.grants = grantsFor(options.tools ?? {}, options.agents).withLibrary(library);
+    host.grants = grantsFor(await ownTools(options), options.agents).withLibrary(library);
     host.secrets = [...host.grants.callables.values()].flatMap(({ secrets }) => secrets);
     return await new CorpusDesk(host).replay(folder instanceof URL ? fileURLToPath(folder) : folder);
   } finally {
