@@ -201,7 +201,8 @@ export class Mission implements Run {
       this.knownScope = record.scope;
       const lease = this.own(taken.loaded, taken.entries.length);
       if (taken.restart || this.journal.attempt.number === 0) this.startAttempt();
-      await lease.verify();
+      // A queued mission that is cancelled before its first owner is ended there and then, so it is never taken.
+      if (!this.attendance.taken || record.epoch > 1) await lease.verify();
     }
     this.opening = this.loadWrites();
     await this.opening;

@@ -1,5 +1,6 @@
 import { type Loaded, Transaction } from "../ledger/database.ts";
 import { announce } from "../ledger/events.ts";
+import type { Entry } from "../ledger/journal.ts";
 import { acquire, disown } from "../ledger/lease.ts";
 import { type MissionRecord, missions, readJournal } from "../ledger/missions.ts";
 import type { Outcome } from "../ledger/outcome.ts";
@@ -144,10 +145,10 @@ export class Runner {
     return acquire(host.database, current, taken, new Transaction());
   }
 
-  private async conduct(loaded: Loaded<MissionRecord>): Promise<Outcome> {
+  private async conduct(loaded: Loaded<MissionRecord>, journal: Promise<Entry[]>): Promise<Outcome> {
     const { host, station, budgets } = this;
     const record = loaded.value;
-    const entries = await readJournal(host.database, record.id).catch((error) => {
+    const entries = await journal.catch((error) => {
       disown(host.database, record, loaded.stamp);
       throw error;
     });
@@ -163,11 +164,15 @@ export class Runner {
   private async run(current: Loaded<MissionRecord>, deaths: Queueing["deaths"]): Promise<Again> {
     const { observe } = this.options;
     const began = performance.now();
+    const read = (): Promise<Entry[]> => readJournal(this.host.database, current.value.id);
+    // A mission that has had no owner has a journal that stands still, so reading it need not wait for the taking.
+    const early = current.value.epoch === 0 ? read() : undefined;
+    early?.catch(() => {});
     const loaded = await this.take(current, deaths);
     if (!loaded) return later(1);
     const record = loaded.value;
     if (deaths) observe({ what: "recovered", record });
-    const outcome = await this.conduct(loaded);
+    const outcome = await this.conduct(loaded, early ?? read());
     const reason = outcome.status === "runtime-failure" ? outcome.error.reason : "";
     if (INTERRUPTIONS.has(reason) || reason === "lease-lost") observe({ what: "handed-back", record, reason });
     else observe({ what: "ended", record, outcome, ms: performance.now() - began });
