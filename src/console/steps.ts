@@ -39,7 +39,7 @@ function turnStep({ address, program, reply }: TurnEntry, { verdict }: Line, sho
       ? []
       : [{ title: "Program", format: "program", content: show.text(program), errorLine: verdict?.error?.line }];
   return {
-    name: reply ? `Turn ${address.split("/").at(-1)}` : "Program",
+    name: `Turn ${address.split("/").at(-1)}`,
     summary: reply ? [...new Set([reply.model, reply.revision])].join(" · ") + (reply.cutOff ? " · cut off" : "") : "",
     parts: [
       ...source,
@@ -79,7 +79,7 @@ function describe(line: Line, show: Presenter): Description {
       return turnStep(entry, line, show);
     case "loop": {
       const parts = [...prose(show, "Task", entry.task), ...prose(show, "Briefing", entry.briefing)];
-      return { name: "Prompt", summary: show.brief(entry.task).split("\n")[0], parts };
+      return { name: show.brief(entry.agent), summary: show.brief(entry.task).split("\n")[0], parts };
     }
     case "failure": {
       const { kind, reason, message } = entry.error;

@@ -41,6 +41,11 @@ const MODELS = {
   none: playing(`(fail "The order is past its return date.")`),
 };
 
+const unhurried = ({ model, price }) => ({
+  price,
+  model: { ...model, doGenerate: (request) => sleep(300).then(() => model.doGenerate(request)) },
+});
+
 const OUTCOMES = [...Array(44).fill("returned"), "subject-failure", "subject-failure", "provider-failure", "cancelled"];
 
 /** Records of finished missions with no journals, spread over the last `spanMs`. */
@@ -54,9 +59,23 @@ export async function backfill(store, total, spanMs) {
         const at = Math.round(began + spanMs * (share + Math.sin(share * 4 * Math.PI) / 24));
         const state = OUTCOMES[(number * 7) % OUTCOMES.length];
         const id = missionKey(mission, tenant);
-        const usage = { turns: 2, toolCalls: 2 + (number % 7), modelCalls: 2, inputTokens: 1800, outputTokens: 90, cost: 0.0023 };
+        const usage = {
+          turns: 2,
+          toolCalls: 2 + (number % 7),
+          modelCalls: 2,
+          inputTokens: 1800,
+          outputTokens: 90,
+          cost: 0.0023,
+        };
         const record = { id, order: nextOrder(), mission, tenant, state, usage, createdAt: at, updatedAt: at };
-        transaction.put(missions, undefined, { ...record, subject: "clerk", scope: id, options: {}, secrets: [], epoch: 1 });
+        transaction.put(missions, undefined, {
+          ...record,
+          subject: "clerk",
+          scope: id,
+          options: {},
+          secrets: [],
+          epoch: 1,
+        });
         transaction.append(EVENTS, { type: "mission", at, mission, tenant, state });
       }
       await database.commit(transaction);
@@ -66,12 +85,33 @@ export async function backfill(store, total, spanMs) {
 
 function addSkill(store) {
   const source = `(defn refundable-cents\n  "The total of the damaged orders."\n  [orders]\n  (sum-by :cents (filter #(= "damaged" (:status %)) orders)))`;
-  const showing = (passRate, tokens) => ({ passRate, interval: [passRate - 0.06, passRate + 0.03], tokens, cost: tokens / 8e5 });
+  const showing = (passRate, tokens) => ({
+    passRate,
+    interval: [passRate - 0.06, passRate + 0.03],
+    tokens,
+    cost: tokens / 8e5,
+  });
   const model = { alias: "main", runs: 120, with: showing(0.96, 1410), without: showing(0.91, 1890) };
   const at = Date.now();
-  const evidence = { at, sourceHash: "1", preludes: {}, recordings: 40, exercised: 31, diverged: [], model, objections: [] };
+  const evidence = {
+    at,
+    sourceHash: "1",
+    preludes: {},
+    recordings: 40,
+    exercised: 31,
+    diverged: [],
+    model,
+    objections: [],
+  };
   const origins = ["ticket-79", "ticket-81"].map((mission) => ({ mission, tenant: "acme", name: "damaged-total" }));
-  const skill = { id: "skill-3f9a", order: nextOrder(), name: "refundable-cents", state: "proposed", shape: "1", missions: 31 };
+  const skill = {
+    id: "skill-3f9a",
+    order: nextOrder(),
+    name: "refundable-cents",
+    state: "proposed",
+    shape: "1",
+    missions: 31,
+  };
   const rest = { source, sourceHash: "1", origins, evidence, releases: [], createdAt: at, updatedAt: at };
   return usingDatabase(store, (database) => database.save(skills, undefined, { ...skill, ...rest }));
 }
@@ -89,11 +129,19 @@ export const SCENES = {
   async ordinary(store) {
     await backfill(store, 900, 3_600_000);
     await addSkill(store);
-    const { options, orders } = shop(onceover, { agents: AGENTS, models: MODELS, pause: () => sleep(40 + Math.random() * 120) });
+    const { options, orders } = shop(onceover, {
+      agents: AGENTS,
+      models: Object.fromEntries(Object.entries(MODELS).map(([alias, spec]) => [alias, unhurried(spec)])),
+      pause: () => sleep(40 + Math.random() * 120),
+    });
     const runtime = await onceover.createRuntime({ ...options, store });
     const ticket = { from: "orders@example.com", text: "Both mugs arrived broken.", orders: Object.keys(orders) };
     const run = (name, mission, more) => runtime.runOutcome(name, { ticket }, { mission, tenant: "acme", ...more });
-    await runtime.batch("sorter", Array.from({ length: 12 }, (_, ticket) => ({ ticket })), { name: "backlog" });
+    await runtime.batch(
+      "sorter",
+      Array.from({ length: 12 }, (_, ticket) => ({ ticket })),
+      { name: "backlog" },
+    );
     await runtime.plans.apply((await run("clerk", "ticket-79")).plan.id, { by: "support" });
     const { plan: old } = await run("clerk", "ticket-80");
     orders["A-1043"] = 925;
@@ -127,6 +175,9 @@ export const SCENES = {
       data,
     });
     for (let number = 0; number < 25; number++) await runtime.eval(refunding(number), { mission: `ticket-${number}` });
-    return { runtime, pages: { plan: `plans/${plan.id}`, argument: `plans/${long.plan.id}`, mission: missionPage("audit") } };
+    return {
+      runtime,
+      pages: { plan: `plans/${plan.id}`, argument: `plans/${long.plan.id}`, mission: missionPage("audit") },
+    };
   },
 };

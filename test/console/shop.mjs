@@ -13,7 +13,10 @@ export const playing = (...programs) => ({
     modelId: "scripted",
     async doGenerate({ prompt }) {
       const text = fenced(programs[Math.min(prompt.filter(({ role }) => role === "user").length, programs.length) - 1]);
-      const usage = { inputTokens: Math.ceil(JSON.stringify(prompt).length / 4), outputTokens: Math.ceil(text.length / 4) };
+      const usage = {
+        inputTokens: Math.ceil(JSON.stringify(prompt).length / 4),
+        outputTokens: Math.ceil(text.length / 4),
+      };
       return { content: [{ type: "text", text }], finishReason: "stop", usage };
     },
   },

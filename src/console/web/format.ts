@@ -2,6 +2,9 @@ export const count = (value: number): string => value.toLocaleString("en");
 
 export const counted = (value: number, noun: string): string => `${count(value)} ${noun}${value === 1 ? "" : "s"}`;
 
+/** For a number that is text, since it may have more digits than a float. */
+export const grouped = (digits: string): string => digits.replace(/(?<=^-?\d+)(?=(\d{3})+(?!\d))/g, ",");
+
 export const compact = (value: number): string => value.toLocaleString("en", { notation: "compact" });
 
 /** In the currency of the aliases' prices, which the store does not name. */

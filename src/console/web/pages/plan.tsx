@@ -1,7 +1,7 @@
 import type { ComponentChildren } from "preact";
 import type { ChangedRead, PlanView, Status, ToolTotal } from "../../views.ts";
 import { useLive } from "../api.ts";
-import { count, counted, dateTime } from "../format.ts";
+import { count, counted, dateTime, grouped } from "../format.ts";
 import { CallLine, CallLines, lineAnchor, Rest, WritesTable } from "../parts/calls.tsx";
 import { Copyable, InlineValue, Program, Value } from "../parts/code.tsx";
 import { Choices, Pager, Search } from "../parts/controls.tsx";
@@ -26,6 +26,8 @@ import { type Query, withQuery } from "../route.ts";
 const SEARCHABLE_WRITES = 10;
 
 const writeCount = ({ totals }: PlanView): number => totals.reduce((sum, total) => sum + total.count, 0);
+
+const asksForWrites = ({ marks }: PlanView["programs"][number]): boolean => Object.keys(marks).length > 0;
 
 const Read = (read: ChangedRead) => (
   <>
@@ -73,7 +75,7 @@ const Amounts = ({ totals }: { totals: ToolTotal[] }) => (
           <code>
             <Text>{`${tool}.${name}`}</Text>
           </code>{" "}
-          adds up to <strong>{sum}</strong>, from {least} to {most}
+          adds up to <strong>{grouped(sum)}</strong>, from {grouped(least)} to {grouped(most)}
         </span>
       )),
     )}
@@ -82,6 +84,7 @@ const Amounts = ({ totals }: { totals: ToolTotal[] }) => (
 
 function Writes({ plan, query }: { plan: PlanView; query: Query }) {
   const { totals, writes } = plan;
+  const isLong = writeCount(plan) > SEARCHABLE_WRITES;
   const tools = totals.map(({ tool, count }): [string, ComponentChildren, number] => [
     tool,
     <Text key={tool}>{tool}</Text>,
@@ -89,7 +92,7 @@ function Writes({ plan, query }: { plan: PlanView; query: Query }) {
   ]);
   const filters = (
     <>
-      {tools.length > 1 && (
+      {tools.length > 1 && isLong && (
         <Choices
           name="tool"
           label="Tool"
@@ -97,7 +100,7 @@ function Writes({ plan, query }: { plan: PlanView; query: Query }) {
           choices={[[undefined, "All", writeCount(plan)], ...tools]}
         />
       )}
-      {writeCount(plan) > SEARCHABLE_WRITES && <Search name="search" label="Search arguments" value={query.search} />}
+      {isLong && <Search name="search" label="Search arguments" value={query.search} />}
     </>
   );
   return (
@@ -208,11 +211,13 @@ function Plan({ plan, query, status }: { plan: PlanView } & PageProps) {
             <CallLines sign="!" calls={readsAfterWrite} />
           </Panel>
         )}
-        {programs.map((program, index) => (
-          <Panel key={index} title={programs.length > 1 ? `Program ${index + 1}` : "Program"}>
-            <Program {...program} anchor={lineAnchor(index)} />
-          </Panel>
-        ))}
+        {[...programs.entries()]
+          .sort(([, a], [, b]) => Number(asksForWrites(b)) - Number(asksForWrites(a)))
+          .map(([index, program]) => (
+            <Panel key={index} title={programs.length > 1 ? `Program ${index + 1} of ${programs.length}` : "Program"}>
+              <Program {...program} anchor={lineAnchor(index)} />
+            </Panel>
+          ))}
         <Panel title="Input">
           <Value excerpt={plan.input} />
         </Panel>

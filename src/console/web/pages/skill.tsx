@@ -25,7 +25,7 @@ const ShowingRow = ({ label, showing }: { label: string; showing: Showing }) => 
   <tr>
     <td>{label}</td>
     <td class="right">
-      {percent(showing.passRate)} <span class="faint">({showing.interval.map(percent).join("–")})</span>
+      {percent(showing.passRate)} <span class="faint wide">({showing.interval.map(percent).join("–")})</span>
     </td>
     <td class="right">{count(Math.round(showing.tokens))}</td>
     <td class="right">{cost(showing.cost)}</td>

@@ -4,6 +4,8 @@ import { InlineValue } from "./code.tsx";
 import { Text } from "./text.tsx";
 
 const MOST_COLUMNS = 5;
+const WIDEST_CELL = 40;
+const GAP_CHARACTERS = 6;
 const SIGNS = { "+": "good", "−": "bad", "~": "waits", "!": "waits" };
 
 export const Fields = ({ fields }: Pick<Call, "fields">) => (
@@ -58,12 +60,16 @@ function LineButton({ place: { program, line } }: Write) {
   );
 }
 
-/** Writes that are all alike get a column for each argument. */
+/** Short writes that are all alike get a column for each argument. */
 export function WritesTable({ writes }: { writes: Write[] }) {
   const namesOf = ({ fields }: Write): string[] => fields.map(({ name }) => name);
   const names = namesOf(writes[0]);
-  const isAlike =
-    names.length <= MOST_COLUMNS && writes.every((write) => namesOf(write).join("\n") === names.join("\n"));
+  const fits = (write: Write): boolean =>
+    namesOf(write).join("\n") === names.join("\n") &&
+    write.fields.every(({ value }) => value.text.length <= WIDEST_CELL);
+  const isAlike = names.length <= MOST_COLUMNS && writes.every(fits);
+  const widthOf = (column: number): number =>
+    Math.max(names[column].length, ...writes.map(({ fields }) => fields[column].value.text.length)) + GAP_CHARACTERS;
   return (
     <table class="writes">
       <thead>
@@ -72,14 +78,14 @@ export function WritesTable({ writes }: { writes: Write[] }) {
           <th class="tight">Tool</th>
           {isAlike ? (
             names.map((name, index) => (
-              <th key={index} class="mono">
+              <th key={index} class="mono" style={{ width: `${widthOf(index)}ch` }}>
                 <Text>{name}</Text>
               </th>
             ))
           ) : (
             <th>Arguments</th>
           )}
-          <th class="tight right">Line</th>
+          <th class={isAlike ? "right" : "tight right"}>Line</th>
         </tr>
       </thead>
       <tbody>
@@ -103,7 +109,8 @@ export function WritesTable({ writes }: { writes: Write[] }) {
                 <Fields fields={write.fields} />
               </td>
             )}
-            <td class="tight right">
+            <td class="right">
+              {" "}
               <LineButton {...write} />
             </td>
           </tr>

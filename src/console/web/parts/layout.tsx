@@ -66,7 +66,7 @@ export function Heading({ title, under, state, action, children }: HeadingProps)
         </a>
       )}
       <div class="title">
-        <h1>
+        <h1 title={title}>
           <Text>{title}</Text>
         </h1>
         {state && <Badge state={state} />}
@@ -105,7 +105,7 @@ export const Notice = ({ tone, title, children }: Children & { tone: Tone; title
 );
 
 export const FailureNotice = ({ title, failure }: { title: string; failure: Failure }) => (
-  <Notice tone="bad" title={<Text>{`${title}: ${words(failure.reason)}`}</Text>}>
+  <Notice tone="bad" title={<Text>{failure.reason === "failed" ? title : `${title}: ${words(failure.reason)}`}</Text>}>
     <Long excerpt={failure.message} />
   </Notice>
 );
