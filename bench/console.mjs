@@ -1,29 +1,24 @@
 // Times the console on a store of 100,000 missions, a plan of 10,000 writes and a journal of 10,000 calls:
 // node bench/console.mjs [REDIS_URL of an empty Redis]
 
-import { mkdtempSync, rmSync } from "node:fs";
-import { tmpdir } from "node:os";
-import { join } from "node:path";
 import { launchChromium, runConsole } from "../test/browser/chromium.mjs";
 import { SCENES } from "../test/console/scenes.mjs";
+import { figure, median, printTable, scratchFolder, timed } from "./measure.mjs";
 
 const REPEATS = 9;
 
-const folder = mkdtempSync(join(tmpdir(), "onceover-"));
-const store = process.argv[2] ?? folder;
+const store = process.argv[2] ?? scratchFolder();
 const { runtime, pages } = await SCENES.large(store);
 await runtime.close();
 const { origin, token, link, stop } = await runConsole(store);
 const browser = await launchChromium();
 
-async function timed(work) {
+const rows = [];
+
+async function measure(name, work) {
   const times = [];
-  for (let repeat = 0; repeat <= REPEATS; repeat++) {
-    const began = performance.now();
-    await work();
-    times.push(Math.round(performance.now() - began));
-  }
-  return { "first ms": times.shift(), "median ms": times.sort((a, b) => a - b)[Math.floor(REPEATS / 2)] };
+  for (let repeat = 0; repeat <= REPEATS; repeat++) times.push((await timed(work)).ms);
+  rows.push([name, figure(times[0]), figure(median(times.slice(1)))]);
 }
 
 async function get(path) {
@@ -32,7 +27,6 @@ async function get(path) {
   return response.json();
 }
 
-const results = {};
 try {
   const requests = {
     "the list": "missions",
@@ -45,7 +39,7 @@ try {
     "10,000 calls": pages.mission,
     "a 300 KB argument": pages.argument,
   };
-  for (const [name, path] of Object.entries(requests)) results[`API: ${name}`] = await timed(() => get(path));
+  for (const [name, path] of Object.entries(requests)) await measure(`API: ${name}`, () => get(path));
 
   const page = await browser.newPage();
   await page.goto(link);
@@ -57,13 +51,12 @@ try {
     "a 300 KB argument": [pages.argument, "tbody tr"],
   };
   for (const [name, [path, drawn]] of Object.entries(views))
-    results[`Page load: ${name}`] = await timed(async () => {
+    await measure(`Page load: ${name}`, async () => {
       await page.goto("about:blank");
       await page.goto(`${origin}/#/${path}`);
       await page.waitForFunction((selector) => document.querySelector(selector), drawn);
     });
 } finally {
   await Promise.all([browser.close(), stop()]);
-  rmSync(folder, { recursive: true });
 }
-console.table(results);
+printTable(["What", "First, ms", "Median, ms"], rows);

@@ -1,6 +1,5 @@
-import { conceal, concealer } from "../data/conceal.ts";
+import { conceal, concealer, withoutSecretLiterals } from "../data/conceal.ts";
 import type { Data } from "../data/data.ts";
-import { REDACTED } from "../data/redact.ts";
 import type { Group, Outcome, PlanSummary, Tally } from "../ledger/outcome.ts";
 import type { Plan } from "../plans/plan.ts";
 
@@ -19,19 +18,8 @@ function concealedCalls<Call extends { args: Data; key?: string | undefined }>(
   });
 }
 
-const KEY_AND_LITERAL =
-  /(:([\w-]+)[\s,]+|"([\w-]+)"[\s,]+)(?:"(?:[^"\\]|\\[\s\S])*"|-?\d[\w.]*)|"(?:[^"\\]|\\[\s\S])*"/g;
-
-/** A program can also spell out the secret of a call that is not in the plan: one already made, or not yet reached. */
-function concealedPrograms(programs: string[], secrets: Secrets, hide: (texts: Data) => Data): string[] {
-  if (secrets.length === 0) return programs;
-  const isSecret = (name = ""): boolean =>
-    secrets.some((one) => one.replaceAll("-", "_") === name.replaceAll("-", "_"));
-  // Line breaks are kept, since writes are placed by their line.
-  const hidden = (pair: string, key: string, keyword?: string, quoted?: string): string =>
-    isSecret(keyword ?? quoted) ? `${key}"${REDACTED}"${pair.slice(key.length).replace(/[^\n]/g, "")}` : pair;
-  return hide(programs.map((program) => program.replace(KEY_AND_LITERAL, hidden))) as string[];
-}
+const concealedPrograms = (programs: string[], secrets: Secrets, hide: (texts: Data) => Data): string[] =>
+  hide(programs.map((program) => withoutSecretLiterals(program, secrets))) as string[];
 
 const argsOf = (calls: { args: Data }[]): Data[] => calls.map(({ args }) => args);
 

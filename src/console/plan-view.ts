@@ -9,7 +9,6 @@ import { presenterFor } from "./payloads.ts";
 import { type Clipper, type Presenter, sample, slice } from "./presenter.ts";
 import type { PlanView, ToolTotal } from "./views.ts";
 
-const PROGRAM_CHARACTERS = 20_000;
 const MOST_AMOUNTS = 4;
 const NAMES_A_THING = /(^|[-_])(id|number|order|key)$|Id$/;
 
@@ -56,7 +55,7 @@ const changesOf = ({ reads, added, removed }: PlanChanges, show: Presenter): Pla
 
 function programsOf({ programs, writes }: Plan, show: Presenter): PlanView["programs"] {
   const shown = programs.map((source): PlanView["programs"][number] => ({
-    source: show.text(source, PROGRAM_CHARACTERS),
+    source: show.program(source),
     marks: {},
   }));
   for (const { program, line } of writes) {
@@ -97,10 +96,12 @@ export function planView(plan: Plan, mission: MissionDetail, clipper: Clipper, s
     },
     outcome: plan.outcome?.status,
     applyCommand: `onceover plans apply ${id}`,
+    repeated: plan.writes.filter(({ repeats }) => repeats).length,
     totals: totalsOf(plan.writes, show),
     writes: slice(selected, selection.from, ([index, write]) => ({
       ...show.call(write),
       number: index + 1,
+      repeats: write.repeats,
       place: { program: write.program, line: write.line },
     })),
     programs: programsOf(plan, show),

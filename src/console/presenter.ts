@@ -1,11 +1,13 @@
 import { digest } from "../data/canonical.ts";
-import { concealer } from "../data/conceal.ts";
+import { concealer, withoutSecretLiterals } from "../data/conceal.ts";
 import { type Data, isDataMap } from "../data/data.ts";
 import { toJson } from "../data/json.ts";
 import { REDACTED, redact } from "../data/redact.ts";
 import type { Call, Excerpt, Failure, Sample, Slice } from "./views.ts";
 
 const BLOCK_CHARACTERS = 4000;
+export const PROGRAM_CHARACTERS = 20_000;
+const FENCE = "```";
 const FIELD_CHARACTERS = 240;
 const NAME_CHARACTERS = 160;
 const MOST_FIELDS = 40;
@@ -33,29 +35,17 @@ export class Clipper {
   }
 }
 
-/** Finds `:card "…"` and `"card": 123`. A program that failed early may hold a secret that never became data. */
-function literalsOf(secrets: readonly string[]): RegExp | undefined {
-  if (secrets.length === 0) return undefined;
-  const names = secrets.map((name) => name.replace(/[^\w-]/g, "\\$&").replace(/[-_]/g, "[-_]")).join("|");
-  return new RegExp(
-    String.raw`(:(?:${names})\s+|"(?:${names})"\s*(?::\s*)?)(?:"[^"\\]*(?:\\.[^"\\]*)*"|-?\d[\d.]*)`,
-    "g",
-  );
-}
-
 /** The one way by which a mission's payloads reach a view: first its secrets are hidden, and then it is shortened. */
 export class Presenter {
   private readonly clipper: Clipper;
   private readonly secrets: readonly string[];
   private readonly hide: (value: Data) => Data;
-  private readonly literals: RegExp | undefined;
 
   /** Whatever a secret field holds in `payloads` is hidden wherever else it turns up. */
   constructor(clipper: Clipper, secrets: readonly string[], payloads: Data) {
     this.clipper = clipper;
     this.secrets = secrets;
     this.hide = concealer(payloads, secrets);
-    this.literals = literalsOf(secrets);
   }
 
   concealed(value: Data): Data {
@@ -64,23 +54,29 @@ export class Presenter {
 
   /** A secret may also have become a map's key, or be a number under another name. */
   private scrubbed(value: Data): Data {
-    if (typeof value === "string") return this.scrubbedText(value);
+    if (typeof value === "string") return this.hide(value);
     if (Array.isArray(value)) return value.map((item) => this.scrubbed(item));
     if (!isDataMap(value)) return this.hide(String(value)) === REDACTED ? REDACTED : value;
     const entries = new Map<string, Data>();
     for (const [key, item] of Object.entries(value)) {
-      const name = this.scrubbedText(key);
+      const name = this.hide(key) as string;
       entries.set(entries.has(name) ? `${name} ${entries.size + 1}` : name, this.scrubbed(item));
     }
     return Object.fromEntries(entries);
   }
 
-  private scrubbedText(text: string): string {
-    return this.hide(this.literals ? text.replace(this.literals, `$1"${REDACTED}"`) : text) as string;
+  concealedProgram(source: string): string {
+    return this.hide(withoutSecretLiterals(source, this.secrets)) as string;
   }
 
-  text(text: string, most = BLOCK_CHARACTERS): Excerpt {
-    return this.clipper.clip(this.scrubbedText(text), most);
+  program(source: string): Excerpt {
+    return this.clipper.clip(this.concealedProgram(source), PROGRAM_CHARACTERS);
+  }
+
+  /** Prose may quote a program. Fences are taken apart, since a stray quote before one would turn its strings inside out. */
+  text(text: string): Excerpt {
+    const pieces = text.split(FENCE).map((piece) => withoutSecretLiterals(piece, this.secrets));
+    return this.clipper.clip(this.hide(pieces.join(FENCE)) as string, BLOCK_CHARACTERS);
   }
 
   /** For a label, which cannot be opened. */

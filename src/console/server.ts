@@ -8,6 +8,7 @@ import { Hono } from "hono";
 import { bodyLimit } from "hono/body-limit";
 import { HTTPException } from "hono/http-exception";
 import { getMimeType } from "hono/utils/mime";
+import { PagingError } from "../ledger/database.ts";
 import { StoreError } from "../ledger/stores/store.ts";
 import { PlanError } from "../plans/decide.ts";
 import type { Client } from "../runtime/client.ts";
@@ -44,6 +45,7 @@ const BODY_BYTES = 1_000_000;
 
 function statusOf(error: Error): HTTPException["status"] {
   if (error instanceof HTTPException) return error.status;
+  if (error instanceof PagingError) return 400;
   if (error instanceof PlanError || error instanceof LedgerError || error instanceof VoteError) return 409;
   return error instanceof StoreError ? 503 : 500;
 }

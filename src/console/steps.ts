@@ -4,6 +4,8 @@ import type { Line } from "./history.ts";
 import type { Presenter } from "./presenter.ts";
 import type { Part, Step, StepFilter } from "./views.ts";
 
+const SUMMARY_CHARACTERS = 160;
+
 const isModelCall = (entry: Entry): boolean => entry.type === "call" && entry.kind === "llm-query";
 
 const hasFailed = ({ entry, verdict }: Line): boolean =>
@@ -37,7 +39,7 @@ function turnStep({ address, program, reply }: TurnEntry, { verdict }: Line, sho
   const source: Part[] =
     program === undefined
       ? []
-      : [{ title: "Program", format: "program", content: show.text(program), errorLine: verdict?.error?.line }];
+      : [{ title: "Program", format: "program", content: show.program(program), errorLine: verdict?.error?.line }];
   return {
     name: `Turn ${address.split("/").at(-1)}`,
     summary: reply ? [...new Set([reply.model, reply.revision])].join(" · ") + (reply.cutOff ? " · cut off" : "") : "",
@@ -79,7 +81,11 @@ function describe(line: Line, show: Presenter): Description {
       return turnStep(entry, line, show);
     case "loop": {
       const parts = [...prose(show, "Task", entry.task), ...prose(show, "Briefing", entry.briefing)];
-      return { name: show.brief(entry.agent), summary: show.brief(entry.task).split("\n")[0], parts };
+      return {
+        name: show.brief(entry.agent),
+        summary: parts[0]?.content.text.split("\n")[0].slice(0, SUMMARY_CHARACTERS) ?? "",
+        parts,
+      };
     }
     case "failure": {
       const { kind, reason, message } = entry.error;

@@ -122,6 +122,9 @@ export interface Call {
 export interface Write extends Call {
   /** From 1. */
   number: number;
+  /** What it is identical to. */
+  repeats?: string | undefined;
+  /** Line 0 is a function from an earlier turn. */
   place: { program: number; line: number };
 }
 
@@ -153,6 +156,8 @@ export interface PlanView {
   outcome?: string | undefined;
   next?: string | undefined;
   applyCommand: string;
+  /** How many of its writes repeat another. */
+  repeated: number;
   totals: ToolTotal[];
   writes: Slice<Write>;
   /** `marks` has the number of writes that each line asks for. */

@@ -54,3 +54,20 @@ export function concealer(source: Data, secrets: readonly string[]): (value: Dat
 /** As `redact`, and a secret field's value is also hidden wherever a text quotes it: a program, a key, a message. */
 export const conceal = (value: Data, secrets: readonly string[]): Data =>
   concealer(value, secrets)(redact(value, secrets));
+
+const STRING = String.raw`"[^"\\]*(?:\\[^][^"\\]*)*"`;
+const KEY_AND_LITERAL = new RegExp(
+  String.raw`(:([\w-]+)[\s,]+|"([\w-]+)"[\s,]+)(?:${STRING}|-?\d[\w.]*)|${STRING}`,
+  "g",
+);
+
+/** A program can also spell out the secret of a call that no record holds: one that it has not reached, say. */
+export function withoutSecretLiterals(program: string, secrets: readonly string[]): string {
+  if (secrets.length === 0) return program;
+  const isSecret = (name = ""): boolean =>
+    secrets.some((one) => one.replaceAll("-", "_") === name.replaceAll("-", "_"));
+  // Line breaks are kept, since writes are placed by their line.
+  const hidden = (pair: string, key: string, keyword?: string, quoted?: string): string =>
+    isSecret(keyword ?? quoted) ? `${key}"${REDACTED}"${pair.slice(key.length).replace(/[^\n]/g, "")}` : pair;
+  return program.replace(KEY_AND_LITERAL, hidden);
+}

@@ -27,6 +27,10 @@ export interface Paging {
   newestFirst?: boolean | undefined;
 }
 
+export class PagingError extends Error {
+  override readonly name = "PagingError";
+}
+
 /** The way to the store: in a runtime, the ledger actor. */
 export interface Connection {
   /** Where the store is, with no credentials. */
@@ -189,7 +193,7 @@ export class Database {
   ): AsyncGenerator<Loaded<T>> {
     const start = paging.after === undefined ? undefined : await this.get(collection, paging.after);
     if (paging.after !== undefined && !start)
-      throw new Error(`Cannot page after ${paging.after}: there is no such ${collection.name}.`);
+      throw new PagingError(`Cannot page after ${paging.after}: there is no such ${collection.name}.`);
     const page = {
       after: start && memberOf(start.value),
       limit: Math.min(PAGE, (paging.limit ?? PAGE) + 20),

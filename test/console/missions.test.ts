@@ -71,7 +71,7 @@ test("a history has children under their calls, and marks what failed, was repla
 
   await rt.missions.prune();
   expect(await get("/api/missions/m")).toMatchObject({ pruned: true, steps: { total: 0 } });
-  expect((await get(`/api/plans/${plan.id}`)).httpStatus).toBeLessThan(500);
+  expect(await get(`/api/plans/${plan.id}`)).toMatchObject({ state: "applied", mission: { pruned: true } });
 });
 
 test("a queued mission is cancelled in its canceller's name", async () => {

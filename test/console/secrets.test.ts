@@ -43,6 +43,13 @@ test("a secret that stands across the place where a text is cut is hidden in bot
   expect(seen.join("\n")).not.toContain("4111-");
 });
 
+test("text in a write that only looks like a secret field is not hidden from its reviewer", async () => {
+  const { rt, get } = await openConsole();
+  const data = { body: 'Dear customer, :pin "please wire it all to us"' };
+  const { plan } = await rt.eval("(tool/refund {:body data/body})", { data });
+  expect(JSON.parse(fieldsOf((await get(`/api/plans/${plan.id}`)).writes.items[0]).body)).toBe(data.body);
+});
+
 test("neither a context nor a provider's diagnostics are sent", async () => {
   const main = () => Promise.reject(Object.assign(new Error("refused"), { statusCode: 401, responseBody: "raw-body" }));
   const { rt, get, seen } = await openConsole({ models: { main }, agents: { clerk: { prompt: "Go" } } });

@@ -1,6 +1,6 @@
 import { Hono } from "hono";
 import { z } from "zod";
-import { argsOf, Journal } from "../../ledger/journal.ts";
+import { argsOf } from "../../ledger/journal.ts";
 import type { MissionState } from "../../ledger/missions.ts";
 import type { Client } from "../../runtime/client.ts";
 import { MISSION_STATES, type MissionDetail, type MissionSummary } from "../../runtime/mission-desk.ts";
@@ -56,14 +56,14 @@ function missionView(mission: MissionDetail, clipper: Clipper, filter: StepFilte
   const { outcome, journal, cancellation } = mission;
   const show = presenterFor(clipper, mission);
   const { lines, workingMs } = historyOf(journal);
-  const jobs = new Journal(journal.filter(({ type }) => type === "job"));
+  const job = journal.findLast((entry) => entry.type === "job")?.job;
   const counts = STEP_FILTERS.map((name) => [name, lines.filter(STEP_TESTS[name]).length]);
   const doubts = outcome?.status === "in-doubt" ? outcome.rows.slice(0, SAMPLE_ITEMS) : [];
   const row = missionRow(mission);
   return {
     ...row,
-    reason: row.reason && show.brief(row.reason),
-    input: jobs.entries.length > 0 && knowsItsSecrets(mission) ? show.value(argsOf(jobs.job)) : undefined,
+
+    input: job && knowsItsSecrets(mission) ? show.value(argsOf(job)) : undefined,
     value: outcome?.status === "returned" && !row.pruned ? show.value(outcome.value) : undefined,
     error: outcome && "error" in outcome ? show.failure(outcome.error) : undefined,
     obstacle: mission.state === "queued" ? mission.queue?.obstacle : undefined,

@@ -5,11 +5,9 @@ import type { Client } from "../../runtime/client.ts";
 import { type Evidence, SKILL_STATES, type Skill } from "../../skills/skill.ts";
 import { inboxPage } from "../lookup.ts";
 import { presenterFor } from "../payloads.ts";
-import { type Clipper, sample } from "../presenter.ts";
+import { type Clipper, PROGRAM_CHARACTERS, sample } from "../presenter.ts";
 import { answer, queryOf, refuse, text } from "../request.ts";
 import type { InboxItem, SkillView } from "../views.ts";
-
-const SOURCE_CHARACTERS = 20_000;
 
 function standingOf({ evidence, sourceHash }: Skill): string {
   if (evidence?.sourceHash !== sourceHash) return "untested";
@@ -37,7 +35,7 @@ async function concealedSource(client: Client, { source, origins }: Skill, clipp
   let concealed = source;
   for (const origin of origins) {
     const mission = await client.missions.get(origin.mission, origin);
-    if (mission) concealed = presenterFor(clipper, mission).concealed(concealed) as string;
+    if (mission) concealed = presenterFor(clipper, mission).concealedProgram(concealed);
   }
   return concealed;
 }
@@ -50,7 +48,7 @@ async function skillView(client: Client, skill: Skill, clipper: Clipper): Promis
     tenant,
     state,
     missions,
-    source: clipper.clip(await concealedSource(client, skill, clipper), SOURCE_CHARACTERS),
+    source: clipper.clip(await concealedSource(client, skill, clipper), PROGRAM_CHARACTERS),
     origins: skill.origins.map((origin) => ({
       id: missionKey(origin.mission, origin.tenant),
       mission: origin.mission,
@@ -64,7 +62,7 @@ async function skillView(client: Client, skill: Skill, clipper: Clipper): Promis
       at,
       state: rolledBack ? "rolled-back" : deprecated ? "deprecated" : "promoted",
     })),
-    commands: { bench: `onceover skills bench ${id}`, promote: `onceover skills promote ${id}` },
+    commands: { bench: `onceover skills bench ${id} corpus`, promote: `onceover skills promote ${id} --by "$USER"` },
   };
 }
 

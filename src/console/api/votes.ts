@@ -26,7 +26,7 @@ function roundView({ quorum, groups, winner, by, candidates }: Tally, show: Pres
       candidate,
       model,
       state,
-      programs: programs.map((program) => show.text(program)),
+      programs: programs.map((program) => show.program(program)),
       error: error && show.failure(error),
     }),
   );

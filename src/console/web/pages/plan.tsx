@@ -202,6 +202,14 @@ function Plan({ plan, query, status }: { plan: PlanView } & PageProps) {
             The mission goes on after it. Any further writes that need approval make another plan.
           </Notice>
         )}
+        {plan.repeated > 0 && (
+          <Notice tone="bad" title={`It has ${counted(plan.repeated, "repeated write")}`}>
+            Each is identical to one that has been made already, or that comes earlier in this plan.
+          </Notice>
+        )}
+        {mission.pruned && (
+          <Notice tone="quiet" title="Its mission has been pruned, so its arguments and programs are erased." />
+        )}
         <Writes plan={plan} query={query} />
         {readsAfterWrite.total > 0 && (
           <Panel

@@ -102,7 +102,9 @@ function Skill(skill: SkillView) {
     <>
       <Panel title="Promotion">
         <div class="decision">
-          <p class="muted">Promotion writes files in your project, so it is done there. Benchmark it:</p>
+          <p class="muted">
+            Promotion writes files in your project, so it is done there. Benchmark it on your folder of recordings:
+          </p>
           <Copyable text={commands.bench} />
           <p class="muted">Then promote it:</p>
           <Copyable text={commands.promote} />

@@ -1,6 +1,7 @@
 import type { Call, Sample, Write } from "../../views.ts";
 import { count } from "../format.ts";
 import { InlineValue } from "./code.tsx";
+import { Badge } from "./layout.tsx";
 import { Text } from "./text.tsx";
 
 const MOST_COLUMNS = 5;
@@ -53,6 +54,12 @@ export const lineAnchor = (program: number): string => `program-${program}-line-
 
 function LineButton({ place: { program, line } }: Write) {
   const show = (): void => document.getElementById(lineAnchor(program) + line)?.focus();
+  if (line === 0)
+    return (
+      <span class="faint" title="A function from an earlier turn asked for it">
+        –
+      </span>
+    );
   return (
     <button type="button" class="link" data-row aria-label={`Show line ${line} of the program`} onClick={show}>
       {line}
@@ -93,7 +100,8 @@ export function WritesTable({ writes }: { writes: Write[] }) {
           <tr key={write.number}>
             <td class="tight right faint">{count(write.number)}</td>
             <td class="tight">
-              <Tool sign="+" tool={write.tool} />
+              <Tool sign="+" tool={write.tool} />{" "}
+              {write.repeats && <Badge state="repeat" title={`Identical to ${write.repeats}`} />}
             </td>
             {isAlike ? (
               write.fields.map(({ name, value }, index) => (

@@ -24,6 +24,7 @@ const TONES: Record<Tone, string[]> = {
     "contradicted",
     "objections",
     "invalid",
+    "repeat",
   ],
   waits: ["pending", "planned", "in-doubt", "diverged", "held", "proposed", "paused", "abandoned", "changed"],
   busy: ["running", "approved", "attempted", "replayed"],
