@@ -13,6 +13,8 @@ export interface Traits {
   carries?: "all" | "after-first" | "after-second";
   /** It builds a function from its callbacks and does not call them itself. */
   combines?: boolean;
+  /** It goes on to call what its callback gives, which can reach further than the callback does. */
+  callsResult?: boolean;
   /** It asks the gate. */
   gate?: boolean;
 }

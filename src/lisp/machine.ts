@@ -5,6 +5,8 @@ export interface Running {
   readonly memoryBytes: number;
   /** Whether anything in the turn's scope can reach the gate. */
   readonly reachesGate: boolean;
+  /** A function that was pure has been defined again to reach the gate, so its older callers only seem pure. */
+  misjudged?: boolean;
   /** Throws when the turn is past its time or its memory. */
   checkLimits(): void;
   print(text: string): void;

@@ -15,6 +15,8 @@ import { immediately, reachOf } from "./suspension.ts";
 import { toFn } from "./values/access.ts";
 import { type Fn, LispMap, Opaque, Reach, Sym, type Value } from "./values/types.ts";
 
+const HISTORY = ["*1", "*2", "*3"];
+
 function reachOfValue(value: Value): Reach {
   const isCallable =
     typeof value === "function" || ((value instanceof LispMap || value instanceof Opaque) && value.callable);
@@ -24,6 +26,13 @@ function reachOfValue(value: Value): Reach {
 function unableToSuspend(name: string, value: Value): Fn {
   const where = `through ${name} by a function defined before ${name} could reach them. Define that function again`;
   return (...args) => immediately(toFn(value)(...args), where);
+}
+
+function noteMisjudged(): void {
+  const { running } = machine;
+  const { misjudged = false } = running;
+  running.onRollback(running, () => Object.assign(running, { misjudged }));
+  running.misjudged = true;
 }
 
 /** One of a program's own definitions, as discovery describes it. */
@@ -67,7 +76,7 @@ export class Namespace implements Globals, Environment {
     if (!cell) {
       const qualified = this.setting.library && splitName(name);
       if (qualified) return this.root.instance(qualified[0]).cell(qualified[1]);
-      const initial = /^\*[123]$/.test(name) ? null : undefined;
+      const initial = HISTORY.includes(name) ? null : undefined;
       cell = { name, reference: new Sym(`#'${name}`), value: initial, plain: initial };
       this.cells.set(name, cell);
     }
@@ -102,13 +111,15 @@ export class Namespace implements Globals, Environment {
     machine.running.onRollback(cell, () => Object.assign(cell, before));
     cell.value = value;
     cell.plain = reachOfValue(value) === Reach.plain ? value : unableToSuspend(cell.name, value);
+    const wasPure = typeof before.value === "function" && before.plain === before.value;
+    if (wasPure && reachOfValue(value) === Reach.gate && !HISTORY.includes(cell.name)) noteMisjudged();
     cell.doc = doc;
     this.touched.add(cell);
   }
 
   /** Makes `value` the latest of `*1`, `*2` and `*3`. */
   remember(value: Value): void {
-    const history = ["*1", "*2", "*3"].map((name) => this.cell(name));
+    const history = HISTORY.map((name) => this.cell(name));
     const values = [value, ...history.map((cell) => cell.value ?? null)];
     for (const [index, cell] of history.entries()) {
       this.define(cell, values[index]);
@@ -161,6 +172,7 @@ export class Namespace implements Globals, Environment {
   }
 
   globalNames(): Iterable<string> {
-    return [...this.cells.keys(), ...(this.setting.library?.names(this.setting.visible) ?? [])];
+    const defined = [...this.cells.values()].filter(({ value }) => value !== undefined).map(({ name }) => name);
+    return [...defined, ...(this.setting.library?.names(this.setting.visible) ?? [])];
   }
 }

@@ -32,6 +32,8 @@ export interface CatchableError {
   reason: string;
   message: string;
   data?: Data;
+  /** The held write whose result, still pending, is the `:result` of its data. */
+  held?: number;
 }
 
 /** `held` numbers a write that was not sent. `halted` stops the asking branch, as looking at a held write does. */

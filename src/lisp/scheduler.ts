@@ -2,7 +2,7 @@ import type { Data } from "../data/data.ts";
 import { Thrown } from "./errors.ts";
 import { Halt, machine, spend } from "./machine.ts";
 import type { Answer, Position, Request } from "./protocol.ts";
-import { Branch, current } from "./suspension.ts";
+import { Branch, current, lostWait } from "./suspension.ts";
 import { listOf } from "./values/sequence.ts";
 import { Keyword, Pending, type Result, type Value, WAITING } from "./values/types.ts";
 
@@ -22,6 +22,9 @@ export interface Surroundings {
 const isHalted = (completion: Completion): boolean =>
   "error" in completion && completion.error instanceof Halt && completion.error.kind === "pending";
 
+const succeeded = (completion: Completion): boolean =>
+  "value" in completion || (completion.error instanceof Halt && completion.error.kind === "return");
+
 function attempt(run: () => Result): Completion | typeof WAITING {
   try {
     const value = run();
@@ -29,6 +32,11 @@ function attempt(run: () => Result): Completion | typeof WAITING {
   } catch (error) {
     return { error };
   }
+}
+
+function pendingFor(branch: Branch, write: number): Pending {
+  branch.afterHeld = machine.holding = true;
+  return new Pending(write);
 }
 
 /** Runs one turn's branches until each has ended or waits on the gate. A waiting branch is only a few objects. */
@@ -61,11 +69,14 @@ export class Scheduler {
     if ("value" in reply) this.resume(branch, reply);
     else if ("halted" in reply) this.resume(branch, { error: new Halt("pending") });
     else if ("held" in reply) {
-      branch.afterHeld = machine.holding = true;
-      this.resume(branch, { value: new Pending(reply.held) });
+      this.resume(branch, { value: pendingFor(branch, reply.held) });
     } else {
-      const { reason, message, data } = reply.error;
-      const facts = { reason: new Keyword(reason), ...(data as Record<string, Value> | undefined) };
+      const { reason, message, data, held } = reply.error;
+      const facts: Record<string, Value> = {
+        reason: new Keyword(reason),
+        ...(data as Record<string, Value> | undefined),
+      };
+      if (held !== undefined) facts.result = pendingFor(branch, held);
       const index = this.forks?.get(branch)?.index;
       const hint = index === undefined ? undefined : `(In the parallel call at index ${index}.)`;
       this.resume(branch, { error: new Thrown("ExceptionInfo", message, { reason, data: facts, hint }) });
@@ -78,7 +89,7 @@ export class Scheduler {
     while (completion) {
       const frame = branch.frames.at(-1);
       if (!frame) {
-        this.end(branch, completion);
+        this.end(branch, branch.wait && succeeded(completion) ? { error: lostWait() } : completion);
         return;
       }
       current.branch = branch;

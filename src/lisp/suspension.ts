@@ -63,8 +63,12 @@ export function drive(steps: Steps): Result {
   return WAITING;
 }
 
+/** Code that was compiled as unable to suspend was given WAITING, and went on. That must never pass for success. */
+export const lostWait = (): Error => new Error("A tool or agent was called where its answer cannot be waited for.");
+
 /** Nothing is sent until the whole branch has suspended, so a wait that cannot be honoured has no effect. */
 export function waitFor(wait: Wait): Result {
+  if (current.branch.wait) throw lostWait();
   current.branch.wait = wait;
   return WAITING;
 }

@@ -3,6 +3,7 @@ import { toData } from "../data/convert.ts";
 import type { Data } from "../data/data.ts";
 import { addressOf, type CallEntry, isHeld, type Journal } from "../ledger/journal.ts";
 import { isFree } from "../ledger/rows.ts";
+import type { CatchableError } from "../lisp/protocol.ts";
 import { Precedence } from "../plans/order.ts";
 import type { Run, Served } from "./frame.ts";
 import { argumentsFor, refusal, withDeadline } from "./invoke.ts";
@@ -102,8 +103,11 @@ export class Holds {
   ): Promise<Served | undefined> {
     const earlier = this.held.get(write.id);
     if (earlier) {
-      if (write.identity === "arguments") return { reply: repeatedWrite(write) };
-      return { reply: sameWrite(earlier.write, write) ? { held: earlier.number } : keyConflict(write) };
+      const held = earlier.number;
+      if (write.identity !== "arguments" && sameWrite(earlier.write, write)) return { reply: { held } };
+      const refuse = write.identity === "arguments" ? repeatedWrite : keyConflict;
+      const { error } = refuse(write, { mission: this.run.caller.mission }) as { error: CatchableError };
+      return { reply: { error: { ...error, held } } };
     }
     // An approved write that follows a held one waits too, or the two would happen out of order.
     const waits = afterHeld || (this.held.size > 0 && this.heldOrder.followsAny(write.address));

@@ -1,6 +1,6 @@
 import { describe, expect, test } from "vitest";
 import { evaluate, verdictOf } from "../support/lisp.ts";
-import { startRuntime } from "../support/runtime.ts";
+import { counted, startRuntime } from "../support/runtime.ts";
 
 function callsOf(source) {
   const calls = [];
@@ -8,6 +8,8 @@ function callsOf(source) {
   const verdict = verdictOf(`(defn call [n] (:n (tool/write {:n n}))) ${source}`, {}, { answer });
   return verdict.error?.message ?? calls;
 }
+
+const CALLING = "(defn calling [rf] (fn ([] (rf)) ([total] (rf total)) ([total n] (rf total (call n)))))";
 
 describe("a callback that can reach the gate", () => {
   test.each([
@@ -23,6 +25,12 @@ describe("a callback that can reach the gate", () => {
     "(reductions #(call %2) 0 [1 2 3])",
     "(defmulti m odd?) (defmethod m :default [n] (call n)) (map m [1 2 3])",
     "(iteration call :initk 1 :kf #(when (< % 3) (inc %)))",
+    "(map #(trampoline (fn [] (fn [] (call %)))) [1 2 3])",
+    "(defn later [n] #(call n)) (defn each [] (run! #(trampoline later %) [1 2 3])) (each)",
+    `${CALLING} (defn each [] (into [] calling [1 2 3]) nil) (each)`,
+    `${CALLING} (defn each [] (transduce calling + [1 2 3]) nil) (each)`,
+    `${CALLING} (sequence calling [1 2 3])`,
+    `${CALLING} (eduction (map inc) calling [0 1 2])`,
   ])("runs at once, once and in order in %s", (source) => {
     expect(callsOf(`${source} nil`)).toEqual([1, 2, 3]);
   });
@@ -31,11 +39,26 @@ describe("a callback that can reach the gate", () => {
     ["(take 2 (map call (range)))", /endless/],
     ["(take 2 (iterate call 1))", /endless/],
     ["@(delay (call 1))", /from a delay/],
+    ["(map #(force (delay (call %))) [1 2]) nil", /from a delay/],
+    ['(map #(str/replace % #"a" (fn [_] (call 1))) ["a"]) nil', /cannot be called/],
     ["(sorted-set-by #(- (call %1) %2) 1 2)", /comparator/],
     ["(let [a (atom 0)] (pmap (fn [n] (swap! a #(+ % (call n)))) [1 2]))", /atom changed/],
   ])("is refused where it could be lost or repeated: %s", (source, message) => {
     expect(callsOf(source)).toMatch(message);
   });
+});
+
+test("a program's own transducer stays lazy over an endless sequence", () => {
+  const twice = "(fn [rf] (fn ([total] (rf total)) ([total n] (rf total (* 2 n)))))";
+  expect(callsOf(`(run! call (take 3 (sequence ${twice} (range))))`)).toEqual([0, 2, 4]);
+});
+
+test("a function that comes to call a tool in a later turn is not dropped by its earlier, lazy callers", async () => {
+  const session = (await startRuntime({ tools: { pay: counted() } })).session();
+  await session.eval("(defn settle [n] n) (defn settle-all [ns] (map #(settle %) ns))");
+  const { error } = await session.eval("(defn settle [n] (tool/pay {:n n})) (settle-all [1 2]) :done");
+  expect(error.message).toMatch(/Define that function again/);
+  expect((await session.eval("(first (settle-all (range 1000000000000)))")).value).toBe(0);
 });
 
 test("a long run of an endless sequence does not fail on an item that is never asked for", () => {
@@ -71,9 +94,8 @@ describe("a pending value", () => {
     (filter identity [p])|(keep identity [p])|(remove nil? [p])|(flatten [p])|(distinct [p])|(dedupe [p p])|(set [p])|(frequencies [p])
     (group-by identity [p])|(sort [p 1])|(sum-by identity [p])|(max-by identity [p])|(reduce + [1 p])|(some identity [p])|(hash [p])
     (mapcat identity [p])|(into {} [p])|(conj {} p)|(merge {} p)|(apply str [p])|(walk/postwalk identity [p])|((fnil list 1) p)
-    (let [[a] p] a)|(let [{:keys [a]} p] a)|(case p 1 2 3)|(cons 1 p)|(reduce + 0 p)|(sorted-set p)|((memoize list) p)|(not p)`.split(
-      /\||\n\s*/,
-    ),
+    (let [[a] p] a)|(let [{:keys [a]} p] a)|(case p 1 2 3)|(cons 1 p)|(reduce + 0 p)|(sorted-set p)|((memoize list) p)|(not p)
+    (keys [p])|(describe [[p]])|(print-table [[p]])`.split(/\||\n\s*/),
   )("halts the program, past any catch, in %s", (source) => {
     expect(withPending(`(try (doall (flatten [${source}])) 1 (catch Throwable e 2))`).kind).toBe("halted");
   });

@@ -5,6 +5,8 @@ import type { CallNode, GlobalNode, Node } from "./nodes.ts";
 
 const furthest = (reaches: Reach[]): Reach => reaches.reduce((a, b) => Math.max(a, b) as Reach, Reach.plain);
 
+const namesGate = (node: Node): boolean => node.kind === "tool" || (node.kind === "fn" && node.reach === Reach.gate);
+
 /** Works out which calls can suspend, so that everything else compiles to plain functions. */
 export class ReachAnalysis {
   private readonly findings: Findings;
@@ -29,14 +31,19 @@ export class ReachAnalysis {
     if (callee.kind !== "builtin") return this.ofCallable(callee);
     const { traits } = callee.builtin;
     if (traits.gate) return Reach.gate;
-    return traits.combines ? Reach.plain : this.ofCallbacks(callee.builtin.callbacks(args.length), args);
+    if (traits.combines) return Reach.plain;
+    const callbacks = callee.builtin.callbacks(args.length);
+    const reach = this.ofCallbacks(callbacks, args);
+    // A transducer gives the function that does the work. Where a function cannot suspend, as in a delay, its call
+    // of a tool is an error, which laziness must not swallow.
+    const callsMore = traits.callsResult || callbacks?.includes("xform") || args.some(namesGate);
+    return callsMore ? furthest([reach, Reach.open]) : reach;
   }
 
   private ofCallbacks(callbacks: (string | undefined)[] | undefined, args: Node[]): Reach {
     const reach = furthest(args.filter((_, index) => callbacks?.[index]).map((arg) => this.ofCallable(arg)));
     // An open callback may be handed the other arguments, as in (update m :xs map f).
-    const isHanded = (arg: Node) => (arg.kind === "fn" || arg.kind === "tool") && this.ofCallable(arg) === Reach.gate;
-    return reach === Reach.open && args.some(isHanded) ? Reach.gate : reach;
+    return reach === Reach.open && args.some(namesGate) ? Reach.gate : reach;
   }
 
   ofGlobal(node: GlobalNode): Reach {

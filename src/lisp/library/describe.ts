@@ -3,7 +3,7 @@ import { spend } from "../machine.ts";
 import { get } from "../values/access.ts";
 import { HashMap } from "../values/hashed.ts";
 import { float } from "../values/numbers.ts";
-import { preview, toText } from "../values/print.ts";
+import { excerpt, toText } from "../values/print.ts";
 import { count, each } from "../values/sequence.ts";
 import {
   type Entry,
@@ -36,7 +36,7 @@ function histogram(values: readonly Value[]): LispRecord {
 }
 
 const example = (x: Value): Value =>
-  isCollection(x) ? preview(x, MOST.characters, 3) : typeof x === "string" ? x.slice(0, MOST.characters) : x;
+  isCollection(x) ? excerpt(x, MOST.characters, 3) : typeof x === "string" ? x.slice(0, MOST.characters) : x;
 
 /** For each key of the rows, or each dotted path down to `depth`: how many rows have it, and what it holds. */
 function coverage(rows: readonly Value[], depth: number, samples: number): Value {

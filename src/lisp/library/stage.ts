@@ -91,7 +91,7 @@ export function staysLazy(callbacks: readonly Fn[], endless: boolean): boolean {
       hint,
     );
   }
-  return reach === Reach.plain || endless;
+  return endless || (reach === Reach.plain && !(machine.running.misjudged && callbacks.length > 0));
 }
 
 function* exhaust(stage: Stage, cursor: Cursor): Steps<Value[]> {

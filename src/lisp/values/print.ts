@@ -32,6 +32,8 @@ interface Style {
   readable: boolean;
   /** For a preview: the most items of one collection, and the most characters in all. */
   most?: { items: number; characters: number };
+  /** For text that no program can read, which may name a pending value where any other must halt. */
+  namesPending?: boolean;
 }
 
 function numberText(value: number): string {
@@ -99,7 +101,7 @@ class Printer {
     if (value instanceof Keyword) return `:${value.name}`;
     if (value instanceof Sym) return value.name;
     if (value instanceof Opaque) return value.toSource();
-    if (value instanceof Pending && this.style.most) return "#pending";
+    if (value instanceof Pending && this.style.namesPending) return "#pending";
     if (!(look(value) instanceof Char)) return undefined;
     const { text } = value as Char;
     return this.style.readable ? `\\${CHARACTER_NAMES.get(text) ?? text}` : text;
@@ -137,6 +139,10 @@ export const toDisplay = (value: Value): string => printed(value, { readable: fa
 
 /** A bounded rendering that says where it was cut. */
 export const preview = (value: Value, characters: number, items = 20): string =>
+  printed(value, { readable: true, most: { items, characters }, namesPending: true });
+
+/** A preview that a program is given as a value. */
+export const excerpt = (value: Value, characters: number, items: number): string =>
   printed(value, { readable: true, most: { items, characters } });
 
 /** What `str` gives. */

@@ -182,6 +182,6 @@ export const functions = [
     "[f & args]",
     "Calls f, and then its result for as long as that is a function.",
     stepwise(trampoline),
-    { carries: "all" },
+    { carries: "all", callsResult: true },
   ),
 ];

@@ -14,6 +14,7 @@ import {
   Keyword,
   LispMap,
   LispSet,
+  look,
   type Result,
   Sequence,
   truthy,
@@ -29,7 +30,7 @@ export function keyValues(items: readonly Value[]): Entry[] {
 /** A map, or a collection of entries such as `filter` makes of one, as something whose items are all entries. */
 export function entriesIn(coll: Value): Value {
   if (coll === null || isMap(coll)) return coll;
-  return toArray(coll).map((item) => (isVector(item) ? toEntry(item) : wrongType("a map", coll)));
+  return toArray(coll).map((item) => (isVector(look(item)) ? toEntry(item) : wrongType("a map", coll)));
 }
 
 export const entryArray = (coll: Value): readonly Entry[] => toArray(entriesIn(coll)) as readonly Entry[];

@@ -12,11 +12,21 @@ import {
   EMPTY,
   first,
   isEmpty,
+  isEndless,
   listOf,
   refuseEndless,
   toSequence,
 } from "../../values/sequence.ts";
-import { type Entry, type Fn, isVector, type Result, type Sequence, truthy, type Value } from "../../values/types.ts";
+import {
+  type Entry,
+  type Fn,
+  isVector,
+  Reach,
+  type Result,
+  type Sequence,
+  truthy,
+  type Value,
+} from "../../values/types.ts";
 import { andThen, awaited, builtinName, collect, judging, reduce, reduceUntil, type Stage, through } from "../stage.ts";
 import { combination, comp } from "./functions.ts";
 import { entriesIn } from "./maps.ts";
@@ -71,7 +81,7 @@ function reductions(f: Fn, second: Value, coll?: Value): Result {
 }
 
 /** Any transducer, a program's own included, as a stage. `spread` hands it each item's parts as several inputs. */
-export function stageOf(xform: Fn, spread = false): Stage {
+export function stageOf(xform: Fn, spread = false): Stage & { rf: Fn } {
   let sink: Value[] = [];
   const emit: Fn = (total = null, item) => {
     if (item !== undefined) sink.push(item);
@@ -80,6 +90,7 @@ export function stageOf(xform: Fn, spread = false): Stage {
   const rf = toFn(immediately(xform(emit), "while a transducer is being set up"));
   const step: Fn = spread ? (total, row) => rf(total, ...(row as Value[])) : rf;
   return {
+    rf,
     *feed(items, out) {
       sink = out;
       return (yield* reduceUntil(step, null, items)) instanceof Reduced;
@@ -100,7 +111,10 @@ function* transduce(xform: Fn, f: Fn, third: Value, coll?: Value): Steps {
 function sequence(xform: Value, ...colls: Value[]): Result {
   if (colls.length === 0) return xform === null ? EMPTY : toSequence(xform);
   const several = colls.length > 1;
-  return through(stageOf(xform as Fn, several), several ? zipped(colls) : colls[0], [xform as Fn], true);
+  const [stage, coll] = [stageOf(xform as Fn, several), several ? zipped(colls) : colls[0]];
+  // A program's own transducer reaches as far as its step does. That always calls an argument, so it is always open.
+  const isPureEnough = stage.rf.reach !== Reach.gate && isEndless(coll);
+  return through(stage, coll, isPureEnough ? [xform as Fn] : [xform as Fn, stage.rf], true);
 }
 
 /** Lazy and remembered, where Clojure's runs again each time that it is read. */

@@ -11,6 +11,7 @@ import {
   isSequential,
   isVector,
   LispSet,
+  look,
   type Value,
   WAITING,
 } from "../../values/types.ts";
@@ -39,7 +40,7 @@ function pretty(value: Value, column: number): string {
 function printTable(first: Value, second?: Value): null {
   const rows = toArray(second === undefined ? first : second);
   if (rows.length === 0) return null;
-  const keys = second === undefined ? toArray(rows[0]).map((entry) => (entry as Entry)[0]) : toArray(first);
+  const keys = second === undefined ? toArray(rows[0]).map((entry) => (look(entry) as Entry)[0]) : toArray(first);
   allocate(rows.length * keys.length * 32);
   const cells = [keys, ...rows.map((row) => keys.map((key) => get(row, key)))].map((row) => row.map(toText));
   const widths = keys.map((_, column) => cells.reduce((widest, row) => Math.max(widest, row[column].length), 0));
