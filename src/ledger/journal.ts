@@ -110,10 +110,17 @@ export interface RewindEntry {
   decision?: Decision | undefined;
 }
 
+/** What the attempts before a retry used of the budget that it shares with them. */
+export interface Spent {
+  usage: Usage;
+  aliasCalls: [alias: string, calls: number][];
+  elapsedMs?: number | undefined;
+}
+
 export type Entry =
   | { type: "job"; job: Job }
   /** The loop starts, or starts again after a failure. Nothing before this is replayed. */
-  | { type: "attempt"; number: number; seed: string; at: number }
+  | ({ type: "attempt"; number: number; seed: string; at: number } & Partial<Spent>)
   /** The hash of each prelude that the attempt runs with, by its namespace. */
   | { type: "preludes"; versions: Record<string, string> }
   | LoopEntry
@@ -150,6 +157,7 @@ type Recallable = TurnEntry | CallEntry;
 /** A child agent's loop runs again from its own recalled turns, and the gate's refusals are worked out afresh. */
 function isRecallable(entry: Entry): entry is Recallable {
   if (entry.type !== "call") return entry.type === "turn";
+  if ("halted" in entry.reply) return false;
   return entry.kind === "tool" ? entry.how !== undefined && entry.how !== "held" : entry.kind !== "agent";
 }
 
@@ -191,7 +199,7 @@ export class Journal {
   readonly entries: Entry[] = [];
   /** The entries of the latest attempt that no rewind has taken back. */
   inForce: Entry[] = [];
-  attempt = { number: 0, seed: "", at: 0 };
+  attempt: { number: number; seed: string; at: number } & Partial<Spent> = { number: 0, seed: "", at: 0 };
   /** The latest decision on held writes, and how many of each write it still covers. */
   decided: { decision: Decision; left: Map<string, number> } | undefined;
   /** The rounds of the latest attempt. They are not among the entries in force, so no rewind takes one back. */
@@ -206,6 +214,8 @@ export class Journal {
   private forgetsAfterTurn = false;
   /** Every address at or above a held write. */
   private holding: Set<string> | undefined;
+  /** By row, the address of the latest call that was given its recorded result. */
+  private replays: Map<string, string> | undefined;
 
   constructor(entries: readonly Entry[] = []) {
     for (const entry of entries) {
@@ -251,6 +261,18 @@ export class Journal {
     return lineage(address).some((above) => this.at(above)?.verdict?.failed);
   }
 
+  /** Known before its entry is recorded, since an equal call may be waiting right behind it. */
+  noteReplay(row: string, address: string): void {
+    this.replays ??= new Map();
+    this.replays.set(row, address);
+  }
+
+  /** Whether a row's result was replayed to a call that has not failed since. */
+  replayStands(row: string): boolean {
+    const address = this.replays?.get(row);
+    return address !== undefined && !this.failedAbove(address);
+  }
+
   /** Whether a turn has held a write, in its own program or in an agent that it called. */
   holdsWithin(turn: string): boolean {
     return this.holding?.has(turn) ?? false;
@@ -287,6 +309,8 @@ export class Journal {
       this.holding ??= new Set();
       for (const above of lineage(address)) this.holding.add(above);
     }
+    if (entry.type === "call" && entry.how === "replayed" && entry.write)
+      this.noteReplay(entry.write.row, addressOf(entry));
     const place = this.byAddress.get(address) ?? { calls: [] };
     this.byAddress.set(address, place);
     if (entry.type === "call") place.calls.push(entry);
@@ -299,6 +323,7 @@ export class Journal {
     this.inForce = [];
     this.byAddress = new Map();
     this.holding = undefined;
+    this.replays = undefined;
     for (const entry of entries) this.index(entry);
   }
 

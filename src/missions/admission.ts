@@ -26,6 +26,7 @@ export interface StoredOptions {
   dryRun?: boolean | undefined;
   candidates?: VoteSettings | undefined;
   limits?: Partial<Limits> | undefined;
+  sharedBudget?: boolean | undefined;
 }
 
 /** A mission as a caller asks for it. */
@@ -137,6 +138,13 @@ export function resumedOptions(stored: StoredOptions, asked: StoredOptions = {})
   return { ...stored, ...asked, dryRun: stored.dryRun || asked.dryRun, candidates };
 }
 
+/**
+ * Resuming this mission would send the writes of a decided plan, which is not for a dry run to do. Only a mission that
+ * was dry from the start, and whose plan someone has begun to apply, is resumed by the call that started it.
+ */
+const wouldApplyPlan = ({ plan, state, options }: MissionRecord): boolean =>
+  plan !== undefined && (state === "queued" || !options.dryRun);
+
 export interface Taken {
   loaded: Loaded<MissionRecord>;
   entries: Entry[];
@@ -162,8 +170,9 @@ export async function take(
       continue;
     }
     const next = await nextFor(database, current.value, { isCaller, restarts: isCaller && looks === 0 });
-    if (next === "give-outcome") return recordedOutcome(database, current.value);
     const restart = next === "restart";
+    if (next === "give-outcome" || (!restart && order?.options.dryRun && wouldApplyPlan(current.value)))
+      return recordedOutcome(database, current.value);
     const stored = current.value.options as StoredOptions;
     const options = restart && order ? order.options : resumedOptions(stored, order?.options);
     const record = { ...current.value, options: options as DataMap, plan: restart ? undefined : current.value.plan };

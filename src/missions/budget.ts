@@ -1,5 +1,5 @@
 import type { DataMap } from "../data/data.ts";
-import type { Entry, Journal } from "../ledger/journal.ts";
+import type { Entry, Journal, Spent } from "../ledger/journal.ts";
 import { noUsage, Stop, subjectFailure, type Usage } from "../ledger/outcome.ts";
 import { type ProviderError, providerError } from "../models/failure.ts";
 import { estimateTokens, type Model, type Tokens } from "../models/model.ts";
@@ -51,12 +51,15 @@ export class Budget {
       this.add(entry.usage);
       const alias = entry.type === "failure" ? entry.model : entry.type === "turn" ? entry.reply?.model : undefined;
       if (alias !== undefined) this.callsByAlias.set(alias, this.callsOf(alias) + (entry.usage.modelCalls ?? 0));
-      for (const [name, calls] of (entry.type === "vote" && entry.aliasCalls) || [])
+      for (const [name, calls] of ("aliasCalls" in entry && entry.aliasCalls) || [])
         this.callsByAlias.set(name, Math.max(calls, this.callsOf(name)));
     }
-    this.usage.toolCalls = journal.inForce.filter(
-      (entry) => entry.type === "call" && CHARGED.has(entry.how ?? ""),
-    ).length;
+    const charged = journal.inForce.filter((entry) => entry.type === "call" && CHARGED.has(entry.how ?? ""));
+    this.usage.toolCalls = (journal.attempt.usage?.toolCalls ?? 0) + charged.length;
+  }
+
+  get spent(): Spent {
+    return { usage: { ...this.usage }, aliasCalls: this.aliasCalls, ...this.clocked() };
   }
 
   get aliasCalls(): [alias: string, calls: number][] {

@@ -58,7 +58,6 @@ export class Gate {
   private cache: SharedReads | undefined;
   /** The latest call of each write in flight, which the next with that identity waits for. */
   private flights: Map<string, Promise<unknown>> | undefined;
-  private rehearsed: Set<string> | undefined;
 
   constructor(run: Run, journal: Journal, policy: Policy, services: Services) {
     this.run = run;
@@ -182,9 +181,8 @@ export class Gate {
     frame.cancellation.throwIfCancelled();
     const described = { row: write.id, tool: write.name, args: write.args, key };
     this.holds ??= new Holds(run, journal, policy);
-    if (policy.rehearsal) this.rehearsed ??= new Set();
     const known = await ledger.recall(write, journal, {
-      rehearsed: this.rehearsed,
+      rehearsal: policy.rehearsal,
       looksInStore: this.holds.mayHold(write),
     });
     if (known?.how) journal.takeDecided(described);

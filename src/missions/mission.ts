@@ -3,7 +3,7 @@ import { superviseMission } from "../actors/mission.ts";
 import { Grants } from "../callables/grants.ts";
 import type { Caller } from "../callables/tool.ts";
 import { type Loaded, Transaction } from "../ledger/database.ts";
-import { type Entry, Journal } from "../ledger/journal.ts";
+import { type Entry, Journal, type Spent } from "../ledger/journal.ts";
 import { acquire, Lease } from "../ledger/lease.ts";
 import { type MissionRecord, missionKey } from "../ledger/missions.ts";
 import { type Ending, noUsage, type Outcome, runtimeFailure, Stop, subjectFailure } from "../ledger/outcome.ts";
@@ -161,12 +161,13 @@ export class Mission implements Run {
     this.startAttempt();
   }
 
-  private startAttempt(): void {
+  private startAttempt(spent?: Spent): void {
     this.journal.record({
       type: "attempt",
       number: this.journal.attempt.number + 1,
       seed: randomUUID(),
       at: Date.now(),
+      ...spent,
     });
   }
 
@@ -200,7 +201,8 @@ export class Mission implements Run {
       this.caller = { ...this.caller, context: record.context };
       this.knownScope = record.scope;
       const lease = this.own(taken.loaded, taken.entries.length);
-      if (taken.restart || this.journal.attempt.number === 0) this.startAttempt();
+      if (taken.restart && this.options.sharedBudget) this.startAttempt(new Budget(this.limits, this.journal).spent);
+      else if (taken.restart || this.journal.attempt.number === 0) this.startAttempt();
       // A queued mission that is cancelled before its first owner is ended there and then, so it is never taken.
       if (!this.attendance.taken || record.epoch > 1) await lease.verify();
     }

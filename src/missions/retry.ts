@@ -33,6 +33,7 @@ export interface Attempt {
   mission: string;
   model?: string;
   signal?: AbortSignal;
+  sharedBudget?: true;
 }
 
 type ProviderFailure = Extract<Ending, { status: "provider-failure" }>;
@@ -81,10 +82,12 @@ export async function withRetry<Result extends { status: string }>(
   checkRetryPolicy(policy);
   const { models = [], failoverOn = FAILOVER_ON } = policy;
   for (let place = 0, tries = 1; ; tries++) {
+    const isFirst = place === 0 && tries === 1;
     const outcome = await run({
       mission,
       ...(models.length > 0 && { model: models[place] }),
       ...(signal && { signal }),
+      ...(!isFirst && { sharedBudget: true }),
     });
     if (outcome.status !== "provider-failure" || signal?.aborted) return outcome;
     const { error, model } = outcome as Result & ProviderFailure;

@@ -92,8 +92,11 @@ async function serveAgent(
   return callAgent(gate, request, frame, { ...call, args }, outcome);
 }
 
-function writesMade({ run }: Gate, { grants }: Frame): Data {
-  return run.writes?.rows.filter(({ state, tool }) => state === "done" && grants.reaches(tool)).map(writeData) ?? [];
+/** While a write is held, the list that the program will really be given is not known. */
+function writesMade({ run, journal }: Gate, { grants, address }: Frame): Reply {
+  if (journal.holdsWithin(address.split("/")[0])) return { halted: true };
+  const made = run.writes?.rows.filter(({ state, tool }) => state === "done" && grants.reaches(tool)) ?? [];
+  return { value: made.map(writeData) };
 }
 
 /** The requests that are not calls of a tool. */
@@ -108,7 +111,7 @@ export const services: Services = {
     if (request.kind === "budget") return { reply: { value: gate.budget.remaining(frame) } };
     if (request.kind === "propose-skill") return { reply: { value: null } };
     if (request.kind !== "discover") return { reply: refusal("unsupported", `${request.kind} is not available here.`) };
-    if (request.name === "writes") return { reply: { value: writesMade(gate, frame) } };
+    if (request.name === "writes") return { reply: writesMade(gate, frame) };
     return { reply: (await import("../discovery/answer.ts")).discover(request, frame.grants) };
   },
 };

@@ -160,7 +160,9 @@ export class Writes {
   }
 
   /** Whether nothing that still stands has this row's result, so that a retry should be given it. */
-  private isOrphaned({ holder }: Row, journal: Journal): boolean {
+  private isOrphaned({ id, holder }: Row, journal: Journal): boolean {
+    // A rehearsal stores nothing, so only the journal knows what was replayed to it, or to a vote's winner.
+    if (journal.replayStands(id)) return false;
     if (holder.mission !== this.sender.lease.record.id) return this.failedMissions.has(holder.mission);
     return holder.attempt < journal.attempt.number || journal.failedAbove(holder.address);
   }
@@ -175,8 +177,8 @@ export class Writes {
     return refusal("invalid-result", `tool/${write.name} gave a result that cannot be used: ${message}${note}`);
   }
 
-  /** The answer to a write whose row is done. A rehearsal notes in `rehearsed` what it would have stored. */
-  private async again(write: Write, done: Loaded<Row>, journal: Journal, rehearsed?: Set<string>): Promise<Answered> {
+  /** The answer to a write whose row is done. */
+  private async again(write: Write, done: Loaded<Row>, journal: Journal, rehearsal = false): Promise<Answered> {
     const row = done.value;
     const earlier = { result: row.result ?? null, mission: row.mission };
     if (row.argsDigest !== write.argsDigest) return { reply: keyConflict(write, earlier) };
@@ -191,9 +193,9 @@ export class Writes {
     }
     const holder = this.holderFor(write, journal);
     const isSameCall = sameData(holder, row.holder);
-    const isOrphaned = this.isOrphaned(row, journal) && !rehearsed?.has(row.id);
+    const isOrphaned = this.isOrphaned(row, journal);
     if (row.identity === "arguments" && !isSameCall && !isOrphaned) return { reply: repeatedWrite(write, earlier) };
-    if (isOrphaned && rehearsed) rehearsed.add(row.id);
+    if (isOrphaned && rehearsal) journal.noteReplay(row.id, write.address);
     else if (isOrphaned) await this.adopt(done, holder);
     return { reply: await this.resultOf(write, row), how: "replayed" };
   }
@@ -218,16 +220,16 @@ export class Writes {
   async recall(
     write: Write,
     journal: Journal,
-    { rehearsed, looksInStore }: { rehearsed: Set<string> | undefined; looksInStore: boolean },
+    { rehearsal, looksInStore }: { rehearsal: boolean | undefined; looksInStore: boolean },
   ): Promise<Answered | undefined> {
     const isShared = looksInStore && write.identity === "business-key";
     const row = this.known.get(write.id) ?? (isShared ? await this.database.get(rows, write.id) : undefined);
-    if (row?.value.state === "done") return this.again(write, row, journal, rehearsed);
+    if (row?.value.state === "done") return this.again(write, row, journal, rehearsal);
     if (write.identity === "business-key") return undefined;
     for (const id of this.byArguments.get(write.name + write.argsDigest) ?? []) {
       const twin = this.known.get(id)?.value;
       if (twin?.state !== "done" || twin.argsDigest !== write.argsDigest) continue;
-      if (write.key !== undefined && (!this.isOrphaned(twin, journal) || rehearsed?.has(id))) continue;
+      if (write.key !== undefined && !this.isOrphaned(twin, journal)) continue;
       const asBefore = twin.key === undefined ? "with no key" : `with :idempotency-key ${JSON.stringify(twin.key)}`;
       const advice = `Call it ${asBefore} to be given its result. After that, in the same program, a new key makes a second write.`;
       return { reply: repeatedWrite(write, { result: twin.result ?? null }, advice) };

@@ -8,7 +8,7 @@ import { missionKey, missions, readJournal } from "../ledger/missions.ts";
 import type { Outcome } from "../ledger/outcome.ts";
 import type { Host } from "../missions/frame.ts";
 import { Mission } from "../missions/mission.ts";
-import { orderFor, RUN_OPTIONS, type RunOptions } from "./options.ts";
+import { orderFor, overriding, RUN_OPTIONS, type RunOptions, runOptionsBut } from "./options.ts";
 
 export type ChatOptions = Omit<RunOptions, "mission" | "signal">;
 export type MessageOptions = Omit<RunOptions, "mission" | "tenant">;
@@ -18,8 +18,6 @@ interface Speaker {
   agent: Agent;
   definition?: Data;
 }
-
-const without = (...names: string[]): string[] => RUN_OPTIONS.filter((name) => !names.includes(name));
 
 /**
  * A conversation with one agent, which keeps its transcript and its definitions. Each message is a mission that holds
@@ -37,7 +35,7 @@ export class Chat<Result = Data> {
   private latest: Promise<unknown> = Promise.resolve();
 
   constructor(host: Host, speaker: Speaker, args: unknown, options: ChatOptions) {
-    refuseUnknownOptions("A chat", options, without("mission", "signal"));
+    refuseUnknownOptions("A chat", options, runOptionsBut("mission", "signal"));
     if (speaker.agent.prompt === undefined) throw new TypeError("A chat needs an agent with a prompt, not a workflow.");
     this.host = host;
     this.speaker = speaker;
@@ -55,10 +53,9 @@ export class Chat<Result = Data> {
   private async answer(message: string, given: MessageOptions): Promise<Outcome> {
     if (typeof message !== "string" || message.trim() === "")
       throw new TypeError("A message is a string with some text.");
-    refuseUnknownOptions("A message", given, without("mission", "tenant"));
+    const options = overriding(this.options, given);
     await this.catchUp();
     const { name, agent, definition } = this.speaker;
-    const options = { ...this.options, ...given, limits: { ...this.options.limits, ...given.limits } };
     const job = { agent: name, definition, args: this.args, chat: { ...this.memory, message } };
     const order = { ...orderFor(job, options, RUN_OPTIONS), session: this.id };
     this.unread = missionKey(order.mission, order.tenant);

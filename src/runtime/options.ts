@@ -59,6 +59,8 @@ export interface RunOptions {
   /** How many programs are written and vote on what is done. */
   candidates?: number | CandidateOptions | undefined;
   limits?: Partial<Limits> | undefined;
+  /** A mission that failed goes on from what it had spent, not from its full limits. `withRetry` sets this. */
+  sharedBudget?: boolean | undefined;
   signal?: AbortSignal | undefined;
   /** Scopes mission ids, keys and plans. */
   tenant?: string | undefined;
@@ -79,12 +81,25 @@ export const RUN_OPTIONS = [
   "dryRun",
   "candidates",
   "limits",
+  "sharedBudget",
   "signal",
   "tenant",
   "context",
   "onProgress",
 ];
 export const EVAL_OPTIONS = [...RUN_OPTIONS, "data"];
+
+export const runOptionsBut = (...names: string[]): string[] => RUN_OPTIONS.filter((name) => !names.includes(name));
+
+export const stated = <T extends object>(options: T | undefined): Partial<T> =>
+  Object.fromEntries(Object.entries(options ?? {}).filter(([, value]) => value !== undefined)) as Partial<T>;
+
+/** One run's options over its session's or chat's. What it leaves undefined, `dryRun` above all, is not lifted. */
+export function overriding(standing: RunOptions, given: RunOptions): RunOptions {
+  refuseUnknownOptions("A run of a session or a chat", stated(given), runOptionsBut("mission", "tenant"));
+  const limits = given.limits ? { ...standing.limits, ...stated(given.limits) } : standing.limits;
+  return { ...standing, ...stated(given), limits };
+}
 
 const MAX_NAME_LENGTH = 500;
 
@@ -95,11 +110,16 @@ export function checkName(what: string, name: unknown): void {
 
 export function orderFor(job: Job, options: RunOptions, known: readonly string[]): Order {
   refuseUnknownOptions("A run", options, known);
-  const { mission = randomUUID(), tenant, model, dryRun, limits } = options;
+  const { mission = randomUUID(), tenant, model, dryRun, limits, sharedBudget } = options;
   checkName("mission", mission);
   checkName("tenant", tenant);
   const context = options.context === undefined ? undefined : toData(options.context);
-  const stored = { ...(model !== undefined && { model }), ...(dryRun && { dryRun: true }), ...(limits && { limits }) };
+  const stored = {
+    ...(model !== undefined && { model }),
+    ...(dryRun && { dryRun: true }),
+    ...(limits && { limits }),
+    ...(sharedBudget && { sharedBudget: true }),
+  };
   const candidates = voteSettings(options.candidates);
   if (!candidates) return { mission, tenant, context, job, options: stored };
   if ("history" in job) throw new TypeError("A session's programs cannot have candidates.");

@@ -1,6 +1,6 @@
 import { refuseUnknownOptions } from "../callables/descriptor.ts";
 import type { Database } from "../ledger/database.ts";
-import { missionKey, missions, tenantIndex } from "../ledger/missions.ts";
+import { missions, nameIndex, tenantIndex } from "../ledger/missions.ts";
 import type { Outcome } from "../ledger/outcome.ts";
 import { differences } from "../missions/fingerprint.ts";
 import type { Host } from "../missions/frame.ts";
@@ -40,15 +40,19 @@ export class PlanDesk {
   async list(filter: Filter<PlanState> = {}): Promise<Plan[]> {
     checkFilter(filter, PLAN_STATES);
     const { mission, tenant, state } = filter;
-    const key = mission === undefined ? undefined : missionKey(mission, tenant);
-    const isKnown = key !== undefined && (await this.database.get(missions, key)) !== undefined;
-    const index = isKnown
-      ? `mission/${key}`
-      : state
-        ? `state/${state}`
-        : tenant === undefined
-          ? "all"
-          : tenantIndex(tenant);
+    // Without a tenant, one name can stand for a mission of each.
+    const named =
+      mission === undefined
+        ? []
+        : await this.database.list(missions, nameIndex(mission), { limit: 2 }, matches({ tenant }));
+    const index =
+      named.length === 1
+        ? `mission/${named[0].value.id}`
+        : state
+          ? `state/${state}`
+          : tenant === undefined
+            ? "all"
+            : tenantIndex(tenant);
     return (await this.database.list(plans, index, filter, matches(filter))).map(({ value }) => value);
   }
 

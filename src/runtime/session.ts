@@ -12,7 +12,15 @@ import { Gate } from "../missions/gate.ts";
 import { type Attendance, Mission } from "../missions/mission.ts";
 import { runPass } from "../missions/pass.ts";
 import { services } from "../missions/services.ts";
-import { EVAL_OPTIONS, type EvalOptions, orderFor, RUN_OPTIONS, type RunOptions } from "./options.ts";
+import {
+  type EvalOptions,
+  orderFor,
+  overriding,
+  RUN_OPTIONS,
+  type RunOptions,
+  runOptionsBut,
+  stated,
+} from "./options.ts";
 
 export type SessionOptions = Omit<EvalOptions, "mission" | "signal">;
 
@@ -37,7 +45,7 @@ export class Session {
     options: SessionOptions,
     { id, onEntry }: { id?: string } & Pick<Attendance, "onEntry"> = {},
   ) {
-    refuseUnknownOptions("A session", options, EVAL_OPTIONS);
+    refuseUnknownOptions("A session", stated(options), [...runOptionsBut("mission", "signal"), "data"]);
     const { data = {}, ...rest } = options;
     this.id = id ?? `session-${randomUUID()}`;
     this.host = host;
@@ -49,11 +57,12 @@ export class Session {
   /** Programs run one after another. One that does not return leaves no definitions behind. */
   eval(program: string, options: Omit<RunOptions, "mission" | "tenant"> = {}): Promise<Outcome> {
     return this.inOrder(async () => {
+      if (typeof program !== "string") throw new TypeError("A program is a string of PTC-Lisp.");
       const { scope, onEntry } = this;
+      const merged = overriding(this.options, options);
       const history = [...scope.log];
-      const order = orderFor({ program, args: scope.inputs, history }, { ...this.options, ...options }, RUN_OPTIONS);
-      const onProgress = options.onProgress ?? this.options.onProgress;
-      const attendance = { scope, signal: options.signal, onProgress, onEntry, lazy: true };
+      const order = orderFor({ program, args: scope.inputs, history }, merged, RUN_OPTIONS);
+      const attendance = { scope, signal: merged.signal, onProgress: merged.onProgress, onEntry, lazy: true };
       const outcome = await new Mission(this.host, { ...order, session: this.id }, attendance).run();
       this.keepIf(outcome.status === "returned", history.length);
       if (outcome.status === "planned") this.planned.set(order.mission, order);
