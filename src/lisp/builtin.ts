@@ -62,11 +62,23 @@ export class Builtin {
     return this.parsed;
   }
 
+  private arityFor(count: number): Arity | undefined {
+    return (
+      this.arities.find(({ params, rest }) => !rest && params.length === count) ??
+      this.arities.find(({ params, rest }) => rest && params.length <= count)
+    );
+  }
+
+  /** Whether such a call only calls its one callback, over a collection, and neither keeps it nor hands it on. */
+  usesUpCallback(count: number): boolean {
+    return (
+      this.arityFor(count)?.params.includes("coll") === true && this.callbacks(count)?.filter(Boolean).length === 1
+    );
+  }
+
   /** For a call with `count` arguments, the name of each that is a callback. Undefined if no arity fits. */
   callbacks(count: number): (string | undefined)[] | undefined {
-    const arity =
-      this.arities.find(({ params, rest }) => !rest && params.length === count) ??
-      this.arities.find(({ params, rest }) => rest && params.length <= count);
+    const arity = this.arityFor(count);
     if (!arity) return undefined;
     return Array.from({ length: count }, (_, index) => CALLBACK.exec(arity.params[index] ?? arity.rest)?.[0]);
   }

@@ -1,5 +1,5 @@
 import { machine } from "./machine.ts";
-import { Char, Keyword, Opaque, typeName, type Value, WholeFloat } from "./values/types.ts";
+import { BoxedFloat, Char, Keyword, Opaque, typeName, type Value } from "./values/types.ts";
 
 /** A fault in the source, found before any of it runs. */
 export class SourceError extends Error {
@@ -112,7 +112,8 @@ export function mention(value: Value): string {
   if (typeof value === "string")
     return `${type} ${JSON.stringify(value.length > 40 ? `${value.slice(0, 40)}…` : value)}`;
   if (typeof value === "number" || typeof value === "boolean") return `${type} ${value}`;
-  if (value instanceof WholeFloat) return `${type} ${value.value.toFixed(1)}`;
+  if (value instanceof BoxedFloat)
+    return `${type} ${Number.isInteger(value.value) ? value.value.toFixed(1) : value.value}`;
   if (value instanceof Keyword) return `${type} :${value.name.slice(0, 40)}`;
   if (value instanceof Char) return `${type} \\${value.text}`;
   return `${/^[aeiou]/i.test(type) ? "an" : "a"} ${type}`;

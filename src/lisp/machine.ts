@@ -3,8 +3,8 @@ import type { DataMap } from "../data/data.ts";
 /** What a turn in progress offers to the code it runs. */
 export interface Running {
   readonly memoryBytes: number;
-  /** Whether anything in the turn's scope can reach the gate. */
-  readonly reachesGate: boolean;
+  /** Whether a call of an unknown function, such as an argument, can reach the gate in the turn's scope. */
+  readonly losesGate: boolean;
   /** A function that was pure has been defined again to reach the gate, so its older callers only seem pure. */
   misjudged?: boolean;
   /** Throws when the turn is past its time or its memory. */
@@ -33,7 +33,7 @@ export function exceed(reason: string, message: string): never {
 
 const idle: Running = {
   memoryBytes: 2 ** 28,
-  reachesGate: false,
+  losesGate: false,
   checkLimits() {},
   print() {},
   onRollback: () => false,

@@ -2,9 +2,10 @@ import { type Data, type DataMap, ownValue } from "../data/data.ts";
 import { didYouMean } from "../data/suggest.ts";
 import { mapFunctions } from "../signatures/functions.ts";
 import type { Environment, Exported } from "./analyser/context.ts";
+import { callersOf } from "./callers.ts";
 import { type Cell, compile, type Globals } from "./compiler/compile.ts";
 import { SourceError, Thrown } from "./errors.ts";
-import { type CollectionForm, formSource } from "./forms.ts";
+import { type CollectionForm, type Form, formSource } from "./forms.ts";
 import { machine } from "./machine.ts";
 import { withContract } from "./preludes/contract.ts";
 import { type Library, splitName } from "./preludes/library.ts";
@@ -169,6 +170,14 @@ export class Namespace implements Globals, Environment {
   reachOfGlobal(name: string): Reach | undefined {
     const value = this.cells.get(name)?.value;
     return value === undefined ? undefined : reachOfValue(value);
+  }
+
+  isMentioned(name: string): boolean {
+    return this.cells.has(name);
+  }
+
+  callersOf(names: string[]): Form[] {
+    return names.length > 0 ? callersOf(names, [...this.cells.values()], this) : [];
   }
 
   globalNames(): Iterable<string> {

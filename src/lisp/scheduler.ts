@@ -3,7 +3,7 @@ import { Thrown } from "./errors.ts";
 import { Halt, machine, spend } from "./machine.ts";
 import type { Answer, Position, Request } from "./protocol.ts";
 import { Branch, current, lostWait } from "./suspension.ts";
-import { listOf } from "./values/sequence.ts";
+import { sequenceOf } from "./values/sequence.ts";
 import { Keyword, Pending, type Result, type Value, WAITING } from "./values/types.ts";
 
 /** How a branch ended, or what it is resumed with. */
@@ -143,7 +143,7 @@ export class Scheduler {
     if (--fork.running > 0) return undefined;
     // A halt outranks an error: what the halted branch would have done is unknown, so no handler may run.
     const failure = fork.results.find(isHalted) ?? fork.results.find((result) => "error" in result);
-    return failure ?? { value: listOf(fork.results.map((result) => (result as { value: Value }).value)) };
+    return failure ?? { value: sequenceOf(fork.results.map((result) => (result as { value: Value }).value)) };
   }
 
   private end(branch: Branch, completion: Completion): void {

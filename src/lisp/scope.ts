@@ -53,7 +53,8 @@ const shorten = (text: string): string =>
 
 /** The inputs and definitions that an agent's turns or a session's programs share, and the turn now running. */
 export class Scope implements Running, Surroundings {
-  reachesGate: boolean;
+  losesGate: boolean;
+  private reachesGate: boolean;
   private readonly setting: Setting<Library>;
   private readonly secrets: Secrets | undefined;
   /** The arguments, among those of the requests not yet reported, that hold a function. */
@@ -74,7 +75,7 @@ export class Scope implements Running, Surroundings {
     this.namespace = new Namespace(inputs, setting);
     this.setting = setting;
     // A function that was passed in may call any tool.
-    this.reachesGate = setting.functions !== undefined;
+    this.reachesGate = this.losesGate = setting.functions !== undefined;
     this.secrets = setting.secrets?.length ? new Secrets(setting.secrets) : undefined;
     this.secrets?.learn(inputs);
     this.gauge = gauge;
@@ -155,6 +156,7 @@ export class Scope implements Running, Surroundings {
     const closed = last === true && !this.reachesGate;
     const unit = isFirst ? compileFirst(source, namespace, closed, this.setting) : compile(source, namespace, false);
     this.reachesGate ||= unit.mentionsGate;
+    this.losesGate ||= unit.losesGate;
     namespace.aliases = unit.aliases;
     return unit;
   }

@@ -1,4 +1,5 @@
 import { describe, expect, test } from "vitest";
+import { tool } from "../../src/index.ts";
 import { evaluate, verdictOf } from "../support/lisp.ts";
 import { counted, startRuntime } from "../support/runtime.ts";
 
@@ -24,6 +25,15 @@ describe("a callback that can reach the gate", () => {
     "(split-with #(< (call %) 3) [1 2 3 4])",
     "(reductions #(call %2) 0 [1 2 3])",
     "(defmulti m odd?) (defmethod m :default [n] (call n)) (map m [1 2 3])",
+    "(defn each [f xs] (lazy-seq (when (seq xs) (cons (f (first xs)) (each f (rest xs)))))) (each call [1 2 3])",
+    "(defn each [f xs] (map #(f %) xs)) (each call [1 2 3])",
+    "(let [m {:f call}] (map #((:f m) %) [1 2 3]))",
+    "(let [make (fn [] call)] (map #((make) %) [1 2 3]))",
+    "(let [f (if true call inc)] (map #(f %) [1 2 3]))",
+    "(loop [f call] (map #(f %) [1 2 3]))",
+    "(let [a (atom inc)] (reset! a (comp call identity)) (map #(@a %) [1 2 3]))",
+    "(defn run [xf] (sequence #(xf %) [1 2 3])) (run (map call))",
+    "(transduce (fn [rf] (fn ([r] r) ([r x] (map #(rf r %) [x])))) (fn [_ n] (call n)) 0 [1 2 3])",
     "(iteration call :initk 1 :kf #(when (< % 3) (inc %)))",
     "(map #(trampoline (fn [] (fn [] (call %)))) [1 2 3])",
     "(defn later [n] #(call n)) (defn each [] (run! #(trampoline later %) [1 2 3])) (each)",
@@ -55,10 +65,63 @@ test("a program's own transducer stays lazy over an endless sequence", () => {
 
 test("a function that comes to call a tool in a later turn is not dropped by its earlier, lazy callers", async () => {
   const session = (await startRuntime({ tools: { pay: counted() } })).session();
-  await session.eval("(defn settle [n] n) (defn settle-all [ns] (map #(settle %) ns))");
+  await session.eval("(defn settle [n] n) (let [k 1] (defn settle-all [ns] (map #(settle (* k %)) ns)))");
   const { error } = await session.eval("(defn settle [n] (tool/pay {:n n})) (settle-all [1 2]) :done");
   expect(error.message).toMatch(/Define that function again/);
   expect((await session.eval("(first (settle-all (range 1000000000000)))")).value).toBe(0);
+});
+
+test("a generator that calls its argument stays lazy beside tools that are only called", () => {
+  const unfold = "(defn unfold [f x] (lazy-seq (cons x (unfold f (f x)))))";
+  expect(callsOf(`${unfold} (map call (take 3 (unfold #(* 2 %) 1))) nil`)).toEqual([1, 2, 4]);
+});
+
+describe("a name that is defined again to call a tool", () => {
+  const session = async () => {
+    const tools = { echo: tool({ signature: "(n :int) -> :int", effect: "read", run: ({ n }) => n * 10 }) };
+    return (await startRuntime({ tools })).session();
+  };
+
+  test("is followed by the functions of earlier turns, and by their callers", async () => {
+    const repl = await session();
+    await repl.eval(
+      '(defn price [n] n) (defn prices "Doc." [ns] (map price ns)) (defn total [ns] (reduce + (prices ns)))',
+    );
+    expect((await repl.eval("(defn price [n] (tool/echo {:n n})) (total [1 2])")).value).toBe(30);
+    expect((await repl.eval("(prices [3])")).value).toEqual([30]);
+    expect((await repl.eval("(total 5)")).error.message).toMatch(/earlier turn/);
+  });
+
+  test("is refused where compiling the caller again would change its meaning", async () => {
+    const repl = await session();
+    await repl.eval(
+      "(defn price [n] n) (defn next-price [n] (inc (price n))) (let [k 2] (defn twice [n] (* k (price n))))",
+    );
+    await repl.eval("(def inc dec)");
+    await repl.eval("(defn price [n] (tool/echo {:n n}))");
+    for (const call of ["(next-price 1)", "(twice 1)"]) {
+      expect((await repl.eval(call)).error.message).toMatch(/Define that function again/);
+    }
+  });
+});
+
+test("a decimal leaves a program with all of its digits", () => {
+  expect(evaluate("[19.90M 0.1M 12345678901234567.89M (with-precision 20 (/ 1M 3)) 1E+20M]")).toEqual([
+    19.9,
+    0.1,
+    "12345678901234567.89",
+    "0.33333333333333333333",
+    10n ** 20n,
+  ]);
+});
+
+test("a quotient of integers is a float to everything but arithmetic among integers", () => {
+  const half = "(/ 5 2)";
+  expect(
+    evaluate(`[${half} (str ${half}) (= 2.5 ${half}) (count (set [[2.5] [${half}] 2.5 ${half}])) (str (* 2 ${half}))]`),
+  ).toEqual([2.5, "2.5", true, 2, "5"]);
+  expect(evaluate("(reduce + (map #(/ 1 %) (range 1 1001)))")).toBeCloseTo(7.485470860550345, 12);
+  expect(verdictOf(`(/ ${half} 0)`).error.message).toBe("Divide by zero");
 });
 
 test("a long run of an endless sequence does not fail on an item that is never asked for", () => {

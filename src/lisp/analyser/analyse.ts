@@ -50,12 +50,13 @@ function analyseSymbol({ name, at }: SymbolForm, context: Context): Node {
   const canonical = canonicalName(name, findings.aliases);
   const builtin = findBuiltin(canonical);
   if (builtin) {
-    if (builtin.traits.gate) findings.mentionsGate = true;
+    if (builtin.traits.gate) findings.mentionsGate = findings.importsGate = true;
     return builtin.usage ? { kind: "builtin", builtin } : { kind: "constant", value: builtin.run() as Value };
   }
   const exported = findings.environment.exported?.(canonical);
   if (exported) {
     findings.mentionsGate ||= exported.mentionsGate;
+    findings.importsGate ||= exported.mentionsGate;
     return global(canonical, at, context);
   }
   if (name.startsWith("data/")) return { kind: "data", name: name.slice("data/".length), at };
@@ -149,8 +150,14 @@ function analyseCollection({ kind, items: forms }: CollectionForm, context: Cont
 function analyseForm(form: Form, context: Context): Node {
   spend(20);
   if (form.kind === "literal") return { kind: "constant", value: form.value };
-  if (form.kind === "symbol") return analyseSymbol(form, context);
-  return form.kind === "list" ? analyseList(form, context) : analyseCollection(form, context);
+  const node =
+    form.kind === "symbol"
+      ? analyseSymbol(form, context)
+      : form.kind === "list"
+        ? analyseList(form, context)
+        : analyseCollection(form, context);
+  context.findings.nodes.add(node);
+  return node;
 }
 
 export function analyse(forms: Form[], environment: Environment): { root: Node; findings: Findings } {

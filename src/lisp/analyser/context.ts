@@ -13,6 +13,10 @@ export interface Environment {
   /** The reach of the value that a name is defined as, or undefined if it is not defined. */
   reachOfGlobal(name: string): Reach | undefined;
   globalNames(): Iterable<string>;
+  /** Whether code from an earlier turn may refer to the name. */
+  isMentioned?(name: string): boolean;
+  /** The definitions to compile again, now that these names can suspend. */
+  callersOf?(names: string[]): Form[];
   exported?(name: string): Exported | undefined;
   /** The source is a prelude or a passed function, so whatever it does is placed at the program's call of it. */
   readonly foreign?: boolean;
@@ -29,8 +33,12 @@ export class Findings {
   readonly upcoming = new Set<string>();
   /** Each call, with the function whose body makes it. */
   readonly calls: [CallNode, FnNode | undefined][] = [];
+  /** Every node that was analysed. */
+  readonly nodes = new Set<Node>();
   readonly tools = new Map<string, number>();
   mentionsGate = false;
+  /** It uses a builtin or a prelude that reaches the gate, and might get from it a function that does too. */
+  importsGate = false;
   private bindings = 0;
 
   constructor(environment: Environment) {

@@ -62,7 +62,6 @@ const HINTS: readonly [names: string, hint: string][] = [
   ["not-nil?", "Use some?."],
   ["not-empty?", "Use seq."],
   ["sort-desc order-by", "Write (sort-by keyfn > coll)."],
-  ["cl-format clojure.pprint/cl-format pprint/cl-format pp/cl-format", 'Use format, such as (format "%,d" n).'],
   ["Random. SecureRandom.", "Use rand, rand-int, rand-nth or shuffle."],
   ["Calendar/getInstance GregorianCalendar.", "Use java.time, such as LocalDate/parse."],
   ["to-string toString", "Use str."],
@@ -72,8 +71,8 @@ const byName = new Map(HINTS.flatMap(([names, hint]) => names.split(" ").map((na
 
 export function hintFor(name: string): string | undefined {
   if (/^(clojure\.java\.|io\/|shell\/|http\/|File)/.test(name)) return byName.get("slurp");
-  if (/^(ArrayList|HashMap|HashSet|LinkedList|TreeMap|ArrayDeque)\.$/.test(name))
-    return "Use a vector, map or set, in an atom if it must change.";
+  if (/^(LinkedList|ArrayDeque|PriorityQueue|Stack)\.$/.test(name))
+    return "Use a vector, PersistentQueue/EMPTY or a sorted set, in an atom if it must change.";
   if (/^(ctx|memory)\//.test(name)) return "Inputs are under data/, tools under tool/, and def keeps a value.";
   return byName.get(name);
 }

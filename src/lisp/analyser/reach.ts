@@ -1,11 +1,33 @@
 import { spend } from "../machine.ts";
 import { Reach } from "../values/types.ts";
-import type { Findings } from "./context.ts";
+import type { Environment, Findings } from "./context.ts";
 import type { CallNode, GlobalNode, Node } from "./nodes.ts";
 
 const furthest = (reaches: Reach[]): Reach => reaches.reduce((a, b) => Math.max(a, b) as Reach, Reach.plain);
 
 const namesGate = (node: Node): boolean => node.kind === "tool" || (node.kind === "fn" && node.reach === Reach.gate);
+
+/** The parts of a node whose values are only called, named or thrown away. */
+function followedIn(node: Node, environment: Environment): Node[] {
+  switch (node.kind) {
+    case "do":
+      return node.body.slice(0, -1);
+    case "let":
+      return node.bindings.map(([, init]) => init);
+    case "def":
+      return node.value && !environment.isMentioned?.(node.name) ? [node.value] : [];
+    case "call": {
+      const { callee, args } = node;
+      if (callee.kind !== "builtin") return [callee];
+      const { builtin } = callee;
+      const callbacks =
+        builtin.traits.combines || builtin.usesUpCallback(args.length) ? builtin.callbacks(args.length) : [];
+      return [callee, ...args.filter((_, index) => callbacks?.[index])];
+    }
+    default:
+      return [];
+  }
+}
 
 /** Works out which calls can suspend, so that everything else compiles to plain functions. */
 export class ReachAnalysis {
@@ -25,6 +47,25 @@ export class ReachAnalysis {
         changed = true;
       }
     }
+  }
+
+  /**
+   * Whether a function that reaches the gate goes where this analysis cannot follow: into an argument, a collection or
+   * a result. Until one does, a call of an unknown function cannot suspend, so sequences that make one stay lazy.
+   */
+  get losesGate(): boolean {
+    const { nodes, importsGate, environment } = this.findings;
+    const followed = new Set([...nodes].flatMap((node) => followedIn(node, environment)));
+    return importsGate || [...nodes].some((node) => !followed.has(node) && this.ofCallable(node) === Reach.gate);
+  }
+
+  /** The names from earlier turns that this source makes reach further. */
+  get raised(): string[] {
+    const { definitions, environment } = this.findings;
+    return [...definitions.keys()].filter((name) => {
+      const earlier = environment.reachOfGlobal(name);
+      return earlier !== undefined && this.ofGlobal({ kind: "global", name, at: 0 }) > earlier;
+    });
   }
 
   ofCall({ callee, args }: CallNode): Reach {
@@ -61,6 +102,7 @@ export class ReachAnalysis {
 
   /** The reach of calling this node's value. */
   private ofCallable(node: Node): Reach {
+    spend(1);
     switch (node.kind) {
       case "constant":
       case "vector":

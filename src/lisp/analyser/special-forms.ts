@@ -34,7 +34,9 @@ const special = (name: string, usage: string, doc: string, analyse: SpecialForm[
 
 export function analyseBody(forms: Form[], context: Context): Node {
   const body = forms.map((form, index) => (index < forms.length - 1 ? operand : context.analyse)(form, context));
-  return body.length > 1 ? { kind: "do", body } : (body[0] ?? NIL);
+  const node: Node = body.length > 1 ? { kind: "do", body } : (body[0] ?? NIL);
+  context.findings.nodes.add(node);
+  return node;
 }
 
 type Declare = (name: string, init?: Node) => Binding;

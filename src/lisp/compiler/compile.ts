@@ -1,6 +1,7 @@
 import { analyse } from "../analyser/analyse.ts";
 import type { Environment } from "../analyser/context.ts";
 import { ReachAnalysis } from "../analyser/reach.ts";
+import type { Form } from "../forms.ts";
 import type { Position } from "../protocol.ts";
 import { positionOf, read } from "../reader.ts";
 import type { Reach, Result, Value } from "../values/types.ts";
@@ -30,6 +31,8 @@ export interface Unit {
   /** `base` is added to every source offset, so that a scope can tell its turns' positions apart. */
   run(scope: Globals, base: number): Result;
   mentionsGate: boolean;
+  /** See `ReachAnalysis.losesGate`. */
+  losesGate: boolean;
   tools: ({ name: string } & Position)[];
   aliases: ReadonlyMap<string, string>;
   /** Of each name that a prelude defines. */
@@ -38,9 +41,16 @@ export interface Unit {
 
 /** `closed` promises that nothing else in the scope, earlier or later, can reach the gate. */
 export function compile(source: string, environment: Environment, closed: boolean): Unit {
-  const { root, findings } = analyse(read(source), environment);
+  const analysed = (forms: Form[]) => {
+    const { root, findings } = analyse(forms, environment);
+    return { root, findings, reach: closed && !findings.mentionsGate ? undefined : new ReachAnalysis(findings) };
+  };
+  const forms = read(source);
+  const alone = analysed(forms);
+  // Earlier functions were compiled for what the names that they call could do then.
+  const callers = environment.callersOf?.(alone.reach?.raised ?? []) ?? [];
+  const { root, findings, reach } = callers.length > 0 ? analysed([...callers, ...forms]) : alone;
   const { mentionsGate, aliases } = findings;
-  const reach = closed && !mentionsGate ? undefined : new ReachAnalysis(findings);
   const generator = new Generator(reach, environment.foreign === true);
   generator.program(root);
   const { constants, prologue, lines } = generator.out;
@@ -53,8 +63,10 @@ export function compile(source: string, environment: Environment, closed: boolea
     "};",
   ];
   const run = new Function("constants", ...Object.keys(support), code.join("\n"))(constants, ...Object.values(support));
-  const tools = [...findings.tools].map(([name, at]) => ({ name, ...positionOf(source, at) }));
+  const tools = [...alone.findings.tools].map(([name, at]) => ({ name, ...positionOf(source, at) }));
   const defined = environment.foreign ? [...findings.definitions.keys()] : [];
   const reaches = new Map(defined.map((name) => [name, reach?.ofGlobal({ kind: "global", name, at: 0 })]));
-  return { run, mentionsGate, tools, aliases, reaches };
+  // Last, since asking how far a name reaches marks it as called.
+  const losesGate = reach?.losesGate ?? false;
+  return { run, mentionsGate, losesGate, tools, aliases, reaches };
 }

@@ -306,7 +306,7 @@ export class Generator {
     const names = out.constant([...[...captures].map(({ name }) => name), ...globals]);
     const values = [...[...captures].map(local), ...[...globals].map((name) => `${this.cell(name)}.value`)];
     out.line(
-      `${fn}.origin = { source: ${out.constant(() => formSource(form))}, names: ${names}, values: () => [${values}], scope };`,
+      `${fn}.origin = { source: ${out.constant(() => formSource(form))}, names: ${names}, captured: ${captures.size}, values: () => [${values}], scope };`,
     );
   }
 }

@@ -7,7 +7,7 @@ import { ask, current, drive } from "../suspension.ts";
 import { get, mapOf, toFn } from "../values/access.ts";
 import { HashSet } from "../values/hashed.ts";
 import { Reduced } from "../values/reduced.ts";
-import { Cursor, listOf, Range } from "../values/sequence.ts";
+import { Cursor, Range, sequenceOf } from "../values/sequence.ts";
 import { type Fn, look, Reach, truthy, type Value, WAITING } from "../values/types.ts";
 
 const RANGE_STRIDE = 16_384;
@@ -67,7 +67,7 @@ export const support = {
   Thrown,
   makeMap: (items: Value[]): Value => mapOf(pairs(items)),
   makeSet: (items: Value[]): Value => HashSet.of(items),
-  restArguments: (items: Value[]): Value => (items.length > 0 ? listOf(items) : null),
+  restArguments: (items: Value[]): Value => (items.length > 0 ? sequenceOf(items) : null),
   unbound: (name: string): never => raise("IllegalStateException", `${name} is used before it is defined.`),
   /** A limit or a look at a pending value ends the program where it stands, without running `finally`. */
   unwinds: (error: unknown): boolean =>

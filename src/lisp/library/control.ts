@@ -4,7 +4,7 @@ import { Halt, machine, spend } from "../machine.ts";
 import { current, type Steps, waitFor } from "../suspension.ts";
 import { zipped } from "../values/joined.ts";
 import { toDisplay } from "../values/print.ts";
-import { listOf, toArray } from "../values/sequence.ts";
+import { sequenceOf, toArray } from "../values/sequence.ts";
 import { type Fn, type Result, type Value, WAITING } from "../values/types.ts";
 import { maySuspend } from "./stage.ts";
 
@@ -15,7 +15,7 @@ function halt(kind: "return" | "fail", value: Value): never {
 function* inParallel(calls: (() => Result)[], callbacks: readonly Fn[]): Steps {
   spend(calls.length);
   if (!callbacks.some(maySuspend) || calls.length === 0) {
-    return listOf(calls.map((call) => call() as Value));
+    return sequenceOf(calls.map((call) => call() as Value));
   }
   const result = waitFor({ fork: calls });
   return result === WAITING ? yield : result;

@@ -3,6 +3,7 @@ import { chance } from "./chance.ts";
 import { description } from "./describe.ts";
 import { exceptions } from "./exceptions.ts";
 import { classes, commonMethods } from "./java/classes.ts";
+import { javaCollectionMethods, javaCollections } from "./java/collections.ts";
 import { locales } from "./java/constants.ts";
 import { dispatchers } from "./java/methods.ts";
 import { edn } from "./notations/edn.ts";
@@ -15,6 +16,7 @@ import { decimalFunctions, decimalMethods, integerMethods, numberMethods } from 
 import { math } from "./numeric/math.ts";
 import { parsing } from "./numeric/parsing.ts";
 import { characters } from "./text/characters.ts";
+import { clFormat } from "./text/cl-format.ts";
 import { formatting } from "./text/format.ts";
 import { names } from "./text/names.ts";
 import { printing } from "./text/printing.ts";
@@ -33,13 +35,14 @@ export const scalarFamilies: Readonly<Record<string, readonly Builtin[]>> = {
   Strings: [...strings, ...stringStatics],
   Characters: characters,
   Regexes: regexes,
-  "Formatting and printing": [...formatting, ...printing, ...decimalFormats, ...locales],
+  "Formatting and printing": [...formatting, clFormat, ...printing, ...decimalFormats, ...locales],
   "Keywords and symbols": names,
   "JSON, EDN and encodings": [...json, ...edn, ...encodings, ...uris],
   "Dates and times": [...legacyDates, ...javaTime],
   Randomness: chance,
   Exceptions: exceptions,
   Types: [...description, ...classes],
+  "Java collections": javaCollections,
   Methods: dispatchers([
     stringMethods,
     decimalMethods,
@@ -52,6 +55,7 @@ export const scalarFamilies: Readonly<Record<string, readonly Builtin[]>> = {
     base64Methods,
     digestMethods,
     uriMethods,
+    ...javaCollectionMethods,
     ...legacyMethods,
     ...timeMethods,
     ...commonMethods,

@@ -42,7 +42,8 @@ export const builtinName = ({ origin }: Fn): string | undefined =>
   origin && "name" in origin ? origin.name : undefined;
 
 /** Whether a call of it can suspend in the scope that is running. */
-export const maySuspend = (fn: Fn): boolean => machine.running.reachesGate && Boolean(fn.reach);
+export const maySuspend = (fn: Fn): boolean =>
+  fn.reach === Reach.gate || (fn.reach === Reach.open && machine.running.losesGate);
 
 export const mapping = (f: Fn): Stage => ({
   *feed(items, out) {
@@ -81,9 +82,8 @@ export const judging = (
 
 /** Only pure sequences are lazy: deferring a callback that reaches the gate could drop or reorder a write. */
 export function staysLazy(callbacks: readonly Fn[], endless: boolean): boolean {
-  if (!machine.running.reachesGate) return true;
-  const reach = Math.max(...callbacks.map((callback) => callback.reach ?? Reach.plain), Reach.plain);
-  if (reach === Reach.gate && endless) {
+  if (!callbacks.some(maySuspend)) return endless || !(machine.running.misjudged && callbacks.length > 0);
+  if (endless && callbacks.some(({ reach }) => reach === Reach.gate)) {
     const hint = "Bound the sequence first, or page with loop/recur.";
     raise(
       "IllegalStateException",
@@ -91,7 +91,7 @@ export function staysLazy(callbacks: readonly Fn[], endless: boolean): boolean {
       hint,
     );
   }
-  return endless || (reach === Reach.plain && !(machine.running.misjudged && callbacks.length > 0));
+  return endless;
 }
 
 function* exhaust(stage: Stage, cursor: Cursor): Steps<Value[]> {

@@ -2,7 +2,7 @@ import { ownValue } from "../../data/data.ts";
 import { raise, wrongArity, wrongType } from "../errors.ts";
 import { HashMap } from "./hashed.ts";
 import { inheriting } from "./metadata.ts";
-import { Cells, Container, drop, each, Queue, toArray } from "./sequence.ts";
+import { Cells, Container, drop, each, List, Queue, toArray } from "./sequence.ts";
 import { CHUNK, Trie } from "./trie.ts";
 import {
   Char,
@@ -176,7 +176,8 @@ function withItem(coll: Value, item: Value): Value {
   if (isArray(coll) && coll.length < CHUNK) return [...coll, item];
   if (isVector(coll)) return toTrie(coll).push(item);
   if (coll instanceof Queue) return new Queue(coll.items.push(item));
-  if (coll === null || coll instanceof Sequence) return new Cells([item], 0, coll);
+  if (coll === null || coll instanceof List) return new List([item], 0, coll);
+  if (coll instanceof Sequence) return new Cells([item], 0, coll);
   if (coll instanceof LispSet) return coll.add(item);
   if (!isMap(coll)) return wrongType("a collection", coll);
   if (item === null || isMap(item)) return merged(coll, item);

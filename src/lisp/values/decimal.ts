@@ -64,9 +64,12 @@ export class Decimal extends Opaque {
     return `${this.toText()}M`;
   }
 
+  /** A number if one spells the same digits, and otherwise the digits as text, so that none is lost. */
   override toData(): Data {
     const whole = this.big.toBigInt();
-    return this.big.compareTo(whole) === 0 ? narrowInteger(whole) : this.big.numberValue();
+    if (this.big.compareTo(whole) === 0) return narrowInteger(whole);
+    const nearest = this.big.numberValue();
+    return Number.isFinite(nearest) && this.big.compareTo(String(nearest)) === 0 ? nearest : this.big.toPlainString();
   }
 
   override identity(): string {

@@ -2,8 +2,9 @@ import { type Data, type DataMap, MAX_DEPTH, setKey } from "../../data/data.ts";
 import { raise } from "../errors.ts";
 import { exceed, spend } from "../machine.ts";
 import { toText } from "./print.ts";
-import { toArray } from "./sequence.ts";
+import { Container, toArray } from "./sequence.ts";
 import {
+  BoxedFloat,
   Char,
   type Entry,
   isRecord,
@@ -14,7 +15,6 @@ import {
   Pending,
   Sym,
   type Value,
-  WholeFloat,
 } from "./types.ts";
 
 /** Turns values into plain data for the host, within a size. */
@@ -69,9 +69,10 @@ export class Exporter {
       }
       return map;
     }
-    if (value instanceof WholeFloat) return value.value;
+    if (value instanceof BoxedFloat) return value.value;
     if (value instanceof Keyword || value instanceof Sym) return this.export(value.name);
     if (value instanceof Char) return value.text;
+    if (value instanceof Container) return this.export(value.contents, depth + 1);
     if (value instanceof Opaque) return this.export(value.toData(), depth);
     if (value instanceof LispMap) return this.map(value, depth + 1);
     if (value instanceof Pending && this.allowsPending) {

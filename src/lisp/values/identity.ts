@@ -1,6 +1,8 @@
 import { allocate, spend } from "../machine.ts";
+import { isFloat, toNumber } from "./numbers.ts";
 import { each, isEndless, sizeOf, toArray } from "./sequence.ts";
 import {
+  BoxedFloat,
   Char,
   type Entry,
   isArray,
@@ -14,7 +16,6 @@ import {
   Opaque,
   Sym,
   type Value,
-  WholeFloat,
 } from "./types.ts";
 
 /** A primitive that is `===` for equal values and for no others, so that a native `Map` can index them. */
@@ -47,7 +48,7 @@ function spell(value: Value): string {
   if (typeof value === "function") return `@${serialOf(value)}`;
   if (typeof value !== "object" || value === null) return String(value);
   if (value instanceof Keyword) return sized("k", value.name);
-  if (value instanceof WholeFloat) return `f${value.value}`;
+  if (value instanceof BoxedFloat) return Number.isSafeInteger(value.value) ? `f${value.value}` : String(value.value);
   if (value instanceof Char) return sized("c", value.text);
   if (value instanceof Sym) return sized("y", value.name);
   if (isSequential(value)) return joined("(", toArray(value).map(spell));
@@ -64,6 +65,7 @@ function spell(value: Value): string {
 export function identityOf(value: Value): Identity {
   if (typeof value === "string") return value.charCodeAt(0) === 0 ? MARK + value : value;
   if (typeof value === "number") return Number.isNaN(value) ? `${MARK}NaN` : value;
+  if (value instanceof BoxedFloat && !Number.isSafeInteger(value.value)) return value.value;
   return value === null || typeof value === "boolean" || typeof value === "bigint" ? value : MARK + spell(value);
 }
 
@@ -107,9 +109,10 @@ function sameEntries(a: Value, b: Value): boolean {
 
 export function equals(a: Value, b: Value): boolean {
   if (look(a) === look(b)) return true;
+  if (a instanceof BoxedFloat || b instanceof BoxedFloat)
+    return isFloat(a) && isFloat(b) && toNumber(a) === toNumber(b);
   if (typeof a !== "object" || typeof b !== "object" || a === null || b === null) return false;
   if (a instanceof Keyword) return b instanceof Keyword && a.name === b.name;
-  if (a instanceof WholeFloat) return b instanceof WholeFloat && a.value === b.value;
   if (isSequential(a)) return isSequential(b) && sameItems(a, b);
   if (isMap(a)) return isMap(b) && sameEntries(a, b);
   if (a instanceof LispSet) {

@@ -3,24 +3,25 @@ import { narrowInteger } from "../../data/data.ts";
 import { raise, wrongType } from "../errors.ts";
 import { allocate } from "../machine.ts";
 import { allocateDigits, Decimal, exactly, precision } from "./decimal.ts";
-import { type Value, WholeFloat } from "./types.ts";
+import { isRational, type OnFractions, onFractions, over, Quotient } from "./quotient.ts";
+import { BoxedFloat, type Value } from "./types.ts";
 
 const isSafe = Number.isSafeInteger as (value: unknown) => value is number;
 
 export const isInteger = (value: Value): value is number | bigint => isSafe(value) || typeof value === "bigint";
 
 export const isNumber = (value: Value): boolean =>
-  typeof value === "number" || typeof value === "bigint" || value instanceof WholeFloat || value instanceof Decimal;
+  typeof value === "number" || typeof value === "bigint" || value instanceof BoxedFloat || value instanceof Decimal;
 
 export const isFloat = (value: Value): boolean =>
-  (typeof value === "number" && !isSafe(value)) || value instanceof WholeFloat;
+  (typeof value === "number" && !isSafe(value)) || value instanceof BoxedFloat;
 
 /** The float with this value. */
-export const float = (value: number): Value => (isSafe(value) ? new WholeFloat(value) : value);
+export const float = (value: number): Value => (isSafe(value) ? new BoxedFloat(value) : value);
 
 export function toNumber(value: Value): number {
   if (typeof value === "number") return value;
-  if (value instanceof WholeFloat) return value.value;
+  if (value instanceof BoxedFloat) return value.value;
   if (typeof value === "bigint") return Number(value);
   if (value instanceof Decimal) return value.big.numberValue();
   return wrongType(
@@ -51,33 +52,45 @@ export function integer(value: bigint): number | bigint {
 /** A float becomes the decimal that it prints as. */
 export function toDecimal(value: Value): Decimal {
   if (value instanceof Decimal) return value;
+  if (value instanceof Quotient && precision.context)
+    return divide(toDecimal(value.numerator), value.denominator) as Decimal;
   if (typeof value === "bigint") allocateDigits(bitLength(value) * Math.log10(2));
   return Decimal.parse(isInteger(value) ? String(value) : floatText(toNumber(value)));
 }
 
 /** A float makes any calculation inexact; failing that, a decimal makes it decimal. */
+const isExact = (value: Value): boolean => value instanceof Decimal || value instanceof Quotient || isInteger(value);
 const areDecimals = (a: Value, b: Value): boolean =>
-  a instanceof Decimal ? b instanceof Decimal || isInteger(b) : b instanceof Decimal && isInteger(a);
+  a instanceof Decimal ? isExact(b) : b instanceof Decimal && isExact(a);
 
 interface Operation {
   floats(a: number, b: number): number;
   integers(a: bigint, b: bigint): Value;
   decimals(a: BigDecimal, b: BigDecimal, context: MathContext | undefined): BigDecimal;
+  fractions: OnFractions;
   /** For safe integers, where `floats` would not do. A result that is not a safe integer is computed again. */
   small?(a: number, b: number): number;
   /** Which zero divisors are refused. */
   divides?: "exact" | "any";
 }
 
-function arithmetic({ floats, integers, decimals, small = floats, divides }: Operation) {
+function arithmetic({ floats, integers, decimals, fractions, small = floats, divides }: Operation) {
   return (a: Value, b: Value): Value => {
     if (isSafe(a) && isSafe(b)) {
       const result = small(a, b);
       // Adding zero turns -0, which no integer is, into 0.
       if (isSafe(result)) return result + 0;
+    } else if (typeof a === "number" && typeof b === "number" && b !== 0) return float(floats(a, b));
+    else if (isRational(a) && isRational(b)) {
+      const result = onFractions(fractions, a, b);
+      if (result !== undefined) return result;
     }
     const inexact = !(isInteger(a) && isInteger(b)) && !areDecimals(a, b);
-    if (divides && (divides === "any" || !inexact) && compareNumbers(b, 0) === 0) {
+    if (
+      divides &&
+      (divides === "any" || !inexact || (a instanceof Quotient && b === 0)) &&
+      compareNumbers(b, 0) === 0
+    ) {
       return raise("ArithmeticException", "Divide by zero");
     }
     if (inexact) return float(floats(toNumber(a), toNumber(b)));
@@ -94,18 +107,21 @@ function arithmetic({ floats, integers, decimals, small = floats, divides }: Ope
 export const add = arithmetic({
   floats: (a, b) => a + b,
   integers: (a, b) => a + b,
+  fractions: (ad, cb, _, bd) => over(ad + cb, bd),
   decimals: (a, b, context) => a.add(b, context),
 });
 
 export const subtract = arithmetic({
   floats: (a, b) => a - b,
   integers: (a, b) => a - b,
+  fractions: (ad, cb, _, bd) => over(ad - cb, bd),
   decimals: (a, b, context) => a.subtract(b, context),
 });
 
 export const multiply = arithmetic({
   floats: (a, b) => a * b,
   integers: (a, b) => a * b,
+  fractions: (_ad, _cb, ac, bd) => over(ac, bd),
   decimals: (a, b, context) => a.multiply(b, context),
 });
 
@@ -118,21 +134,20 @@ function ratio(a: bigint, b: bigint): number {
 const divideAny = arithmetic({
   floats: (a, b) => a / b,
   small: () => Number.NaN,
+  fractions: over,
   integers: (a, b) => (a % b === 0n ? a / b : float(ratio(a, b))),
   decimals: (a, b, context) => (context ? a.divideWithMathContext(b, context) : a.divide(b)),
   divides: "exact",
 });
 
-/** There are no ratios: integers that do not divide give a float. */
-export function divide(a: Value, b: Value): Value {
-  if (!isSafe(a) || !isSafe(b) || b === 0) return divideAny(a, b);
-  return a % b === 0 ? a / b + 0 : float(a / b);
-}
+export const divide = (a: Value, b: Value): Value =>
+  (isSafe(a) && isSafe(b) ? over(a, b) : undefined) ?? divideAny(a, b);
 
 export const quotient = arithmetic({
   floats: (a, b) => Math.trunc(a / b) + 0,
   small: (a, b) => (a - (a % b)) / b,
   integers: (a, b) => a / b,
+  fractions: (ad, cb) => over(ad - (ad % cb), cb),
   decimals: (a, b, context) => a.divideToIntegralValue(b, context),
   divides: "any",
 });
@@ -141,6 +156,7 @@ export const remainder = arithmetic({
   floats: (a, b) => a - Math.trunc(a / b) * b,
   small: (a, b) => a % b,
   integers: (a, b) => a % b,
+  fractions: (ad, cb, _, bd) => over(ad % cb, bd),
   decimals: (a, b, context) => a.remainder(b, context),
   divides: "any",
 });
@@ -152,6 +168,7 @@ export function modulo(a: Value, b: Value): Value {
 
 /** Negative, zero or positive; NaN when either is NaN. */
 export function compareNumbers(a: Value, b: Value): number {
+  if (typeof a === "number" && typeof b === "number") return a < b ? -1 : a > b ? 1 : a === b ? 0 : Number.NaN;
   if ((typeof a === "object" || typeof b === "object") && areDecimals(a, b)) {
     return toDecimal(a).big.compareTo(toDecimal(b).big);
   }

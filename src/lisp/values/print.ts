@@ -4,6 +4,7 @@ import { floatText } from "./numbers.ts";
 import { each, refuseEndless } from "./sequence.ts";
 import { TypedMap } from "./typed.ts";
 import {
+  BoxedFloat,
   Char,
   type Entry,
   isVector,
@@ -15,7 +16,6 @@ import {
   Sequence,
   Sym,
   type Value,
-  WholeFloat,
 } from "./types.ts";
 
 export const CHARACTER_NAMES: ReadonlyMap<string, string> = new Map([
@@ -97,7 +97,7 @@ class Printer {
     if (typeof value === "number") return numberText(value);
     if (typeof value === "function") return "#function";
     if (typeof value !== "object") return String(value);
-    if (value instanceof WholeFloat) return floatText(value.value);
+    if (value instanceof BoxedFloat) return floatText(value.value);
     if (value instanceof Keyword) return `:${value.name}`;
     if (value instanceof Sym) return value.name;
     if (value instanceof Opaque) return value.toSource();

@@ -16,7 +16,7 @@ import {
   type Value,
 } from "./types.ts";
 
-/** A sequence whose first chunk exists. Lists are made of these. */
+/** A sequence whose first chunk exists. */
 export class Cells extends Sequence implements Chunk {
   readonly items: readonly Value[];
   readonly start: number;
@@ -37,9 +37,13 @@ export class Cells extends Sequence implements Chunk {
   }
 }
 
-export const EMPTY: Sequence = new Cells([], 0, null);
+/** What `list?` is true of. Only lists follow it. */
+export class List extends Cells {}
 
-export const listOf = (items: readonly Value[]): Sequence => new Cells(items, 0, null);
+export const EMPTY: Sequence = new List([], 0, null);
+
+export const listOf = (items: readonly Value[]): Sequence => new List(items, 0, null);
+export const sequenceOf = (items: readonly Value[]): Sequence => new Cells(items, 0, null);
 
 export class Lazy extends Sequence {
   readonly size: number;
@@ -171,7 +175,7 @@ export function fromIndex(length: number, index: number, chunkAt: (index: number
 
 export function toSequence(coll: Value): Sequence {
   if (coll instanceof Sequence) return coll;
-  if (isArray(coll)) return listOf(coll);
+  if (isArray(coll)) return sequenceOf(coll);
   if (coll === null) return EMPTY;
   if (coll instanceof Trie) return fromIndex(coll.length, 0, (index) => coll.chunk(index));
   if (coll instanceof LispMap) return coll.entries();
@@ -184,7 +188,7 @@ export function toSequence(coll: Value): Sequence {
         .map(Char.of),
     );
   }
-  if (isRecord(coll)) return listOf(entriesOf(coll));
+  if (isRecord(coll)) return sequenceOf(entriesOf(coll));
   if (!(coll instanceof Container)) return wrongType("a collection", coll, "Check the order of the arguments.");
   const { contents } = coll;
   if (!isArray(contents)) return toSequence(contents);
@@ -205,7 +209,8 @@ export function first(coll: Value): Value {
 /** What follows the first `count` items of a chunk. */
 export function after(chunk: Chunk, count: number): Sequence {
   const start = chunk.start + count;
-  return start < chunk.items.length ? new Cells(chunk.items, start, chunk.next) : (chunk.next ?? EMPTY);
+  if (start >= chunk.items.length) return chunk.next ?? EMPTY;
+  return chunk instanceof List ? new List(chunk.items, start, chunk.next) : new Cells(chunk.items, start, chunk.next);
 }
 
 export function drop(count: number, coll: Value): Sequence {

@@ -4,7 +4,8 @@ import { Trie } from "./trie.ts";
 
 /**
  * JSON data is a value as it stands: an array is a vector, and a plain object (a record) is a map with keyword keys.
- * A safe integer is an integer and any other number a float; a float with a whole value is boxed to stay one.
+ * A safe integer is an integer and any other number a float; a float with a whole value is boxed to stay one,
+ * and so is the quotient of two integers.
  * Nothing mutates a value once a program can see it, and `undefined` is never one.
  */
 export type Value =
@@ -13,7 +14,7 @@ export type Value =
   | number
   | bigint
   | string
-  | WholeFloat
+  | BoxedFloat
   | Keyword
   | Sym
   | Char
@@ -51,12 +52,14 @@ export type Origin =
   | { combinator: string; args: readonly Value[] }
   | {
       source: () => string;
+      /** The first `captured` are outer locals, and the rest are definitions. */
       names: readonly string[];
+      captured: number;
       values: () => (Value | undefined)[];
       scope: { aliases: ReadonlyMap<string, string>; input(name: string): Value };
     };
 
-export class WholeFloat {
+export class BoxedFloat {
   readonly value: number;
   constructor(value: number) {
     this.value = value;
@@ -187,7 +190,7 @@ export function typeName(value: Value): string {
   if (typeof value === "number") return Number.isSafeInteger(value) ? "integer" : "float";
   if (typeof value === "bigint") return "integer";
   if (typeof value !== "object") return typeof value;
-  if (value instanceof WholeFloat) return "float";
+  if (value instanceof BoxedFloat) return "float";
   if (value instanceof Keyword) return "keyword";
   if (value instanceof Sym) return "symbol";
   if (value instanceof Char) return "character";

@@ -85,7 +85,7 @@ export const building = [
     "cons",
     "[x coll]",
     "A sequence of x and then coll.",
-    (x: Value, coll: Value) => new Cells([x], 0, toSequence(coll)),
+    (x: Value, coll: Value) => (coll === null ? listOf([x]) : new Cells([x], 0, toSequence(coll))),
     ALL,
   ),
   define("concat", "[& colls]", "The items of each collection in turn.", (...colls: Value[]) =>

@@ -12,8 +12,8 @@ import {
   endlessStride,
   isEmpty,
   Lazy,
-  listOf,
   Range,
+  sequenceOf,
   toArray,
   toSequence,
 } from "../../values/sequence.ts";
@@ -135,7 +135,7 @@ function combinations(coll: Value, n: Value): Value {
         extend([...chosen, items[index]], index + 1);
   };
   extend([], 0);
-  return listOf(found);
+  return sequenceOf(found);
 }
 
 export const generating = [

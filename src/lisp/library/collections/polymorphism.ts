@@ -6,7 +6,7 @@ import { HashMap, HashSet } from "../../values/hashed.ts";
 import { equals, identityOf } from "../../values/identity.ts";
 import { attach, metaOf } from "../../values/metadata.ts";
 import { toSource } from "../../values/print.ts";
-import { Cells, toArray } from "../../values/sequence.ts";
+import { Cells, List, toArray } from "../../values/sequence.ts";
 import { type Row, Table } from "../../values/table.ts";
 import { Trie } from "../../values/trie.ts";
 import {
@@ -101,7 +101,7 @@ function changeMethods(multi: Value, change: (table: Table) => Table): Value {
 function twin(value: Value): Value {
   if (isArray(value)) return toArray(value).slice();
   if (isRecord(value)) return { ...value };
-  if (value instanceof Sequence) return new Cells([], 0, value);
+  if (value instanceof Sequence) return new (value instanceof List ? List : Cells)([], 0, value);
   if (typeof value === "function") return Object.assign((...args: Value[]) => (value as Fn)(...args), value);
   if (value instanceof Trie || value instanceof LispMap || value instanceof LispSet || value instanceof Sym) {
     return Object.assign(Object.create(Object.getPrototypeOf(value)), value);

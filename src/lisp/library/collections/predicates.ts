@@ -3,7 +3,7 @@ import { spend } from "../../machine.ts";
 import { compare } from "../../values/compare.ts";
 import { HashSet } from "../../values/hashed.ts";
 import { equals, identityOf } from "../../values/identity.ts";
-import { Cells, Container, Queue, Range } from "../../values/sequence.ts";
+import { Cells, Container, List, Queue, Range } from "../../values/sequence.ts";
 import {
   isMap,
   isSequential,
@@ -78,7 +78,7 @@ export const predicates = [
   kind("map?", "a map", isMap),
   kind("vector?", "a vector", isVector),
   kind("set?", "a set", isSet),
-  kind("list?", "a list", (x) => x instanceof Cells && x.size >= 0 && x.size < Infinity),
+  kind("list?", "a list", (x) => x instanceof List || x instanceof Queue),
   kind("seq?", "a list or a sequence", (x) => x instanceof Sequence && !(x instanceof Queue)),
   kind("sequential?", "a vector, list or sequence", isSequential),
   kind("associative?", "a map or a vector", (x) => isMap(x) || isVector(x)),

@@ -13,8 +13,8 @@ import {
   first,
   isEmpty,
   isEndless,
-  listOf,
   refuseEndless,
+  sequenceOf,
   toSequence,
 } from "../../values/sequence.ts";
 import {
@@ -65,9 +65,9 @@ function reduceKv(f: Fn, initial: Value, coll: Value): Result {
 
 function reductions(f: Fn, second: Value, coll?: Value): Result {
   if (coll === undefined) {
-    return isEmpty(second) ? andThen(f(), (only) => listOf([only])) : reductions(f, first(second), drop(1, second));
+    return isEmpty(second) ? andThen(f(), (only) => sequenceOf([only])) : reductions(f, first(second), drop(1, second));
   }
-  if (second instanceof Reduced) return listOf([second.value]);
+  if (second instanceof Reduced) return sequenceOf([second.value]);
   let total = second;
   const stage = judging(
     (item) => f(total, item),

@@ -5,7 +5,7 @@ import { combined } from "../../suspension.ts";
 import { equals } from "../../values/identity.ts";
 import { join, zipped } from "../../values/joined.ts";
 import { Reduced } from "../../values/reduced.ts";
-import { drop, EMPTY, first, isEndless, Lazy, listOf, sizeOf, toArray, toSequence } from "../../values/sequence.ts";
+import { drop, EMPTY, first, isEndless, Lazy, sequenceOf, sizeOf, toArray, toSequence } from "../../values/sequence.ts";
 import { type Fn, type Result, truthy, type Value, WAITING } from "../../values/types.ts";
 import { andThen, judging, mapping, type Stage, simple, staged, through } from "../stage.ts";
 import { combination } from "./functions.ts";
@@ -92,7 +92,7 @@ const partition =
     const [step = size, pad] = more;
     const padded = (items: Value[], out: Value[]): void => {
       if (pad === undefined || items.length === 0) return;
-      out.push(wrap([...toArray(take(size, join(listOf(items), toSequence(pad))) as Value)]));
+      out.push(wrap([...toArray(take(size, join(sequenceOf(items), toSequence(pad))) as Value)]));
     };
     return through(windows(size, positive(step), wrap, padded), coll);
   };
@@ -190,13 +190,18 @@ export const slicing = [
     "partition",
     PARTITION,
     "Sequences of n items, each step after the last. A short one at the end is dropped or padded.",
-    partition(listOf),
+    partition(sequenceOf),
   ),
   define("partitionv", PARTITION, "Like partition, as vectors.", partition(asVector)),
-  define("partition-all", PARTITION_ALL, "Like partition, but keeps short sequences at the end.", partitionAll(listOf)),
+  define(
+    "partition-all",
+    PARTITION_ALL,
+    "Like partition, but keeps short sequences at the end.",
+    partitionAll(sequenceOf),
+  ),
   define("partitionv-all", PARTITION_ALL, "Like partition-all, as vectors.", partitionAll(asVector)),
   define("partition-by", "[keyfn] [keyfn coll]", "Runs of items with the same key.", (keyfn: Fn, coll?: Value) =>
-    staged(() => runs(keyfn, coll === undefined ? asVector : listOf), coll, [keyfn]),
+    staged(() => runs(keyfn, coll === undefined ? asVector : sequenceOf), coll, [keyfn]),
   ),
   define(
     "halt-when",

@@ -3,8 +3,8 @@ import { allocate, spend } from "../../machine.ts";
 import type { Steps } from "../../suspension.ts";
 import { compare } from "../../values/compare.ts";
 import { toNumber } from "../../values/numbers.ts";
-import { listOf, toArray } from "../../values/sequence.ts";
-import { type Fn, Keyword, type Result, truthy, type Value, WholeFloat } from "../../values/types.ts";
+import { sequenceOf, toArray } from "../../values/sequence.ts";
+import { BoxedFloat, type Fn, Keyword, type Result, truthy, type Value } from "../../values/types.ts";
 import { andThen, awaited, builtinName, collect, mapping, maySuspend } from "../stage.ts";
 import { combination } from "./functions.ts";
 
@@ -28,7 +28,7 @@ function asFloats(keys: readonly Value[]): Float64Array | undefined {
   const floats = new Float64Array(keys.length);
   for (let index = 0; index < keys.length; index++) {
     const key = keys[index];
-    const float = key instanceof WholeFloat ? key.value : key;
+    const float = key instanceof BoxedFloat ? key.value : key;
     if (typeof float !== "number" || !Number.isFinite(float)) return undefined;
     floats[index] = float;
   }
@@ -73,7 +73,7 @@ function* sorted(items: readonly Value[], keys: readonly Value[], cmp: Fn | unde
   const name = cmp ? nameOf(cmp) : "compare";
   if (keys === items && DIRECTIONS.has(name) && items.every(Number.isFinite)) {
     const numbers = Float64Array.from(items as number[]).sort();
-    return listOf(Array.from(DIRECTIONS.get(name) === 1 ? numbers : numbers.reverse()));
+    return sequenceOf(Array.from(DIRECTIONS.get(name) === 1 ? numbers : numbers.reverse()));
   }
   const compareAt = (a: number, b: number): Result => {
     spend(1);
@@ -85,7 +85,7 @@ function* sorted(items: readonly Value[], keys: readonly Value[], cmp: Fn | unde
     !direct && maySuspend(cmp as Fn)
       ? yield* mergeSort(positions, compareAt)
       : positions.sort(direct ?? (compareAt as (a: number, b: number) => number));
-  return listOf(order.map((index) => items[index]));
+  return sequenceOf(order.map((index) => items[index]));
 }
 
 function sort(...args: Value[]): Steps {

@@ -5,7 +5,7 @@ import { lookup, mapOf } from "../../values/access.ts";
 import { HashMap } from "../../values/hashed.ts";
 import { equals } from "../../values/identity.ts";
 import { inheriting } from "../../values/metadata.ts";
-import { isEmpty, listOf, toArray } from "../../values/sequence.ts";
+import { isEmpty, List, listOf, sequenceOf, toArray } from "../../values/sequence.ts";
 import { TypedMap } from "../../values/typed.ts";
 import {
   type Entry,
@@ -27,7 +27,7 @@ import { difference, intersection } from "./sets.ts";
 
 function rebuilt(form: Value, items: Value[]): Value {
   if (isVector(form)) return items;
-  if (form instanceof Sequence) return listOf(items);
+  if (form instanceof Sequence) return form instanceof List ? listOf(items) : sequenceOf(items);
   return into(form instanceof TypedMap ? form : empty(form), items);
 }
 

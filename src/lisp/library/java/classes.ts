@@ -1,6 +1,6 @@
 import { constant, define } from "../../builtin.ts";
 import { exceptionClasses, qualified, Thrown } from "../../errors.ts";
-import { get, lookup, nth } from "../../values/access.ts";
+import { get, lookup, nth, toEntry } from "../../values/access.ts";
 import { compare } from "../../values/compare.ts";
 import { equals } from "../../values/identity.ts";
 import { isNumber } from "../../values/numbers.ts";
@@ -114,6 +114,26 @@ export const classes = [
   ),
 ];
 
+export const mapMethods = methodsOf<Value>("a map", isMap, {
+  containsKey: [1, (map, key) => lookup(map, key) !== undefined],
+  get: [1, get],
+  getOrDefault: [2, get],
+  size: [0, count],
+  isEmpty: [0, isEmpty],
+});
+
+export const collectionMethods = methodsOf<Value>("a collection", isCollection, {
+  contains: [
+    1,
+    (coll, x) => (coll instanceof LispSet ? coll.get(x) !== undefined : toArray(coll).some((item) => equals(item, x))),
+  ],
+  indexOf: [1, (coll, x) => toArray(coll).findIndex((item) => equals(item, x))],
+  lastIndexOf: [1, (coll, x) => toArray(coll).findLastIndex((item) => equals(item, x))],
+  get: [1, (coll, index) => nth(coll, asIndex(index))],
+  size: [0, count],
+  isEmpty: [0, isEmpty],
+});
+
 export const commonMethods = [
   methodsOf<JavaClass>("a class", (value) => value instanceof JavaClass, {
     getName: [0, ({ name }) => qualified(name)],
@@ -128,24 +148,11 @@ export const commonMethods = [
     getCause: [0, ({ cause }) => cause],
     getData: [0, ({ data }) => data],
   }),
-  methodsOf<Value>("a map", isMap, {
-    containsKey: [1, (map, key) => lookup(map, key) !== undefined],
-    get: [1, get],
-    getOrDefault: [2, get],
-    size: [0, count],
-    isEmpty: [0, isEmpty],
-  }),
-  methodsOf<Value>("a collection", isCollection, {
-    contains: [
-      1,
-      (coll, x) =>
-        coll instanceof LispSet ? coll.get(x) !== undefined : toArray(coll).some((item) => equals(item, x)),
-    ],
-    indexOf: [1, (coll, x) => toArray(coll).findIndex((item) => equals(item, x))],
-    lastIndexOf: [1, (coll, x) => toArray(coll).findLastIndex((item) => equals(item, x))],
-    get: [1, (coll, index) => nth(coll, asIndex(index))],
-    size: [0, count],
-    isEmpty: [0, isEmpty],
+  mapMethods,
+  collectionMethods,
+  methodsOf<Value>("a map entry", isVector, {
+    getKey: [0, (entry) => toEntry(entry)[0]],
+    getValue: [0, (entry) => toEntry(entry)[1]],
   }),
   methodsOf<Value>("any value", (value) => value !== null, {
     toString: [0, toText] as const,

@@ -1,6 +1,6 @@
 import { narrowInteger } from "../../../data/data.ts";
 import { define } from "../../builtin.ts";
-import { raise } from "../../errors.ts";
+import { raise, wrongType } from "../../errors.ts";
 import { compare } from "../../values/compare.ts";
 import { Decimal } from "../../values/decimal.ts";
 import {
@@ -16,8 +16,10 @@ import {
   quotient,
   remainder,
   subtract,
+  toDecimal,
   toNumber,
 } from "../../values/numbers.ts";
+import { Quotient } from "../../values/quotient.ts";
 import { look, typeName, type Value } from "../../values/types.ts";
 import { wholePart } from "../operands.ts";
 
@@ -35,10 +37,12 @@ const folding =
 /** Clojure's `(+ nil)` is nil, though no other type passes. */
 const itself = (x: Value): Value => (x === null || isNumber(x) ? x : toNumber(x));
 
-export const negate = (x: Value): Value => (isFloat(x) ? float(-toNumber(x)) : subtract(0, x));
+const isInexact = (x: Value): boolean => isFloat(x) && !(x instanceof Quotient);
+
+export const negate = (x: Value): Value => (isInexact(x) ? float(-toNumber(x)) : subtract(0, x));
 
 export const absolute = (x: Value): Value =>
-  isFloat(x) ? float(Math.abs(toNumber(x))) : compareNumbers(x, 0) < 0 ? negate(x) : x;
+  isInexact(x) ? float(Math.abs(toNumber(x))) : compareNumbers(x, 0) < 0 ? negate(x) : x;
 
 const extreme =
   (sign: number): Binary<Value> =>
@@ -101,6 +105,21 @@ export function toSingle(value: number): number {
   return single;
 }
 
+/** Clojure rounds a ratio to 16 digits on its way to a double, which shows when it is printed. */
+function toDouble(x: Value): Value {
+  if (!(x instanceof Quotient)) return float(toNumber(x));
+  const places = Math.max(0, 15 - Math.floor(Math.log10(Math.abs(x.value))));
+  const doubled = (BigInt(Math.abs(x.numerator)) * 2n * 10n ** BigInt(places)) / BigInt(x.denominator);
+  return float(Math.sign(x.value) * Number(`${(doubled + 1n) / 2n}e-${places}`));
+}
+
+function rationalize(x: Value): Value {
+  if (isInteger(x) || x instanceof Quotient) return x;
+  const big = toDecimal(x).big.stripTrailingZeros();
+  if (big.scale() <= 0) return narrowInteger(big.toBigInt());
+  return divide(narrowInteger(big.unscaledValue()), narrowInteger(10n ** BigInt(big.scale())));
+}
+
 export const arithmetic = [
   define("+", "[& xs]", "The sum. Integers never overflow.", folding(add, itself, 0), { aliases: ["+'"] }),
   define("-", "[x & xs]", "The difference, or the negation of one number.", folding(subtract, negate), {
@@ -110,7 +129,7 @@ export const arithmetic = [
   define(
     "/",
     "[x & xs]",
-    "The quotient. Integers that do not divide give a float.",
+    "The quotient. Integers that do not divide give a float, which stays exact among integers.",
     folding(divide, (x) => divide(1, x)),
   ),
   define("inc", "[x]", "One more.", (x: Value) => add(x, 1), { aliases: ["inc'", "unchecked-inc"] }),
@@ -146,8 +165,20 @@ export const arithmetic = [
   test("nat-int?", "zero or a positive integer", (x) => fitsLong(x) && x >= 0),
   test("float?", "a float", isFloat, ["double?"]),
   test("decimal?", "an exact decimal, such as 1.5M", (x) => x instanceof Decimal),
-  test("rational?", "an integer or an exact decimal", (x) => isInteger(x) || x instanceof Decimal),
-  test("ratio?", "a ratio, which no value is", () => false),
+  test("rational?", "an integer, a quotient of integers or an exact decimal", (x) => isNumber(x) && !isInexact(x)),
+  test("ratio?", "a quotient of integers that do not divide", (x) => x instanceof Quotient),
+  ...(["numerator", "denominator"] as const).map((term) =>
+    define(term, "[x]", `The ${term} of a quotient of integers, in lowest terms.`, (x: Value) =>
+      x instanceof Quotient
+        ? x.lowest[term]
+        : wrongType(
+            "a quotient of integers, such as (/ 3 4)",
+            x,
+            "Test with ratio?, or convert a float with rationalize.",
+          ),
+    ),
+  ),
+  define("rationalize", "[x]", "The quotient of integers that a float or a decimal spells.", rationalize),
   test("zero?", "zero", (x) => compareNumbers(x, 0) === 0),
   test("pos?", "above zero", (x) => compareNumbers(x, 0) > 0),
   test("neg?", "below zero", (x) => compareNumbers(x, 0) < 0),
@@ -160,7 +191,7 @@ export const arithmetic = [
   narrowing("int", 32, "Math/toIntExact"),
   narrowing("short", 16),
   narrowing("byte", 8),
-  define("double", "[x]", "The number as a float.", (x: Value) => float(toNumber(x))),
+  define("double", "[x]", "The number as a float.", toDouble),
   define("float", "[x]", "The number as a float of about seven digits.", (x: Value) => float(toSingle(toNumber(x)))),
   define("num", "[x]", "The number itself.", itself),
 ];

@@ -1,6 +1,6 @@
 import { constant, define } from "../../builtin.ts";
 import { allocate } from "../../machine.ts";
-import { listOf } from "../../values/sequence.ts";
+import { sequenceOf } from "../../values/sequence.ts";
 import { look, type Value } from "../../values/types.ts";
 import { parseInteger } from "../numeric/parsing.ts";
 import { asIndex, asInstance, scanned } from "../operands.ts";
@@ -21,7 +21,7 @@ function allMatches(re: Value, s: Value): Value {
   const matcher = new Matcher(re, s);
   const matches: Value[] = [];
   while (matcher.find()) allocate(matches.push(matcher.groups()) * 32, 32);
-  return matches.length > 0 ? listOf(matches) : null;
+  return matches.length > 0 ? sequenceOf(matches) : null;
 }
 
 function extract(re: Value, s: Value, group: Value = 1): string | null {

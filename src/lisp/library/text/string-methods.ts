@@ -1,4 +1,4 @@
-import { define } from "../../builtin.ts";
+import { constant, define } from "../../builtin.ts";
 import { raise } from "../../errors.ts";
 import { allocate, machine } from "../../machine.ts";
 import { compare } from "../../values/compare.ts";
@@ -138,6 +138,11 @@ export const matcherMethods = methodsOf<Matcher>("a matcher", (value) => value i
 
 export const stringStatics = [
   define("String/valueOf", "[x]", 'The value as text; nil gives "null".', textOrNull),
+  constant("String/CASE_INSENSITIVE_ORDER", "A comparator that ignores letter case.", () =>
+    Object.assign((a: Value = null, b: Value = null) => compare(folded(a), folded(b)), {
+      origin: { name: "String/CASE_INSENSITIVE_ORDER" },
+    }),
+  ),
   define("String/join", "[separator coll]", "The items, joined.", joinValues),
   define("System/lineSeparator", "[]", "A newline.", () => "\n"),
   define(
