@@ -1,6 +1,6 @@
 import { SourceError } from "./errors.ts";
 import { mapOf } from "./values/access.ts";
-import { HashSet } from "./values/hashed.ts";
+import { HashMap, HashSet } from "./values/hashed.ts";
 import { toSource } from "./values/print.ts";
 import { listOf } from "./values/sequence.ts";
 import { Keyword, Sym, type Value } from "./values/types.ts";
@@ -46,7 +46,9 @@ export function malformed(form: { at: number }, message: string): never {
 }
 
 export function pairs<T>(items: readonly T[]): [T, T][] {
-  return Array.from({ length: items.length >> 1 }, (_, index) => [items[2 * index], items[2 * index + 1]]);
+  const found: [T, T][] = [];
+  for (let index = 1; index < items.length; index += 2) found.push([items[index - 1], items[index]]);
+  return found;
 }
 
 export function bindingPairs(form: Form | undefined, owner: CollectionForm): [Form, Form][] {
@@ -60,14 +62,20 @@ export function mentions(form: Form, name: string): boolean {
   return "items" in form ? form.items.some((item) => mentions(item, name)) : isSymbol(form, name);
 }
 
+/** A collection written out in the source, which every program compiled from that source will share. */
+export function constantOf(kind: CollectionForm["kind"], items: Value[]): Value {
+  if (kind === "list" || kind === "vector") return kind === "list" ? listOf(items) : items;
+  const value = kind === "map" ? mapOf(pairs(items)) : HashSet.of(items);
+  if (value instanceof HashMap || value instanceof HashSet) value.table.seal();
+  return value;
+}
+
 /** The form as data, which is what `quote` gives. */
 export function quoted(form: Form): Value {
   if (form.kind === "literal") return form.value;
   if (form.kind === "symbol") return new Sym(form.name);
   const items = form.items.map(quoted);
-  if (form.kind === "map") return mapOf(pairs(items));
-  if (form.kind === "set") return HashSet.of(items);
-  return form.kind === "list" ? listOf(items) : items;
+  return constantOf(form.kind, items);
 }
 
 const BRACKETS = { list: ["(", ")"], vector: ["[", "]"], map: ["{", "}"], set: ["#{", "}"] };

@@ -9,6 +9,7 @@ import { read } from "./reader.ts";
 import { compare } from "./values/compare.ts";
 import { Exporter } from "./values/export.ts";
 import { HashMap, HashSet } from "./values/hashed.ts";
+import { JsonObject } from "./values/json-object.ts";
 import { toSource } from "./values/print.ts";
 import { toArray } from "./values/sequence.ts";
 import { compareKeys, SortedMap, SortedSet } from "./values/sorted.ts";
@@ -106,7 +107,7 @@ class Writer {
     const items = this.all(coll instanceof LispSet ? toArray(coll) : toArray(coll).flatMap((entry) => toArray(entry)));
     if (coll instanceof HashSet) return `#{${items}}`;
     if (coll instanceof AgentValue) return `(agent {${items}})`;
-    if (coll instanceof HashMap || isRecord(coll)) return `{${items}}`;
+    if (coll instanceof HashMap || coll instanceof JsonObject || isRecord(coll)) return `{${items}}`;
     if (coll instanceof SortedMap && coll.order === compareKeys) return `(sorted-map ${items})`;
     if (coll instanceof SortedSet && coll.order === compare) return `(sorted-set ${items})`;
     return cannotTravel(

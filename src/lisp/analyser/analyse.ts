@@ -2,17 +2,15 @@ import { SourceError } from "../errors.ts";
 import {
   CORE,
   type CollectionForm,
+  constantOf,
   type Form,
   headName,
   malformed,
   mentions,
-  pairs,
   type SymbolForm,
 } from "../forms.ts";
 import { fieldReader } from "../library/collections/protocols.ts";
 import { spend } from "../machine.ts";
-import { mapOf } from "../values/access.ts";
-import { HashMap, HashSet } from "../values/hashed.ts";
 import { EMPTY } from "../values/sequence.ts";
 import { CHUNK } from "../values/trie.ts";
 import type { Value } from "../values/types.ts";
@@ -142,9 +140,7 @@ function analyseCollection({ kind, items: forms }: CollectionForm, context: Cont
   if (values.length < items.length || (kind === "vector" && items.length > CHUNK)) {
     return { kind: kind as "vector" | "map" | "set", items };
   }
-  const value = kind === "vector" ? values : kind === "map" ? mapOf(pairs(values)) : HashSet.of(values);
-  if (value instanceof HashMap || value instanceof HashSet) value.table.seal();
-  return { kind: "constant", value };
+  return { kind: "constant", value: constantOf(kind, values) };
 }
 
 function analyseForm(form: Form, context: Context): Node {

@@ -78,6 +78,7 @@ const isIndex = (key: Value, length: number): key is number =>
 
 /** Undefined when the key is absent. */
 export function lookup(coll: Value, key: Value): Value | undefined {
+  if (coll instanceof HashMap && typeof key !== "object") return coll.get(key);
   if (isMap(coll)) {
     const found = exactly(coll, key);
     return found !== undefined || !(key instanceof Keyword) ? found : exactly(coll, spelledIn(coll, key));

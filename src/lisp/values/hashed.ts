@@ -1,8 +1,8 @@
 import { identityOf, keyIdentity } from "./identity.ts";
 import { type Row, type Table, TableBuilder } from "./table.ts";
-import { type Entry, LispMap, LispSet, type Sequence, type Value } from "./types.ts";
+import { type Entry, entry, LispMap, LispSet, type Sequence, type Value } from "./types.ts";
 
-const entryOf = (row: Row): Entry => [row.key, row.value];
+const entryOf = (row: Row): Entry => entry(row.key, row.value);
 
 export class HashMap extends LispMap {
   readonly table: Table;

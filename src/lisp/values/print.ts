@@ -149,7 +149,7 @@ export const excerpt = (value: Value, characters: number, items: number): string
 export function toText(value: Value): string {
   if (typeof value === "string") return value;
   if (value === null) return "";
-  if (typeof value === "number" && !Number.isFinite(value)) return String(value);
+  if (typeof value === "number") return Number.isFinite(value) ? numberText(value) : String(value);
   if (value instanceof Char) return value.text;
   if (value instanceof Thrown && value.data !== null) return `${value.toText()} ${toSource(value.data)}`;
   return value instanceof Opaque ? value.toText() : toSource(value);

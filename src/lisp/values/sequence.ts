@@ -5,6 +5,7 @@ import {
   Char,
   type Chunk,
   type Entry,
+  entry,
   isArray,
   isRecord,
   Keyword,
@@ -160,7 +161,7 @@ export function entriesOf(record: LispRecord): readonly Entry[] {
   if (known) return known;
   const keys = Object.keys(record);
   spend(keys.length);
-  const entries = keys.map((key): Entry => [new Keyword(key), record[key]]);
+  const entries = keys.map((key) => entry(new Keyword(key), record[key]));
   if (keys.length > CHUNK) largeRecords.set(record, entries);
   return entries;
 }

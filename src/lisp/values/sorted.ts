@@ -1,6 +1,6 @@
 import { compare } from "./compare.ts";
 import { between, insert, type Node, type Order, remove, search, type Tree, weight } from "./tree.ts";
-import { type Entry, Keyword, LispMap, LispSet, look, type Sequence, type Value } from "./types.ts";
+import { type Entry, entry, Keyword, LispMap, LispSet, look, type Sequence, type Value } from "./types.ts";
 
 /** As a map's key, a keyword and its string are the same. */
 export const compareKeys: Order = (a, b) => {
@@ -21,7 +21,7 @@ export class SortedMap extends LispMap {
   }
 
   view(node: Node): Entry {
-    return [node.key, node.value];
+    return entry(node.key, node.value);
   }
 
   get(key: Value): Value | undefined {

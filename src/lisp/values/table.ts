@@ -10,6 +10,9 @@ export interface Row {
   value: Value;
 }
 
+/** A table with no more rows than this is listed at once. */
+const SMALL = 8;
+
 /** Where each identity has been put by any version of a table. */
 type Index = Map<Identity, number | number[]>;
 
@@ -93,8 +96,16 @@ export class Table {
     return rows.length > 2 * table.size + CHUNK ? table.rebuilt() : table;
   }
 
+  private toArray(view: (row: Row) => Value): Value[] {
+    spend(this.rows.length);
+    const items: Value[] = [];
+    for (const row of this.rows.toArray()) if (row !== null) items.push(view(row));
+    return items;
+  }
+
   sequence(view: (row: Row) => Value, slot = this.head, left = this.size): Sequence {
     if (left === 0) return EMPTY;
+    if (this.rows.length <= SMALL) return new Cells(this.toArray(view), 0, null);
     return new Lazy(() => {
       const rows = this.rows.chunk(slot);
       const items: Value[] = [];

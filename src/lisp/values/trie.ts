@@ -42,7 +42,10 @@ export class Trie<T> {
       level = parents;
       shift += BITS;
     } while (level.length > CHUNK);
-    return new Trie(0, items.length, shift, level, items.slice(tailStart));
+    // The spare slot makes the first push copy the tail: a literal's trie outlives the program that adds to it.
+    const tail = items.slice(tailStart);
+    tail.push(undefined as T);
+    return new Trie(0, items.length, shift, level, tail);
   }
 
   private leaf(slot: number): T[] {
@@ -69,7 +72,7 @@ export class Trie<T> {
   set(index: number, item: T): Trie<T> {
     const { start, end, shift, root } = this;
     const slot = start + index;
-    const leaf = this.leafFrom(slot & ~MASK);
+    const leaf = this.leaf(slot).slice();
     leaf[slot & MASK] = item;
     if (slot >= (end & ~MASK)) return new Trie(start, end, shift, root, leaf);
     return new Trie(start, end, shift, withLeaf(root, shift, slot, leaf), this.tail);

@@ -31,6 +31,15 @@ export type Vector = readonly Value[] | Trie<Value>;
 export type LispRecord = { readonly [key: string]: Value };
 export type Entry = readonly [key: Value, value: Value];
 
+/** An entry as a map gives it: a vector like any other, but for `map-entry?`. */
+export function entry(key: Value, value: Value): Entry {
+  const pair: Entry & { fromMap?: true } = [key, value];
+  pair.fromMap = true;
+  return pair;
+}
+
+export const isEntry = (value: Value): value is Entry => Array.isArray(value) && "fromMap" in value;
+
 /** Returned in place of a value by a call that has suspended. See suspension.ts. */
 export const WAITING: unique symbol = Symbol("waiting");
 export type Result = Value | typeof WAITING;

@@ -67,10 +67,8 @@ export function comp(...fs: Fn[]): Fn {
 }
 
 /** A function that calls the functions it is given reaches as far as they do. */
-const withHanded = (f: Fn, args: Value[]): Fn[] => [
-  f,
-  ...(f.reach ? (args.filter((arg) => typeof arg === "function") as Fn[]) : []),
-];
+const withHanded = (f: Fn, args: Value[]): Fn[] =>
+  f.reach ? [f, ...(args.filter((arg) => typeof arg === "function") as Fn[])] : [f];
 
 function partial(f: Fn, ...bound: Value[]): Fn {
   const fn: Fn = (...args) => {
@@ -81,8 +79,11 @@ function partial(f: Fn, ...bound: Value[]): Fn {
 }
 
 function fnil(f: Fn, ...defaults: Value[]): Fn {
-  const fn: Fn = (...args) =>
-    f(...args.map((arg, index) => (index < defaults.length && look(arg) === null ? defaults[index] : arg)));
+  const fn: Fn = (...args) => {
+    for (let index = 0; index < defaults.length && index < args.length; index++)
+      args[index] = look(args[index]) ?? defaults[index];
+    return f(...args);
+  };
   return combination("fnil", [f, ...defaults], fn, withHanded(f, defaults));
 }
 

@@ -7,6 +7,7 @@ import { equals } from "../../values/identity.ts";
 import { Container, each, seq, toArray } from "../../values/sequence.ts";
 import {
   type Entry,
+  entry,
   type Fn,
   isMap,
   isRecord,
@@ -19,8 +20,9 @@ import {
   Sequence,
   truthy,
   type Value,
+  WAITING,
 } from "../../values/types.ts";
-import { andThen, awaited, collect, mapping, simple, through } from "../stage.ts";
+import { andThen, collect, mapping, simple, through } from "../stage.ts";
 
 export function keyValues(items: readonly Value[]): Entry[] {
   if (items.length % 2 !== 0) raise("IllegalArgumentException", "A map needs a value for every key.");
@@ -45,7 +47,7 @@ export function find(coll: Value, key: Value): Entry | null {
   if (coll !== null && !isRecord(coll) && !isVector(coll)) return wrongType("a map", coll);
   const value = lookup(coll, key);
   if (value === undefined) return null;
-  return [isRecord(coll) && key instanceof Keyword ? spelledIn(coll, key) : key, value];
+  return entry(isRecord(coll) && key instanceof Keyword ? spelledIn(coll, key) : key, value);
 }
 
 function contains(coll: Value, key: Value): boolean {
@@ -73,23 +75,25 @@ function getIn(coll: Value, path: Value, absent: Value = null): Value {
 
 export function assocAll(coll: Value, key: Value, value: Value, ...more: Value[]): Value {
   let result = assoc(coll, key, value);
-  if (more.length > 0) for (const entry of keyValues(more)) result = assoc(result, entry[0], entry[1]);
+  if (more.length > 0) for (const pair of keyValues(more)) result = assoc(result, pair[0], pair[1]);
   return result;
 }
+
+const assocLater = (coll: Value, key: Value): Result => andThen(WAITING, (value) => assoc(coll, key, value));
+const assocResult = (coll: Value, key: Value, result: Result): Result =>
+  result === WAITING ? assocLater(coll, key) : assoc(coll, key, result);
 
 function changeIn(coll: Value, path: readonly Value[], depth: number, change: (old: Value) => Result): Result {
   const key = path[depth] ?? null;
   const old = get(coll, key);
-  return andThen(depth + 1 < path.length ? changeIn(old, path, depth + 1, change) : change(old), (value) =>
-    assoc(coll, key, value),
-  );
+  return assocResult(coll, key, depth + 1 < path.length ? changeIn(old, path, depth + 1, change) : change(old));
 }
 
 export function selectKeys(coll: Value, keys: Value): Value {
   const entries: Entry[] = [];
   for (const key of toArray(keys)) {
-    const entry = find(coll, key);
-    if (entry) entries.push(entry);
+    const found = find(coll, key);
+    if (found) entries.push(found);
   }
   return mapOf(entries);
 }
@@ -103,7 +107,8 @@ function* mergeWith(f: Fn, ...maps: Value[]): Steps {
   for (const map of maps.slice(1)) {
     for (const [key, value] of entryArray(map)) {
       const old = lookup(all, key);
-      all = assoc(all, key, old === undefined ? value : yield* awaited(f(old, value)));
+      const result = old === undefined ? value : f(old, value);
+      all = assoc(all, key, result === WAITING ? yield : result);
     }
   }
   return all;
@@ -143,8 +148,7 @@ export const maps = [
     "update",
     "[coll key f & args]",
     "Replaces the value at a key with (f value args…).",
-    (coll: Value, key: Value, f: Fn, ...args: Value[]) =>
-      andThen(f(get(coll, key), ...args), (value) => assoc(coll, key, value)),
+    (coll: Value, key: Value, f: Fn, ...args: Value[]) => assocResult(coll, key, f(get(coll, key), ...args)),
     VALUES,
   ),
   define(

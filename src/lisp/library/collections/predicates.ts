@@ -5,6 +5,7 @@ import { HashSet } from "../../values/hashed.ts";
 import { equals, identityOf } from "../../values/identity.ts";
 import { Cells, Container, List, Queue, Range } from "../../values/sequence.ts";
 import {
+  isEntry,
   isMap,
   isSequential,
   isVector,
@@ -24,7 +25,8 @@ const allEqual = (...values: Value[]): boolean =>
 
 /** FNV-1a over the value's identity, so equal values hash alike. The numbers are not Clojure's. */
 function hash(value: Value): number {
-  const text = String(identityOf(value));
+  // The serial numbers of functions and atoms depend on what else the sandbox has run, so a replay would differ.
+  const text = String(identityOf(value)).replace(typeof value === "string" ? /^/ : /@\d+/g, "@");
   spend(text.length / 8);
   let code = 0x811c9dc5;
   for (let index = 0; index < text.length; index++) code = Math.imul(code ^ text.charCodeAt(index), 0x01000193);
@@ -83,7 +85,7 @@ export const predicates = [
   kind("sequential?", "a vector, list or sequence", isSequential),
   kind("associative?", "a map or a vector", (x) => isMap(x) || isVector(x)),
   kind("indexed?", "a vector", isVector),
-  kind("map-entry?", "a [key value] vector", (x) => isVector(x) && x.length === 2),
+  kind("map-entry?", "a [key value] vector that came from a map", isEntry),
   kind(
     "seqable?",
     "something that seq accepts",

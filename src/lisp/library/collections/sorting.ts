@@ -1,12 +1,12 @@
 import { define, stepwise } from "../../builtin.ts";
 import { allocate, spend } from "../../machine.ts";
 import type { Steps } from "../../suspension.ts";
-import { compare } from "../../values/compare.ts";
 import { toNumber } from "../../values/numbers.ts";
 import { sequenceOf, toArray } from "../../values/sequence.ts";
-import { BoxedFloat, type Fn, Keyword, type Result, truthy, type Value } from "../../values/types.ts";
+import { type Fn, Keyword, type Result, truthy, type Value } from "../../values/types.ts";
 import { andThen, awaited, builtinName, collect, mapping, maySuspend } from "../stage.ts";
 import { combination } from "./functions.ts";
+import { DIRECTIONS, directOrder, positionsOf } from "./key-order.ts";
 
 /** A comparator may give a number, or say whether its first argument comes first. */
 export const orderBy = (cmp: Fn, a: Value, b: Value): Result =>
@@ -15,43 +15,11 @@ export const orderBy = (cmp: Fn, a: Value, b: Value): Result =>
     return answer ? -1 : andThen(cmp(b, a), (reverse) => Number(truthy(reverse)));
   });
 
-const DIRECTIONS = new Map(Object.entries({ compare: 1, "<": 1, ">": -1, ":asc": 1, ":desc": -1 }));
-
 /** The comparator's name if it is a library function or a keyword. */
 function nameOf(cmp: Fn): string {
   const [source] =
     cmp.origin && "combinator" in cmp.origin && cmp.origin.combinator === "identity" ? cmp.origin.args : [];
   return source instanceof Keyword ? `:${source.name}` : (builtinName(cmp) ?? "");
-}
-
-function asFloats(keys: readonly Value[]): Float64Array | undefined {
-  const floats = new Float64Array(keys.length);
-  for (let index = 0; index < keys.length; index++) {
-    const key = keys[index];
-    const float = key instanceof BoxedFloat ? key.value : key;
-    if (typeof float !== "number" || !Number.isFinite(float)) return undefined;
-    floats[index] = float;
-  }
-  return floats;
-}
-
-/** Compares two positions of `keys` without calling the program, where the comparator and the keys allow. */
-function directOrder(keys: readonly Value[], name: string): ((a: number, b: number) => number) | undefined {
-  const direction = DIRECTIONS.get(name);
-  if (direction === undefined) return undefined;
-  const floats = asFloats(keys);
-  if (floats) return (a, b) => (floats[a] - floats[b]) * direction;
-  if (keys.every((key) => typeof key === "string")) {
-    return (a, b) => {
-      spend(1 + keys[a].length / 64);
-      return keys[a] === keys[b] ? 0 : keys[a] < keys[b] ? -direction : direction;
-    };
-  }
-  if (name === "<" || name === ">") return undefined;
-  return (a, b) => {
-    spend(1);
-    return compare(keys[a], keys[b]) * direction;
-  };
 }
 
 /** The native sort cannot wait for a comparator. */
@@ -79,12 +47,11 @@ function* sorted(items: readonly Value[], keys: readonly Value[], cmp: Fn | unde
     spend(1);
     return orderBy(cmp as Fn, keys[a], keys[b]);
   };
-  const direct = directOrder(keys, name);
-  const positions = items.map((_, index) => index);
   const order =
-    !direct && maySuspend(cmp as Fn)
-      ? yield* mergeSort(positions, compareAt)
-      : positions.sort(direct ?? (compareAt as (a: number, b: number) => number));
+    directOrder(keys, name) ??
+    (maySuspend(cmp as Fn)
+      ? yield* mergeSort(positionsOf(keys), compareAt)
+      : positionsOf(keys).sort(compareAt as (a: number, b: number) => number));
   return sequenceOf(order.map((index) => items[index]));
 }
 

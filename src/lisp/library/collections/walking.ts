@@ -9,7 +9,9 @@ import { isEmpty, List, listOf, sequenceOf, toArray } from "../../values/sequenc
 import { TypedMap } from "../../values/typed.ts";
 import {
   type Entry,
+  entry,
   type Fn,
+  isEntry,
   isMap,
   isSequential,
   isVector,
@@ -26,7 +28,7 @@ import { entryArray } from "./maps.ts";
 import { difference, intersection } from "./sets.ts";
 
 function rebuilt(form: Value, items: Value[]): Value {
-  if (isVector(form)) return items;
+  if (isVector(form)) return isEntry(form) ? entry(items[0], items[1]) : items;
   if (form instanceof Sequence) return form instanceof List ? listOf(items) : sequenceOf(items);
   return into(form instanceof TypedMap ? form : empty(form), items);
 }

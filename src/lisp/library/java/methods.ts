@@ -23,13 +23,21 @@ export function dispatchers(tables: readonly MethodTable[]): Builtin[] {
   const names = new Set(tables.flatMap(({ methods }) => Object.keys(methods)));
   return [...names].map((name) => {
     const owners = tables.filter(({ methods }) => Object.hasOwn(methods, name));
+    const methods = owners.map(
+      ({
+        methods: {
+          [name]: [arity, run],
+        },
+      }) => (typeof arity === "number" ? { least: arity, most: arity, run } : { least: arity[0], most: arity[1], run }),
+    );
     const labels = owners.map(({ label }) => label).join(" or ");
     return define(`.${name}`, "[x & args]", `Java's method, on ${labels}.`, (self: Value, ...args: Value[]) => {
-      const owner = owners.find(({ accepts }) => accepts(self));
+      let position = 0;
+      while (position < owners.length && !owners[position].accepts(self)) position++;
+      const owner = owners[position];
       if (self === null) return wrongType(`${labels} for .${name}`, self);
       if (!owner) return raise("IllegalArgumentException", `.${name} works on ${labels}, not on ${mention(self)}.`);
-      const [arity, run] = owner.methods[name];
-      const [least, most] = typeof arity === "number" ? [arity, arity] : arity;
+      const { least, most, run } = methods[position];
       if (args.length >= least && args.length <= most) return run(self as never, ...args);
       return wrongArity(
         `.${name}`,

@@ -6,9 +6,10 @@ import { pairs } from "../../forms.ts";
 import { allocate, exceed, spend } from "../../machine.ts";
 import { immediately } from "../../suspension.ts";
 import { get, mapOf, toFn } from "../../values/access.ts";
+import { JsonObject } from "../../values/json-object.ts";
 import { isNumber } from "../../values/numbers.ts";
 import { toText } from "../../values/print.ts";
-import { toArray } from "../../values/sequence.ts";
+import { Container, toArray } from "../../values/sequence.ts";
 import {
   type Entry,
   isArray,
@@ -16,12 +17,13 @@ import {
   isRecord,
   isSequential,
   Keyword,
+  LispMap,
   LispSet,
   look,
   truthy,
   type Value,
 } from "../../values/types.ts";
-import { asString, joinText } from "../operands.ts";
+import { asString } from "../operands.ts";
 
 function descend(depth: number): number {
   spend(2);
@@ -46,13 +48,28 @@ function rekeyed(value: Value, rename: (key: string) => Value, depth = 0): Value
     : value;
 }
 
+/** Changes what the parser has just made, in place. */
+function withTextKeys(value: Value, depth = 0): Value {
+  if (typeof value !== "object" || value === null) return value;
+  const inner = descend(depth);
+  if (isArray(value)) {
+    for (let index = 0; index < value.length; index++) (value as Value[])[index] = withTextKeys(value[index], inner);
+    return value;
+  }
+  const fields = value as Record<string, Value>;
+  let size = 0;
+  for (const key in fields) {
+    size++;
+    if (typeof fields[key] === "object") fields[key] = withTextKeys(fields[key], inner);
+  }
+  return new JsonObject(fields, size);
+}
+
 /** Keys are strings, as both of Clojure's usual libraries give them, unless true or a function says otherwise. */
 function read(s: Value, keyFn: Value = null): Value {
   if (keyFn === true) return parse(s);
-  return rekeyed(
-    parse(s),
-    truthy(keyFn) ? (key) => immediately(toFn(keyFn)(key), "as a JSON key function") : (key) => key,
-  );
+  if (!truthy(keyFn)) return withTextKeys(parse(s));
+  return rekeyed(parse(s), (key) => immediately(toFn(keyFn)(key), "as a JSON key function"));
 }
 
 function orNil(compute: () => Value): Value {
@@ -66,34 +83,66 @@ function orNil(compute: () => Value): Value {
 
 const nameOf = (value: Value): string => (value instanceof Keyword ? value.name : toText(value));
 
-function quote(text: string): string {
-  allocate(text.length * 2);
-  return JSON.stringify(text);
-}
+const NEEDS_ESCAPES = /[^ !#-[\]-\ud7ff]/;
 
-/** Written from the values themselves, so that 1.0 and 2.50M keep their digits and keys keep their order. */
-function write(value: Value, indent: string | undefined, depth = 0): string {
-  const inner = descend(depth);
-  if (look(value) === null) return "null";
-  if (typeof value === "function") return raise("IllegalArgumentException", "A function cannot be written as JSON.");
-  if (typeof value === "number" && !Number.isFinite(value)) return quote(String(value));
-  if (typeof value === "boolean" || isNumber(value)) return toText(value);
-  if (!isMap(value) && !isSequential(value) && !(value instanceof LispSet)) return quote(nameOf(value));
-  const deeper = indent && `${indent}  `;
-  const entry = ([key, item]: Entry): string =>
-    `${quote(nameOf(key))}:${indent ? " " : ""}${write(item, deeper, inner)}`;
-  const parts = toArray(value).map((item) => (isMap(value) ? entry(item as Entry) : write(item, deeper, inner)));
-  const [open, close] = isMap(value) ? "{}" : "[]";
-  return parts.length === 0
-    ? open + close
-    : open + (deeper ?? "") + joinText(parts, `,${deeper ?? ""}`) + (indent ?? "") + close;
+/** Writes from the values themselves, so that 1.0 and 2.50M keep their digits and keys keep their order. */
+class Writer {
+  text = "";
+  private readonly colon: string;
+  private readonly pretty: boolean;
+
+  constructor(pretty: boolean) {
+    this.pretty = pretty;
+    this.colon = pretty ? ": " : ":";
+  }
+
+  private quoted(text: string): string {
+    allocate(this.text.length + text.length * 2, text.length);
+    return NEEDS_ESCAPES.test(text) ? JSON.stringify(text) : `"${text}"`;
+  }
+
+  private line(depth: number): string {
+    return this.pretty ? `\n${"  ".repeat(depth)}` : "";
+  }
+
+  private member(index: number, name: string | undefined, item: Value, depth: number): void {
+    const lead = (index > 0 ? "," : "") + this.line(depth);
+    this.text += name === undefined ? lead : lead + this.quoted(name) + this.colon;
+    this.write(item, depth);
+  }
+
+  private collection(coll: Value, depth: number): void {
+    const inner = descend(depth);
+    const fields = coll instanceof JsonObject ? coll.fields : isRecord(coll) ? coll : undefined;
+    const keyed = fields !== undefined || coll instanceof LispMap;
+    let index = 0;
+    allocate(this.text.length, 64);
+    this.text += keyed ? "{" : "[";
+    if (fields) for (const name in fields) this.member(index++, name, fields[name], inner);
+    else if (keyed) for (const [key, item] of toArray(coll) as Entry[]) this.member(index++, nameOf(key), item, inner);
+    else for (const item of toArray(coll)) this.member(index++, undefined, item, inner);
+    this.text += (index > 0 ? this.line(depth) : "") + (keyed ? "}" : "]");
+  }
+
+  write(value: Value, depth: number): void {
+    spend(2);
+    if (typeof value === "string") this.text += this.quoted(value);
+    else if (typeof value === "number") this.text += Number.isFinite(value) ? toText(value) : `"${value}"`;
+    else if (look(value) === null) this.text += "null";
+    else if (typeof value === "function") raise("IllegalArgumentException", "A function cannot be written as JSON.");
+    else if (isMap(value) || isSequential(value) || value instanceof LispSet) this.collection(value, depth);
+    else if (value instanceof Container) this.collection(value.contents, depth);
+    else this.text += typeof value === "boolean" || isNumber(value) ? toText(value) : this.quoted(nameOf(value));
+  }
 }
 
 const option = (options: Value[], name: string): Value =>
   get(options.length === 1 ? options[0] : mapOf(pairs(options)), new Keyword(name));
 
 function generate(value: Value, ...options: Value[]): string {
-  return write(value, truthy(option(options, "pretty")) || truthy(option(options, "indent")) ? "\n" : undefined);
+  const writer = new Writer(truthy(option(options, "pretty")) || truthy(option(options, "indent")));
+  writer.write(value, 0);
+  return writer.text;
 }
 
 const cheshire = (...names: string[]) => ({

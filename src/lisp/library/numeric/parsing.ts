@@ -1,8 +1,9 @@
 import { narrowInteger } from "../../../data/data.ts";
 import { constant, define } from "../../builtin.ts";
 import { raise } from "../../errors.ts";
-import { allocateInteger, compareNumbers, float, integer, toNumber } from "../../values/numbers.ts";
+import { allocateInteger, compareNumbers, float, integer, isNumber, toNumber } from "../../values/numbers.ts";
 import { toText } from "../../values/print.ts";
+import { toArray } from "../../values/sequence.ts";
 import type { Value } from "../../values/types.ts";
 import { asIndex, asInteger, scanned, wholePart } from "../operands.ts";
 import { toSingle } from "./arithmetic.ts";
@@ -47,10 +48,22 @@ const strictInteger =
     return (x === null ? null : parseInteger(scanned(x), bits, asIndex(radix))) ?? notANumber(x);
   };
 
+function newInteger(first: Value, second?: Value): Value {
+  if (typeof first === "string" || first === null) return strictInteger(Infinity)(first, second);
+  if (second === undefined && isNumber(first)) return integer(wholePart(first));
+  const bytes = toArray(second ?? first);
+  allocateInteger(bytes.length * 8);
+  const magnitude = BigInt(`0x0${Buffer.from(bytes.map(asIndex)).toString("hex")}`);
+  return integer(second === undefined ? BigInt.asIntN(bytes.length * 8, magnitude) : asInteger(first) * magnitude);
+}
+
 const strictFloat = (x: Value): Value =>
-  typeof x === "string" ? (parseFloatText(scanned(x)) ?? notANumber(x)) : float(toNumber(x));
+  typeof x === "string"
+    ? (parseFloatText(scanned(x)) ?? (x.trim() ? notANumber(x) : raise("NumberFormatException", "empty String")))
+    : float(toNumber(x));
 
 export function inRadix(x: Value, radix: Value = 10): string {
+  if (radix === 10 && Number.isSafeInteger(x)) return String(x);
   const base = asIndex(radix);
   return BigInt(integer(asInteger(x))).toString(base >= 2 && base <= 36 ? base : 10);
 }
@@ -96,8 +109,14 @@ export const parsing = [
     scanned(s) === "true" ? true : s === "false" ? false : null,
   ),
   define("bigint", "[x] [s radix]", "An integer of any size, from a number or a string.", strictInteger(Infinity), {
-    aliases: ["biginteger", "BigInteger.", "BigInteger/valueOf"],
+    aliases: ["biginteger", "BigInteger/valueOf"],
   }),
+  define(
+    "BigInteger.",
+    "[s] [s radix] [signum bytes]",
+    "An integer from its digits, or from bytes such as a digest's.",
+    newInteger,
+  ),
   ...integerClass("Long", "parseLong", 64),
   ...integerClass("Integer", "parseInt", 32),
 

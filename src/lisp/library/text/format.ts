@@ -1,6 +1,7 @@
 import { define } from "../../builtin.ts";
 import { mention, raise } from "../../errors.ts";
-import { allocate, spend } from "../../machine.ts";
+import { allocate } from "../../machine.ts";
+import { recent } from "../../recent.ts";
 import { Decimal } from "../../values/decimal.ts";
 import { compareNumbers, isFloat, isInteger, isNumber, toNumber } from "../../values/numbers.ts";
 import { toText } from "../../values/print.ts";
@@ -53,6 +54,17 @@ function fixed(exact: Digits, places: number): string {
   return places === 0 ? whole : `${whole}.${fraction.slice(0, places).padEnd(places, "0")}`;
 }
 
+const POWERS_OF_TEN = [1, 10, 100, 1e3, 1e4, 1e5, 1e6];
+
+/** Away from a half, a float and the digits that it prints with round alike. */
+function fixedQuickly(magnitude: number, places: number): string | undefined {
+  const scaled = magnitude * POWERS_OF_TEN[places];
+  const units = Math.round(scaled);
+  if (!(scaled < 1e12 && Math.abs(scaled - units) < 0.499)) return undefined;
+  const digits = String(units).padStart(places + 1, "0");
+  return places === 0 ? digits : `${digits.slice(0, -places)}.${digits.slice(-places)}`;
+}
+
 function scientific(exact: Digits, places: number): string {
   const { digits, point } = rounded(exact, places + 1);
   return `${fixed({ digits, point: 1 }, places)}e${point < 1 ? "-" : "+"}${String(Math.abs(point - 1)).padStart(2, "0")}`;
@@ -71,6 +83,7 @@ export function grouped(text: string, size = 3): string {
 }
 
 function signed(magnitude: string, negative: boolean, { flags, width }: Specifier, prefix = ""): string {
+  if (flags === "") return negative ? `-${magnitude}` : magnitude;
   const positive = flags.includes("+") ? "+" : flags.includes(" ") ? " " : "";
   const [before, after] = !negative ? [positive, ""] : flags.includes("(") ? ["(", ")"] : ["-", ""];
   const body = (flags.includes(",") ? grouped(magnitude) : magnitude) + after;
@@ -82,6 +95,8 @@ function floating(value: Value, specifier: Specifier): string {
   const number = toNumber(value);
   const negative = compareNumbers(value, 0) < 0 || Object.is(number, -0);
   if (isFloat(value) && !Number.isFinite(number)) return String(number);
+  const quick = conversion === "f" && !(value instanceof Decimal) && fixedQuickly(Math.abs(number), precision);
+  if (quick) return signed(quick, negative, specifier);
   const exact = digitsOf(value);
   const text =
     conversion === "f"
@@ -116,42 +131,64 @@ function convert(value: Value, specifier: Specifier): string {
   return refuse(`%${conversion} cannot format ${mention(value)}.`, hint);
 }
 
+interface Field extends Specifier {
+  /** The text before it, and the specifier as it was written. */
+  before: string;
+  written: string;
+  /** The index of its argument, if it takes one. */
+  argument: number | undefined;
+  upper: boolean;
+}
+
+const PERCENT_HINT = "Write %% for a percent sign.";
+
+const parse = recent((template): { fields: Field[]; after: string } => {
+  const fields: Field[] = [];
+  let [next, previous, end] = [0, -1, 0];
+  for (const match of template.matchAll(SPECIFIER)) {
+    const [written, position, flags, width = "0", places, letters] = match;
+    allocate(fields.length * 128, 320);
+    if (!/^([bscdoxefgBSCDOXEFGn%]|[tT][a-zA-Z])$/.test(letters))
+      refuse(`${written} is not a format specifier.`, PERCENT_HINT);
+    const takesOne = letters !== "n" && letters !== "%";
+    if (takesOne && !flags.includes("<")) previous = position ? Number(position) - 1 : next++;
+    fields.push({
+      before: template.slice(end, match.index),
+      written,
+      argument: takesOne ? previous : undefined,
+      upper: letters[0] !== letters[0].toLowerCase(),
+      flags,
+      width: Number(width),
+      precision: places ? Number(places) : undefined,
+      conversion: letters[0].toLowerCase() + letters.slice(1),
+    });
+    end = match.index + written.length;
+  }
+  return { fields, after: template.slice(end) };
+});
+
+function fill(field: Field, args: readonly Value[]): string {
+  const { argument, conversion } = field;
+  if (argument === undefined) return conversion === "n" ? "\n" : "%";
+  const value = args[argument];
+  if (value === undefined) refuse(`Format specifier '${field.written}' has no argument.`, PERCENT_HINT);
+  const text = conversion.length === 2 ? formatTimeField(value, conversion[1]) : convert(value, field);
+  return field.upper ? text.toUpperCase() : text;
+}
+
 export function format(template: Value, args: readonly Value[]): string {
-  let [next, previous, length] = [0, -1, 0];
-  return scanned(template).replace(
-    SPECIFIER,
-    (
-      whole: string,
-      position: string | undefined,
-      flags: string,
-      width = "0",
-      places: string | undefined,
-      letters: string,
-    ) => {
-      const specifier = {
-        flags,
-        width: Number(width),
-        precision: places ? Number(places) : undefined,
-        conversion: letters.toLowerCase(),
-      };
-      spend(10);
-      allocate(length + specifier.width + (specifier.precision ?? 0), 0);
-      if (!/^([bscdoxefgn%]|t[a-z])$/.test(specifier.conversion))
-        refuse(`${whole} is not a format specifier.`, "Write %% for a percent sign.");
-      let text = letters === "n" ? "\n" : "%";
-      if (letters !== "n" && letters !== "%") {
-        if (!flags.includes("<")) previous = position ? Number(position) - 1 : next++;
-        if (args[previous] === undefined)
-          refuse(`Format specifier '${whole}' has no argument.`, "Write %% for a percent sign.");
-        text = letters.length === 2 ? formatTimeField(args[previous], letters[1]) : convert(args[previous], specifier);
-      }
-      if (letters[0] !== specifier.conversion[0]) text = text.toUpperCase();
-      text = flags.includes("-") ? text.padEnd(specifier.width) : text.padStart(specifier.width);
-      length += text.length;
-      allocate(length, text.length);
-      return text;
-    },
-  );
+  const { fields, after } = parse(scanned(template));
+  let text = "";
+  for (const field of fields) {
+    const { width, precision = 0 } = field;
+    allocate(text.length + width + precision, 320 + width + precision);
+    const filled = fill(field, args);
+    allocate(text.length + filled.length, filled.length);
+    text +=
+      field.before +
+      (filled.length >= width ? filled : field.flags.includes("-") ? filled.padEnd(width) : filled.padStart(width));
+  }
+  return text + after;
 }
 
 export const formatting = [

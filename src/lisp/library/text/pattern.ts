@@ -1,5 +1,6 @@
 import { raise } from "../../errors.ts";
-import { allocate, spend } from "../../machine.ts";
+import { allocate, machine, spend } from "../../machine.ts";
+import { recent } from "../../recent.ts";
 import { Opaque, type Value } from "../../values/types.ts";
 import { joinText, scanned } from "../operands.ts";
 import { type Translation, translate } from "./java-regex.ts";
@@ -7,17 +8,20 @@ import { type Translation, translate } from "./java-regex.ts";
 const SURROGATE = /[\ud800-\udfff]/;
 const BEYOND_ASCII = /[\x80-\uffff]/;
 const NEWLINES = "\n\r\x85\u2028\u2029";
-const CACHED = { patterns: 500, length: 2000 };
+/** A pattern that matches one fixed text: a quotation, or plain and escaped characters. */
+const LITERAL = /^(?:\\Q([^\\\ud800-\udfff]+)\\E|((?:[^\\^$.|?*+()[\]{}\ud800-\udfff]|\\[!-/:-@[-`{-~]){1,20}))$/;
 
 /** A search finds the next match; the others must match at the start, or match the whole text. */
 export type Anchoring = "search" | "start" | "whole";
 
 export class Pattern extends Opaque {
   /** A regex literal is a call of `re-pattern`, which a loop repeats. */
-  private static readonly recent = new Map<string, Pattern>();
+  private static readonly compile = recent((text) => new Pattern(text));
   readonly typeName = "Pattern";
   readonly source: string;
   readonly translation: Translation;
+  /** The only text that it matches, where that is plain to see. */
+  readonly literal: string | undefined;
   private readonly unicodeTest: RegExp;
   private readonly compiled: Record<Anchoring, RegExp[]> = { search: [], start: [], whole: [] };
 
@@ -25,20 +29,15 @@ export class Pattern extends Opaque {
     super();
     allocate(source.length * 200);
     this.source = source;
+    const [, quoted, escaped] = LITERAL.exec(source) ?? [];
+    this.literal = quoted ?? escaped?.replace(/\\(.)/g, "$1");
     this.unicodeTest = /\\b/i.test(source) ? BEYOND_ASCII : SURROGATE;
     this.translation = translate(source, { needsUnicode: false, endsWithNewline: false });
     this.regexFor("", "search");
   }
 
   static of(source: Value): Pattern {
-    if (source instanceof Pattern) return source;
-    const text = scanned(source);
-    let pattern = Pattern.recent.get(text);
-    if (pattern) return pattern;
-    pattern = new Pattern(text);
-    if (Pattern.recent.size >= CACHED.patterns) Pattern.recent.clear();
-    if (text.length <= CACHED.length) Pattern.recent.set(text, pattern);
-    return pattern;
+    return source instanceof Pattern ? source : Pattern.compile(scanned(source));
   }
 
   regexFor(text: string, anchoring: Anchoring): RegExp {
@@ -154,28 +153,50 @@ export class Matcher extends Opaque {
     return pieces;
   }
 
+  /** The text with what `fill` gives in place of the first match, or of all. */
+  replace(fill: () => string, all: boolean): string {
+    let replaced = "";
+    let end = 0;
+    for (let more = true; more && this.find(); more = all) {
+      const { found } = this;
+      const added = this.text.slice(end, found.index) + fill();
+      allocate(replaced.length + added.length, 64);
+      replaced += added;
+      end = found.index + found[0].length;
+    }
+    return replaced + this.text.slice(end);
+  }
+
   toText(): string {
     return `pattern=${this.pattern.source}`;
   }
 }
 
-export const interleaved = (pieces: string[], fillings: string[]): string =>
-  joinText(pieces.map((piece, index) => piece + (fillings[index] ?? "")));
-
 export function replaceMatches(matcher: Matcher, template: string, all: boolean): string {
-  const fillings: string[] = [];
-  const pieces = matcher.around(() => fillings.push(matcher.expand(template)) > 0 && all);
-  return interleaved(pieces, fillings);
+  return matcher.replace(() => matcher.expand(template), all);
+}
+
+const PIECE_BYTES = 32;
+
+function splitAt(text: string, separator: string): string[] {
+  const pieces = text.split(separator, Math.min(machine.running.memoryBytes / PIECE_BYTES + 1, 2 ** 26));
+  allocate(pieces.length < 2 ** 26 ? pieces.length * PIECE_BYTES : Infinity);
+  return pieces;
+}
+
+function splitAround(matcher: Matcher, limit: number): string[] {
+  // An empty match at the very start makes no piece.
+  if (!matcher.find() || matcher.found.index > 0 || matcher.found[0]) matcher.from = 0;
+  let cuts = 0;
+  return matcher.around(() => ++cuts !== limit - 1);
 }
 
 /** Java's `split`: a limit of 0 drops empty strings from the end, and a positive one bounds the count. */
 export function split(text: Value, pattern: Value, limit = 0): string[] {
   const matcher = new Matcher(pattern, text);
   if (limit === 1 || text === "") return [matcher.text];
-  // An empty match at the very start makes no piece.
-  if (!matcher.find() || matcher.found.index > 0 || matcher.found[0]) matcher.from = 0;
-  let cuts = 0;
-  const pieces = matcher.around(() => ++cuts !== limit - 1);
+  const { literal } = matcher.pattern;
+  const pieces = literal !== undefined && limit <= 0 ? splitAt(matcher.text, literal) : splitAround(matcher, limit);
   while (limit === 0 && pieces.at(-1) === "") pieces.pop();
   return pieces;
 }

@@ -7,7 +7,7 @@ import { toText } from "../../values/print.ts";
 import { toArray } from "../../values/sequence.ts";
 import { Char, type Value } from "../../values/types.ts";
 import { asIndex, asNeedle, asString, joinText, scanned } from "../operands.ts";
-import { interleaved, Matcher, Pattern, quotePattern, replaceMatches, split } from "./pattern.ts";
+import { Matcher, Pattern, quotePattern, replaceMatches, split } from "./pattern.ts";
 
 /** Most of clojure.string calls `toString` on its argument, so only nil is refused. */
 const textOf = (value: Value): string => scanned(value === null ? value : toText(value));
@@ -59,12 +59,7 @@ export const replacing =
     const matcher = new Matcher(match, text);
     if (typeof replacement === "string") return replaceMatches(matcher, replacement, all);
     const replacer = toFn(replacement);
-    const fillings: string[] = [];
-    const fill = (): string => asString(immediately(replacer(matcher.groups()), REPLACING));
-    return interleaved(
-      matcher.around(() => fillings.push(fill()) > 0 && all),
-      fillings,
-    );
+    return matcher.replace(() => asString(immediately(replacer(matcher.groups()), REPLACING)), all);
   };
 
 /** Pays only for the stretch that it reads, so that stepping through a long text stays linear. */
@@ -112,7 +107,7 @@ export const strings = [
     "The pieces between the matches of a regex, or of a literal string.",
     (s, re, limit = 0) => split(s, re instanceof Pattern ? re : literalPattern(asNeedle(re)), asIndex(limit)),
   ),
-  everywhere("split-lines", "[s]", "The lines.", (s) => split(s, "\\r?\\n")),
+  everywhere("split-lines", "[s]", "The lines.", (s) => split(s, asString(s).includes("\r") ? "\\r?\\n" : "\n")),
   everywhere("upper-case", "[s]", "In capitals.", (s) => textOf(s).toUpperCase(), "upcase"),
   everywhere("lower-case", "[s]", "In small letters.", (s) => textOf(s).toLowerCase(), "downcase"),
   everywhere(

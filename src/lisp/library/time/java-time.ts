@@ -9,6 +9,7 @@ import { Setting, settings } from "../java/constants.ts";
 import { type Method, methodsOf } from "../java/methods.ts";
 import { asString } from "../operands.ts";
 import { DAYS, Formatter, MONTHS, ofPattern, rfc1123 } from "./formatters.ts";
+import { parseUsual } from "./iso.ts";
 import { joda } from "./joda.ts";
 import { guarded, invoke, isTemporal, Temporal, unwrap, wrap } from "./temporal.ts";
 
@@ -66,6 +67,8 @@ const METHODS = [
 type ClassName = keyof typeof FACTORIES | keyof typeof FIELDS;
 
 function create(className: ClassName, name: string, args: Value[]): Value {
+  const usual = name === "parse" && args.length === 1 ? parseUsual(className, args[0]) : undefined;
+  if (usual) return new Temporal(usual);
   const origin =
     className === "TemporalAdjusters" ? `(${[`${className}/${name}`, ...args.map(toSource)].join(" ")})` : undefined;
   const operands = args.map(unwrap);

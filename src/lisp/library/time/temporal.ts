@@ -21,6 +21,17 @@ const PARSED = [
 const NAMED = ["DayOfWeek", "Month", "ChronoUnit", "ChronoField"] as const;
 const KINDS = [...PARSED, ...NAMED, "ZoneOffset", "ZoneId", "DateTimeFormatter"] as const;
 
+const kindsByClass = new WeakMap<object, string>();
+
+function kindOf(inner: object): string {
+  let found = kindsByClass.get(inner.constructor);
+  if (found === undefined) {
+    found = KINDS.find((kind) => inner instanceof (joda()[kind] as unknown as typeof Object)) ?? "TemporalAdjuster";
+    kindsByClass.set(inner.constructor, found);
+  }
+  return found;
+}
+
 /** A java.time value. The library's object stays inside: programs reach only the methods that are listed by name. */
 export class Temporal extends Opaque {
   readonly typeName: string;
@@ -32,10 +43,7 @@ export class Temporal extends Opaque {
     super();
     this.inner = inner;
     this.origin = origin;
-    this.typeName =
-      typeName ??
-      KINDS.find((kind) => inner instanceof (joda()[kind] as unknown as typeof Object)) ??
-      "TemporalAdjuster";
+    this.typeName = typeName ?? kindOf(inner);
   }
 
   toText(): string {
@@ -83,6 +91,7 @@ export function guarded<T>(compute: () => T): T {
         : error.message
             .split("\n")[0]
             .replace(/(at index \d+): .*/, "$1")
+            .replace(/^(Text '(.*)' could not be parsed: .*): \2, at index: 0$/, "$1")
             .slice(0, 300),
     );
   }
