@@ -32,3 +32,11 @@ export const activeTrace = (): StoredTrace | undefined => storedTrace(otel()?.tr
 export function remote({ traceState, ...ids }: StoredTrace): Otel.SpanContext {
   return { ...ids, isRemote: true, traceState: traceState ? otel()?.createTraceState(traceState) : undefined };
 }
+
+/** The active trace as the application's propagator writes it, for a request that no instrumentation sees. */
+export function traceHeaders(): Record<string, string> {
+  const api = otel();
+  const headers: Record<string, string> = {};
+  api?.propagation.inject(api.propagation.deleteBaggage(api.context.active()), headers);
+  return headers;
+}

@@ -1,10 +1,10 @@
 import { type CallContext, Declined, type Tool, tool } from "../callables/tool.ts";
-import type { DataMap } from "../data/data.ts";
+import { type DataMap, ownValue } from "../data/data.ts";
 import { didYouMean } from "../data/suggest.ts";
 import { type Signature, signatureOf } from "../signatures/contract.ts";
 import { schemaOf } from "../signatures/from-json-schema.ts";
 import { fromJsonSchema, type JsonSchema } from "../signatures/json-schema.ts";
-import { ANY } from "../signatures/type.ts";
+import type { Type } from "../signatures/type.ts";
 import { ownRules, type ToolRules, type UpstreamOptions } from "./options.ts";
 
 /** The upstream answered, and said that the call failed. Whether anything happened is for the rules to say. */
@@ -24,7 +24,8 @@ export interface Offer {
   name: string;
   description: string;
   /** Worked out when first needed, since an upstream may offer thousands. */
-  schemas(): { input: JsonSchema; output?: JsonSchema | undefined };
+  input(): JsonSchema;
+  output(): JsonSchema | undefined;
   /** What holds unless the config says otherwise. `rules` are the config's. */
   defaults(rules: ToolRules): ToolRules;
   call(args: DataMap, context: CallContext): Promise<unknown>;
@@ -40,11 +41,17 @@ const symbolFor = (name: string): string =>
   name.replace(/[\s,;()[\]{}"\\@^`~%*\p{C}]/gu, (char) => `%${Buffer.from(char).toString("hex")}`);
 
 function signatureFor(offer: Offer): Signature {
-  const { input, output } = offer.schemas();
+  let type: Type | undefined;
   // A real service's answers stray from its description, and refusing them would help nobody.
   return {
-    input: signatureOf({ input: schemaOf(input) }).input,
-    output: { type: output ? fromJsonSchema(output) : ANY, advisory: true },
+    input: signatureOf({ input: schemaOf(offer.input()) }).input,
+    output: {
+      advisory: true,
+      get type() {
+        type ??= fromJsonSchema(offer.output() ?? {});
+        return type;
+      },
+    },
   };
 }
 
@@ -94,6 +101,10 @@ export function toolsFor(
       const specific = Object.entries(tools).flatMap(([pattern, rules]) =>
         matches(pattern, offer.name) ? [rules] : [],
       );
-      return [`${server}.${symbolFor(offer.name)}`, toTool(offer, Object.assign(ownRules(options), ...specific))];
+      const rules: ToolRules = Object.assign(ownRules(options), ...specific);
+      const own = ownValue(tools, offer.name);
+      // Whoever asks for a write's safeguards on this very tool must get them, whatever the upstream calls it.
+      if ((own?.approval || own?.once) && typeof rules.effect !== "function") rules.effect = "write";
+      return [`${server}.${symbolFor(offer.name)}`, toTool(offer, rules)];
     });
 }

@@ -115,7 +115,10 @@ it("writes only protocol to stdout, and ends when stdin does", async () => {
     arguments: { program: '(println "hi") (tool/refund {:order (:name (tool/user))})' },
   });
   let out = "";
-  child.stdout.on("data", (chunk) => (out += chunk).includes('"id":2') && child.stdin.end());
+  child.stdout.on("data", (chunk) => {
+    out += chunk;
+    if (out.includes('"id":2')) child.stdin.end();
+  });
   expect(await once(child, "close")).toEqual([0, null]);
   const [, answer, ...rest] = out.trim().split("\n").map(JSON.parse);
   expect([JSON.parse(answer.result.content[0].text), rest]).toMatchObject([{ value: { receipt: "r-Ann" } }, []]);

@@ -1,7 +1,7 @@
-import { context, propagation, trace } from "@opentelemetry/api";
+import { context, trace } from "@opentelemetry/api";
 import { AsyncLocalStorageContextManager } from "@opentelemetry/context-async-hooks";
 import { BasicTracerProvider, InMemorySpanExporter, SimpleSpanProcessor } from "@opentelemetry/sdk-trace-base";
-import { afterAll, beforeEach, expect, it, vi } from "vitest";
+import { beforeEach, expect, it, vi } from "vitest";
 import { agent, createClient, tool } from "../../src/index.ts";
 import { json, startProvider, WIRES } from "../models/loopback.ts";
 import { counted, onEachStore, scripted, startRuntime } from "../support/runtime.ts";
@@ -9,8 +9,10 @@ import { counted, onEachStore, scripted, startRuntime } from "../support/runtime
 const exporter = new InMemorySpanExporter();
 trace.setGlobalTracerProvider(new BasicTracerProvider({ spanProcessors: [new SimpleSpanProcessor(exporter)] }));
 context.setGlobalContextManager(new AsyncLocalStorageContextManager().enable());
-beforeEach(() => void (exporter.reset(), vi.unstubAllEnvs()));
-afterAll(() => [trace, context, propagation].forEach((api) => void api.disable()));
+beforeEach(() => {
+  exporter.reset();
+  vi.unstubAllEnvs();
+});
 
 const tracer = trace.getTracer("app");
 const within = (name, work) => tracer.startActiveSpan(name, (span) => work().finally(() => span.end()));

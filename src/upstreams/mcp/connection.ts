@@ -1,6 +1,12 @@
 import type { ChildProcess } from "node:child_process";
 import type { Socket } from "node:net";
-import { Client, type Tool as McpTool, StreamableHTTPClientTransport } from "@modelcontextprotocol/client";
+import {
+  Client,
+  isJSONRPCRequest,
+  type Tool as McpTool,
+  ProtocolErrorCode,
+  StreamableHTTPClientTransport,
+} from "@modelcontextprotocol/client";
 import { DEFAULT_INHERITED_ENV_VARS, StdioClientTransport } from "@modelcontextprotocol/client/stdio";
 import { Declined } from "../../callables/tool.ts";
 import { messageOf } from "../../missions/invoke.ts";
@@ -15,9 +21,19 @@ const MOST_LIST_PAGES = 1000;
 /** The SDK would hand on several of the host's variables. Windows cannot start a process without its own. */
 const WITHHELD = process.platform === "win32" ? [] : DEFAULT_INHERITED_ENV_VARS.filter((name) => name !== "PATH");
 
+/** The SDK would wait for ever for an answer whose event stream has broken off. */
+class HttpTransport extends StreamableHTTPClientTransport {
+  override send(...[message, options]: Parameters<StreamableHTTPClientTransport["send"]>): Promise<void> {
+    if (!isJSONRPCRequest(message) || message.method !== "tools/call") return super.send(message, options);
+    const error = { code: ProtocolErrorCode.InternalError, message: "The connection was lost before it answered." };
+    // After a real answer, the client ignores this one.
+    const onRequestStreamEnd = (): void => this.onmessage?.({ jsonrpc: "2.0", id: message.id, error });
+    return super.send(message, { ...options, onRequestStreamEnd });
+  }
+}
+
 function transportFor(options: McpOptions): StdioClientTransport | StreamableHTTPClientTransport {
-  if ("url" in options)
-    return new StreamableHTTPClientTransport(new URL(options.url), { requestInit: { headers: options.headers } });
+  if ("url" in options) return new HttpTransport(new URL(options.url), { requestInit: { headers: options.headers } });
   const { command, args, cwd } = options;
   const env = { ...Object.fromEntries(WITHHELD.map((name) => [name, undefined])), ...options.env } as Record<
     string,
@@ -95,10 +111,8 @@ export class McpConnection extends Actor<never> {
       {
         listMaxPages: MOST_LIST_PAGES,
         listChanged: { tools: { debounceMs: 0, onChanged: (_error, tools) => tools && onTools(tools) } },
-        // A write that was made must not look doubtful because its result strays from its schema.
-        jsonSchemaValidator: {
-          getValidator: () => (data) => ({ valid: true, data: data as never, errorMessage: undefined }),
-        },
+        // Over stdio, asking which revision a server speaks would start it twice.
+        versionNegotiation: { mode: "url" in options ? "auto" : "legacy" },
       },
     );
     client.onclose = () => fail("Its connection closed.");

@@ -9,6 +9,7 @@ import type { Data, DataMap } from "../../data/data.ts";
 import { parseJson } from "../../data/json.ts";
 import { LONGEST_TIMER_MS } from "../../missions/cancellation.ts";
 import type { JsonSchema } from "../../signatures/json-schema.ts";
+import { traceHeaders } from "../../telemetry/api.ts";
 import { neverSent } from "../network.ts";
 import { type Offer, ReportedFailure } from "../tools.ts";
 import type { McpConnection, McpOptions } from "./connection.ts";
@@ -18,6 +19,9 @@ const REFUSALS = new Set<number>([
   ProtocolErrorCode.MethodNotFound,
   ProtocolErrorCode.InvalidRequest,
 ]);
+
+/** How a server on the official SDK refuses its own tool's result, once that tool has done its work. */
+const AFTER_RUNNING = /Output validation error|Invalid tools\/call result/;
 
 function fromText(text: string): Data {
   try {
@@ -48,7 +52,7 @@ function dataOf({ structuredContent, content = [] }: CallToolResult): unknown {
 
 async function call(
   connection: McpConnection,
-  name: string,
+  toolDefinition: Pick<McpTool, "name" | "inputSchema">,
   args: DataMap,
   { signal, idempotencyKey }: CallContext,
 ): Promise<unknown> {
@@ -57,37 +61,40 @@ async function call(
   const client = await connection.client();
   if (signal.aborted) throw new Declined("It was not sent: the upstream was not connected in time.");
   const params = {
-    name,
+    name: toolDefinition.name,
     arguments: args,
-    ...(idempotencyKey && { _meta: { "onceover/idempotency-key": idempotencyKey } }),
+    _meta: { ...traceHeaders(), ...(idempotencyKey && { "onceover/idempotency-key": idempotencyKey }) },
   };
-  const result = await client.callTool(params, { signal, timeout: LONGEST_TIMER_MS }).catch((error) => {
+  // Given no output schema, the SDK checks no result. It reports one that strays as it would a refused request.
+  const result = await client.callTool(params, { signal, timeout: LONGEST_TIMER_MS, toolDefinition }).catch((error) => {
     if (error instanceof ProtocolError)
-      throw REFUSALS.has(error.code) ? new Declined(error.message) : new ReportedFailure(error.message);
+      throw REFUSALS.has(error.code) && !AFTER_RUNNING.test(error.message) ? new Declined(error.message) : error;
     const status = error?.status ?? error?.data?.status;
     // 400 and 404 are how a restarted server says that it does not know the session.
     const isStale = status === 400 || status === 404;
     if (isStale || error instanceof TypeError) connection.lost(client, error);
     if (isStale || neverSent(error)) throw new Declined("The upstream could not be reached.", { retryAfterMs: 100 });
-    throw status >= 400 && status < 500 ? new Declined(`The upstream refused the call with HTTP ${status}.`) : error;
+    if (status >= 400 && status < 500) throw new Declined(`The upstream refused the call with HTTP ${status}.`);
+    // The SDK's message quotes the body, which may quote a credential.
+    throw status ? new Error(`The upstream answered HTTP ${status}.`) : error;
   });
   if (!result.isError) return dataOf(result);
-  throw new ReportedFailure(
-    result.content.flatMap((block) => (block.type === "text" ? [block.text] : [])).join("\n") || "It failed.",
-  );
+  const said = result.content.flatMap((block) => (block.type === "text" ? [block.text] : [])).join("\n");
+  throw AFTER_RUNNING.test(said) ? new Error(said) : new ReportedFailure(said || "It failed.");
 }
 
 export function offersOf(connection: McpConnection, options: McpOptions, tools: McpTool[]): Offer[] {
   return tools.map(({ name, description = "", inputSchema, outputSchema, annotations }) => ({
     name,
     description,
-    schemas: () => ({ input: inputSchema as JsonSchema, output: outputSchema as JsonSchema | undefined }),
+    input: () => inputSchema as JsonSchema,
+    output: () => outputSchema as JsonSchema | undefined,
     defaults: ({ once }) => ({
       effect: options.trustHints && annotations?.readOnlyHint === true ? "read" : "write",
       approval: true,
       // A server reports an error in the same way before and after its effect, so where a repeat matters it is a doubt.
       declined: !once,
     }),
-    call: (args, context) => call(connection, name, args, context),
+    call: (args, context) => call(connection, { name, inputSchema }, args, context),
   }));
 }

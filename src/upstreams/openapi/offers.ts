@@ -52,11 +52,7 @@ function argumentsOf(parameters: Parameter[], configured: Record<string, string>
   return named;
 }
 
-function schemasOf(
-  description: Description,
-  operation: Operation,
-  { parameters, body }: Endpoint,
-): ReturnType<Offer["schemas"]> {
+function inputOf(description: Description, operation: Operation, { parameters, body }: Endpoint): JsonSchema {
   const requestBody = followed(description, operation.requestBody);
   const inputs = [...parameters].map(([name, parameter]) => ({
     name,
@@ -74,9 +70,13 @@ function schemasOf(
     properties: Object.fromEntries(inputs.map(({ name, schema }) => [name, schema])),
     required: inputs.filter(({ required }) => required).map(({ name }) => name),
   };
+  return standalone(description, input);
+}
+
+function outputOf(description: Description, operation: Operation): JsonSchema | undefined {
   const success = Object.entries(operation.responses ?? {}).find(([status]) => status.startsWith("2"));
   const output = contentOf(followed(description, success?.[1]))?.schema;
-  return { input: standalone(description, input), output: output && standalone(description, output) };
+  return output && standalone(description, output);
 }
 
 export async function openApiOffers(options: OpenApiUpstream): Promise<Offer[]> {
@@ -102,8 +102,9 @@ export async function openApiOffers(options: OpenApiUpstream): Promise<Offer[]> 
         name,
         description: [operation.summary ?? `${endpoint.method} ${path}`, operation.description]
           .filter(Boolean)
-          .join("\n"),
-        schemas: () => schemasOf(description, operation, endpoint),
+          .join("\n\n"),
+        input: () => inputOf(description, operation, endpoint),
+        output: () => outputOf(description, operation),
         defaults: () => ({
           effect: READS.includes(method) ? "read" : "write",
           // 307 and 308 ask for the request to be made elsewhere, so it was not made here.
