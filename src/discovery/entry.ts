@@ -38,18 +38,23 @@ function fieldDocs(type: Type, path: string): [string, string][] {
 export const fieldLines = (type: Type, path = ""): string[] =>
   fieldDocs(type, path).map(([name, doc]) => `  ${name}: ${doc}`);
 
+/** Its signature is worked out when it is shown, since a prompt shows few of a large upstream's tools. */
 function callableEntry(name: string, callable: Callable): Entry {
-  const { input, output } = callable.signature;
-  const fields = [...fieldDocs(input.type, ""), ...fieldDocs(output.type, "result")];
   const spec = callable.kind === "tool" ? callable.spec : undefined;
   return {
     name: `tool/${name}`,
     kind: callable.kind,
     doc: callable.description,
-    signature: signatureText(input.type, output.type),
+    get signature() {
+      return signatureText(callable.signature.input.type, callable.signature.output.type);
+    },
     effect: spec && (spec.effect === "read" ? "read" : "write"),
     keyed: spec?.once === true || undefined,
-    fields: fields.length > 0 ? Object.fromEntries(fields) : undefined,
+    get fields() {
+      const { input, output } = callable.signature;
+      const fields = [...fieldDocs(input.type, ""), ...fieldDocs(output.type, "result")];
+      return fields.length > 0 ? Object.fromEntries(fields) : undefined;
+    },
   };
 }
 
@@ -107,18 +112,15 @@ function callText({ name, usage, signature, effect, kind, keyed }: Entry, most =
 const withDoc = (call: string, doc: string): string =>
   doc ? `${call}${call.includes(" ; ") ? "." : " ;"} ${doc}` : call;
 
+/** The first sentence or paragraph of its doc. */
+export const headlineOf = ({ doc }: Entry): string =>
+  doc
+    .trim()
+    .split(/(?<=\.)\s+(?=[A-Z])|\n\n/, 1)[0]
+    .replace(/\s+/g, " ");
+
 /** One bounded line. */
-export const summaryOf = (entry: Entry): string =>
-  withDoc(
-    callText(entry, 240),
-    cut(
-      entry.doc
-        .trim()
-        .split(/(?<=\.)\s+(?=[A-Z])|\n\n/)[0]
-        .replace(/\s+/g, " "),
-      140,
-    ),
-  );
+export const summaryOf = (entry: Entry): string => withDoc(callText(entry, 240), cut(headlineOf(entry), 140));
 
 /** All that is known of how to call it. */
 export const documentationOf = (entry: Entry): string =>

@@ -1,49 +1,34 @@
 import { createRequire } from "node:module";
 import type MiniSearch from "minisearch";
-import { stemmer } from "stemmer";
-import type { Entry } from "./entry.ts";
+import { type Entry, headlineOf } from "./entry.ts";
+import { likeness, termOf, termsOf, tokenize } from "./words.ts";
 
-const FILLER = new Set(
-  "a all an and are by for from i in into is it me my of on or that the this to tool with".split(" "),
-);
+/** How many of the index's best matches are compared closely with the query. */
+const SHORTLIST = 200;
+/** In a longer list, signatures cost more to work out than their words add. */
+const MOST_SIGNATURES = 200;
 
-/** Verbs that APIs and people use for the same thing. Each is searched for under the first of its group as well. */
-const SAME = new Map(
-  [
-    "get fetch retrieve read show lookup",
-    "create add new make",
-    "delete remove erase",
-    "update edit change modify",
-    "search find query",
-  ]
-    .map((group) => group.split(" "))
-    .flatMap((verbs) => verbs.map((verb) => [stemmer(verb), `~${verbs[0]}`] as const)),
-);
+const WEIGHTS = { index: 0.6, headline: 1, name: 0.6, verb: 0.15 };
 
-const MOST_WORDS = 200;
-
-/** `listPullRequests` and `list_pull-requests` have the same words. A name of only signs, such as `->>`, is one. */
-function tokenize(text: string): string[] {
-  const words = text.replace(/(\p{Ll})(\p{Lu})/gu, "$1 $2").match(/[\p{L}\p{N}]+/gu);
-  return words?.slice(0, MOST_WORDS) ?? [text];
-}
-
-function processTerm(word: string): string[] | null {
-  if (FILLER.has(word.toLowerCase())) return null;
-  const stem = stemmer(word);
-  return [stem, ...(SAME.has(stem) ? [SAME.get(stem) as string] : [])];
-}
+const ownName = ({ name }: Entry): string => name.replace(/^tool\/([^.]+\.)?/, "");
 
 function indexOf(entries: readonly Entry[]): MiniSearch {
   // Required here, and not imported, so that a prompt can search without waiting and other runs never load it.
   const Index: typeof MiniSearch = createRequire(import.meta.url)("minisearch");
-  const index = new Index({ fields: ["name", "doc", "signature"], tokenize, processTerm });
+  const terms = new Map<string, string | null>();
+  const processTerm = (word: string): string | null => {
+    if (!terms.has(word)) terms.set(word, termOf(word));
+    return terms.get(word) ?? null;
+  };
+  const fields = ["name", "headline", "doc", "signature"];
+  const index = new Index({ fields, tokenize, processTerm, searchOptions: { processTerm: termOf } });
   index.addAll(
-    entries.map(({ name, aliases = [], doc, signature = "" }, id) => ({
+    entries.map((entry, id) => ({
       id,
-      name: [name, ...aliases].join(" "),
-      doc,
-      signature,
+      name: [entry.name, ...(entry.aliases ?? [])].join(" "),
+      headline: headlineOf(entry),
+      doc: entry.doc.replace(/\]\(\S+\)/g, "]"),
+      signature: entries.length > MOST_SIGNATURES ? "" : (entry.signature ?? ""),
     })),
   );
   return index;
@@ -51,17 +36,35 @@ function indexOf(entries: readonly Entry[]): MiniSearch {
 
 const indexes = new WeakMap<readonly Entry[], MiniSearch>();
 
+/**
+ * An index favours whatever says the query's words most often. What is wanted is what says them and little else:
+ * "Create an issue", and not "Create reaction for an issue".
+ */
+function closeness(entry: Entry, asked: string[]): number {
+  const headline = termsOf(headlineOf(entry));
+  return (
+    WEIGHTS.headline * likeness(asked, headline) +
+    WEIGHTS.name * likeness(asked, termsOf(ownName(entry))) +
+    WEIGHTS.verb * Number(asked[0] === headline[0])
+  );
+}
+
 /** The entries that best match plain words, best first. The index is kept for as long as the list is. */
 export function search(entries: readonly Entry[], words: string, limit: number): Entry[] {
-  if (entries.length === 0) return [];
+  const query = words.trim();
+  if (entries.length === 0 || query === "") return [];
   const index = indexes.get(entries) ?? indexOf(entries);
   indexes.set(entries, index);
-  const query = words.trim();
   const exact = entries.filter(({ name }) => name === query || name.endsWith(`/${query}`));
   const found = index.search(query, {
-    boost: { name: 3, signature: 0.3 },
+    boost: { name: 3, headline: 3, signature: 0.3 },
     prefix: (term) => term.length > 3,
     fuzzy: (term) => (term.length > 5 ? 1 : false),
   });
-  return [...new Set([...exact, ...found.slice(0, limit).map(({ id }) => entries[id])])].slice(0, limit);
+  const asked = termsOf(query);
+  const ranked = found
+    .slice(0, SHORTLIST)
+    .map(({ id, score }) => ({ id, score: (WEIGHTS.index * score) / found[0].score + closeness(entries[id], asked) }))
+    .sort((a, b) => b.score - a.score);
+  return [...new Set([...exact, ...ranked.slice(0, limit).map(({ id }) => entries[id])])].slice(0, limit);
 }

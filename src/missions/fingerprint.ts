@@ -2,7 +2,7 @@ import type { Agent } from "../callables/agent.ts";
 import type { Callable, Grants } from "../callables/grants.ts";
 import { digest } from "../data/canonical.ts";
 import type { Job } from "../ledger/journal.ts";
-import { signatureText } from "../signatures/type.ts";
+import { ANY, signatureText } from "../signatures/type.ts";
 import { SKILL_NAMESPACE } from "../skills/skill.ts";
 import type { Host } from "./frame.ts";
 
@@ -23,7 +23,11 @@ function hashOf(callable: Callable): string {
     callable.kind === "agent"
       ? [callable.program ?? null]
       : [callable.spec.effect === "read", typeof callable.spec.once === "object", callable.spec.once === true];
-  hash = digest(JSON.stringify([signatureText(input.type, output.type), conduct])).slice(0, HASH_LENGTH);
+  // A result that is not held to its type cannot fail a mission by changing, and such types can be vast.
+  hash = digest(JSON.stringify([signatureText(input.type, output.advisory ? ANY : output.type), conduct])).slice(
+    0,
+    HASH_LENGTH,
+  );
   hashes.set(callable, hash);
   return hash;
 }
