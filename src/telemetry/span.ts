@@ -23,7 +23,7 @@ function codeOf(error: unknown): string {
  */
 export class Span {
   private readonly api = otel() as typeof Otel;
-  private readonly startTime = performance.timeOrigin + performance.now();
+  private readonly openedAt = Date.now();
   private readonly parent: Span | Otel.Context;
   private readonly opening: Opening;
   private live: { span: Otel.Span; context: Otel.Context } | undefined;
@@ -35,7 +35,9 @@ export class Span {
 
   start(): { span: Otel.Span; context: Otel.Context } {
     if (this.live) return this.live;
-    const { api, parent, startTime } = this;
+    const { api, parent, openedAt } = this;
+    // Left to itself, the SDK times a span more finely than in milliseconds.
+    const startTime = openedAt < Date.now() ? openedAt : undefined;
     const { name, ...options } = this.opening;
     const above = parent instanceof Span ? parent.start().context : parent;
     const span = api.trace.getTracer("onceover").startSpan(name, { ...options, startTime }, above);
@@ -55,7 +57,7 @@ export class Span {
     const span = this.live?.span;
     span?.setAttributes(attributes);
     if (error !== undefined) span?.setAttribute("error.type", error).setStatus({ code: this.api.SpanStatusCode.ERROR });
-    span?.end(performance.timeOrigin + performance.now());
+    span?.end();
   }
 
   /** Ends the span with the work. If it has started, spans that the work makes of its own nest under it. */

@@ -83,13 +83,19 @@ it.each([
   expect(calls).toEqual([[5, "string", false, { user: 1 }]]);
 });
 
+const OTHER_FIELDS = Object.fromEntries(
+  "title type strict metadata providerOptions inputExamples onInputStart onInputDelta toModelOutput _meta"
+    .split(" ")
+    .map((field) => [field, undefined]),
+);
+
 it("takes our rules beside a tool's own fields, and a stream's last value", async () => {
   const inputSchema = z.object({ id: z.string() });
   async function* execute() {
     yield "looking";
     yield { sky: "clear", extra: 1 };
   }
-  const weather = tool({ inputSchema, outputSchema: z.object({ sky: z.string() }), execute });
+  const weather = tool({ inputSchema, outputSchema: z.object({ sky: z.string() }), execute, ...OTHER_FIELDS });
   const tools = { look: { ...weather, effect: "read" }, send: { ...weather, once: { key: ({ id }) => id } } };
   const rt = await startRuntime({ tools });
   expect((await rt.eval('[(doc tool/look) (tool/look {:id "a"})]', { dryRun: true })).value).toEqual([

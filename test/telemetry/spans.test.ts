@@ -1,7 +1,11 @@
-import { context, trace } from "@opentelemetry/api";
+import { once } from "node:events";
+import { createServer } from "node:http";
+import { toNodeHandler } from "@modelcontextprotocol/node";
+import { createMcpHandler, McpServer } from "@modelcontextprotocol/server";
+import { context, propagation, trace } from "@opentelemetry/api";
 import { AsyncLocalStorageContextManager } from "@opentelemetry/context-async-hooks";
 import { BasicTracerProvider, InMemorySpanExporter, SimpleSpanProcessor } from "@opentelemetry/sdk-trace-base";
-import { beforeEach, expect, it, vi } from "vitest";
+import { beforeEach, expect, it, onTestFinished, vi } from "vitest";
 import { agent, createClient, tool } from "../../src/index.ts";
 import { json, startProvider, WIRES } from "../models/loopback.ts";
 import { counted, onEachStore, scripted, startRuntime } from "../support/runtime.ts";
@@ -99,6 +103,26 @@ it("marks a doubt as an error, without its message", async () => {
   expect(seen).toEqual(
     ["execute_tool pay", "turn", "invoke_workflow eval"].map((name) => [name, "in-doubt", { code: 2 }]),
   );
+});
+
+it("tells an MCP upstream which span is calling it", async () => {
+  const inject = (active, carrier) => Object.assign(carrier, { traceparent: trace.getSpanContext(active).spanId });
+  propagation.setGlobalPropagator({ inject });
+  function echo() {
+    const server = new McpServer({ name: "echo", version: "1" });
+    server.registerTool("caller", {}, ({ mcpReq }) => ({
+      content: [{ type: "text", text: mcpReq._meta.traceparent }],
+    }));
+    return server;
+  }
+  const server = createServer(toNodeHandler(createMcpHandler(echo)));
+  await once(server.listen(0, "127.0.0.1"), "listening");
+  onTestFinished(() => void server.close().closeAllConnections());
+  const rt = await startRuntime({
+    upstreams: { echo: { url: `http://127.0.0.1:${server.address().port}`, effect: "read" } },
+  });
+  const { value } = await rt.eval("(tool/echo.caller {})");
+  expect(value).toBe(named("execute_tool echo.caller")[0].spanContext().spanId);
 });
 
 onEachStore("a submitted mission", (newStore) => {
