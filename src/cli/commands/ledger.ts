@@ -92,7 +92,7 @@ export default function define(command: Command): void {
           flags.done === undefined ? ({ notDone: true } as const) : { done: await jsonOrFile("--done", flags.done) };
         const row = await new LedgerDesk(database).resolve(id, ruling, { by: operator(flags.by) });
         await printRow(database, row, flags);
-        tell(`Run the mission ${row.mission} again to resume it.`);
+        tell(`Run the mission ${row.mission} again to resume it. If it was submitted, a worker does that.`);
       }),
     );
 
