@@ -77,12 +77,18 @@ export function concealedTally(tally: Tally, secrets: Secrets): Tally {
 /** A returned value is what the caller asked for, and is left as it is. */
 export function concealedOutcome(outcome: Outcome, secrets: Secrets): Outcome {
   if (secrets.length === 0) return outcome;
+  // A tool's error may quote what it was given.
+  const hide = (text: Data): Data =>
+    concealer(argsOf([...outcome.effects, ...(outcome.status === "in-doubt" ? outcome.rows : [])]), secrets)(text);
   return {
-    ...outcome,
+    ...(outcome.status === "subject-failure" ? { ...outcome, error: concealedError(outcome.error, hide) } : outcome),
     effects: concealedCalls(outcome.effects, secrets),
     ...(outcome.votes && { votes: outcome.votes.map((tally) => concealedTally(tally, secrets)) }),
     ...(outcome.status === "planned" && { plan: concealedPlan(outcome.plan, secrets) }),
     ...(outcome.status === "diverged" && { groups: concealedGroups(outcome.groups, secrets) }),
-    ...(outcome.status === "in-doubt" && { rows: concealedCalls(outcome.rows, secrets) }),
+    ...(outcome.status === "in-doubt" && {
+      rows: concealedCalls(outcome.rows, secrets),
+      message: hide(outcome.message) as string,
+    }),
   };
 }

@@ -1,3 +1,4 @@
+import type { RemoteScope } from "../actors/remote-scope.ts";
 import type { Agent } from "../callables/agent.ts";
 import type { Grants } from "../callables/grants.ts";
 import { canonical, digest } from "../data/canonical.ts";
@@ -18,6 +19,16 @@ import type { Gate } from "./gate.ts";
 import { refusal } from "./invoke.ts";
 import { Conversation, runProgram } from "./loop.ts";
 
+/** Where a chat's scope waits between messages, so that it need not be rebuilt. Only a loop that returns leaves one. */
+export interface Shelf {
+  scope?: RemoteScope | undefined;
+}
+
+export function clear(shelf: Shelf | undefined): void {
+  shelf?.scope?.abandon();
+  if (shelf) shelf.scope = undefined;
+}
+
 export interface AgentCall {
   name: string;
   agent: Agent;
@@ -26,6 +37,7 @@ export interface AgentCall {
   model?: string | undefined;
   /** Lowers the agent's own. */
   turns?: number | undefined;
+  shelf?: Shelf | undefined;
 }
 
 /** Checks an agent's input, which costs no token. Parameters that were left out are nil. */
@@ -54,7 +66,7 @@ export function settingFor(
 
 /** Runs an agent's loop. `caller` has the loop's address and depth, and the grants that the agent may narrow. */
 export async function runAgent(gate: Gate, call: AgentCall, caller: Frame): Promise<LoopEnding> {
-  const { name, agent } = call;
+  const { name, agent, shelf } = call;
   const { limits, host } = gate.run;
   const input = await checkInput(call);
   if ("status" in input) return input;
@@ -82,14 +94,19 @@ export async function runAgent(gate: Gate, call: AgentCall, caller: Frame): Prom
             input.args,
           ]),
         );
-  const scope = host.sandboxes.open(new Packed(input.args));
-  scope.setting = settingFor(agent, grants, host.secrets);
+  if (shelf?.scope?.setting?.library !== grants.library) clear(shelf);
+  const scope = shelf?.scope ?? host.sandboxes.open(new Packed(input.args));
+  if (shelf) shelf.scope = undefined;
+  scope.setting ??= settingFor(agent, grants, host.secrets);
   const loop = { name, identity, scope, frame };
   try {
-    if (agent.program === undefined) return await new Conversation(gate, loop, agent, input.args).run();
-    return await runProgram(gate, loop, agent.program, { returns: agent.signature.output, last: true });
+    if (agent.program !== undefined)
+      return await runProgram(gate, loop, agent.program, { returns: agent.signature.output, last: true });
+    const ending = await new Conversation(gate, loop, agent, input.args).run();
+    if (shelf && ending.status === "returned") shelf.scope = scope;
+    return ending;
   } finally {
-    scope.abandon();
+    if (shelf?.scope !== scope) scope.abandon();
   }
 }
 

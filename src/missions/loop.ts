@@ -143,7 +143,7 @@ export class Conversation {
     const chat = address === "" && "agent" in job ? job.chat : undefined;
     const ownTask = (): string => (this.isText ? textTask : taskFor)(agent, args, gate.run.host.secrets);
     if (chat) {
-      for (const step of chat.steps) loop.scope.log.push(step);
+      if (loop.scope.log.length === 0) for (const step of chat.steps) loop.scope.log.push(step);
       this.chat = { said: chatMessage(chat, ownTask()), messages: chat.messages.length, steps: loop.scope.log.length };
     }
     let opening = gate.journal.at(address)?.loop;

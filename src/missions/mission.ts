@@ -30,7 +30,7 @@ import { services } from "./services.ts";
 import { Writes } from "./writes.ts";
 
 /** What belongs to this caller and is not stored. */
-export interface Attendance extends Pick<PassOptions, "agent" | "scope"> {
+export interface Attendance extends Pick<PassOptions, "agent" | "scope" | "shelf"> {
   signal?: AbortSignal | undefined;
   onProgress?: ProgressListener | undefined;
   /** Told of each entry as it is journalled, secrets and all. */
@@ -238,8 +238,8 @@ export class Mission implements Run {
     const gate = new Gate(this, journal, policy, services);
     if (!policy.rehearsal) this.gate = gate;
     const { agent } = this.attendance;
-    const scope = policy.rehearsal ? undefined : this.attendance.scope;
-    return runPass(gate, { agent, scope, model: leadingModel(journal) ?? this.options.model });
+    const { scope, shelf }: Attendance = policy.rehearsal ? {} : this.attendance;
+    return runPass(gate, { agent, scope, shelf, model: leadingModel(journal) ?? this.options.model });
   };
 
   private async conduct(): Promise<LoopEnding | Stale> {

@@ -7,7 +7,7 @@ import { argsOf, type Job } from "../ledger/journal.ts";
 import { runtimeFailure, Stop } from "../ledger/outcome.ts";
 import type { PreludeSet } from "../preludes/prelude.ts";
 import { keep, restore } from "../preludes/store.ts";
-import { runAgent } from "./agents.ts";
+import { runAgent, type Shelf } from "./agents.ts";
 import type { Cancellation } from "./cancellation.ts";
 import type { Frame, Host, LoopEnding } from "./frame.ts";
 import type { Gate } from "./gate.ts";
@@ -20,6 +20,8 @@ export interface PassOptions {
   agent?: Agent | undefined;
   /** A session's scope, which outlives the mission. */
   scope?: RemoteScope | undefined;
+  /** A chat's, which outlives the mission too. */
+  shelf?: Shelf | undefined;
   /** In place of those that the mission began with, to see what other versions would do. */
   preludes?: PreludeSet | undefined;
   /** For a pass that can be cancelled apart from its mission. */
@@ -68,7 +70,7 @@ export async function runPass(gate: Gate, options: PassOptions): Promise<LoopEnd
   if ("agent" in job) {
     const agent = options.agent ?? agentOf(job, host);
     host.aliases.admit(agent.model);
-    return runAgent(gate, { name: job.agent, agent, args: argsOf(job), model }, frame);
+    return runAgent(gate, { name: job.agent, agent, args: argsOf(job), model, shelf: options.shelf }, frame);
   }
 
   const scope =

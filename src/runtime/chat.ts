@@ -6,12 +6,16 @@ import type { Data, DataMap } from "../data/data.ts";
 import type { ChatMemory } from "../ledger/journal.ts";
 import { missionKey, missions, readJournal } from "../ledger/missions.ts";
 import type { Outcome } from "../ledger/outcome.ts";
+import { clear, type Shelf } from "../missions/agents.ts";
 import type { Host } from "../missions/frame.ts";
 import { Mission } from "../missions/mission.ts";
 import { orderFor, overriding, RUN_OPTIONS, type RunOptions, runOptionsBut } from "./options.ts";
 
 export type ChatOptions = Omit<RunOptions, "mission" | "signal">;
 export type MessageOptions = Omit<RunOptions, "mission" | "tenant">;
+
+/** A chat is never closed, so its memory in the sandbox is freed when it goes quiet, and rebuilt if it goes on. */
+const IDLE_MS = 300_000;
 
 interface Speaker {
   name: string;
@@ -32,6 +36,8 @@ export class Chat<Result = Data> {
   private memory: ChatMemory = { messages: [], steps: [] };
   /** The key of the latest mission, whose answer is not yet in `memory`. */
   private unread: string | undefined;
+  private readonly shelf: Shelf = {};
+  private idle: NodeJS.Timeout | undefined;
   private latest: Promise<unknown> = Promise.resolve();
 
   constructor(host: Host, speaker: Speaker, args: unknown, options: ChatOptions) {
@@ -59,7 +65,14 @@ export class Chat<Result = Data> {
     const job = { agent: name, definition, args: this.args, chat: { ...this.memory, message } };
     const order = { ...orderFor(job, options, RUN_OPTIONS), session: this.id };
     this.unread = missionKey(order.mission, order.tenant);
-    return new Mission(this.host, order, { agent, signal: options.signal, onProgress: options.onProgress }).run();
+    const { signal, onProgress, candidates } = options;
+    clearTimeout(this.idle);
+    // A vote runs a message many times over, each from the same start.
+    const shelf = candidates ? undefined : this.shelf;
+    const outcome = await new Mission(this.host, order, { agent, signal, onProgress, shelf }).run();
+    if (shelf && outcome.status === "returned") this.idle = setTimeout(clear, IDLE_MS, shelf).unref();
+    else clear(this.shelf);
+    return outcome;
   }
 
   /** Read from the store, and only now, because a message that ended in a plan may since have been applied elsewhere. */

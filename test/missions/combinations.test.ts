@@ -1,5 +1,6 @@
 import { describe, expect, it } from "vitest";
-import { agent, ModelFailure, withRetry } from "../../src/index.ts";
+import { concealedOutcome } from "../../src/cli/concealed.ts";
+import { agent, Declined, ModelFailure, withRetry } from "../../src/index.ts";
 import { counted, scripted, startRuntime } from "../support/runtime.ts";
 
 const ops = { by: "ops" };
@@ -87,6 +88,19 @@ describe("a vote on a mission that failed after a write", () => {
     const again = `(return (try ${PAY} (catch Exception e (:reason (ex-data e)))))`;
     expect(await voteAfterFailure(`${PAY} (tool/pay {:cents 6})`, again)).toEqual({ value: "repeated-write", sent: 1 });
   });
+});
+
+it.each([
+  ["in-doubt", Error],
+  ["subject-failure", Declined],
+])("does not print a secret argument that a tool's error quotes, when the outcome is %s", async (status, Failure) => {
+  const run = ({ card }) => Promise.reject(new Failure(`No such card: ${card}`));
+  const { rt } = await bank({ secret: ["card"], run });
+  const outcome = await rt.eval("(tool/pay {:card data/card})", { data: { card: "4242-4242" } });
+  expect(outcome.status).toBe(status);
+  const printed = JSON.stringify(concealedOutcome(outcome, ["card"]));
+  expect(printed).toContain("No such card: [redacted]");
+  expect(printed).not.toContain("4242-4242");
 });
 
 describe("the attempts of withRetry", () => {

@@ -1,4 +1,4 @@
-import { expect, it } from "vitest";
+import { expect, it, vi } from "vitest";
 import { agent, ModelFailure } from "../../src/index.ts";
 import { counted, scripted, startRuntime } from "../support/runtime.ts";
 
@@ -74,4 +74,21 @@ it("reports progress without secrets, to a listener that can harm nothing", asyn
   seen.length = 0;
   await rt.eval("(tool/pay {})", { onProgress });
   expect(seen.map(({ type }) => type)).toEqual(["turn", "call"]);
+});
+
+it("keeps its scope from one message to the next, and rebuilds it after a vote or a failure", async () => {
+  const programs = {
+    start: "(def n (atom 0)) (return 0)",
+    add: "(return (swap! n inc))",
+    slip: "(swap! n + 100) (fail 1)",
+  };
+  const model = ({ messages }) => programs[messages.at(-1).content.split(" ").at(-1)];
+  const rt = await startRuntime({ tools: { pay: counted() }, models: { main: model } });
+  const chat = rt.chat(helper, { xs: [] });
+  const opened = vi.spyOn(rt.host.sandboxes, "open");
+  const say = async (message, options) => (await chat.send(message, options)).value;
+  expect([await say("start"), await say("add"), await say("add")]).toEqual([0, 1, 2]);
+  expect(opened).toHaveBeenCalledTimes(1);
+  expect([await say("add", { candidates: 3 }), await say("add")]).toEqual([3, 4]);
+  expect([await say("slip"), await say("add")]).toEqual([undefined, 5]);
 });
