@@ -25,7 +25,10 @@ async function photograph(scene, { link, origin }, pages) {
       await page.goto("about:blank");
       await page.goto(`${origin}/#/${path}`, { waitUntil: "networkidle" });
       await page.locator("h1").waitFor();
-      await page.screenshot({ path: join(folder, `${scene}-${name}-${look}.png`) });
+      await page.screenshot({
+        path: join(folder, `${scene}-${name}-${look}.png`),
+        fullPage: scene === "ordinary" || name === "cluster",
+      });
       const overflow = await page.evaluate(() => document.documentElement.scrollWidth - screen.width);
       if (overflow > 0) console.error(`${scene} ${name} ${look} is ${overflow} px too wide.`);
     }
@@ -34,14 +37,15 @@ async function photograph(scene, { link, origin }, pages) {
 }
 
 for (const scene of wanted.length > 0 ? wanted : Object.keys(SCENES)) {
-  const store = mkdtempSync(join(tmpdir(), "onceover-"));
+  const scratch = mkdtempSync(join(tmpdir(), "onceover-"));
+  const store = join(scratch, "shop", ".onceover");
   const { runtime, pages } = await SCENES[scene](store);
   const served = await runConsole(store);
   try {
     await photograph(scene, served, pages);
   } finally {
     await Promise.all([served.stop(), runtime.close()]);
-    rmSync(store, { recursive: true });
+    rmSync(scratch, { recursive: true });
   }
 }
 await browser.close();

@@ -1,4 +1,5 @@
 import { addressOf, type Entry, Journal, type VerdictEntry } from "../ledger/journal.ts";
+import { type Bar, layOut, Stopwatch } from "./working-time.ts";
 
 /** A line of a mission's history. */
 export interface Line {
@@ -11,20 +12,12 @@ export interface Line {
   /** An earlier run gave this answer, and nothing was asked again. */
   recalled: boolean;
   superseded: boolean;
-  bar?: { start: number; ms: number } | undefined;
+  bar?: Bar | undefined;
   children: Line[];
 }
 
-/** Longer than this with no call under way, the mission was waiting in a queue or for a person. */
-const LONGEST_GAP_MS = 1000;
-
 const parentOf = (address: string): string => address.slice(0, Math.max(0, address.lastIndexOf("/")));
 const depthOf = (address: string): number => address.split("/").length - 1;
-
-function barOf(entry: Entry): Line["bar"] {
-  const ms = entry.type === "call" ? entry.ms : entry.type === "turn" ? entry.reply?.ms : undefined;
-  return ms === undefined || !("at" in entry) ? undefined : { start: entry.at - ms, ms };
-}
 
 /** One run through a mission: what lies between two attempts or rewinds, as a tree of turns, calls and agents. */
 class Run {
@@ -67,18 +60,6 @@ class Run {
   }
 }
 
-/** Moves a run's bars from the clock to working time, starting at `from`. Gives where they end. */
-function layOut(lines: Line[], from: number): number {
-  const bars = lines.flatMap(({ bar }) => bar ?? []).sort((a, b) => a.start - b.start);
-  let [shift, end] = [(bars[0]?.start ?? 0) - from, from];
-  for (const bar of bars) {
-    if (bar.start - shift - end > LONGEST_GAP_MS) shift = bar.start - end;
-    bar.start -= shift;
-    end = Math.max(end, bar.start + bar.ms);
-  }
-  return end;
-}
-
 /** Names an answer that a rewind could hand to the next run. A held write has none. */
 function answerName(entry: Entry): string | undefined {
   if (entry.type === "turn") return `${entry.asked} ${entry.at}`;
@@ -103,6 +84,7 @@ export function historyOf(entries: Entry[]): { lines: Line[]; workingMs: number 
   const superseded = takenBack(entries);
   const answered = new Set<string | undefined>();
   const runs = [new Run()];
+  const stopwatch = new Stopwatch();
   for (const [position, entry] of entries.entries()) {
     if (entry.type === "job" || entry.type === "preludes" || (entry.type === "attempt" && entry.number <= 1)) continue;
     if (entry.type === "attempt" || entry.type === "rewind") runs.unshift(new Run());
@@ -113,7 +95,7 @@ export function historyOf(entries: Entry[]): { lines: Line[]; workingMs: number 
     const name = answerName(entry);
     const recalled = name !== undefined && answered.has(name);
     if (superseded.has(entry)) answered.add(name);
-    const bar = recalled ? undefined : barOf(entry);
+    const bar = recalled ? undefined : stopwatch.barOf(entry);
     runs[0].add({
       position,
       entry,
@@ -126,5 +108,15 @@ export function historyOf(entries: Entry[]): { lines: Line[]; workingMs: number 
     });
   }
   const inOrder = runs.reverse().map((run) => run.lines());
-  return { lines: inOrder.flat(), workingMs: inOrder.reduce((from, lines) => layOut(lines, from), 0) };
+  return {
+    lines: inOrder.flat(),
+    workingMs: inOrder.reduce(
+      (from, lines) =>
+        layOut(
+          lines.flatMap(({ bar }) => bar ?? []),
+          from,
+        ),
+      0,
+    ),
+  };
 }

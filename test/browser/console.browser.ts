@@ -188,6 +188,19 @@ test("picking a group of a diverged vote makes that group's write", async () => 
   expect(sent).toEqual([{ tool: "email", ...groups[1].writes[0].args }]);
 });
 
+test("cancelling a mission asks first", async () => {
+  const { rt, page, open, sees, press } = await setUp();
+  await rt.eval("(tool/refund {})", { mission: "m" });
+  await open("missions/m");
+  await press("Cancel…");
+  await page.keyboard.press("Escape");
+  expect((await rt.missions.get("m")).state).toBe("planned");
+  await press("Cancel…");
+  await page.getByLabel("Your name").fill("ops");
+  await press("Cancel the mission");
+  await sees("Cancelled by ops");
+});
+
 test("a page keeps what it shows, and says so, when the console has stopped", async () => {
   const { page, open, sees, stop } = await setUp();
   await open("cluster");

@@ -1,4 +1,5 @@
 import { expect, test } from "vitest";
+import { historyOf } from "../../src/console/history.ts";
 import { onEachStore } from "../support/runtime.ts";
 import { playing } from "./shop.mjs";
 import { openConsole } from "./support.ts";
@@ -72,6 +73,42 @@ test("a history has children under their calls, and marks what failed, was repla
   await rt.missions.prune();
   expect(await get("/api/missions/m")).toMatchObject({ pruned: true, steps: { total: 0 } });
   expect(await get(`/api/plans/${plan.id}`)).toMatchObject({ state: "applied", mission: { pruned: true } });
+});
+
+test("approved writes are drawn in the order that they were sent, without the wait for approval", () => {
+  const call = (id, how, ms, at = 5000) => ({
+    type: "call",
+    kind: "tool",
+    name: "pay",
+    turn: "1",
+    args: {},
+    reply: {},
+    id,
+    how,
+    ms,
+    at,
+  });
+  const ids = ["0", "1.0.0", "1.1.0", "2"];
+  const { lines, workingMs } = historyOf([
+    ...ids.map((id) => call(id, "held", 0)),
+    { type: "rewind", to: 0, decision: { by: "ops", writes: [] } },
+    ...ids.map((id) => call(id, "sent", 100)),
+    call("3", "read", 50, 9_000_000),
+  ]);
+  expect(lines.slice(5).map(({ bar }) => bar.start)).toEqual([0, 100, 100, 200, 300]);
+  expect(workingMs).toBe(350);
+});
+
+test("a mined skill is shown with its source, its origins and the command that promotes it", async () => {
+  const main = playing("(defn net [cents] (- cents 30))\n(return (net 100))");
+  const { rt, get } = await openConsole({ models: { main }, agents: { clerk: { prompt: "Go" } } });
+  for (const mission of ["a", "b", "c"]) await rt.runOutcome("clerk", {}, { mission });
+  await rt.skills.mine();
+  const [{ id, flag }] = (await get("/api/skills")).items;
+  const { source, origins, commands } = await get(`/api/skills/${id}`);
+  expect([flag, source.text]).toEqual(["untested", expect.stringContaining("(- cents 30)")]);
+  expect((await get(`/api/missions/${origins[0].id}`)).mission).toBe(origins[0].mission);
+  expect(commands.promote).toBe(`onceover skills promote ${id} --by "$USER"`);
 });
 
 test("a queued mission is cancelled in its canceller's name", async () => {

@@ -7,6 +7,7 @@ import * as onceover from "../../dist/index.js";
 import { nextOrder, Transaction } from "../../dist/ledger/database.js";
 import { EVENTS } from "../../dist/ledger/events.js";
 import { missionKey, missions } from "../../dist/ledger/missions.js";
+import { beat } from "../../dist/queues/heartbeat.js";
 import { skills } from "../../dist/skills/skill.js";
 import { playing, shop } from "./shop.mjs";
 
@@ -116,6 +117,35 @@ function addSkill(store) {
   return usingDatabase(store, (database) => database.save(skills, undefined, { ...skill, ...rest }));
 }
 
+/** Heartbeats as a busy cluster would leave them, the first from a worker that has died. */
+function addWorkers(store) {
+  const node = (name, children = [], restarts = 0) => ({ name, alive: true, restarts, children });
+  return usingDatabase(store, async (database) => {
+    for (let number = 0; number < 12; number++) {
+      const sandboxes = Array.from({ length: 3 * number }, (_, index) =>
+        node(`sandbox-${index}`, [], index % 4 === 1 ? 2 : 0),
+      );
+      const worker = {
+        id: `w${number}`,
+        order: nextOrder(),
+        host: `worker-${number}`,
+        machine: "elsewhere",
+        pid: 7,
+        state: "running",
+      };
+      const load = {
+        startedAt: Date.now() - 7e6,
+        concurrency: 32,
+        active: 20 + number,
+        ended: { returned: 8311 },
+        rssBytes: 2e8,
+      };
+      const tree = [node("ledger"), node("sandboxes", sandboxes), node("missions")];
+      await beat(database, { ...worker, ...load, tree, leaseMs: number * 600_000 });
+    }
+  });
+}
+
 const missionPage = (mission, tenant) => `missions/${missionKey(mission, tenant)}`;
 
 /** Each scene fills a store, and gives the pages worth a look and a runtime to close. */
@@ -165,6 +195,7 @@ export const SCENES = {
 
   async large(store) {
     await backfill(store, 100_000, 3_600_000);
+    await addWorkers(store);
     const runtime = await onceover.createRuntime({ ...shop(onceover).options, store });
     const writes = `(doseq [n (range 10000)]\n  (tool/refund {:order (str "A-" n) :cents (+ 100 (mod (* n 37) 9000))}))`;
     const { plan } = await runtime.eval(writes, { mission: "recall" });

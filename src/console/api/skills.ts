@@ -4,7 +4,7 @@ import { missionKey } from "../../ledger/missions.ts";
 import type { Client } from "../../runtime/client.ts";
 import { type Evidence, SKILL_STATES, type Skill } from "../../skills/skill.ts";
 import { inboxPage } from "../lookup.ts";
-import { presenterFor } from "../payloads.ts";
+
 import { type Clipper, PROGRAM_CHARACTERS, sample } from "../presenter.ts";
 import { answer, queryOf, refuse, text } from "../request.ts";
 import type { InboxItem, SkillView } from "../views.ts";
@@ -30,17 +30,8 @@ function evidenceOf(evidence: Evidence, { sourceHash }: Skill): SkillView["evide
   return { at, recordings, exercised, model, objections, diverged, outdated: evidence.sourceHash !== sourceHash };
 }
 
-/** A helper may have a secret of a mission that wrote it as a literal. */
-async function concealedSource(client: Client, { source, origins }: Skill, clipper: Clipper): Promise<string> {
-  let concealed = source;
-  for (const origin of origins) {
-    const mission = await client.missions.get(origin.mission, origin);
-    if (mission) concealed = presenterFor(clipper, mission).concealedProgram(concealed);
-  }
-  return concealed;
-}
-
-async function skillView(client: Client, skill: Skill, clipper: Clipper): Promise<SkillView> {
+/** Mining keeps secrets out of a skill's source, so there are none to hide. */
+function skillView(skill: Skill, clipper: Clipper): SkillView {
   const { id, name, tenant, state, missions } = skill;
   return {
     id,
@@ -48,7 +39,7 @@ async function skillView(client: Client, skill: Skill, clipper: Clipper): Promis
     tenant,
     state,
     missions,
-    source: clipper.clip(await concealedSource(client, skill, clipper), PROGRAM_CHARACTERS),
+    source: clipper.clip(skill.source, PROGRAM_CHARACTERS),
     origins: skill.origins.map((origin) => ({
       id: missionKey(origin.mission, origin.tenant),
       mission: origin.mission,
@@ -75,6 +66,6 @@ export const skillRoutes = (client: Client): Hono =>
     .get("/:id", (context) =>
       answer(context, async (clipper) => {
         const skill = await client.skills.get(context.req.param("id"));
-        return skillView(client, skill ?? refuse(404, "There is no such skill."), clipper);
+        return skillView(skill ?? refuse(404, "There is no such skill."), clipper);
       }),
     );

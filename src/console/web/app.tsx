@@ -55,7 +55,7 @@ function TopBar({ route, status }: { route: Route; status: Status | undefined })
             <a {...tab("cluster")}>Cluster</a>
           </nav>
           <span class="store" title={status.store}>
-            {status.store}
+            {status.store.includes("://") ? status.store : status.store.split(/[\\/]/).slice(-2).join("/")}
           </span>
           <span class={`state ${status.workers > 0 ? "good" : "quiet"}`}>
             {status.workers > 0 ? counted(status.workers, "worker") : "No workers"}

@@ -9,7 +9,7 @@ export const compact = (value: number): string => value.toLocaleString("en", { n
 
 /** In the currency of the aliases' prices, which the store does not name. */
 export const cost = (value: number): string =>
-  value.toLocaleString("en", { minimumFractionDigits: 2, maximumFractionDigits: value < 1 ? 4 : 2 });
+  value.toLocaleString("en", { minimumFractionDigits: value < 1 ? 4 : 2, maximumFractionDigits: value < 1 ? 4 : 2 });
 
 export const percent = (share: number): string => `${Math.round(share * 100)}%`;
 
