@@ -26,6 +26,8 @@ export interface PassOptions {
   preludes?: PreludeSet | undefined;
   /** For a pass that can be cancelled apart from its mission. */
   cancellation?: Cancellation | undefined;
+  /** For a pass that has a span of its own. */
+  span?: Frame["span"];
 }
 
 function agentOf(job: Extract<Job, { agent: string }>, host: Host): Agent {
@@ -64,7 +66,7 @@ export async function runPass(gate: Gate, options: PassOptions): Promise<LoopEnd
     turnsLeft: 1,
     cancellation,
     afterHeld: false,
-    span: gate.run.span,
+    span: options.span ?? gate.run.span,
   };
   host.aliases.admit(model);
   if ("agent" in job) {

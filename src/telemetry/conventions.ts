@@ -8,7 +8,7 @@ import type { Outcome } from "../ledger/outcome.ts";
 import type { Reply } from "../lisp/protocol.ts";
 import type { Completion, Failed, Model, ModelRequest } from "../models/model.ts";
 import { otel, remote, type StoredTrace } from "./api.ts";
-import { type Closing, Span } from "./span.ts";
+import { type Closing, type Opening, Span } from "./span.ts";
 
 // What each span is called and carries, by OpenTelemetry's conventions for generative AI. With no parent, which is
 // how it is when nobody traces, each function only does its work.
@@ -76,15 +76,21 @@ export function endMission(span: Span, outcome: Outcome): void {
 
 type Work<T> = (span: Span | undefined) => Promise<T>;
 
-/** An agent that a program called. */
-export function tracedAgent<T extends Ended>(parent: Span | undefined, name: string, work: Work<T>): Promise<T> {
+function tracedLoop<T extends Ended>(parent: Span | undefined, opening: Opening, work: Work<T>): Promise<T> {
   if (!parent) return work(undefined);
-  const span = new Span(parent, invocation(name));
+  const span = new Span(parent, opening);
   return span.around(
     () => work(span),
     (ending) => ({ error: failureOf(ending) }),
   );
 }
+
+/** An agent that a program called. */
+export const tracedAgent = <T extends Ended>(parent: Span | undefined, name: string, work: Work<T>): Promise<T> =>
+  tracedLoop(parent, invocation(name), work);
+
+export const tracedCandidate = <T extends Ended>(parent: Span | undefined, number: number, work: Work<T>): Promise<T> =>
+  tracedLoop(parent, { name: "candidate", attributes: { "onceover.candidate": number } }, work);
 
 export function tracedTurn<T extends Ended>(
   parent: Span | undefined,

@@ -12,9 +12,11 @@ export interface Closing {
   error?: string | undefined;
 }
 
-function codeOf(error: unknown): string {
-  if (!(error instanceof Stop)) return "cancelled";
-  return "error" in error.ending ? error.ending.error.reason : error.ending.status;
+/** Work that was called off, as a vote's last candidates are, has not failed. A fault of ours shows on the mission. */
+function stoppedBy(error: unknown): Closing {
+  const ending = error instanceof Stop ? error.ending : undefined;
+  if (!ending || ending.status === "cancelled") return { attributes: { "onceover.stopped": true } };
+  return { error: "error" in ending ? ending.error.reason : ending.status };
 }
 
 /**
@@ -31,6 +33,16 @@ export class Span {
   constructor(parent: Span | Otel.Context, opening: Opening) {
     this.parent = parent;
     this.opening = opening;
+  }
+
+  /** Stands for another host's span, as the parent of this host's part of the work. */
+  static elsewhere(stored: StoredTrace | undefined): Span | undefined {
+    const api = otel();
+    if (!api || !stored) return undefined;
+    const context = api.trace.setSpanContext(api.ROOT_CONTEXT, remote(stored));
+    const made = new Span(context, { name: "" });
+    made.live = { span: api.trace.getSpan(context) as Otel.Span, context };
+    return made;
   }
 
   start(): { span: Otel.Span; context: Otel.Context } {
@@ -66,7 +78,7 @@ export class Span {
     try {
       result = await (this.live ? this.api.context.with(this.live.context, work) : work());
     } catch (error) {
-      this.end({ error: codeOf(error) });
+      this.end(stoppedBy(error));
       throw error;
     }
     this.end(this.live ? closing(result) : {});

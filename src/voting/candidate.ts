@@ -13,6 +13,8 @@ import { withLimits } from "../missions/limits.ts";
 import { type PassOptions, runPass } from "../missions/pass.ts";
 import { services } from "../missions/services.ts";
 import { Writes } from "../missions/writes.ts";
+import { tracedCandidate } from "../telemetry/conventions.ts";
+import { Span } from "../telemetry/span.ts";
 import { stanceOf } from "./agreement.ts";
 
 /** Which candidate to run, and how. With the mission's journal, this is all that it takes. */
@@ -104,7 +106,9 @@ export async function runCandidate(
     services,
   );
   const cancellation = new Cancellation(round);
-  const ending = await runPass(gate, { agent, model, cancellation }).catch(endingOf);
+  const ending = await tracedCandidate(mission.span, assignment.candidate, (span) =>
+    runPass(gate, { agent, model, cancellation, span }),
+  ).catch(endingOf);
   cancellation.detach();
   return ballotOf(assignment, journal, ending);
 }
@@ -117,5 +121,6 @@ export async function onlooker(host: Host, record: MissionRecord, cancellation: 
   const lease = { database: host.database, record } as Lease;
   const writes = new Writes({ lease, caller, limits, cancellation });
   await writes.load(host.grants);
-  return { host, caller, limits, cancellation, scope: record.scope, writes, ledger: async () => writes };
+  const span = Span.elsewhere(record.trace);
+  return { host, caller, limits, cancellation, scope: record.scope, writes, span, ledger: async () => writes };
 }

@@ -105,6 +105,14 @@ it("marks a doubt as an error, without its message", async () => {
   );
 });
 
+it("does not count a cancelled call as an error", async () => {
+  const stop = new AbortController();
+  const slow = tool({ effect: "read", run: () => new Promise(() => stop.abort()) });
+  await (await startRuntime({ tools: { slow } })).eval("(tool/slow {})", { signal: stop.signal });
+  expect(named("execute_tool slow")[0].attributes["onceover.stopped"]).toBe(true);
+  expect(exporter.getFinishedSpans().map(({ status }) => status.code)).toEqual([0, 0, 0]);
+});
+
 it("tells an MCP upstream which span is calling it", async () => {
   const inject = (active, carrier) => Object.assign(carrier, { traceparent: trace.getSpanContext(active).spanId });
   propagation.setGlobalPropagator({ inject });
@@ -135,5 +143,15 @@ onEachStore("a submitted mission", (newStore) => {
     await client.wait(mission).finally(() => client.close());
     await expect.poll(() => named("invoke_agent helper").length).toBe(1);
     expect(paths()).toContain("request > invoke_agent helper > turn > execute_tool look > db");
+  });
+
+  it("has its candidates in that trace too", async () => {
+    const models = { main: scripted("(return 1)") };
+    const rt = await startRuntime({ store: await newStore(), agents: { one: agent({ prompt: "One" }) }, models });
+    await rt.worker();
+    const { mission } = await within("request", () => rt.submit("one", {}, { candidates: { n: 2, quorum: 2 } }));
+    expect((await rt.wait(mission)).value).toBe(1);
+    const asked = expect.stringMatching(/^request > .*candidate > turn > chat function$/);
+    await expect.poll(() => paths().filter((path) => path.includes("chat"))).toEqual([asked, asked]);
   });
 });
