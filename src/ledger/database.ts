@@ -108,6 +108,7 @@ export class Transaction {
     before: T | undefined,
     after: T | undefined,
   ): void {
+    if (!collection.indexes) return;
     const places = (value: T | undefined): [string, string][] =>
       (value && collection.indexes?.(value).map((index) => [keyOf(collection, index), memberOf(value)])) ?? [];
     const [was, is] = [places(before), places(after)];

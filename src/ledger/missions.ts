@@ -1,3 +1,4 @@
+import { randomUUID } from "node:crypto";
 import { digest } from "../data/canonical.ts";
 import type { Data, DataMap } from "../data/data.ts";
 import type { StoredTrace } from "../telemetry/api.ts";
@@ -77,8 +78,15 @@ export const outcomes: Collection<{ id: string; outcome: Outcome }> = { name: "o
 /** Apart from the mission, so that its owner can still settle and finish while every new claim is refused. */
 export const cancellations: Collection<{ id: string; by: string; at: number }> = { name: "cancellation" };
 
+/** It starts as the name does, so that missions made together share the store's pages and a commit writes fewer. */
 export const missionKey = (mission: string, tenant: string | undefined): string =>
-  digest(JSON.stringify([tenant ?? null, mission]));
+  `m${mission.slice(0, 11).replace(/[^a-zA-Z\d]/g, "_")}${digest(JSON.stringify([tenant ?? null, mission]))}`;
+
+/** A version 7 UUID, which starts with the time. */
+export function newMissionId(): string {
+  const time = Date.now().toString(16).padStart(12, "0");
+  return `${time.slice(0, 8)}-${time.slice(8)}-7${randomUUID().slice(15)}`;
+}
 
 export const journalLog = (id: string): string => `journal/${id}`;
 

@@ -1,10 +1,10 @@
-import { randomUUID } from "node:crypto";
 import type { AiSdkTool } from "../ai-sdk/tools.ts";
 import type { Agent } from "../callables/agent.ts";
 import { refuseUnknownOptions } from "../callables/descriptor.ts";
 import type { Tool } from "../callables/tool.ts";
 import { toData } from "../data/convert.ts";
 import type { Job } from "../ledger/journal.ts";
+import { newMissionId } from "../ledger/missions.ts";
 import type { Order } from "../missions/admission.ts";
 import type { Limits } from "../missions/limits.ts";
 import type { ProgressListener } from "../missions/progress.ts";
@@ -110,7 +110,7 @@ export function checkName(what: string, name: unknown): void {
 
 export function orderFor(job: Job, options: RunOptions, known: readonly string[]): Order {
   refuseUnknownOptions("A run", options, known);
-  const { mission = randomUUID(), tenant, model, dryRun, limits, sharedBudget } = options;
+  const { mission = newMissionId(), tenant, model, dryRun, limits, sharedBudget } = options;
   checkName("mission", mission);
   checkName("tenant", tenant);
   const context = options.context === undefined ? undefined : toData(options.context);

@@ -11,18 +11,22 @@ const LAST = "\x7f";
 
 /** The time, the stamp's length, the stamp, and then the record. */
 function encode({ stamp, at, bytes }: StoredRecord): Buffer {
-  const head = Buffer.allocUnsafe(TIME_BYTES + 1 + stamp.length);
-  head.writeDoubleBE(at);
-  head[TIME_BYTES] = head.write(stamp, TIME_BYTES + 1, "latin1");
-  return Buffer.concat([head, bytes]);
+  const stored = Buffer.allocUnsafe(TIME_BYTES + 1 + stamp.length + bytes.length);
+  stored.writeDoubleBE(at);
+  stored[TIME_BYTES] = stored.write(stamp, TIME_BYTES + 1, "latin1");
+  stored.set(bytes, TIME_BYTES + 1 + stamp.length);
+  return stored;
 }
+
+const stampOf = (stored: Buffer): string =>
+  stored.toString("latin1", TIME_BYTES + 1, TIME_BYTES + 1 + stored[TIME_BYTES]);
 
 function decode(stored: Buffer | undefined): StoredRecord | undefined {
   if (!stored) return undefined;
   const start = TIME_BYTES + 1 + stored[TIME_BYTES];
   return {
     at: stored.readDoubleBE(),
-    stamp: stored.toString("latin1", TIME_BYTES + 1, start),
+    stamp: stampOf(stored),
     bytes: stored.subarray(start),
   };
 }
@@ -42,13 +46,25 @@ function openEnvironment(folder: string): Store {
   const logs = root.openDB<Buffer, [string, number]>("logs", { encoding: "binary" });
   const indexes = root.openDB<Buffer, [string, string]>("indexes", { encoding: "binary" });
 
+  /** Positions have no gaps, so a few lookups find the end, and they cost less than opening a cursor does. */
   function lengthOf(log: string): number {
-    const [last] = logs.getKeys({ start: [log, Number.MAX_SAFE_INTEGER], end: [log, -1], reverse: true, limit: 1 });
-    return last ? last[1] + 1 : 0;
+    const has = (length: number): boolean => logs.getBinaryFast([log, length - 1]) !== undefined;
+    let [least, over] = [0, 1];
+    while (has(over)) [least, over] = [over, over * 2];
+    while (over - least > 1) {
+      const middle = Math.floor((least + over) / 2);
+      if (has(middle)) least = middle;
+      else over = middle;
+    }
+    return least;
   }
 
-  function apply(change: Change, at: number): boolean {
-    if (change.expect.some(([key, stamp]) => (decode(records.get(key))?.stamp ?? null) !== stamp)) return false;
+  /** `lengths` remembers the logs that this commit has touched. */
+  function apply(change: Change, at: number, lengths: Map<string, number>): boolean {
+    for (const [key, stamp] of change.expect) {
+      const stored = records.getBinaryFast(key);
+      if ((stored ? stampOf(stored) : null) !== stamp) return false;
+    }
     for (const [key, bytes] of change.put) {
       if (bytes) records.putSync(key, encode({ stamp: change.stamp, at, bytes }));
       else records.removeSync(key);
@@ -57,8 +73,15 @@ function openEnvironment(folder: string): Store {
       const record = decode(records.get(key));
       if (record) records.putSync(key, encode({ ...record, at }));
     }
-    for (const log of change.eraseLogs) for (let at = lengthOf(log) - 1; at >= 0; at--) logs.removeSync([log, at]);
-    for (const [log, bytes] of change.append) logs.putSync([log, lengthOf(log)], bytes as Buffer);
+    for (const log of change.eraseLogs) {
+      for (let position = lengthOf(log) - 1; position >= 0; position--) logs.removeSync([log, position]);
+      lengths.delete(log);
+    }
+    for (const [log, bytes] of change.append) {
+      const position = lengths.get(log) ?? lengthOf(log);
+      logs.putSync([log, position], bytes as Buffer);
+      lengths.set(log, position + 1);
+    }
     for (const [index, member, present] of change.index) {
       if (present) indexes.putSync([index, member], NOTHING);
       else indexes.removeSync([index, member]);
@@ -77,8 +100,8 @@ function openEnvironment(folder: string): Store {
     commit: (changes) =>
       root
         .childTransaction(() => {
-          const now = Date.now();
-          return { now, applied: changes.map((change) => apply(change, now)) };
+          const [now, lengths] = [Date.now(), new Map<string, number>()];
+          return { now, applied: changes.map((change) => apply(change, now, lengths)) };
         })
         .catch(async (error: Error & { commitError?: Promise<never> }) => {
           // The reason, such as a full disk, is a second rejection, which must be handled too.
