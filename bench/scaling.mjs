@@ -1,9 +1,8 @@
 // Runs each job through rt.eval at a tenth of its size and at its full size. Linear work costs about ten times as much.
-// Usage: scaling.mjs [part of a job's name]
-import { mkdtempSync, rmSync } from "node:fs";
-import { tmpdir } from "node:os";
-import { join } from "node:path";
+// Usage: scaling.mjs [a regex for the jobs' names]
+import { readFileSync } from "node:fs";
 import { createRuntime, tool } from "../dist/index.js";
+import { figure, scratchFolder, timed } from "./measure.mjs";
 import { orders, workloads } from "./workloads.mjs";
 
 const megabyte = workloads["words-1mb"].data().text;
@@ -48,35 +47,40 @@ const jobs = {
   },
 };
 
-const store = mkdtempSync(join(tmpdir(), "onceover-scaling-"));
+process.setMaxListeners(0);
 const echo = tool({ signature: "(n :int) -> :int", effect: "read", run: ({ n }) => n });
-const runtime = await createRuntime({
-  store,
-  tools: { echo },
-  limits: { cpuMs: 60_000, memoryMb: 1024, valueBytes: 2 ** 28 },
-});
 
-async function bestOfThree({ lisp, data }, size) {
-  const options = { data: data(size) };
-  let best = Infinity;
-  for (let run = 0; run < 3; run++) {
-    const started = performance.now();
-    const outcome = await runtime.eval(lisp, options);
-    if (outcome.status !== "returned") throw new Error(`${lisp}\n${JSON.stringify(outcome.error)}`);
-    best = Math.min(best, performance.now() - started);
-  }
-  return best;
+/** The most memory that any sandbox of this process has held, in MB, as Linux reports it. */
+function peakMb() {
+  const children = readFileSync(`/proc/self/task/${process.pid}/children`, "utf8").split(" ").filter(Boolean);
+  const peaks = children.map((pid) => /VmHWM:\s*(\d+)/.exec(readFileSync(`/proc/${pid}/status`, "utf8"))?.[1] ?? 0);
+  return Math.max(...peaks) / 1024;
 }
 
-try {
-  console.log("| Job | Size | A tenth, ms | All, ms | Ratio |\n|---|--:|--:|--:|--:|");
-  for (const [name, job] of Object.entries(jobs).filter(([name]) => name.includes(process.argv[2] ?? ""))) {
-    const [tenth, all] = [await bestOfThree(job, job.size / 10), await bestOfThree(job, job.size)];
-    console.log(
-      `| ${name} | ${job.size.toLocaleString("en")} | ${tenth.toFixed(1)} | ${all.toFixed(1)} | ${(all / tenth).toFixed(1)} |`,
-    );
+/** The best time of three, and the memory that the first run added, in a runtime of its own with the default limits. */
+async function measure({ lisp, data }, size) {
+  const runtime = await createRuntime({ store: scratchFolder(), tools: { echo } });
+  try {
+    await runtime.eval("1");
+    const [options, idle] = [{ data: data(size) }, peakMb()];
+    const result = { ms: Infinity, mb: undefined };
+    for (let run = 0; run < 3; run++) {
+      const { ms, value: outcome } = await timed(() => runtime.eval(lisp, options));
+      if (outcome.status !== "returned") return { failure: outcome.error.message };
+      result.ms = Math.min(result.ms, ms);
+      result.mb ??= peakMb() - idle;
+    }
+    return result;
+  } finally {
+    await runtime.close();
   }
-} finally {
-  await runtime.close();
-  rmSync(store, { recursive: true, force: true });
+}
+
+console.log("| Job | Size | A tenth, ms | All, ms | Ratio | A tenth, MB | All, MB |\n|---|--:|--:|--:|--:|--:|--:|");
+for (const [name, job] of Object.entries(jobs).filter(([name]) => new RegExp(process.argv[2] ?? "").test(name))) {
+  const [tenth, all] = [await measure(job, job.size / 10), await measure(job, job.size)];
+  const failure = tenth.failure ?? all.failure;
+  if (failure) process.exitCode = 1;
+  const cells = failure ? [failure] : [tenth.ms, all.ms, all.ms / tenth.ms, tenth.mb, all.mb].map(figure);
+  console.log(`| ${name} | ${job.size.toLocaleString("en")} | ${cells.join(" | ")} |`);
 }

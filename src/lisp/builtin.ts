@@ -80,7 +80,9 @@ export class Builtin {
   callbacks(count: number): (string | undefined)[] | undefined {
     const arity = this.arityFor(count);
     if (!arity) return undefined;
-    return Array.from({ length: count }, (_, index) => CALLBACK.exec(arity.params[index] ?? arity.rest)?.[0]);
+    const named = (param = "") => CALLBACK.exec(param)?.[0];
+    const found = new Array<string | undefined>(count).fill(named(arity.rest));
+    return Object.assign(found, arity.params.map(named));
   }
 
   /** The arguments before this position are looked at. */

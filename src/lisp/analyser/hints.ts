@@ -64,6 +64,8 @@ const HINTS: readonly [names: string, hint: string][] = [
   ["sort-desc order-by", "Write (sort-by keyfn > coll)."],
   ["Random. SecureRandom.", "Use rand, rand-int, rand-nth or shuffle."],
   ["Calendar/getInstance GregorianCalendar.", "Use java.time, such as LocalDate/parse."],
+  ["with-local-vars var-set var-get", "Use an atom, with swap! and reset!."],
+  ["MessageFormat/format StringJoiner. StringTokenizer.", "Use format, str/join or str/split."],
   ["to-string toString", "Use str."],
 ];
 
@@ -71,8 +73,8 @@ const byName = new Map(HINTS.flatMap(([names, hint]) => names.split(" ").map((na
 
 export function hintFor(name: string): string | undefined {
   if (/^(clojure\.java\.|io\/|shell\/|http\/|File)/.test(name)) return byName.get("slurp");
-  if (/^(LinkedList|ArrayDeque|PriorityQueue|Stack)\.$/.test(name))
-    return "Use a vector, PersistentQueue/EMPTY or a sorted set, in an atom if it must change.";
+  if (/^(Stack|Vector|Hashtable|ConcurrentHashMap)\.$/.test(name))
+    return "Use a vector, map or set, in an atom if it must change.";
   if (/^(ctx|memory)\//.test(name)) return "Inputs are under data/, tools under tool/, and def keeps a value.";
   return byName.get(name);
 }

@@ -6,6 +6,8 @@ import { classes, commonMethods } from "./java/classes.ts";
 import { javaCollectionMethods, javaCollections } from "./java/collections.ts";
 import { locales } from "./java/constants.ts";
 import { dispatchers } from "./java/methods.ts";
+import { javaQueues, queueMethods } from "./java/queues.ts";
+import { collectionStatics } from "./java/statics.ts";
 import { edn } from "./notations/edn.ts";
 import { base64Methods, digestMethods, encodings } from "./notations/encodings.ts";
 import { json } from "./notations/json.ts";
@@ -42,7 +44,7 @@ export const scalarFamilies: Readonly<Record<string, readonly Builtin[]>> = {
   Randomness: chance,
   Exceptions: exceptions,
   Types: [...description, ...classes],
-  "Java collections": javaCollections,
+  "Java collections": [...javaCollections, ...javaQueues, ...collectionStatics],
   Methods: dispatchers([
     stringMethods,
     decimalMethods,
@@ -56,6 +58,7 @@ export const scalarFamilies: Readonly<Record<string, readonly Builtin[]>> = {
     digestMethods,
     uriMethods,
     ...javaCollectionMethods,
+    queueMethods,
     ...legacyMethods,
     ...timeMethods,
     ...commonMethods,

@@ -1,5 +1,5 @@
 import { raise, Thrown } from "../errors.ts";
-import { allocate, machine } from "../machine.ts";
+import { allocate, machine, spend } from "../machine.ts";
 import { combined, drive, immediately, type Steps } from "../suspension.ts";
 import { toFn } from "../values/access.ts";
 import { Reduced, unreduced } from "../values/reduced.ts";
@@ -171,7 +171,12 @@ export function transducer(makeStage: () => Stage, callbacks: readonly Fn[] = []
         return yield* awaited(rf(yield* reduce(rf, total, out)));
       }
       const over = yield* stage.feed(spread ? [inputs] : inputs, out);
-      const result = yield* reduceUntil(rf, total, out);
+      let result = total;
+      for (let index = 0; index < out.length && !(result instanceof Reduced); index++) {
+        spend(1);
+        const next = rf(result, out[index]);
+        result = next === WAITING ? yield : next;
+      }
       return over ? new Reduced(unreduced(result)) : result;
     }
     return combined(

@@ -78,6 +78,7 @@ const isIndex = (key: Value, length: number): key is number =>
 
 /** Undefined when the key is absent. */
 export function lookup(coll: Value, key: Value): Value | undefined {
+  if (key instanceof Keyword && isRecord(coll) && Object.hasOwn(coll, key.name)) return coll[key.name];
   if (coll instanceof HashMap && typeof key !== "object") return coll.get(key);
   if (isMap(coll)) {
     const found = exactly(coll, key);

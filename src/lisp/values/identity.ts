@@ -1,6 +1,6 @@
 import { allocate, spend } from "../machine.ts";
 import { isFloat, toNumber } from "./numbers.ts";
-import { each, isEndless, sizeOf, toArray } from "./sequence.ts";
+import { Container, each, isEndless, sizeOf, toArray } from "./sequence.ts";
 import {
   BoxedFloat,
   Char,
@@ -57,6 +57,7 @@ function spell(value: Value): string {
     const entries = toArray(value) as readonly Entry[];
     return joined(`${tagOf(value)}{(`, entries.map(([key, item]) => `${spell(nameOrSelf(key))}=${spell(item)}`).sort());
   }
+  if (value instanceof Container && value.equalsContents) return spell(value.contents);
   if (value instanceof Opaque && value.identity) return sized("o", `${value.typeName} ${value.identity()}`);
   return `@${serialOf(look(value))}`;
 }
@@ -112,6 +113,8 @@ export function equals(a: Value, b: Value): boolean {
   if (a instanceof BoxedFloat || b instanceof BoxedFloat)
     return isFloat(a) && isFloat(b) && toNumber(a) === toNumber(b);
   if (typeof a !== "object" || typeof b !== "object" || a === null || b === null) return false;
+  if (a instanceof Container && a.equalsContents) return equals(a.contents, b);
+  if (b instanceof Container && b.equalsContents) return equals(a, b.contents);
   if (a instanceof Keyword) return b instanceof Keyword && a.name === b.name;
   if (isSequential(a)) return isSequential(b) && sameItems(a, b);
   if (isMap(a)) return isMap(b) && sameEntries(a, b);

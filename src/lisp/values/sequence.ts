@@ -151,6 +151,8 @@ export class Queue extends Sequence {
 export abstract class Container extends Opaque {
   /** It may change in place, so it must not be handed to a program. */
   abstract readonly contents: Value;
+  /** Whether `=` goes by its contents, as it does for Java's lists, sets and maps. */
+  readonly equalsContents: boolean = false;
 }
 
 const largeRecords = new WeakMap<LispRecord, readonly Entry[]>();

@@ -10,11 +10,14 @@ export interface Row {
   value: Value;
 }
 
-/** A table with no more rows than this is listed at once. */
+/** A table with no more rows than this is searched row by row, and has no index. */
 const SMALL = 8;
 
 /** Where each identity has been put by any version of a table. */
 type Index = Map<Identity, number | number[]>;
+
+const indexOf = (rows: readonly Row[]): Map<Identity, number> | undefined =>
+  rows.length > SMALL ? new Map(rows.map((row, slot) => [row.id, slot])) : undefined;
 
 /**
  * The persistent, insertion-ordered table under maps and sets. Rows live in a trie. All versions derived from one
@@ -24,13 +27,16 @@ type Index = Map<Identity, number | number[]>;
 export class Table {
   readonly size: number;
   private readonly rows: Trie<Row | null>;
-  private readonly index: Index;
+  private readonly index: Index | undefined;
   /** No row before this slot is live. */
   private readonly head: number;
   /** A literal outlives the program that reads it, so its index must not collect that program's keys. */
   private sealed = false;
+  /** The latest lookup, since an update looks a key up and then sets it. */
+  private lastId: Identity | undefined = undefined;
+  private lastSlot = -1;
 
-  private constructor(rows: Trie<Row | null>, index: Index, size: number, head: number) {
+  private constructor(rows: Trie<Row | null>, index: Index | undefined, size: number, head: number) {
     this.rows = rows;
     this.index = index;
     this.size = size;
@@ -38,7 +44,7 @@ export class Table {
   }
 
   /** `index`, when given, maps each row's identity to its position. */
-  static of(rows: readonly Row[], index: Index = new Map(rows.map((row, slot) => [row.id, slot]))): Table {
+  static of(rows: readonly Row[], index: Index | undefined = indexOf(rows)): Table {
     spend(rows.length);
     return new Table(Trie.from<Row | null>(rows), index, rows.length, 0);
   }
@@ -51,32 +57,48 @@ export class Table {
     return slot < this.rows.length && this.rows.get(slot)?.id === id;
   }
 
-  private slotOf(id: Identity, slots: number | number[] | undefined): number {
+  private slotOf(id: Identity): number {
+    if (this.index === undefined) {
+      let slot = this.rows.length - 1;
+      while (slot >= 0 && this.rows.get(slot)?.id !== id) slot--;
+      return slot;
+    }
+    const slots = this.index.get(id);
     if (slots === undefined) return -1;
     if (typeof slots === "number") return this.holds(slots, id) ? slots : -1;
     spend(slots.length);
     return slots.findLast((slot) => this.holds(slot, id)) ?? -1;
   }
 
+  private live(): Row[] {
+    return this.rows.toArray().filter((row) => row !== null);
+  }
+
   private rebuilt(): Table {
-    return Table.of(this.rows.toArray().filter((row) => row !== null));
+    return Table.of(this.live());
   }
 
   find(id: Identity): Row | undefined {
-    const slot = this.slotOf(id, this.index.get(id));
+    const slot = this.slotOf(id);
+    if (!this.sealed) {
+      this.lastId = id;
+      this.lastSlot = slot;
+    }
     return slot < 0 ? undefined : (this.rows.get(slot) as Row);
   }
 
   set(id: Identity, key: Value, value: Value): Table {
     if (this.sealed) return this.rebuilt().set(id, key, value);
-    const slots = this.index.get(id);
-    const slot = this.slotOf(id, slots);
+    const slot = id === this.lastId ? this.lastSlot : this.slotOf(id);
     if (slot >= 0) {
-      const kept = (this.rows.get(slot) as Row).key;
-      return new Table(this.rows.set(slot, { id, key: kept, value }), this.index, this.size, this.head);
+      const kept = this.rows.get(slot) as Row;
+      return new Table(this.rows.set(slot, { id: kept.id, key: kept.key, value }), this.index, this.size, this.head);
     }
     const end = this.rows.length;
-    if (slots === undefined) this.index.set(id, end);
+    const slots = this.index?.get(id);
+    if (this.index === undefined) {
+      if (end >= SMALL) return Table.of([...this.live(), { id, key, value }]);
+    } else if (slots === undefined) this.index.set(id, end);
     else if (typeof slots === "number") this.index.set(id, slots === end ? end : [slots, end]);
     else if (!slots.includes(end)) {
       if (slots.length ** 2 > this.size + 64) return this.rebuilt().set(id, key, value);
@@ -86,7 +108,7 @@ export class Table {
   }
 
   delete(id: Identity): Table {
-    const slot = this.slotOf(id, this.index.get(id));
+    const slot = this.slotOf(id);
     if (slot < 0) return this;
     if (this.sealed) return this.rebuilt().delete(id);
     const rows = this.rows.set(slot, null);
@@ -96,16 +118,9 @@ export class Table {
     return rows.length > 2 * table.size + CHUNK ? table.rebuilt() : table;
   }
 
-  private toArray(view: (row: Row) => Value): Value[] {
-    spend(this.rows.length);
-    const items: Value[] = [];
-    for (const row of this.rows.toArray()) if (row !== null) items.push(view(row));
-    return items;
-  }
-
   sequence(view: (row: Row) => Value, slot = this.head, left = this.size): Sequence {
     if (left === 0) return EMPTY;
-    if (this.rows.length <= SMALL) return new Cells(this.toArray(view), 0, null);
+    if (this.index === undefined) return new Cells(this.live().map(view), 0, null);
     return new Lazy(() => {
       const rows = this.rows.chunk(slot);
       const items: Value[] = [];
@@ -118,14 +133,20 @@ export class Table {
 /** Fills a table in place, for functions that make a whole map or set at once. */
 export class TableBuilder {
   private readonly rows: Row[] = [];
-  private readonly index = new Map<Identity, number>();
+  private index: Map<Identity, number> | undefined;
 
   /** The row for `id`, added with `initial` if it is new. Its value may be changed until `finish`. */
   row(id: Identity, key: Value, initial: Value): Row {
-    const slot = this.index.get(id);
-    if (slot !== undefined) return this.rows[slot];
+    const { rows, index } = this;
+    if (index === undefined) {
+      for (let slot = 0; slot < rows.length; slot++) if (rows[slot].id === id) return rows[slot];
+    } else {
+      const slot = index.get(id);
+      if (slot !== undefined) return rows[slot];
+    }
     const row = { id, key, value: initial };
-    this.index.set(id, this.rows.push(row) - 1);
+    rows.push(row);
+    this.index = index?.set(id, rows.length - 1) ?? indexOf(rows);
     allocate(this.rows.length * 80, 80);
     return row;
   }

@@ -4,6 +4,8 @@ const MASK = CHUNK - 1;
 
 type Branch = unknown[];
 
+const NO_LEAVES: Branch = [];
+
 function withLeaf(branch: Branch, shift: number, index: number, leaf: Branch): Branch {
   const copy = branch.slice();
   const slot = (index >>> shift) & MASK;
@@ -34,6 +36,10 @@ export class Trie<T> {
 
   static from<T>(items: readonly T[]): Trie<T> {
     const tailStart = items.length & ~MASK;
+    // The spare slot makes the first push copy the tail: a literal's trie outlives the program that adds to it.
+    const tail = new Array<T>(items.length - tailStart + 1);
+    for (let index = tailStart; index < items.length; index++) tail[index - tailStart] = items[index];
+    if (tailStart === 0) return new Trie(0, items.length, BITS, NO_LEAVES, tail);
     let level: Branch = items.slice(0, tailStart);
     let shift = 0;
     do {
@@ -42,9 +48,6 @@ export class Trie<T> {
       level = parents;
       shift += BITS;
     } while (level.length > CHUNK);
-    // The spare slot makes the first push copy the tail: a literal's trie outlives the program that adds to it.
-    const tail = items.slice(tailStart);
-    tail.push(undefined as T);
     return new Trie(0, items.length, shift, level, tail);
   }
 

@@ -17,9 +17,12 @@ function asFloats(keys: readonly Value[]): Float64Array | undefined {
   return floats;
 }
 
+/** V8 hashes a very long string by its length alone. */
+const isShortText = (key: Value): key is string => typeof key === "string" && key.length <= 4096;
+
 /** Each string's place among the different strings. */
 function asRanks(keys: readonly Value[]): Float64Array | undefined {
-  if (!keys.every((key) => typeof key === "string")) return undefined;
+  if (!keys.every(isShortText)) return undefined;
   const ranks = new Map<string, number>();
   for (const key of keys) {
     spend(4 + key.length / 4);
@@ -61,21 +64,24 @@ function packedOrder(columns: Float64Array[], count: number, direction: number):
   let span = count;
   for (const column of columns) {
     let [least, most] = [Infinity, -Infinity];
-    for (const key of column) {
+    for (let index = 0; index < count; index++) {
+      const key = column[index];
       if (!Number.isSafeInteger(key)) return undefined;
       least = Math.min(least, key);
       most = Math.max(most, key);
     }
     const range = most - least + 1;
     span *= range;
-    if (!Number.isSafeInteger(span)) return undefined;
+    if (span > 2 ** 52) return undefined;
     for (let index = 0; index < count; index++) {
       packed[index] = packed[index] * range + (direction > 0 ? column[index] - least : most - column[index]);
     }
   }
   for (let index = 0; index < count; index++) packed[index] = packed[index] * count + index;
-  const order: number[] = [];
-  for (const key of packed.sort()) order.push(key % count);
+  packed.sort();
+  const order = new Array<number>(count);
+  for (let index = 0; index < count; index++)
+    order[index] = (packed[index] - Math.floor(packed[index] / count) * count) | 0;
   return order;
 }
 

@@ -46,7 +46,7 @@ function changing(name: string, usage: string, change: (coll: Value, ...args: Va
 
 type Coerce = (value: Value) => Value;
 
-class FixedArray extends Container {
+export class FixedArray extends Container {
   readonly typeName = "array";
   contents: Value[];
   readonly coerce: Coerce;
@@ -77,7 +77,8 @@ function outOfBounds(index: number, { contents }: FixedArray): never {
   return raise("ArrayIndexOutOfBoundsException", `Index ${index} out of bounds for length ${contents.length}`);
 }
 
-const arrayOf = (value: Value): FixedArray => (value instanceof FixedArray ? value : wrongType("an array", value));
+export const arrayOf = (value: Value): FixedArray =>
+  value instanceof FixedArray ? value : wrongType("an array", value);
 
 const same: Coerce = (value) => value;
 const whole: Coerce = (value) => (typeof value === "bigint" ? value : toIndex(value));

@@ -36,7 +36,7 @@ function slice(vector: Vector, start: number, end: number): Vector {
   return isArray(vector) && end - start <= CHUNK ? vector.slice(start, end) : toTrie(vector).slice(start, end);
 }
 
-function subvec(vector: Value, from: Value, to?: Value): Value {
+export function subvec(vector: Value, from: Value, to?: Value): Value {
   if (!isVector(vector)) return wrongType("a vector", vector, "Turn a sequence into a vector with vec.");
   const [start, end] = [toIndex(from), to === undefined ? vector.length : toIndex(to)];
   if (start >= 0 && start <= end && end <= vector.length) return slice(vector, start, end);

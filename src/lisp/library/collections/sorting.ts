@@ -55,7 +55,7 @@ function* sorted(items: readonly Value[], keys: readonly Value[], cmp: Fn | unde
   return sequenceOf(order.map((index) => items[index]));
 }
 
-function sort(...args: Value[]): Steps {
+export function sort(...args: Value[]): Steps {
   const items = toArray(args.pop() as Value);
   return sorted(items, items, args[0] as Fn | undefined);
 }

@@ -18,9 +18,10 @@ import {
   typeName,
   type Value,
 } from "../../values/types.ts";
+import { subvec } from "../collections/positions.ts";
 import { asIndex, asInstance } from "../operands.ts";
 import { Setting } from "./constants.ts";
-import { methodsOf } from "./methods.ts";
+import { type Method, methodsOf } from "./methods.ts";
 
 class JavaClass extends Setting {
   constructor(name: string) {
@@ -130,6 +131,10 @@ export const collectionMethods = methodsOf<Value>("a collection", isCollection, 
   indexOf: [1, (coll, x) => toArray(coll).findIndex((item) => equals(item, x))],
   lastIndexOf: [1, (coll, x) => toArray(coll).findLastIndex((item) => equals(item, x))],
   get: [1, (coll, index) => nth(coll, asIndex(index))],
+  subList: [2, (coll, from, to) => subvec(toArray(coll), from, to)],
+  ...Object.fromEntries(
+    ["iterator", "stream", "boxed", "toArray", "toList"].map((name): [string, Method<Value>] => [name, [0, toArray]]),
+  ),
   size: [0, count],
   isEmpty: [0, isEmpty],
 });

@@ -4,7 +4,7 @@ import { compare } from "../../values/compare.ts";
 import { HashSet } from "../../values/hashed.ts";
 import { isNumber } from "../../values/numbers.ts";
 import { toDisplay } from "../../values/print.ts";
-import { Container, count, toArray } from "../../values/sequence.ts";
+import { Container, count, first, toArray, toSequence } from "../../values/sequence.ts";
 import { compareKeys, SortedMap, SortedSet } from "../../values/sorted.ts";
 import { type Entry, isMap, isVector, LispSet, type Value } from "../../values/types.ts";
 import { empty, into } from "../collections/building.ts";
@@ -17,8 +17,9 @@ import { collectionMethods, mapMethods } from "./classes.ts";
 import { type Method, type MethodTable, methodsOf } from "./methods.ts";
 
 /** One of java.util's collections: a persistent one in a variable, so that a failed turn can put it back. */
-class JavaCollection extends Container {
+export class JavaCollection extends Container {
   readonly typeName: string;
+  override readonly equalsContents = true;
   private readonly slot: Slot<Value>;
 
   constructor(typeName: string, contents: Value) {
@@ -37,13 +38,16 @@ class JavaCollection extends Container {
   }
 
   toText(): string {
-    const show = (x: Value): string => (x === null ? "null" : x instanceof JavaCollection ? x.toText() : toDisplay(x));
-    if (!isMap(this.contents)) return `[${joinText(toArray(this.contents).map(show), ", ")}]`;
-    return `{${joinText(
-      entryArray(this.contents).map(([key, item]) => `${show(key)}=${show(item)}`),
-      ", ",
-    )}}`;
+    return javaText(this.contents);
   }
+}
+
+/** As Java prints a collection. */
+export function javaText(contents: Value): string {
+  const show = (x: Value): string => (x === null ? "null" : x instanceof Container ? x.toText() : toDisplay(x));
+  if (!isMap(contents)) return `[${joinText(toArray(contents).map(show), ", ")}]`;
+  const entries = entryArray(contents).map(([key, item]) => `${show(key)}=${show(item)}`);
+  return `{${joinText(entries, ", ")}}`;
 }
 
 const KINDS: Record<string, () => Value> = {
@@ -79,18 +83,23 @@ const add: Method<JavaCollection> = [1, (self, x) => self.become(conj(self.conte
 const addAll: Method<JavaCollection> = [1, (self, xs) => self.become(into(self.contents, xs))];
 const column = (side: 0 | 1) => (self: JavaCollection) => entryArray(self.contents).map((entry: Entry) => entry[side]);
 
+/** The methods of a persistent collection, for what holds one. */
+export const readingMethods = ({ methods }: MethodTable): Record<string, Method<Container>> =>
+  Object.fromEntries(
+    Object.entries(methods).map(([name, [arity, run]]): [string, Method<Container>] => [
+      name,
+      [arity, (self, ...args) => run(self.contents as never, ...args)],
+    ]),
+  );
+
 function methodsOver(
   label: string,
   holds: (contents: Value) => boolean,
   reading: MethodTable,
   own: Record<string, Method<JavaCollection>>,
 ) {
-  const inherited = Object.entries(reading.methods).map(([name, [arity, run]]): [string, Method<JavaCollection>] => [
-    name,
-    [arity, (self, ...args) => run(self.contents as never, ...args)],
-  ]);
   return methodsOf<JavaCollection>(label, (value) => value instanceof JavaCollection && holds(value.contents), {
-    ...Object.fromEntries(inherited),
+    ...readingMethods(reading),
     clear: [
       0,
       (self) => {
@@ -122,6 +131,8 @@ export const javaCollectionMethods = [
       (lookup(map, key) ?? null) === null ? assoc(map, key, value) : map,
     ),
     remove: replacing(1, dissoc),
+    firstKey: [0, (self) => first(nth(toSequence(self.contents), 0))],
+    lastKey: [0, (self) => first(nth(toSequence(self.contents), count(self) - 1))],
     keySet: [0, (self) => HashSet.of(column(0)(self))],
     values: [0, column(1)],
     entrySet: [0, (self) => entryArray(self.contents)],

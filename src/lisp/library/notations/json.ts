@@ -24,6 +24,7 @@ import {
   type Value,
 } from "../../values/types.ts";
 import { asString } from "../operands.ts";
+import { TextBuilder } from "../text/text-builder.ts";
 
 function descend(depth: number): number {
   spend(2);
@@ -87,7 +88,7 @@ const NEEDS_ESCAPES = /[^ !#-[\]-\ud7ff]/;
 
 /** Writes from the values themselves, so that 1.0 and 2.50M keep their digits and keys keep their order. */
 class Writer {
-  text = "";
+  readonly text = new TextBuilder();
   private readonly colon: string;
   private readonly pretty: boolean;
 
@@ -97,7 +98,7 @@ class Writer {
   }
 
   private quoted(text: string): string {
-    allocate(this.text.length + text.length * 2, text.length);
+    allocate(text.length * 2, 0);
     return NEEDS_ESCAPES.test(text) ? JSON.stringify(text) : `"${text}"`;
   }
 
@@ -107,7 +108,7 @@ class Writer {
 
   private member(index: number, name: string | undefined, item: Value, depth: number): void {
     const lead = (index > 0 ? "," : "") + this.line(depth);
-    this.text += name === undefined ? lead : lead + this.quoted(name) + this.colon;
+    this.text.add(name === undefined ? lead : lead + this.quoted(name) + this.colon);
     this.write(item, depth);
   }
 
@@ -116,23 +117,21 @@ class Writer {
     const fields = coll instanceof JsonObject ? coll.fields : isRecord(coll) ? coll : undefined;
     const keyed = fields !== undefined || coll instanceof LispMap;
     let index = 0;
-    allocate(this.text.length, 64);
-    this.text += keyed ? "{" : "[";
+    this.text.add(keyed ? "{" : "[");
     if (fields) for (const name in fields) this.member(index++, name, fields[name], inner);
     else if (keyed) for (const [key, item] of toArray(coll) as Entry[]) this.member(index++, nameOf(key), item, inner);
     else for (const item of toArray(coll)) this.member(index++, undefined, item, inner);
-    this.text += (index > 0 ? this.line(depth) : "") + (keyed ? "}" : "]");
+    this.text.add((index > 0 ? this.line(depth) : "") + (keyed ? "}" : "]"));
   }
 
   write(value: Value, depth: number): void {
-    spend(2);
-    if (typeof value === "string") this.text += this.quoted(value);
-    else if (typeof value === "number") this.text += Number.isFinite(value) ? toText(value) : `"${value}"`;
-    else if (look(value) === null) this.text += "null";
+    if (typeof value === "string") this.text.add(this.quoted(value));
+    else if (typeof value === "number") this.text.add(Number.isFinite(value) ? toText(value) : `"${value}"`);
+    else if (look(value) === null) this.text.add("null");
     else if (typeof value === "function") raise("IllegalArgumentException", "A function cannot be written as JSON.");
     else if (isMap(value) || isSequential(value) || value instanceof LispSet) this.collection(value, depth);
     else if (value instanceof Container) this.collection(value.contents, depth);
-    else this.text += typeof value === "boolean" || isNumber(value) ? toText(value) : this.quoted(nameOf(value));
+    else this.text.add(typeof value === "boolean" || isNumber(value) ? toText(value) : this.quoted(nameOf(value)));
   }
 }
 
@@ -142,7 +141,7 @@ const option = (options: Value[], name: string): Value =>
 function generate(value: Value, ...options: Value[]): string {
   const writer = new Writer(truthy(option(options, "pretty")) || truthy(option(options, "indent")));
   writer.write(value, 0);
-  return writer.text;
+  return writer.text.finish();
 }
 
 const cheshire = (...names: string[]) => ({

@@ -1,5 +1,6 @@
 import { narrowInteger } from "../../../data/data.ts";
 import { constant, define } from "../../builtin.ts";
+import { raise } from "../../errors.ts";
 import { add, divide, float, isInteger, modulo, multiply, subtract, toNumber } from "../../values/numbers.ts";
 import type { Value } from "../../values/types.ts";
 import { asInteger, wholePart } from "../operands.ts";
@@ -64,6 +65,11 @@ function toWhole(name: string, doc: string, round: (x: number) => number) {
 
 const long = (value: bigint): Value => narrowInteger(BigInt.asIntN(64, value));
 
+const within64Bits = (operate: (a: Value, b: Value) => Value) => (a: Value, b: Value) => {
+  const result = operate(a, b);
+  return typeof result === "bigint" && long(result) !== result ? raise("ArithmeticException", "long overflow") : result;
+};
+
 const bitwise = (name: string, doc: string, operate: (a: bigint, b: bigint) => bigint, usage = "[x y & more]") =>
   define(name, usage, doc, (...values: Value[]) => long(values.map(asInteger).reduce(operate)));
 
@@ -100,9 +106,27 @@ export const math = [
   define("Math/min", "[x y]", "The lesser number.", widening(smaller), {
     aliases: ["Long/min", "Integer/min", "Double/min"],
   }),
-  define("Math/addExact", "[x y]", "The sum.", add, alsoInClojure("addExact", "Long/sum", "Integer/sum")),
-  define("Math/subtractExact", "[x y]", "The difference.", subtract, alsoInClojure("subtractExact")),
-  define("Math/multiplyExact", "[x y]", "The product.", multiply, alsoInClojure("multiplyExact")),
+  define(
+    "Math/addExact",
+    "[x y]",
+    "The sum, if it fits in 64 bits.",
+    within64Bits(add),
+    alsoInClojure("addExact", "Long/sum", "Integer/sum"),
+  ),
+  define(
+    "Math/subtractExact",
+    "[x y]",
+    "The difference, if it fits in 64 bits.",
+    within64Bits(subtract),
+    alsoInClojure("subtractExact"),
+  ),
+  define(
+    "Math/multiplyExact",
+    "[x y]",
+    "The product, if it fits in 64 bits.",
+    within64Bits(multiply),
+    alsoInClojure("multiplyExact"),
+  ),
   constant("Math/PI", "The ratio of a circle's circumference to its diameter.", () => Math.PI, {
     aliases: ["clojure.math/PI"],
   }),
@@ -118,6 +142,11 @@ export const math = [
   bitwise("unchecked-add", "The sum, wrapped to 64 bits.", (a, b) => a + b, "[x y]"),
   bitwise("unchecked-subtract", "The difference, wrapped to 64 bits.", (a, b) => a - b, "[x y]"),
   bitwise("unchecked-multiply", "The product, wrapped to 64 bits.", (a, b) => a * b, "[x y]"),
+  ...Object.entries({ add, subtract, multiply }).map(([name, operate]) =>
+    define(`unchecked-${name}-int`, "[x y]", "The result, wrapped to 32 bits.", (x: Value, y: Value) =>
+      Number(BigInt.asIntN(32, asInteger(operate(x, y)))),
+    ),
+  ),
   define("unchecked-long", "[x]", "The low 64 bits.", (x: Value) => long(wholePart(x))),
   define("unchecked-int", "[x]", "The low 32 bits.", (x: Value) => Number(BigInt.asIntN(32, wholePart(x)))),
   define("bit-not", "[x]", "Every bit flipped.", (x: Value) => long(~asInteger(x))),

@@ -23,7 +23,9 @@ interface Directive {
 }
 type Piece = string | Directive;
 
-const TOKEN = /[^~]+|~((?:\d|'.|,)*)([:@]*)([\s\S]?)/g;
+const TOKEN = /[^~]+|~((?:[\d,#]|'.)*)([:@]*)([\s\S]?)/g;
+/** Starts the clause that follows `~:;`. Parsing gives no other empty text. */
+const OTHERWISE = "";
 const CLOSERS: Record<string, string> = { "{": "}", "[": "]", "(": ")" };
 const RADIXES: Record<string, number> = { d: 10, b: 2, o: 8, x: 16 };
 
@@ -39,9 +41,10 @@ function parse(tokens: Iterator<RegExpMatchArray>, opener?: string): Piece[][] {
     const [written, given, flags, name] = token.value;
     const letter = name?.toLowerCase();
     if (opener && letter === CLOSERS[opener] && !flags) return clauses;
-    if (opener === "[" && written === "~;") clauses.push([]);
+    if (opener === "[" && /^~:?;$/.test(written)) clauses.push(flags ? [OTHERWISE] : []);
     else if (letter === undefined) clauses[clauses.length - 1].push(written);
     else {
+      if (given.includes("#") && written !== "~#[" && !given.includes("'#")) refuse(written);
       const params = [...`${given},`.matchAll(/(?:'(.)|(\d*)),/g)].map(
         ([, char, digits]) => char ?? (digits || undefined),
       );
@@ -127,9 +130,13 @@ function iterate({ written, clauses: [body], colon, at, params }: Directive, out
 
 function choose({ written, clauses, colon, at, params }: Directive, args: Arguments): Piece[] {
   if (params[0] !== undefined) refuse(written);
-  const value = args.next();
+  const value = written === "~#[" ? args.values.length - args.used : args.next();
   if (at && truthy(value)) args.used--;
-  return clauses[at ? Number(!truthy(value)) : colon ? Number(truthy(value)) : toNumber(value)] ?? [];
+  return (
+    clauses[at ? Number(!truthy(value)) : colon ? Number(truthy(value)) : toNumber(value)] ??
+    clauses.find(([piece]) => piece === OTHERWISE) ??
+    []
+  );
 }
 
 function recased(text: string, { colon, at }: Directive): string {

@@ -61,8 +61,9 @@ function fixedQuickly(magnitude: number, places: number): string | undefined {
   const scaled = magnitude * POWERS_OF_TEN[places];
   const units = Math.round(scaled);
   if (!(scaled < 1e12 && Math.abs(scaled - units) < 0.499)) return undefined;
-  const digits = String(units).padStart(places + 1, "0");
-  return places === 0 ? digits : `${digits.slice(0, -places)}.${digits.slice(-places)}`;
+  const whole = Math.floor(units / POWERS_OF_TEN[places]);
+  const fraction = (units - whole * POWERS_OF_TEN[places]) | 0;
+  return places === 0 ? `${whole}` : `${whole}.${`${fraction}`.padStart(places, "0")}`;
 }
 
 function scientific(exact: Digits, places: number): string {

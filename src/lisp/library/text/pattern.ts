@@ -4,6 +4,7 @@ import { recent } from "../../recent.ts";
 import { Opaque, type Value } from "../../values/types.ts";
 import { joinText, scanned } from "../operands.ts";
 import { type Translation, translate } from "./java-regex.ts";
+import { TextBuilder } from "./text-builder.ts";
 
 const SURROGATE = /[\ud800-\udfff]/;
 const BEYOND_ASCII = /[\x80-\uffff]/;
@@ -155,16 +156,14 @@ export class Matcher extends Opaque {
 
   /** The text with what `fill` gives in place of the first match, or of all. */
   replace(fill: () => string, all: boolean): string {
-    let replaced = "";
+    const replaced = new TextBuilder();
     let end = 0;
     for (let more = true; more && this.find(); more = all) {
       const { found } = this;
-      const added = this.text.slice(end, found.index) + fill();
-      allocate(replaced.length + added.length, 64);
-      replaced += added;
+      replaced.add(this.text.slice(end, found.index) + fill());
       end = found.index + found[0].length;
     }
-    return replaced + this.text.slice(end);
+    return replaced.finish() + this.text.slice(end);
   }
 
   toText(): string {

@@ -56,6 +56,18 @@ export const stringMethods = methodsOf<string>("a string", (value) => typeof val
   matches: [1, (s, re) => new Matcher(re, s).find("whole")],
   split: [[1, 2], (s, re, limit = 0) => split(s, re, asIndex(limit))],
   formatted: [1, (s, args) => format(s, toArray(args))],
+  chars: [0, (s) => toArray(s).map((char) => (char as Char).text.charCodeAt(0))],
+  codePoints: [
+    0,
+    (s) => {
+      allocate(s.length * 8);
+      return Array.from(s, (text) => text.codePointAt(0) as number);
+    },
+  ],
+  lines: [
+    0,
+    (s) => split(s, "\\r\\n|[\\n\\r]", -1).filter((line, index, all) => line !== "" || index < all.length - 1),
+  ],
   toCharArray: [0, toArray],
   getBytes: [[0, 1], bytesOf],
   hashCode: [

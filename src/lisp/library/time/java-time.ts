@@ -1,9 +1,10 @@
 import type * as Joda from "@js-joda/core";
 import { type Builtin, constant, define } from "../../builtin.ts";
-import { raise } from "../../errors.ts";
+import { raise, wrongType } from "../../errors.ts";
 import { current } from "../../suspension.ts";
 import { multiply, quotient } from "../../values/numbers.ts";
 import { toSource, toText } from "../../values/print.ts";
+import { fromIndex } from "../../values/sequence.ts";
 import type { Value } from "../../values/types.ts";
 import { Setting, settings } from "../java/constants.ts";
 import { type Method, methodsOf } from "../java/methods.ts";
@@ -173,6 +174,18 @@ export const timeMethods = [
     toSecondsPart: durationPart(1000, 60),
     toMillisPart: durationPart(1, 1000),
   }),
+  methodsOf<Temporal>("a LocalDate", (value) => isTemporal(value, "LocalDate"), {
+    datesUntil: [
+      1,
+      ({ inner }, end) => {
+        const start = inner as Joda.LocalDate;
+        const until = unwrap(end) as Joda.LocalDate;
+        const length = guarded(() => until.toEpochDay() - start.toEpochDay());
+        if (length < 0) raise("IllegalArgumentException", `${until} < ${start}`);
+        return fromIndex(length, 0, (index) => [guarded(() => wrap(start.plusDays(index)))]);
+      },
+    ],
+  }),
   methodsOf<Temporal>("a month or a weekday", (value) => isTemporal(value, "Month") || isTemporal(value, "DayOfWeek"), {
     getDisplayName: [
       2,
@@ -193,6 +206,10 @@ export const timeMethods = [
 
 const ISO_FORMATS = words(
   "ISO_LOCAL_DATE ISO_LOCAL_TIME ISO_LOCAL_DATE_TIME ISO_OFFSET_DATE_TIME ISO_ZONED_DATE_TIME ISO_INSTANT ISO_DATE ISO_TIME ISO_DATE_TIME ISO_WEEK_DATE BASIC_ISO_DATE",
+);
+
+const DATE_STYLES = new Map(
+  Object.entries({ FULL: "EEEE, MMMM d, yyyy", LONG: "MMMM d, yyyy", MEDIUM: "MMM d, yyyy", SHORT: "M/d/yy" }),
 );
 
 const members = (table: Record<string, string>, declare: (className: ClassName, name: string) => Builtin): Builtin[] =>
@@ -237,6 +254,16 @@ export const javaTime = [
         `(DateTimeFormatter/ofPattern ${toSource(pattern)})`,
       ),
   ),
+  define(
+    "DateTimeFormatter/ofLocalizedDate",
+    "[style]",
+    "A formatter of dates as they are written in the US.",
+    (style: Value) => {
+      const pattern = DATE_STYLES.get(toText(style)) ?? wrongType("a FormatStyle", style);
+      return new Formatter(ofPattern(pattern), `(DateTimeFormatter/ofPattern "${pattern}")`);
+    },
+  ),
+  ...settings("FormatStyle", "How long a date ofLocalizedDate gives.", [...DATE_STYLES.keys()]),
   ...ISO_FORMATS.map((name) =>
     constant(
       `DateTimeFormatter/${name}`,

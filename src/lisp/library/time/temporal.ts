@@ -92,6 +92,10 @@ export function guarded<T>(compute: () => T): T {
             .split("\n")[0]
             .replace(/(at index \d+): .*/, "$1")
             .replace(/^(Text '(.*)' could not be parsed: .*): \2, at index: 0$/, "$1")
+            .replace(
+              /Invalid date '-?\d+' '(\d+)' '(\d+)'/,
+              (_, month, day) => `Invalid date '${joda().Month.of(Number(month))} ${day}'`,
+            )
             .slice(0, 300),
     );
   }
