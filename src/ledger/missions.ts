@@ -82,10 +82,16 @@ export const cancellations: Collection<{ id: string; by: string; at: number }> =
 export const missionKey = (mission: string, tenant: string | undefined): string =>
   `m${mission.slice(0, 11).replace(/[^a-zA-Z\d]/g, "_")}${digest(JSON.stringify([tenant ?? null, mission]))}`;
 
+let latest = { at: 0, prefix: "" };
+
 /** A version 7 UUID, which starts with the time. */
 export function newMissionId(): string {
-  const time = Date.now().toString(16).padStart(12, "0");
-  return `${time.slice(0, 8)}-${time.slice(8)}-7${randomUUID().slice(15)}`;
+  const at = Date.now();
+  if (at !== latest.at) {
+    const time = at.toString(16).padStart(12, "0");
+    latest = { at, prefix: `${time.slice(0, 8)}-${time.slice(8)}-7` };
+  }
+  return latest.prefix + randomUUID().slice(15);
 }
 
 export const journalLog = (id: string): string => `journal/${id}`;

@@ -5,19 +5,24 @@ export const LONGEST_TIMER_MS = 2 ** 31 - 1;
 export class Cancellation {
   /** Why it was cancelled. Never undefined once it has been. */
   reason: unknown;
-  private readonly parent: Cancellation | undefined;
-  private dependents: Set<Cancellation | ((reason: unknown) => void)> | undefined;
+  private parent: Cancellation | undefined;
+  // Children are a linked list, since there is one for every call in flight and a set of them costs far more.
+  private newest: Cancellation | undefined;
+  private older: Cancellation | undefined;
+  private newer: Cancellation | undefined;
   private controller: AbortController | undefined;
+  private readonly onCancel: ((reason: unknown) => void) | undefined;
 
-  constructor(parent?: Cancellation) {
+  constructor(parent?: Cancellation, onCancel?: (reason: unknown) => void) {
+    this.reason = undefined;
     this.parent = parent;
-    this.reason = parent?.reason;
-    parent?.add(this);
-  }
-
-  private add(dependent: Cancellation | ((reason: unknown) => void)): void {
-    this.dependents ??= new Set();
-    this.dependents.add(dependent);
+    this.newest = this.newer = this.controller = undefined;
+    this.older = parent?.newest;
+    this.onCancel = onCancel;
+    if (!parent) return;
+    if (this.older) this.older.newer = this;
+    parent.newest = this;
+    if (parent.reason !== undefined) this.cancel(parent.reason);
   }
 
   get signal(): AbortSignal {
@@ -30,8 +35,11 @@ export class Cancellation {
     if (this.reason !== undefined) return;
     this.reason = reason;
     this.controller?.abort(reason);
-    for (const dependent of this.dependents ?? [])
-      typeof dependent === "function" ? dependent(reason) : dependent.cancel(reason);
+    this.onCancel?.(reason);
+    // A child may detach itself or others when it is told, so the list is read first.
+    const children: Cancellation[] = [];
+    for (let child = this.newest; child; child = child.older) children.push(child);
+    for (const child of children.reverse()) child.cancel(reason);
   }
 
   throwIfCancelled(): void {
@@ -40,21 +48,25 @@ export class Cancellation {
 
   /** Stops listening to its parent, which would otherwise keep it alive. */
   detach(): void {
-    this.parent?.dependents?.delete(this);
+    const { parent, older, newer } = this;
+    if (!parent) return;
+    if (older) older.newer = newer;
+    if (newer) newer.older = older;
+    else parent.newest = older;
+    this.parent = this.older = this.newer = undefined;
   }
 
   /** Gives what `work` gives, unless this is cancelled first. The work itself goes on. */
   race<T>(work: Promise<T>): Promise<T> {
     return new Promise((resolve, reject) => {
-      if (this.reason !== undefined) reject(this.reason);
-      else this.add(reject);
+      const listener = new Cancellation(this, reject);
       work.then(
         (value) => {
-          this.dependents?.delete(reject);
+          listener.detach();
           resolve(value);
         },
         (error) => {
-          this.dependents?.delete(reject);
+          listener.detach();
           reject(error);
         },
       );

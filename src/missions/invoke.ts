@@ -51,6 +51,32 @@ export function retryDelay(error: unknown, tries: number): number | undefined {
   return delay !== undefined && delay <= LONGEST_RETRY_WAIT_MS && tries <= DECLINED_RETRIES ? delay : undefined;
 }
 
+class Context implements CallContext {
+  /** Made only for a hook that looks at it, and an own property so that spreading a context keeps it. */
+  private static readonly lazySignal = {
+    enumerable: true,
+    get(this: Context): AbortSignal {
+      return this.#deadline.signal;
+    },
+  };
+
+  readonly mission: string;
+  readonly tenant: string | undefined;
+  readonly context: Data | undefined;
+  readonly idempotencyKey: string;
+  declare readonly signal: AbortSignal;
+  readonly #deadline: Cancellation;
+
+  constructor({ mission, tenant, context }: Caller, idempotencyKey: string, deadline: Cancellation) {
+    this.mission = mission;
+    this.tenant = tenant;
+    this.context = copyOf(context) as Data | undefined;
+    this.idempotencyKey = idempotencyKey;
+    this.#deadline = deadline;
+    Object.defineProperty(this, "signal", Context.lazySignal);
+  }
+}
+
 /** Runs a tool's hook against a deadline. `work` goes on when `result` has given up on it. */
 export function withDeadline<T>(
   hook: (context: CallContext) => T | Promise<T>,
@@ -61,24 +87,27 @@ export function withDeadline<T>(
     within,
   }: { caller: Caller; idempotencyKey?: string; timeoutMs: number; within?: Cancellation },
 ): { work: Promise<T>; result: Promise<T> } {
-  const deadline = new Cancellation(within);
-  const timer = setTimeout(
-    () => deadline.cancel(new Timeout(`It gave no answer within ${timeoutMs} ms.`)),
-    Math.min(timeoutMs, LONGEST_TIMER_MS),
-  );
-  const context: CallContext = {
-    mission: caller.mission,
-    tenant: caller.tenant,
-    context: copyOf(caller.context) as Data | undefined,
-    idempotencyKey,
-    get signal() {
-      return deadline.signal;
-    },
-  };
-  const work = new Promise<T>((resolve) => resolve(hook(context)));
-  const result = deadline.race(work).finally(() => {
-    clearTimeout(timer);
-    deadline.detach();
+  let work!: Promise<T>;
+  const result = new Promise<T>((resolve, reject) => {
+    const expire = (): void => deadline.cancel(new Timeout(`It gave no answer within ${timeoutMs} ms.`));
+    const timer = setTimeout(expire, Math.min(timeoutMs, LONGEST_TIMER_MS));
+    const fail = (error: unknown): void => {
+      clearTimeout(timer);
+      reject(error);
+    };
+    const deadline = new Cancellation(within, fail);
+    work = new Promise<T>((answer) => answer(hook(new Context(caller, idempotencyKey, deadline))));
+    work.then(
+      (value) => {
+        clearTimeout(timer);
+        deadline.detach();
+        resolve(value);
+      },
+      (error) => {
+        deadline.detach();
+        fail(error);
+      },
+    );
   });
   return { work, result };
 }

@@ -75,13 +75,22 @@ function recordedTurn({ journal }: Gate, asked: string, address: string): TurnEn
   return recorded ?? recalled;
 }
 
-function turnFor({ journal, run }: Gate, { at }: TurnEntry, source: string, address: string): Omit<Turn, "wants"> {
+function turnFor(
+  { journal, run }: Gate,
+  { at }: TurnEntry,
+  source: string,
+  address: string,
+  wants: Turn["wants"],
+  last = false,
+): Turn {
   const { cpuMs, memoryMb, sourceBytes, valueBytes } = run.limits;
   return {
     source,
     at,
     seed: `${journal.attempt.seed} ${address}`,
     limits: { cpuMs, memoryMb, sourceBytes, valueBytes },
+    wants,
+    last,
   };
 }
 
@@ -100,16 +109,18 @@ export function runProgram(
       entry = { type: "turn", address, asked, at: gate.now(), program: source };
       gate.journal.record(entry);
     }
-    const turn: Turn = { ...turnFor(gate, entry, source, address), wants: "data", last };
+    const turn = turnFor(gate, entry, source, address, "data", last);
     const verdict = await validated(
       await playTurn(gate, loop.scope, turn, frame),
       returns,
       gate.run.host.secrets.length > 0,
     );
-    const { output } = verdict;
-    if (verdict.kind === "halted" || gate.journal.holdsWithin(address)) return { ...pausedAt(verdict, true), output };
-    if (hasFailed(verdict)) return { status: "subject-failure", error: verdict.error, output };
-    return { status: "returned", value: verdict.value, output };
+    let ending: LoopEnding;
+    if (verdict.kind === "halted" || gate.journal.holdsWithin(address)) ending = pausedAt(verdict, true);
+    else if (hasFailed(verdict)) ending = { status: "subject-failure", error: verdict.error };
+    else ending = { status: "returned", value: verdict.value };
+    if (verdict.output !== undefined) ending.output = verdict.output;
+    return ending;
   });
 }
 
@@ -217,7 +228,7 @@ export class Conversation {
       };
     }
     const { scope } = this.loop;
-    const turn: Turn = { ...turnFor(this.gate, entry, entry.program, frame.address), wants: "preview" };
+    const turn = turnFor(this.gate, entry, entry.program, frame.address, "preview");
     const played = await playTurn(this.gate, scope, turn, frame);
     const hasSecrets = this.gate.run.host.secrets.length + this.agent.secrets.length > 0;
     const verdict =

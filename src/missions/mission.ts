@@ -254,14 +254,18 @@ export class Mission implements Run {
     return new Election(this, journal, { settings, pass, dry, model, agent, compare }).conduct();
   }
 
-  private outcomeOf({ output, ...ending }: Ending & { output?: string | undefined }): Outcome {
+  private outcomeOf(ending: Ending & { output?: string | undefined }): Outcome {
     const { journal, gate, writes, lease } = this;
     const effects = writes ? [...writes.effects, ...this.proceedings.effects(journal)] : [];
     // What rehearsals spent is in the journal, and in no pass's budget.
     const budget = journal.votes.length > 0 || (lease && !gate) ? new Budget(this.limits, journal) : gate?.budget;
-    const votes = talliesOf(journal.votes);
-    const extras = { ...(output !== undefined && { output }), ...(votes.length > 0 && { votes }) };
-    return { ...ending, mission: this.caller.mission, usage: budget?.usage ?? noUsage(), effects, ...extras };
+    const outcome: Outcome = Object.assign({}, ending, {
+      mission: this.caller.mission,
+      usage: budget?.usage ?? noUsage(),
+      effects,
+    }) as Outcome;
+    if (journal.votes.length > 0) outcome.votes = talliesOf(journal.votes);
+    return outcome;
   }
 
   /** A doubt outranks whatever else ended the mission, since it is what someone must act on. */
