@@ -14,11 +14,11 @@ export function inProgramOrder<Call extends CallEntry>(calls: readonly Call[]): 
   return placed.sort((a, b) => byPlace(a.place, b.place)).map(({ call }) => call);
 }
 
-/** Each sequence that an address is part of (a loop's turns, a branch's requests), and its place in that sequence. */
+/** Each sequence that an address is part of (turns, a branch's requests, a retry's attempts), and its place there. */
 function placesOf(address: string): [sequence: string, place: number][] {
   const places: [string, number][] = [];
   let sequence = "";
-  for (const part of address.split("/")) {
+  for (const part of address.split(/[/~]/)) {
     for (const [index, step] of part.split(".").entries()) {
       // Every other step of a request's id names a parallel branch, and those have no order.
       if (index % 2 === 0) places.push([sequence, Number(step)]);

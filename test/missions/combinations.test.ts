@@ -61,6 +61,16 @@ describe("a plan", () => {
     expect((await rt.plans.apply(first.plan.id, ops)).plan.writes[0].args).toEqual({ after: "r1" });
   });
 
+  it("knows which reads follow a write that a retried agent holds", async () => {
+    let paid = 0;
+    const tools = { pay: counted({ run: () => ++paid }), balance: counted({ effect: "read", run: () => paid }) };
+    const rt = await startRuntime({ tools, agents: { clerk }, models: { main: scripted(`${PAY} (return 1)`) } });
+    const program = "(agent.retry/run :clerk) (tool/balance {:n 1}) (tool/pay {:cents 6}) (tool/balance)";
+    const { plan } = await rt.eval(program, { dryRun: true });
+    expect(plan.readsAfterWrite).toMatchObject([{ tool: "balance", args: { n: 1 } }]);
+    expect((await rt.plans.apply(plan.id, ops)).value).toBe(2);
+  });
+
   it("is listed by its mission's name, whichever tenant has it", async () => {
     const { rt } = await bank();
     for (const tenant of [undefined, "a"]) await rt.eval(PAY, { mission: "m", tenant, dryRun: true });
