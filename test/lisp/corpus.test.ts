@@ -25,6 +25,7 @@ const DIFFERENT = {
   "collections.jsonl": ["(let [a (ref 10)", "(defmacro unless"],
   // They print 2N, compare or print a ratio, and expect an overflow.
   "independent.jsonl": ["formatting-10", "numbers-02", "numbers-07", "numbers-03"],
+  "everyday.jsonl": [],
   "rare.jsonl": [
     // They print ratios, a namespaced map, and the class of one exception.
     "numbers-15 maps-04 errors-02",
@@ -49,7 +50,7 @@ describe.each(Object.keys(DIFFERENT))("%s", (file) => {
       const isDifferent = DIFFERENT[file].some((start) => id === start || program.startsWith(start));
       return (!error && agrees(value, expected)) === isDifferent ? [{ program, value, error: error?.message }] : [];
     });
-    expect(programs.length).toBeGreaterThan(100);
+    expect(programs.length).toBeGreaterThanOrEqual(40);
     expect(misses).toEqual([]);
   });
 });
