@@ -1,6 +1,6 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { cpSync, statSync } from "node:fs";
+import { cpSync, rmSync, statSync } from "node:fs";
 import { build } from "esbuild";
 
 const WEB = "src/console/web";
@@ -24,21 +24,23 @@ const bundleConsole = () =>
     format: "esm",
   });
 
-// A sandbox starts in half the time from one file as from the language's hundred.
-const bundleSandbox = () =>
-  build({
-    entryPoints: ["src/sandbox/thread.ts"],
-    outfile: "dist/sandbox/thread.bundle.js",
-    bundle: true,
-    packages: "external",
-    platform: "node",
-    format: "esm",
-  });
+// Node takes longer to find and load hundreds of modules than to run them, so the ways in are bundled.
+const bundle = (options) => build({ bundle: true, packages: "external", platform: "node", format: "esm", ...options });
 
-await Promise.all([tsc("."), tsc(WEB), bundleConsole(), bundleSandbox()]);
+rmSync("dist/chunks", { recursive: true, force: true });
+await Promise.all([tsc("."), tsc(WEB), bundleConsole()]);
+await Promise.all([
+  bundle({ entryPoints: ["src/sandbox/thread.ts", "src/sandbox/child.ts"], outdir: "dist/sandbox" }),
+  bundle({
+    entryPoints: ["src/index.ts", "src/cli/main.ts"],
+    outdir: "dist",
+    splitting: true,
+    chunkNames: "chunks/[name]-[hash]",
+  }),
+]);
 for (const name of BUNDLED) cpSync(`node_modules/${name}/LICENSE`, `${ASSETS}/${name.split("/").at(-1)}.license.txt`);
-// Scripts and preludes are read at run time, from beside the code that uses them.
+// Redis scripts are read at run time.
 cpSync("src", "dist", {
   recursive: true,
-  filter: (path) => (statSync(path).isDirectory() ? !path.endsWith("web") : /\.(lua|clj)$/.test(path)),
+  filter: (path) => (statSync(path).isDirectory() ? !path.endsWith("web") : path.endsWith(".lua")),
 });

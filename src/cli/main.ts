@@ -1,6 +1,6 @@
 #!/usr/bin/env node
-import { createRequire } from "node:module";
 import { Command, CommanderError, Option } from "commander";
+import { packageVersion } from "../data/package-file.ts";
 import { launchEarly } from "../sandbox/launch.ts";
 import { USAGE_EXIT } from "./exit-codes.ts";
 import { finish, guardOutput } from "./lifetime.ts";
@@ -29,7 +29,7 @@ const COMMANDS: Record<string, [summary: string, load: Definition]> = {
 
 const program = new Command("onceover")
   .description("Run agents whose writes can be reviewed and are never repeated.")
-  .version(createRequire(import.meta.url)("../../package.json").version)
+  .version(packageVersion())
   .option("--config <file>", "the config file (default: onceover.config.ts or .mjs)")
   .addOption(
     new Option("--store <location>", "a folder or a redis:// URL, in place of the config's").env("ONCEOVER_STORE"),

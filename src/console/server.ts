@@ -8,6 +8,7 @@ import { Hono } from "hono";
 import { bodyLimit } from "hono/body-limit";
 import { HTTPException } from "hono/http-exception";
 import { getMimeType } from "hono/utils/mime";
+import { packageFile } from "../data/package-file.ts";
 import { PagingError } from "../ledger/database.ts";
 import { StoreError } from "../ledger/stores/store.ts";
 import { PlanError } from "../plans/decide.ts";
@@ -40,7 +41,7 @@ export interface RunningConsole {
 }
 
 /** The same folder from src/console and from dist/console. */
-const ASSETS = new URL("../../dist/console/assets/", import.meta.url);
+const ASSETS = packageFile("dist/console/assets/");
 const BODY_BYTES = 1_000_000;
 
 function statusOf(error: Error): HTTPException["status"] {

@@ -1,5 +1,4 @@
 import { randomBytes } from "node:crypto";
-import { createRequire } from "node:module";
 import {
   type CallToolResult,
   CLIENT_CAPABILITIES_META_KEY,
@@ -14,14 +13,13 @@ import type { Case } from "../code-mode/docket.ts";
 import { isFailure } from "../code-mode/report.ts";
 import type { Workspace } from "../code-mode/workspace.ts";
 import { toJson } from "../data/json.ts";
+import { packageVersion } from "../data/package-file.ts";
 import { messageOf } from "../missions/invoke.ts";
 import { Approvals, type Reviewer } from "./approval.ts";
 import { type Served, toolsOf } from "./tools.ts";
 
 /** `stateless` is for a server that lasts one request, and so cannot remember a session for its client. */
 export type ServerMaker = (options?: { stateless?: boolean }) => Server;
-
-const { version } = createRequire(import.meta.url)("../../package.json");
 
 const INSTRUCTIONS =
   "Find tools with search, read their signatures with describe, and call them from a program with eval. When writes are planned, a person decides, and status tells you what came of it.";
@@ -45,7 +43,7 @@ export function serverMaker(workspace: Workspace, reviewer: Reviewer | undefined
   return ({ stateless = false } = {}) => {
     const session = `s-${randomBytes(6).toString("hex")}`;
     const server = new Server(
-      { name: "onceover", version },
+      { name: "onceover", version: packageVersion() },
       { capabilities: { tools: {} }, instructions: INSTRUCTIONS, inputRequired: { maxRounds: MOST_QUESTIONS_A_CALL } },
     );
 

@@ -40,7 +40,7 @@ setInterval(() => {
 }, TICK_MS);
 
 const pool = new Piscina({
-  filename: new URL("./thread.bundle.js", import.meta.url).href,
+  filename: new URL("./thread.js", import.meta.url).href,
   minThreads: 1,
   maxThreads: 1,
   atomics: "disabled",

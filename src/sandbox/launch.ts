@@ -1,10 +1,10 @@
 import { type ChildProcess, fork } from "node:child_process";
 import type { Socket } from "node:net";
 import { fileURLToPath } from "node:url";
+import { packageFile } from "../data/package-file.ts";
 import type { Settings } from "./messages.ts";
 
-/** The same file whether this module runs from `src` or from `dist`. */
-const CHILD = fileURLToPath(new URL("../../dist/sandbox/child.js", import.meta.url));
+const CHILD = fileURLToPath(packageFile("dist/sandbox/child.js"));
 const NODE_FLAGS = ["--expose-gc", "--enable-experimental-regexp_engine-on-excessive-backtracks"];
 
 export const LEAST_HEAP_MB = 2048;

@@ -1,10 +1,11 @@
 import { existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join, resolve } from "node:path";
 import type { Command } from "commander";
+import { packageFile } from "../../data/package-file.ts";
 import { CONFIG_NAMES } from "../config-names.ts";
 import { tell } from "../terminal.ts";
 
-const STARTER = new URL("../../../templates/starter/onceover.config.ts", import.meta.url);
+const STARTER = packageFile("templates/starter/onceover.config.ts");
 
 interface Start {
   config: string;

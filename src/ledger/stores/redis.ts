@@ -1,5 +1,6 @@
 import { readFileSync } from "node:fs";
 import type { Redis } from "ioredis";
+import { packageFile } from "../../data/package-file.ts";
 import type { Dialer } from "./redis-dial.ts";
 import { acknowledge, infoField, onlineReplicas } from "./redis-durability.ts";
 import { RedisLink } from "./redis-link.ts";
@@ -16,7 +17,7 @@ interface Scripts {
   onceoverReadBuffer(count: number, keys: string[]): Promise<(Buffer | null)[][]>;
 }
 
-const script = (name: string): string => readFileSync(new URL(`./lua/${name}.lua`, import.meta.url), "utf8");
+const script = (name: string): string => readFileSync(packageFile(`dist/ledger/stores/lua/${name}.lua`), "utf8");
 
 function flatten(changes: readonly Change[]): Argument[] {
   const args: Argument[] = [PREFIX];
