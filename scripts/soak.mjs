@@ -2,7 +2,7 @@
 // mission ends wrongly, a write is repeated, or anything that the processes hold keeps growing. It reads /proc, so it
 // runs on Linux.
 //
-//   npm run soak -- [--minutes 20] [--rate 3] [--only KIND] [folder] [redis]
+//   npm run soak -- [--minutes 20] [--rate 4] [--only KIND] [folder] [redis]
 import assert from "node:assert/strict";
 import { fork } from "node:child_process";
 import { once } from "node:events";
@@ -11,7 +11,11 @@ import { parseArgs } from "node:util";
 import { withRig } from "../test/support/cluster/harness.mjs";
 
 const { values, positionals } = parseArgs({
-  options: { minutes: { type: "string", default: "20" }, rate: { type: "string", default: "3" }, only: { type: "string" } },
+  options: {
+    minutes: { type: "string", default: "20" },
+    rate: { type: "string", default: "4" },
+    only: { type: "string" },
+  },
   allowPositionals: true,
 });
 const SAMPLES = 20;

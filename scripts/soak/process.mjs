@@ -7,6 +7,7 @@ import { optionsFor, WORK } from "./work.mjs";
 const settings = JSON.parse(process.argv[2]);
 const rt = await createRuntime(optionsFor(settings));
 if (settings.role === "worker") await rt.worker({ concurrency: 8 });
+const victim = await createRuntime({ ...optionsFor(settings), upstreams: undefined });
 const kinds = Object.keys(WORK).filter((name) => !settings.only || name === settings.only);
 let started = 0;
 
@@ -18,7 +19,7 @@ async function work({ jobs, rate }) {
     const n = started++;
     const name = kinds[n % kinds.length];
     running.push(
-      WORK[name](rt, `${name}-${n}`, n).then(
+      WORK[name](rt, `${name}-${n}`, n, victim).then(
         () => report.done.push(name),
         (error) => report.faults.push(`${name}-${n}: ${error.message}`),
       ),
@@ -30,7 +31,8 @@ async function work({ jobs, rate }) {
 }
 
 const megabytes = (bytes) => Math.round(bytes / 2 ** 20 / 0.1) / 10;
-const residentBytes = (pid) => Number(/VmRSS:\s+(\d+)/.exec(readFileSync(`/proc/${pid}/status`, "utf8"))?.[1] ?? 0) * 1024;
+const residentBytes = (pid) =>
+  Number(/VmRSS:\s+(\d+)/.exec(readFileSync(`/proc/${pid}/status`, "utf8"))?.[1] ?? 0) * 1024;
 
 async function sample() {
   const { sandboxes } = rt.host;
@@ -54,7 +56,7 @@ process.on("message", async (request) => {
   if (request.jobs) process.send(await work(request));
   else if (request.sample) process.send(await sample());
   else {
-    await rt.close();
+    await Promise.all([rt.close(), victim.close()]);
     process.send({}, () => process.disconnect());
   }
 });

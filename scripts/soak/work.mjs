@@ -1,4 +1,5 @@
 // The kinds of work in the soak. Each is given a fresh id and number, and throws if it ends wrongly.
+// Sandboxes are killed in a second runtime, since a fresh one would hide whatever the first one's had leaked.
 import assert from "node:assert/strict";
 import { fileURLToPath } from "node:url";
 import { agent, ModelFailure, tool, withRetry } from "../../dist/index.js";
@@ -25,16 +26,21 @@ function model({ messages }) {
 }
 
 export function optionsFor({ store, service, log }) {
-  const call = async (path, args) => (await fetch(`${service}/${path}`, { method: "POST", body: JSON.stringify(args) })).json();
+  const call = async (path, args) =>
+    (await fetch(`${service}/${path}`, { method: "POST", body: JSON.stringify(args) })).json();
   return {
     store,
     sandboxes: 1,
     models: { main: model },
-    upstreams: { mcp: { command: process.execPath, args: [MCP_SERVER], env: { LOG: log } } },
+    upstreams: { mcp: { command: process.execPath, args: [MCP_SERVER], env: { LOG: log }, approval: false } },
     tools: {
       pay: tool({ signature, run: (args) => call("pay", args), approval: ({ id }) => id.startsWith("plan") }),
       look: tool({ signature, effect: "read", cache: true, run: (args) => call("look", args) }),
-      hook: tool({ signature, effect: "read", run: async ({ id }, { signal }) => (await hooks.get(id)(signal)) ?? null }),
+      hook: tool({
+        signature,
+        effect: "read",
+        run: async ({ id }, { signal }) => (await hooks.get(id)(signal)) ?? null,
+      }),
     },
     agents: {
       clerk: agent({ signature, prompt: "Pay {{id}}", tools: ["look", "pay"] }),
@@ -111,7 +117,11 @@ export const WORK = {
 
   async cancel(rt, id) {
     const controller = new AbortController();
-    const run = () => rt.eval(`(tool/pay {:id "${id}"}) (tool/hook {:id "${id}"}) (tool/pay {:id "${id}" :idempotency-key "again"})`, { mission: id, signal: controller.signal });
+    const run = () =>
+      rt.eval(`(tool/pay {:id "${id}"}) (tool/hook {:id "${id}"}) (tool/pay {:id "${id}" :idempotency-key "again"})`, {
+        mission: id,
+        signal: controller.signal,
+      });
     assert.equal((await withHook(id, () => controller.abort(), run)).status, "cancelled");
   },
 
@@ -120,7 +130,7 @@ export const WORK = {
     assert.equal((await rt.eval(program, { data: { id }, limits })).error?.reason, reason);
   },
 
-  async kill(rt, id, n) {
+  async kill(_rt, id, n, rt) {
     // Starting a sandbox costs as much as a hundred other jobs.
     const kill = () => void (n % 8 === 0 && process.kill(rt.host.sandboxes.pids[0], "SIGKILL"));
     const program = "(let [paid (tool/pay {:id data/id})] (tool/hook {:id data/id}) paid)";

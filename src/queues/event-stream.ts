@@ -71,6 +71,8 @@ export function streamEvents(
   const finish = generator.return.bind(generator);
   generator.return = (value) => {
     stop();
+    // One that was never read does not come to its `finally`.
+    stopped.detach();
     return finish(value);
   };
   return generator;

@@ -24,6 +24,9 @@ import {
 
 export type SessionOptions = Omit<EvalOptions, "mission" | "signal">;
 
+/** The pool holds on to a scope, and the sandbox to its definitions, even when a session is dropped without `close`. */
+const dropped = new FinalizationRegistry<RemoteScope>((scope) => scope.abandon());
+
 /**
  * Programs that share their definitions and `*1 *2 *3`. Each is a mission of its own, but the ledger treats their
  * writes as one mission's, so a program that is sent again after a failure repeats none of them.
@@ -52,6 +55,7 @@ export class Session {
     this.options = rest;
     this.onEntry = onEntry;
     this.scope = host.sandboxes.open(new Packed(data, options.limits?.valueBytes ?? host.limits.valueBytes));
+    dropped.register(this, this.scope);
   }
 
   /** Programs run one after another. One that does not return leaves no definitions behind. */
