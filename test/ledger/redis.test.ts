@@ -1,6 +1,7 @@
 import { inspect } from "node:util";
 import { Redis } from "ioredis";
 import { describe, expect, it, onTestFinished } from "vitest";
+import { withRig } from "../support/cluster/harness.mjs";
 import { freePort, startRedis } from "../support/redis.ts";
 import { counted, startRuntime } from "../support/runtime.ts";
 import { startProxy } from "./proxy.ts";
@@ -112,6 +113,30 @@ describe("Redis", () => {
     proxy.isCut = false;
     expect([(await rt.eval(PAY, { mission: "m" })).status, pay.calls.length]).toEqual(["returned", 1]);
   });
+
+  it("under Sentinel takes no claim while the replica that could be promoted is away", () =>
+    withRig(async (rig) => {
+      const primary = await rig.redis(["--repl-diskless-sync-delay", 0]);
+      const replica = await rig.redis(["--replicaof", "127.0.0.1", primary.port]);
+      const ofPrimary = admin(primary);
+      const isOnline = async () => (await ofPrimary.info("replication")).includes("state=online");
+      await until(isOnline);
+      const sentinel = await rig.redis([], { sentinel: [`sentinel monitor main 127.0.0.1 ${primary.port} 1`] });
+      const ofSentinel = admin(sentinel);
+      await until(async () => (await ofSentinel.call("SENTINEL", "REPLICAS", "main")).length === 1);
+      await replica.process.end();
+      await until(async () => !(await isOnline()));
+
+      const pay = counted();
+      const rt = await startRuntime({ tools: { pay }, store: `redis+sentinel://127.0.0.1:${sentinel.port}/main` });
+      const refused = await rt.eval(PAY);
+      expect([refused, pay.calls, await ofPrimary.dbsize()]).toMatchObject([UNAVAILABLE, [], 0]);
+      expect(refused.error.message).toMatch(/None of its replicas is online/);
+      await replica.start();
+      await until(isOnline);
+      expect([(await rt.eval(PAY)).status, pay.calls.length]).toEqual(["returned", 1]);
+      await rt.close();
+    }));
 
   it("with a replica sends a write only once the replica has its claim", async () => {
     const primary = await redisWith("--repl-diskless-sync-delay", "0");

@@ -17,6 +17,8 @@ export interface Dialer {
   vouched: boolean;
   /** One connection to one server, with `ONE_CONNECTION`'s options, not yet connected. */
   dial(): Redis | Promise<Redis>;
+  /** Throws if a failover could lose what a server with `copies` replicas online takes. */
+  admit?(copies: number): void;
   /**
    * Called after a commit that `copies` replicas have. One that has gone missing may have been promoted, and the old
    * primary goes on accepting writes for some seconds. This throws unless the server is still the primary.
@@ -41,6 +43,10 @@ export const ONE_CONNECTION = {
 const SILENCE_MS = 15_000;
 const SURVEY_MS = 1000;
 const RECONNECT_MS = 200;
+
+const ALONE =
+  "None of its replicas is online, so a failover could lose a claim. Bring one back, or remove them all with " +
+  "SENTINEL RESET or CLUSTER FORGET.";
 
 function tlsFor({ isSecure, settings }: RedisUrl, { host }: Address): ConnectionOptions | undefined {
   if (!isSecure) return undefined;
@@ -85,14 +91,22 @@ export function dialerFor(location: string): Dialer {
   if (url.topology === "server") return { ...described, dial: () => dial(url.hosts[0]) };
 
   let promotable = 0;
+  let hasReplicas = false;
+  const admit = (copies: number): void => {
+    hasReplicas ||= copies > 0;
+    if (copies === 0 && hasReplicas) throw new Error(ALONE);
+  };
   return {
     ...described,
     async dial() {
       const primary = await primaryOf(url);
       promotable = primary.replicas;
+      hasReplicas = primary.knownReplicas > 0;
       return dial(primary);
     },
+    admit,
     async confirm(redis, copies) {
+      admit(copies);
       if (copies < promotable) {
         const primary = await primaryOf(url);
         if (!isSame(primary, redis.options)) throw new Error("Another server has become the primary.");

@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Redis } from "ioredis";
 import type { Dialer } from "./redis-dial.ts";
-import { checkDurability, infoField, type Sync } from "./redis-durability.ts";
+import { checkDurability, infoField, onlineReplicas, type Sync } from "./redis-durability.ts";
 import { StoreError } from "./store.ts";
 
 /** How long an outage is ridden out. After that each call tries once, so that all fail promptly until it ends. */
@@ -83,6 +83,7 @@ export class RedisLink {
     const info = await redis.info();
     if (infoField(info, "loading") === "1") throw new Error("It is still loading its data.");
     if (infoField(info, "role") === "slave") throw new Error("It is a replica. Give the URL of its primary.");
+    this.dialer.admit?.(onlineReplicas(info));
     return { redis, sync: await checkDurability(redis, info, where, vouched), at: performance.now() };
   }
 

@@ -11,6 +11,8 @@ export type Address = RedisUrl["hosts"][number];
 interface View extends Address {
   /** Those that could be promoted. */
   replicas: number;
+  /** Those too that are down, and could be promoted when they come back. */
+  knownReplicas: number;
   /** Higher is newer. */
   epoch: number;
   isFailingOver: boolean;
@@ -28,21 +30,26 @@ async function askSentinel(sentinel: Redis, name: string): Promise<View> {
     host: primary.ip,
     port: Number(primary.port),
     replicas: replicas.filter((replica) => !/down|disconnected/.test(fieldsOf(replica).flags)).length,
+    knownReplicas: replicas.length,
     epoch: Number(primary["config-epoch"]),
     isFailingOver: primary.flags.includes("failover_in_progress"),
   };
 }
 
 async function askNode(node: Redis, asked: Address): Promise<View> {
-  const [slot, ranges, info] = await Promise.all([
+  const [slot, ranges, info, nodes] = await Promise.all([
     node.cluster("KEYSLOT", HASH_TAG),
     node.cluster("SLOTS"),
     node.cluster("INFO"),
+    node.cluster("NODES") as Promise<string>,
   ]);
   const [, , primary, ...replicas] = ranges.find(([first, last]) => first <= slot && slot <= last) ?? [];
   if (!primary) throw new Error(`No node of the cluster serves slot ${slot}.`);
   const epoch = Number(/cluster_current_epoch:(\d+)/.exec(info)?.[1]);
-  return { host: primary[0] || asked.host, port: primary[1], replicas: replicas.length, epoch, isFailingOver: false };
+  // The fourth field of a node's line is the id of its primary.
+  const knownReplicas = nodes.split("\n").filter((line) => line.split(" ")[3] === primary[2]).length;
+  const [host, port] = primary;
+  return { host: host || asked.host, port, replicas: replicas.length, knownReplicas, epoch, isFailingOver: false };
 }
 
 /**
