@@ -61,6 +61,15 @@ async function inTime(send: (signal: AbortSignal) => Promise<Completion>, signal
   }
 }
 
+/** Providers refuse a whole request for one blank message, or for half of an emoji that a cut has left. */
+function sendable(request: ModelRequest): ModelRequest {
+  const messages = request.messages.map(({ role, content }) => ({
+    role,
+    content: content.trim() === "" ? "(empty)" : content.toWellFormed(),
+  }));
+  return { ...request, system: request.system.toWellFormed(), messages };
+}
+
 /** A runtime's models, by the names that agents and programs use. */
 export class Aliases {
   /** A cluster sets its own, so that the limits hold across workers. Otherwise they hold within this runtime. */
@@ -115,7 +124,7 @@ export class Aliases {
       revision,
       complete: (request, wantsProgram) =>
         inTime(
-          (signal) => send({ ...request, signal }, wantsProgram && settings.toolCall === true),
+          (signal) => send({ ...sendable(request), signal }, wantsProgram && settings.toolCall === true),
           request.signal,
           settings.timeoutMs ?? DEFAULT_TIMEOUT_MS,
         ).catch((thrown) => {

@@ -18,6 +18,13 @@ describe.each(Object.entries(WIRES))("%s", (name, wire) => {
     return [await startRuntime({ models: { main } }), provider];
   }
 
+  it("is sent no blank message and no half of a character, either of which a provider refuses", async () => {
+    const replies = [" \n", '```clojure\n(println (subs "😀" 0 1))\n```', ONE];
+    const [rt, provider] = await start((response) => json(200, wire.reply(replies.shift()))(response));
+    expect(await rt.run(agent({ signature: "() -> :int", prompt: "How many?" }))).toBe(1);
+    expect(JSON.stringify(provider.requests[2].body)).not.toMatch(/"(text|content)":"( |\\n)*"|\\ud83d/);
+  });
+
   it("answers whole or as a stream, with its usage and cost, and runs nothing that was cut off", async () => {
     const [rt, provider] = await start(json(200, wire.reply(ONE)), { price: { input: 1e6, output: 2e6 } });
     const expected = { value: 1, usage: { inputTokens: 11, outputTokens: 7, cost: 25, modelCalls: 1 } };
