@@ -25,6 +25,8 @@ export class RemoteScope {
   awaiting: { instruction: Instruction; resolve(step: Step): void; reject(error: unknown): void } | undefined;
   /** It has hogged a sandbox before, so it waits its turn and is never moved ahead. */
   heavy = false;
+  /** How many sandboxes have been killed under the step that it waits for. */
+  kills = 0;
   /** Its number on the wire, which changes with each move so that a stale report is ignored. Zero while unplaced. */
   ticket = 0;
   private turnStart = 0;
@@ -73,6 +75,7 @@ export class RemoteScope {
   private step(instruction: Instruction): Promise<Step> {
     return new Promise((resolve, reject) => {
       this.awaiting = { instruction, resolve, reject };
+      this.kills = 0;
       this.placement.dispatch(this);
     });
   }

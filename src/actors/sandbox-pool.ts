@@ -1,4 +1,5 @@
 import type { Packed } from "../data/pack.ts";
+import { runtimeFailure, Stop } from "../ledger/outcome.ts";
 import type { ProgramError, Turn } from "../lisp/protocol.ts";
 import { cpuLimitError } from "../sandbox/cpu.ts";
 import { LEAST_HEAP_MB } from "../sandbox/launch.ts";
@@ -18,6 +19,20 @@ const POLICY: Policy = {
 const BACKLOG_MS = 30;
 /** Rebuilding a scope with a longer history would cost more than waiting for its sandbox. */
 const MOVABLE_STEPS = 200;
+
+/**
+ * A container with less memory than a program may use kills one sandbox after another, too slowly for the supervisor to
+ * give up. A step is run alone after the first number of kills, and given up after the second.
+ */
+const KILLS = { suspect: 2, most: 4 };
+
+const killedTooOften = (): Stop =>
+  new Stop(
+    runtimeFailure(
+      "sandbox-killed",
+      `${KILLS.most} sandboxes in a row were killed from outside while running this program. If the system ran out of memory, give it more or lower memoryMb.`,
+    ),
+  );
 
 /** `express` serves short steps while every regular sandbox is hogged. `quarantine` runs one suspect at a time. */
 type Role = "regular" | "express" | "quarantine";
@@ -247,6 +262,8 @@ export class SandboxPool implements Placement {
     for (const scope of [...lane.residents.values()]) this.leave(scope, true);
     for (const scope of awaited) {
       const { limits } = scope.turn as Turn;
+      const mayBeCause = (hog ?? scope) === scope;
+      if (death.cause === "killed" && mayBeCause) scope.kills++;
       if (scope === overran && role === "express") this.requeue(scope);
       else if (scope === overran) this.blame(scope, cpuLimitError(limits));
       else if (death.cause === "memory" && role === "quarantine") {
@@ -254,7 +271,8 @@ export class SandboxPool implements Placement {
           reason: "memory-limit",
           message: `The program needs more than its memoryMb limit of ${limits.memoryMb} MB.`,
         });
-      } else if (death.cause === "memory" && (hog ?? scope) === scope) this.suspects.add(scope);
+      } else if (scope.kills >= KILLS.most) scope.abandon(killedTooOften());
+      else if ((death.cause === "memory" && mayBeCause) || scope.kills >= KILLS.suspect) this.suspects.add(scope);
       else if (role !== "quarantine") this.dispatch(scope);
     }
     this.trySuspect();

@@ -15,8 +15,8 @@ import { Actor, type Behaviour, type Self } from "../supervisors/actor.ts";
 
 const SELF_INFLICTED = new Set(["SIGABRT", "SIGTRAP", "SIGILL", "SIGSEGV", "SIGBUS"]);
 
-/** Why a sandbox's process is gone. */
-export type Death = { cause: "overrun"; scope: number } | { cause: "memory" } | { cause: "other" };
+/** Why a sandbox's process is gone. `killed` is from outside, by an operator or by a system that is short of memory. */
+export type Death = { cause: "overrun"; scope: number } | { cause: "memory" | "killed" | "other" };
 
 export interface SandboxEvents {
   reported(reports: Report[]): void;
@@ -59,9 +59,11 @@ export class SandboxActor extends Actor<Command> {
       child.on("close", (code, signal) => {
         const isOwnDoing = code === OUT_OF_MEMORY_EXIT || SELF_INFLICTED.has(signal ?? "");
         if (this.ready && isOwnDoing) death = { cause: "memory" };
+        const isExpected = death.cause !== "other";
+        if (this.ready && !isExpected) death = { cause: "killed" };
         const error = new Error(`its process ended with ${signal ?? `exit code ${code}`}. ${stderr.trim()}`.trim());
         // A program that kills its sandbox must not be able to use up the restarts that everyone shares.
-        resolve(self.exit(death.cause === "other" ? { kind: "crashed", error } : { kind: "recycled" }));
+        resolve(self.exit(isExpected ? { kind: "recycled" } : { kind: "crashed", error }));
       });
     });
     const socket = child.stdio[WIRE_FD] as Socket;

@@ -135,6 +135,34 @@ it("blames a program for a sandbox's abort only when it aborts one alone", async
   expect(outcome).toMatchObject({ status: "subject-failure", error: { reason: "memory-limit" } });
 });
 
+it("gives up a program whose sandbox is killed every time, and spares its neighbour", async () => {
+  const { open, wait } = gated();
+  const rt = await startRuntime({ tools: { wait }, sandboxes: 1, limits: { cpuMs: 600_000 } });
+  const neighbour = rt.eval("(tool/wait {:n 7})");
+  await eventually(() => expect(wait.calls).toHaveLength(1));
+  const greedy = rt.eval(RUNAWAY);
+  const killed = [];
+  while (killed.length < 4) {
+    const isRunningIt = ({ actor, awaited }) => actor.ready && awaited.size > 0 && !killed.includes(actor.pid);
+    killed.push(await eventually(() => rt.host.sandboxes.lanes.find(isRunningIt).actor.pid));
+    process.kill(killed.at(-1), "SIGKILL");
+  }
+  expect(await greedy).toMatchObject({ status: "runtime-failure", error: { reason: "sandbox-killed" } });
+  open();
+  expect((await neighbour).value).toBe(7);
+});
+
+it("frees a session that is dropped without being closed", async () => {
+  const body = `const rt = await createRuntime();
+    await rt.session().eval("(def big (vec (range 1000)))");
+    while (rt.host.sandboxes.homes.size > 0) await new Promise((next) => setTimeout(next, 10, gc()));
+    console.log("freed");`;
+  const { stdout } = await promisify(execFile)(process.execPath, ["--expose-gc", ...script(body)], {
+    timeout: 100_000,
+  });
+  expect(stdout).toBe("freed\n");
+});
+
 it("gives a sandbox none of the host's environment", async () => {
   vi.stubEnv("SECRET_KEY", "sesame");
   onTestFinished(() => vi.unstubAllEnvs());
