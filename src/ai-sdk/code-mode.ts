@@ -62,7 +62,7 @@ export function codeMode(runtime: Runtime, options: CodeModeOptions = {}): CodeM
   withLimits(DEFAULT_LIMITS, rest.limits);
   let opening: Promise<Workspace> | undefined;
   return {
-    description: evalDescription(runtime.host.grants, writes, Object.keys(data)),
+    description: evalDescription(runtime.host.grants.forTenant(rest.tenant), writes, Object.keys(data)),
     inputSchema,
     async execute({ program }, { abortSignal } = {}) {
       opening ??= import("../code-mode/workspace.ts").then(({ Workspace }) => new Workspace(runtime, rest));

@@ -1,5 +1,5 @@
 import { didYouMean } from "../data/suggest.ts";
-import type { PreludeSet } from "../preludes/prelude.ts";
+import { type PreludeSet, setOf } from "../preludes/prelude.ts";
 import type { Agent } from "./agent.ts";
 import type { Tool } from "./tool.ts";
 
@@ -34,6 +34,7 @@ export class Grants {
   readonly runtime: Grants;
   private spellings: Map<string, string> | undefined;
   private readonly narrowed = new WeakMap<Wanted, Grants>();
+  private byTenant: Map<string | undefined, Grants> | undefined;
   private reached: Set<string> | undefined;
 
   constructor(
@@ -50,6 +51,19 @@ export class Grants {
   /** A runtime's grants with other preludes: new ones for the host, or earlier ones for a mission. */
   withLibrary(library: PreludeSet | undefined): Grants {
     return library === this.library ? this : new Grants(this.callables, { library });
+  }
+
+  /** A runtime's grants without the preludes that belong to other tenants. */
+  forTenant(tenant: string | undefined): Grants {
+    const all = this.library?.preludes;
+    if (!all?.some((prelude) => prelude.tenant !== undefined)) return this;
+    // Tenants that have none of their own share one entry, so there are no more entries than preludes.
+    const owner = all.some((prelude) => prelude.tenant === tenant) ? tenant : undefined;
+    this.byTenant ??= new Map();
+    const grants =
+      this.byTenant.get(owner) ?? this.withLibrary(setOf(all.filter((prelude) => (prelude.tenant ?? owner) === owner)));
+    this.byTenant.set(owner, grants);
+    return grants;
   }
 
   /** `get-user` finds `get_user`, unless both exist, and `crm/get-user` finds `crm.get_user`. */

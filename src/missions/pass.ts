@@ -40,8 +40,9 @@ function agentOf(job: Extract<Job, { agent: string }>, host: Host): Agent {
 
 /** An attempt keeps the preludes that it began with, however long it waits and whatever replaces them. */
 async function grantsOf({ journal, run }: Gate, { preludes, scope }: PassOptions): Promise<Grants> {
-  const { grants, database } = run.host;
-  if (preludes) return grants.withLibrary(preludes);
+  const { database } = run.host;
+  if (preludes) return run.host.grants.withLibrary(preludes);
+  const grants = run.host.grants.forTenant(run.caller.tenant);
   const began = journal.inForce.find((entry) => entry.type === "preludes")?.versions;
   const current = scope?.setting?.library ?? grants.library;
   if (began && !sameData(began, current?.versions ?? {})) return grants.withLibrary(await restore(began, database));

@@ -8,7 +8,7 @@ import { builtins } from "../lisp/library/index.ts";
 import { Library } from "../lisp/preludes/library.ts";
 import { outlineOf } from "../lisp/preludes/outline.ts";
 import { positionOf, read } from "../lisp/reader.ts";
-import type { Prelude, PreludeSet, PreludeSpec } from "./prelude.ts";
+import { type Prelude, type PreludeSet, type PreludeSpec, setOf } from "./prelude.ts";
 
 /** A fault in a prelude, with its place. */
 export class PreludeError extends Error {
@@ -88,13 +88,7 @@ export async function load(specs: readonly PreludeSpec[], grants?: Grants): Prom
       return { ...outline, source: part.source, hash: digest(part.source) };
     }),
   );
-  const versions = Object.fromEntries(preludes.map(({ name, hash }) => [name, hash]));
-  const set: PreludeSet = {
-    id: digest(Object.values(versions).sort().join(" ")),
-    sources: preludes.map(({ name, source }) => [name, source]),
-    preludes,
-    versions,
-  };
+  const set = setOf(preludes);
   const library = new Library(set);
   compileAll(library, parts);
   if (grants) for (const prelude of preludes) requireTools(prelude, parts.get(prelude.name) as Part, library, grants);

@@ -1,3 +1,4 @@
+import { digest } from "../data/canonical.ts";
 import type { LibrarySources } from "../lisp/preludes/library.ts";
 import type { Outline } from "../lisp/preludes/outline.ts";
 
@@ -17,4 +18,14 @@ export type Versions = Record<string, string>;
 export interface PreludeSet extends LibrarySources {
   preludes: Prelude[];
   versions: Versions;
+}
+
+export function setOf(preludes: Prelude[]): PreludeSet {
+  const versions = Object.fromEntries(preludes.map(({ name, hash }) => [name, hash]));
+  return {
+    id: digest(Object.values(versions).sort().join(" ")),
+    sources: preludes.map(({ name, source }) => [name, source]),
+    preludes,
+    versions,
+  };
 }

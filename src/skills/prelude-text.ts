@@ -17,6 +17,7 @@ export function releaseText(skill: Skill, { version, by, at, source, evidence, o
   const missions = origins.map(({ mission, name }) => `{:mission ${toSource(mission)} :as ${toSource(name)}}`);
   const attributes = [
     `:skill ${toSource(skill.id)}`,
+    ...(skill.tenant === undefined ? [] : [`:tenant ${toSource(skill.tenant)}`]),
     `:version ${version}`,
     `:source-hash ${toSource(digest(source))}`,
     `:promoted-by ${toSource(by)}`,

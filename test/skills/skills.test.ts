@@ -222,3 +222,20 @@ it("does not count across tenants unless asked", async () => {
   expect((await runtime.skills.mine({ acrossTenants: true })).skills).toMatchObject([{ missions: 3 }]);
   expect(await runtime.skills.list({ tenant: "b" })).toHaveLength(1);
 });
+
+it("offers a tenant's skill to that tenant alone, also after a restart", async () => {
+  const { runtime, run, options } = await workshop();
+  for (const source of NET) await run(source, { tenant: "a" });
+  const [{ id }] = (await runtime.skills.mine()).skills;
+  await runtime.skills.bench(id, { corpus: await corpusOf(runtime) });
+  await runtime.skills.promote(id, { by: "reviewer" });
+  const prompts = [];
+  const main = ({ system }) => prompts.push(system) && "(return (skill.net/net 100))";
+  const restarted = await startRuntime({ ...options, models: { main }, limits: { turns: 1 } });
+  for (const tenant of ["a", "b", undefined]) {
+    const { value } = await restarted.runOutcome("clerk", { cents: 1 }, { tenant });
+    const found = await runtime.eval('(str (apropos "fee off"))', { tenant });
+    const seen = [value === 90, prompts.at(-1).includes("skill.net"), /skill\.net/.test(JSON.stringify(found))];
+    expect(seen).toEqual(seen.map(() => tenant === "a"));
+  }
+});

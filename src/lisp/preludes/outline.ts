@@ -40,6 +40,8 @@ export interface Outline {
   doc: string;
   /** Tools that it declares it cannot do without. */
   requires: string[];
+  /** The one tenant whose missions have it. */
+  tenant: string | undefined;
   definitions: Definition[];
 }
 
@@ -140,5 +142,6 @@ export function outlineOf(source: string): Outline {
     return { ...definition, uses: [...reached].filter((name) => symbols.has(name)), tools: toolsAmong(reached) };
   };
   const requires = namesOf(header.attributes.get("requires")) ?? [];
-  return { name: header.name, doc: header.doc, requires, definitions: definitions.map(withUses) };
+  const tenant = textOf(header.attributes.get("tenant"));
+  return { name: header.name, doc: header.doc, requires, tenant, definitions: definitions.map(withUses) };
 }
