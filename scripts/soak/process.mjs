@@ -31,18 +31,19 @@ async function work({ jobs, rate }) {
 }
 
 const megabytes = (bytes) => Math.round(bytes / 2 ** 20 / 0.1) / 10;
+/** Leaves out mapped files, since a folder store is one, and it does grow. */
 const residentBytes = (pid) =>
-  Number(/VmRSS:\s+(\d+)/.exec(readFileSync(`/proc/${pid}/status`, "utf8"))?.[1] ?? 0) * 1024;
+  Number(/RssAnon:\s+(\d+)/.exec(readFileSync(`/proc/${pid}/status`, "utf8"))?.[1] ?? 0) * 1024;
 
 async function sample() {
   const { sandboxes } = rt.host;
   const sandboxHeap = await sandboxes.heapBytes();
   globalThis.gc();
-  const { heapUsed, external, rss } = process.memoryUsage();
+  const { heapUsed, external } = process.memoryUsage();
   const { user, system } = process.cpuUsage();
   return {
     heapMb: megabytes(heapUsed + external),
-    rssMb: megabytes(rss),
+    rssMb: megabytes(residentBytes(process.pid)),
     sandboxHeapMb: megabytes(sandboxHeap / Math.max(1, sandboxes.pids.length)),
     sandboxRssMb: megabytes(Math.max(0, ...sandboxes.pids.map(residentBytes))),
     handles: process.getActiveResourcesInfo().length,
@@ -52,6 +53,9 @@ async function sample() {
   };
 }
 
+process.on("warning", (warning) => {
+  throw warning;
+});
 process.on("message", async (request) => {
   if (request.jobs) process.send(await work(request));
   else if (request.sample) process.send(await sample());

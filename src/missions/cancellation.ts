@@ -1,3 +1,5 @@
+import { setMaxListeners } from "node:events";
+
 /** A longer delay would overflow Node's timers, which then fire at once. */
 export const LONGEST_TIMER_MS = 2 ** 31 - 1;
 
@@ -26,7 +28,11 @@ export class Cancellation {
   }
 
   get signal(): AbortSignal {
-    this.controller ??= new AbortController();
+    if (!this.controller) {
+      this.controller = new AbortController();
+      // Every call under a pmap listens to one signal, and every batch to another. Past ten, Node would warn of a leak.
+      setMaxListeners(0, this.controller.signal);
+    }
     if (this.reason !== undefined) this.controller.abort(this.reason);
     return this.controller.signal;
   }
