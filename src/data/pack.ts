@@ -1,14 +1,40 @@
 import { addExtension, Packr } from "msgpackr";
-import { fromColumns, isOrdinaryKey, toColumns, toDictionary, toNumberArray } from "./columns.ts";
+import {
+  flatten,
+  fromColumns,
+  fromLengths,
+  isOrdinaryKey,
+  toColumns,
+  toDictionary,
+  toLengths,
+  toNumberArray,
+} from "./columns.ts";
 import { Allowance, plainly } from "./convert.ts";
+import { setKey } from "./data.ts";
+import { fromKinds, toKinds } from "./kinds.ts";
 
 // The one binary encoding, for the sandbox's wire and for the store: MessagePack, plus one extension type for columns
 // and for what msgpackr would change in silence. Stored records use it, so a tag's meaning can never change.
 
 const EXTENSION_TYPE = 0x4f;
 const LONG_ARRAY = 16;
+const WIDE_OBJECT = 64;
+/** Joining lists goes breadth first, so a circular value would fill the memory before its depth gave it away. */
+const JOINED_LISTS = { depth: 12, items: 2 ** 20 };
 
-const Tag = { table: 0, int32s: 1, float64s: 2, dictionary: 3, entries: 4, utf16: 5, minusZero: 6, packed: 7 } as const;
+const Tag = {
+  table: 0,
+  int32s: 1,
+  float64s: 2,
+  dictionary: 3,
+  entries: 4,
+  utf16: 5,
+  minusZero: 6,
+  packed: 7,
+  pieces: 8,
+  kinds: 9,
+  keyed: 10,
+} as const;
 type Parts = [tag: number, first?: unknown, second?: unknown];
 
 class Tagged {
@@ -29,16 +55,26 @@ function spread(length: number, itemAt: (index: number) => unknown): unknown[] {
   return items;
 }
 
+function fromKeyed(keys: string[], values: unknown[]): Record<string, unknown> {
+  const map: Record<string, unknown> = {};
+  for (let index = 0; index < keys.length; index++) setKey(map, keys[index], values[index]);
+  return map;
+}
+
 function revive([tag, first, second]: Parts): unknown {
   if (tag === Tag.table) return fromColumns(first as string[], second as unknown[][]);
   if (tag === Tag.entries) return Object.fromEntries(first as [string, unknown][]);
   if (tag === Tag.utf16) return Buffer.from(first as Uint8Array).toString("utf16le");
   if (tag === Tag.minusZero) return -0;
   if (tag === Tag.packed) return unpack(first as Uint8Array);
+  if (tag === Tag.pieces) return fromLengths(first as string | unknown[], new Int32Array(aligned(second)));
+  if (tag === Tag.kinds) return fromKinds(first as unknown[][], new Uint16Array(aligned(second)));
+  if (tag === Tag.keyed) return fromKeyed(first as string[], second as unknown[]);
   if (tag === Tag.dictionary) {
     const codes = new Uint16Array(aligned(second));
     return spread(codes.length, (index) => (first as unknown[])[codes[index]]);
   }
+  if (tag !== Tag.int32s && tag !== Tag.float64s) throw new Error("This data was written by a newer Onceover.");
   const numbers = tag === Tag.int32s ? new Int32Array(aligned(first)) : new Float64Array(aligned(first));
   return spread(numbers.length, (index) => numbers[index]);
 }
@@ -48,29 +84,62 @@ addExtension({ Class: Tagged, type: EXTENSION_TYPE, write: (tagged: Tagged) => t
 // Records mode is off because it compiles the keys that it reads into JavaScript source.
 const packr = new Packr({ useRecords: false, mapsAsObjects: true, variableMapSize: true, useBigIntExtension: true });
 
-function prepareArray(items: readonly unknown[], allowance: Allowance, depth: number): unknown {
-  if (items.length >= LONG_ARRAY) {
-    allowance.charge(items.length * 4, depth);
-    const numbers = toNumberArray(items);
-    if (numbers) return new Tagged(numbers instanceof Int32Array ? Tag.int32s : Tag.float64s, bytesOf(numbers));
-    const table = toColumns(items);
-    if (table)
-      return new Tagged(
-        Tag.table,
-        table.keys,
-        table.columns.map((column) => prepareArray(column, allowance, depth + 1)),
-      );
-    const dictionary = toDictionary(items);
-    if (dictionary) {
-      const words = dictionary.words.map((word) => prepare(word, allowance, depth));
-      return new Tagged(Tag.dictionary, words, bytesOf(dictionary.codes));
-    }
+/** Strings travel as one string, and short lists as one list, with the length of each. */
+function preparePieces(items: readonly unknown[], allowance: Allowance, depth: number): Tagged | undefined {
+  const measured = toLengths(items);
+  if (!measured) return undefined;
+  const { lengths, total } = measured;
+  if (typeof items[0] === "string") {
+    allowance.charge(total, depth);
+    return new Tagged(Tag.pieces, prepareText(items.join("")), bytesOf(lengths));
   }
-  return spread(items.length, (index) => prepare(items[index], allowance, depth + 1));
+  if (depth > JOINED_LISTS.depth || total > Math.min(JOINED_LISTS.items, items.length * LONG_ARRAY)) return undefined;
+  const whole = prepareArray(flatten(items as unknown[][], total), allowance, depth + 1);
+  return new Tagged(Tag.pieces, whole, bytesOf(lengths));
 }
+
+/** Undefined unless the items are alike enough to travel together. */
+function prepareAlike(items: readonly unknown[], allowance: Allowance, depth: number): Tagged | undefined {
+  if (items.length < LONG_ARRAY) return undefined;
+  const numbers = toNumberArray(items);
+  if (numbers) return new Tagged(numbers instanceof Int32Array ? Tag.int32s : Tag.float64s, bytesOf(numbers));
+  const table = toColumns(items);
+  if (table) {
+    const columns = table.columns.map((column) => prepareArray(column, allowance, depth + 1));
+    return new Tagged(Tag.table, table.keys, columns);
+  }
+  const dictionary = toDictionary(items);
+  if (!dictionary) return preparePieces(items, allowance, depth);
+  const words = dictionary.words.map((word) => prepare(word, allowance, depth));
+  return new Tagged(Tag.dictionary, words, bytesOf(dictionary.codes));
+}
+
+const prepareEach = (items: readonly unknown[], allowance: Allowance, depth: number): unknown[] =>
+  spread(items.length, (index) => prepare(items[index], allowance, depth + 1));
+
+function prepareArray(items: readonly unknown[], allowance: Allowance, depth: number): unknown {
+  if (items.length < LONG_ARRAY) return prepareEach(items, allowance, depth);
+  allowance.charge(items.length * 4, depth);
+  const alike = prepareAlike(items, allowance, depth);
+  if (alike) return alike;
+  const kinds = toKinds(items);
+  if (!kinds) return prepareEach(items, allowance, depth);
+  const groups = kinds.groups.map(
+    (group) => prepareAlike(group, allowance, depth) ?? prepareEach(group, allowance, depth),
+  );
+  return new Tagged(Tag.kinds, groups, bytesOf(kinds.codes));
+}
+
+const prepareText = (text: string): unknown =>
+  text.isWellFormed() ? text : new Tagged(Tag.utf16, Buffer.from(text, "utf16le"));
 
 function prepareObject(source: Record<string, unknown>, allowance: Allowance, depth: number): unknown {
   const keys = Object.keys(source);
+  if (keys.length >= WIDE_OBJECT) {
+    const present = keys.filter((key) => source[key] !== undefined);
+    const values = present.map((key) => source[key]);
+    return new Tagged(Tag.keyed, prepareArray(present, allowance, depth), prepareArray(values, allowance, depth));
+  }
   if (!keys.every(isOrdinaryKey)) {
     const entries = Object.entries(source).filter(([, item]) => item !== undefined);
     return new Tagged(
@@ -90,8 +159,7 @@ function prepare(host: unknown, allowance: Allowance, depth: number): unknown {
   if (host instanceof Packed) return new Tagged(Tag.packed, host.bytes);
   const value = plainly(host);
   allowance.charge(typeof value === "string" ? value.length + 2 : 4, depth);
-  if (typeof value === "string")
-    return value.isWellFormed() ? value : new Tagged(Tag.utf16, Buffer.from(value, "utf16le"));
+  if (typeof value === "string") return prepareText(value);
   if (typeof value !== "object" || value === null) return Object.is(value, -0) ? new Tagged(Tag.minusZero) : value;
   if (Array.isArray(value)) return prepareArray(value, allowance, depth);
   return prepareObject(value as Record<string, unknown>, allowance, depth);

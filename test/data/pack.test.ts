@@ -59,3 +59,40 @@ it("gives back any data", () => {
     { seed: 1, numRuns: 200 },
   );
 });
+
+it("gives back long lists of mixed shapes, with their keys in order", () => {
+  const text = fc.oneof(fc.string({ unit: "binary" }), fc.constantFrom("\ud83d", "\ude00", ""));
+  const scalar = fc.oneof(text, fc.integer(), fc.boolean(), fc.constant(null));
+  const fields = { id: text, n: scalar, tags: fc.array(scalar, { maxLength: 3 }), to: fc.record({ a: scalar }) };
+  const item = fc.oneof(fc.record(fields, { requiredKeys: ["id", "tags"] }), fc.array(text), scalar);
+  fc.assert(
+    fc.property(fc.array(item, { minLength: 300, maxLength: 400 }), (items) => {
+      const byName = Object.fromEntries(items.map((one, index) => [index ? `k${index}` : "__proto__", one]));
+      expect(JSON.stringify(again([items, byName]))).toBe(JSON.stringify([items, byName]));
+    }),
+    { seed: 1, numRuns: 20 },
+  );
+});
+
+it("reads undefined, holes and host objects in long lists as toData does", () => {
+  const rows = Array.from({ length: 90 }, (_, n) => ({
+    note: n % 2 ? undefined : `note ${n}`,
+    list: n % 3 ? [new Date(n), undefined] : Array(2),
+  }));
+  const wide = Object.fromEntries(rows.map(({ note }, n) => [`k${n}`, note]));
+  expect(again([rows, wide])).toStrictEqual(toData([rows, wide]));
+});
+
+it("refuses a circular value whose lists would multiply if they were joined", () => {
+  const list = [];
+  list.push(...Array(15).fill(list));
+  const parent = {};
+  parent.children = Array.from({ length: 15 }, () => ({ parent }));
+  for (const value of [list, parent]) expect(() => pack(many(value))).toThrow(/circular/);
+});
+
+it("counts the text of distinct strings against the limit", () => {
+  const texts = Array.from({ length: 200 }, (_, n) => `${n}`.padEnd(100));
+  expect(() => pack(texts, 15_000)).toThrow(/valueBytes/);
+  expect(unpack(pack(texts, 25_000))).toEqual(texts);
+});
