@@ -17,6 +17,7 @@ import { MemoryQueue } from "./memory-queue.ts";
 import { Metrics } from "./metrics.ts";
 import { periodic } from "./periodic.ts";
 import { checkWhole, DEFAULT_CONCURRENCY, type Queue } from "./queue.ts";
+import { Rescuer } from "./rescue.ts";
 import { Runner } from "./runner.ts";
 import { publishSecrets } from "./secrets.ts";
 import { sharedThrottle } from "./shared-throttle.ts";
@@ -63,6 +64,7 @@ export class Worker {
   private readonly options: WorkerOptions & { concurrency: number };
   private readonly queue: Queue;
   private readonly runner: Runner;
+  private readonly rescuer: Rescuer;
   private readonly sweeper: Sweeper;
   private readonly metrics = new Metrics();
   private readonly supervisor = new Supervisor("worker", POLICY);
@@ -94,6 +96,7 @@ export class Worker {
         if (!exchange.queue) exchange.feed.nudge();
       },
     });
+    this.rescuer = new Rescuer(host, this.runner.handle, { concurrency, adopt });
     this.sweeper = new Sweeper(host, this.queue, this.runner.station);
   }
 
@@ -127,6 +130,7 @@ export class Worker {
       new Actor("presence", () => ({ receive() {}, stop: () => this.leave(server) })),
       repeated("heartbeat", () => beat(host.database, this.status)),
       repeated("sweeper", () => sweeper.takeTurn()),
+      repeated("rescuer", () => this.rescuer.rescueAll()),
       this.consumer(),
     ];
     for (const actor of actors) supervisor.add(actor, "permanent");
@@ -177,7 +181,7 @@ export class Worker {
     const { concurrency, drainMs = 0 } = this.options;
     const onError = (error: unknown): void => this.log.complain("consumer", error);
     return new Actor("consumer", (self) => {
-      const consuming = this.queue.consume(this.runner.handle, {
+      const consuming = this.queue.consume(this.rescuer.handle, {
         concurrency,
         leaseMs: this.host.limits.leaseMs,
         onError,
@@ -189,7 +193,7 @@ export class Worker {
           if (exit.kind !== "stopped") return;
           this.state = "stopping";
           this.log.write({ level: "info", event: "worker-stopping", active: this.runner.active });
-          const stopped = (await consuming).stop();
+          const stopped = Promise.all([(await consuming).stop(), this.rescuer.stop()]);
           if (drainMs > 0) await Promise.race([stopped, sleep(drainMs, undefined, { ref: false })]);
           this.runner.handBack();
           await stopped;
