@@ -14,6 +14,8 @@ export interface ResultWriter {
   close(): Promise<void>;
 }
 
+const WORKBOOKS = [".xls", ".xlsx", ".ods", ".numbers"];
+
 interface Layout {
   head: string;
   line(result: RowResult): string;
@@ -76,11 +78,11 @@ async function put(stream: Writable, text: string): Promise<void> {
 export async function openResults(path: string | undefined, agent: Agent): Promise<ResultWriter> {
   if (path === undefined || path === "-")
     return { write: (result) => put(process.stdout, JSON_LINES.line(result)), close: async () => {} };
-  const delimiter = { ".csv": ",", ".tsv": "\t" }[extname(path).toLowerCase()];
+  const extension = extname(path).toLowerCase();
+  if (WORKBOOKS.includes(extension)) throw new Error(`--out cannot be ${extension}. A spreadsheet opens .csv.`);
+  const delimiter = { ".csv": ",", ".tsv": "\t" }[extension];
   const { head, line } = delimiter ? tableLayout(agent, delimiter) : JSON_LINES;
-  const file = await open(path, "a").catch((error) => {
-    throw new Error(`Cannot write to ${path}: ${error.code}.`);
-  });
+  const file = await open(path, "a");
   const stream = file.createWriteStream().on("error", () => {});
   let isBegun = false;
   return {

@@ -1,4 +1,5 @@
 import type { BatchProgress } from "../queues/batches/record.ts";
+import { suggested } from "./suggested.ts";
 import { tell } from "./terminal.ts";
 
 const BAR_CELLS = 24;
@@ -7,6 +8,9 @@ const LOG_EVERY_MS = 10_000;
 
 const figure = (amount: number, digits = 0): string =>
   amount.toLocaleString("en-US", { maximumFractionDigits: digits });
+
+const tallied = (counts: BatchProgress["counts"]): string[] =>
+  Object.entries(counts).map(([status, count]) => `${figure(count)} ${status}`);
 
 function duration(seconds: number): string {
   const whole = Math.ceil(seconds);
@@ -18,13 +22,13 @@ function duration(seconds: number): string {
 
 export function progressLine({ total, done, counts, usage, rowsPerSecond, secondsLeft }: BatchProgress): string {
   const filled = total ? Math.min(BAR_CELLS, Math.floor((BAR_CELLS * done) / total)) : 0;
-  const others = done - (counts.returned ?? 0);
+  const { returned: _, ...others } = counts;
   const parts = [
     total ? `[${"#".repeat(filled).padEnd(BAR_CELLS, "-")}] ${figure(done)}/${figure(total)}` : `${figure(done)} rows`,
     `${figure(rowsPerSecond, 1)} rows/s`,
     `cost ${figure(usage.cost, 4)}`,
     secondsLeft !== undefined && `${duration(secondsLeft)} left`,
-    others > 0 && `${figure(others)} not returned`,
+    tallied(others).join(", "),
   ];
   return parts.filter(Boolean).join("  ");
 }
@@ -40,12 +44,13 @@ export function summaryText({
   usage,
   startedAt,
 }: BatchProgress): string {
-  const statuses = Object.entries(counts).map(([status, count]) => `${figure(count)} ${status}`);
+  const statuses = tallied(counts);
   if (total !== undefined && total > done) statuses.push(`${figure(total - done)} not started`);
   const lines = [
     `Batch ${name} ${state} after ${duration((Date.now() - startedAt) / 1000)}: ${statuses.join(", ") || "no rows"}.`,
     skipped > 0 && `${figure(skipped)} of them were finished by an earlier run, and skipped.`,
-    `Model calls ${figure(usage.modelCalls)}, tokens ${figure(usage.inputTokens + usage.outputTokens)}, cost ${figure(usage.cost, 4)}.`,
+    `Model calls ${figure(usage.modelCalls)}, tokens ${figure(usage.inputTokens + usage.outputTokens)}, cost ${figure(usage.cost, 4)}${skipped > 0 ? ", earlier runs included" : ""}.`,
+    counts.planned && `To review the plans: ${suggested("plans", "list", "--state", "pending")}`,
     pause?.message,
     state !== "finished" && "Run the same command again to go on.",
   ];

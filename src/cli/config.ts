@@ -1,4 +1,4 @@
-import { existsSync } from "node:fs";
+import { statSync } from "node:fs";
 import { dirname, resolve } from "node:path";
 import { pathToFileURL } from "node:url";
 import type { Command } from "commander";
@@ -8,8 +8,12 @@ import type { RuntimeOptions } from "../runtime/options.ts";
 import { createRuntime, type Runtime } from "../runtime/runtime.ts";
 import { DEFAULT_SKILLS } from "../skills/folder.ts";
 import { locatedIn } from "../upstreams/options.ts";
-import { CONFIG_NAMES } from "./config-names.ts";
 import { exitWhenDone, onStopSignal } from "./lifetime.ts";
+import { checkedLocation, configPathOf, requireLedger } from "./location.ts";
+import { tell } from "./terminal.ts";
+
+const STOPPING =
+  "Stopping once the writes in flight have settled. A second signal stops at once, and leaves them in doubt.";
 
 /** Its "onceover" is the package that is running, wherever that is installed. */
 async function transpile(path: string): Promise<{ default?: unknown }> {
@@ -28,7 +32,7 @@ async function importModule(path: string): Promise<{ default?: unknown }> {
 }
 
 async function importConfig(path: string): Promise<RuntimeOptions> {
-  if (!existsSync(path)) throw new Error(`There is no config file at ${path}.`);
+  if (!statSync(path, { throwIfNoEntry: false })?.isFile()) throw new Error(`There is no config file at ${path}.`);
   let options: unknown;
   try {
     const module = await importModule(path);
@@ -56,11 +60,13 @@ function withModel(options: RuntimeOptions, model: string | undefined): RuntimeO
  * the command ran.
  */
 export async function loadConfig(command: Command): Promise<RuntimeOptions> {
-  const flags = command.optsWithGlobals<{ config?: string; store?: string; model?: string }>();
-  const path = flags.config ?? CONFIG_NAMES.find((name) => existsSync(name));
+  const flags = command.optsWithGlobals<{ store?: string; model?: string }>();
+  const path = configPathOf(command);
   const options = withModel(path === undefined ? {} : await importConfig(resolve(path)), flags.model);
   const { store = DEFAULT_STORE } = options;
   if (typeof store !== "string") throw new Error(`The store in ${path} must be a folder or a redis:// URL.`);
+  // Once it is resolved as a path, a mistyped address would pass for a folder.
+  if (flags.store === undefined) checkedLocation(store);
   const beside = (spec: PreludeSpec): PreludeSpec =>
     typeof spec === "string" ? resolve(dirname(path ?? "."), spec) : spec;
   const preludes = Array.isArray(options.preludes) ? options.preludes.map(beside) : options.preludes;
@@ -69,8 +75,15 @@ export async function loadConfig(command: Command): Promise<RuntimeOptions> {
     preludes,
     skills: resolve(dirname(path ?? "."), options.skills ?? DEFAULT_SKILLS),
     upstreams: options.upstreams && locatedIn(resolve(dirname(path ?? ".")), options.upstreams),
-    store: flags.store ?? (isRedisUrl(store) ? store : resolve(dirname(path ?? "."), store)),
+    store: checkedLocation(flags.store ?? (isRedisUrl(store) ? store : resolve(dirname(path ?? "."), store))),
   };
+}
+
+/** The config of a command that needs tools or models for what is already stored. */
+export async function loadStoredConfig(command: Command): Promise<RuntimeOptions> {
+  const config = await loadConfig(command);
+  requireLedger(command, config.store as string);
+  return config;
 }
 
 /**
@@ -80,12 +93,14 @@ export async function loadConfig(command: Command): Promise<RuntimeOptions> {
 export async function withRuntime<T>(
   from: Command | RuntimeOptions,
   use: (runtime: Runtime, signal: AbortSignal) => Promise<T>,
+  { quiet = false } = {},
 ): Promise<T> {
   exitWhenDone();
   const runtime = await createRuntime("optsWithGlobals" in from ? await loadConfig(from) : from);
   const stop = new AbortController();
   let closing: Promise<void> | undefined;
   const forget = onStopSignal(() => {
+    if (!quiet) tell(STOPPING);
     stop.abort();
     closing = runtime.close();
   });
@@ -96,3 +111,6 @@ export async function withRuntime<T>(
     forget();
   }
 }
+
+export const withStoredRuntime = async <T>(command: Command, use: (runtime: Runtime) => Promise<T>): Promise<T> =>
+  withRuntime(await loadStoredConfig(command), use);

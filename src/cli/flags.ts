@@ -35,6 +35,16 @@ export function positiveInteger(text: string): number {
   return Number(text);
 }
 
+export const wholeNumber =
+  (least: number, most: number) =>
+  (text: string): number => {
+    if (!/^-?\d+$/.test(text) || Number(text) < least || Number(text) > most)
+      throw new InvalidArgumentError(`It must be a whole number from ${least} to ${most}.`);
+    return Number(text);
+  };
+
+export const portNumber = wholeNumber(0, 65_535);
+
 function addLimit(text: string, earlier: Partial<Limits> = {}): Partial<Limits> {
   const [name, value] = pair(text, "--limit cpuMs=10000");
   const limits = { ...earlier, [name]: Number(value) };

@@ -1,8 +1,8 @@
-import { readFile } from "node:fs/promises";
 import type { Command } from "commander";
 import { conceal } from "../data/conceal.ts";
 import { toData } from "../data/convert.ts";
 import { toJson } from "../data/json.ts";
+import { readText } from "../files/source.ts";
 import { argsOf, type Entry, Journal } from "../ledger/journal.ts";
 import type { Fork, ForkOptions } from "../replay/fork.ts";
 import { EXIT_CODES } from "./exit-codes.ts";
@@ -27,8 +27,8 @@ export function defineFork(fork: Command, linesFor: (entry: Entry) => string[]):
     .option("--model <alias>", "in place of the mission's own")
     .option("--program <file>", "run this at that turn in place of asking the model")
     .action(async (name: string, { json, program, ...options }: ForkOptions & { json?: boolean }) => {
-      const source = program === undefined ? undefined : new TextDecoder().decode(await readFile(program));
-      await (await import("./config.ts")).withRuntime(fork, async (runtime) => {
+      const source = program === undefined ? undefined : await readText(program);
+      await (await import("./config.ts")).withStoredRuntime(fork, async (runtime) => {
         const forked = await runtime.corpus.fork(name, { ...options, program: source });
         const { journal = [], secrets = [] } = (await runtime.missions.get(name, options)) ?? {};
         // The new turns may quote a secret that only the input or an earlier turn holds under its own name.

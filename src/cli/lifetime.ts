@@ -24,7 +24,6 @@ export function onStopSignal(stop: () => void): () => void {
   const listener = (signal: NodeJS.Signals): void => {
     if (isStopping) process.exit(128 + constants.signals[signal]);
     isStopping = true;
-    tell("Stopping once the writes in flight have settled. A second signal stops at once, and leaves them in doubt.");
     stop();
   };
   for (const signal of STOP_SIGNALS) process.on(signal, listener);

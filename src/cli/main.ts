@@ -1,10 +1,11 @@
 #!/usr/bin/env node
 import { Command, CommanderError, Option } from "commander";
 import { packageVersion } from "../data/package-file.ts";
+import { StoreError } from "../ledger/stores/store.ts";
 import { launchEarly } from "../sandbox/launch.ts";
-import { USAGE_EXIT } from "./exit-codes.ts";
+import { EXIT_CODES, USAGE_EXIT } from "./exit-codes.ts";
 import { finish, guardOutput } from "./lifetime.ts";
-import { tell } from "./terminal.ts";
+import { causeOf, tell } from "./terminal.ts";
 
 type Definition = () => Promise<{ default(command: Command): void }>;
 
@@ -46,7 +47,10 @@ try {
   }
   await program.parseAsync();
 } catch (error) {
-  if (!(error instanceof CommanderError)) tell(`error: ${error instanceof Error ? error.message : error}`);
-  process.exitCode = error instanceof CommanderError && error.exitCode === 0 ? 0 : USAGE_EXIT;
+  if (error instanceof CommanderError) process.exitCode = error.exitCode === 0 ? 0 : USAGE_EXIT;
+  else {
+    tell(`error: ${causeOf(error)}`);
+    process.exitCode = error instanceof StoreError ? EXIT_CODES["runtime-failure"] : USAGE_EXIT;
+  }
 }
 await finish();

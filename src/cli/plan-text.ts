@@ -3,6 +3,7 @@ import { type Difference, differences } from "../data/differences.ts";
 import { toJson } from "../data/json.ts";
 import type { PlanChanges, PlanSummary } from "../ledger/outcome.ts";
 import type { Plan } from "../plans/plan.ts";
+import { suggested } from "./suggested.ts";
 import { printable, timeText } from "./terminal.ts";
 
 // Plans as a person reviews them. Every write is listed, and no line holds a line break or a control character.
@@ -130,8 +131,9 @@ export function planLines(plan: PlanSummary, detail: Detail): string[] {
 }
 
 export const applyAdvice = (id: string): string[] => [
-  `To apply it:  onceover plans apply ${id}`,
-  `To reject it: onceover plans reject ${id}`,
+  `To apply it now:          ${suggested("plans", "apply", id)}`,
+  `To leave it to a worker:  ${suggested("plans", "approve", id)}`,
+  `To reject it:             ${suggested("plans", "reject", id)}`,
 ];
 
 /** A stored plan, with where it came from and what has become of it. */

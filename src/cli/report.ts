@@ -1,5 +1,6 @@
 import { toJson } from "../data/json.ts";
 import type { Outcome } from "../ledger/outcome.ts";
+import { shellWord } from "../ledger/stores/flag.ts";
 import { concealedOutcome } from "./concealed.ts";
 import { excerpt, type Program } from "./excerpt.ts";
 import { EXIT_CODES } from "./exit-codes.ts";
@@ -83,5 +84,5 @@ export function report(outcome: Outcome, flags: Showing, program?: Program): voi
   const made = outcome.effects.filter(({ state }) => state === "done").length;
   // Running the command again under a new id would be new work, and would make them again.
   if (made > 0 && outcome.status !== "returned" && outcome.status !== "planned" && !flags.json)
-    tell(`Writes already made: ${made}. To go on without repeating them, use --mission ${outcome.mission}`);
+    tell(`Writes already made: ${made}. To go on without repeating them, use --mission ${shellWord(outcome.mission)}`);
 }

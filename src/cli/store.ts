@@ -1,18 +1,15 @@
-import { existsSync } from "node:fs";
 import { userInfo } from "node:os";
-import { join } from "node:path";
 import { type Command, Option } from "commander";
 import { LedgerActor } from "../actors/ledger.ts";
 import { toJson } from "../data/json.ts";
 import { Database } from "../ledger/database.ts";
-import { isRedisUrl, storeOpener } from "../ledger/stores/open.ts";
-import { LEDGER_FILE, StoreError } from "../ledger/stores/store.ts";
+import { storeOpener } from "../ledger/stores/open.ts";
 import type { Filter } from "../runtime/ledger-desk.ts";
 import { startRoot } from "../supervisors/actor.ts";
 import { loadConfig } from "./config.ts";
-import { EXIT_CODES } from "./exit-codes.ts";
 import { positiveInteger } from "./flags.ts";
 import { exitWhenDone } from "./lifetime.ts";
+import { checkedLocation, requireLedger, storeFlagOf } from "./location.ts";
 import { emit, emitJson, table, tell } from "./terminal.ts";
 
 // What the commands that need only the store have in common.
@@ -32,20 +29,17 @@ export async function usingDatabase<T>(location: string, use: (database: Databas
 
 /** With `--store` the config is not loaded, so an operator needs none of its tools or keys. */
 export async function storeOf(command: Command): Promise<string> {
-  const { store } = command.optsWithGlobals<{ store?: string }>();
-  // A mistyped folder must not pass for a ledger with no doubts in it.
-  if (store !== undefined && !isRedisUrl(store) && !existsSync(join(storeOpener(store).location, LEDGER_FILE)))
-    throw new Error(`There is no ledger in ${store}.`);
-  return store ?? ((await loadConfig(command)).store as string);
+  const given = storeFlagOf(command);
+  if (given !== undefined) return requireLedger(command, checkedLocation(given));
+  const { store } = await loadConfig(command).catch((error) => {
+    throw new Error(`${error.message.replace(/\.?$/, ".")} With --store, this command needs no config.`);
+  });
+  return requireLedger(command, store as string);
 }
 
 export async function withDatabase(command: Command, use: (database: Database) => Promise<void>): Promise<void> {
   exitWhenDone();
-  await usingDatabase(await storeOf(command), use).catch((error) => {
-    if (!(error instanceof StoreError)) throw error;
-    tell(`error: ${error.message}`);
-    process.exitCode = EXIT_CODES["runtime-failure"];
-  });
+  await usingDatabase(await storeOf(command), use);
 }
 
 export interface ListFlags<State extends string> extends Filter<State> {

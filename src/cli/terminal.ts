@@ -1,3 +1,4 @@
+import { getSystemErrorMap } from "node:util";
 import { toJson } from "../data/json.ts";
 
 /** Escapes whatever could restyle a terminal, hide a line or reorder text, so that data is shown only as text. */
@@ -32,3 +33,11 @@ export function table(header: string[], rows: string[][]): string {
 }
 
 export const timeText = (at: number): string => new Date(at).toISOString().replace(/\.\d+/, "");
+
+/** An error's message, or for one from the file system, its path and what is wrong with it in plain words. */
+export function causeOf(error: unknown): string {
+  if (!(error instanceof Error)) return String(error);
+  const { errno = 0, path } = error as NodeJS.ErrnoException;
+  const [, words] = getSystemErrorMap().get(errno) ?? [];
+  return path && words ? `${path}: ${words}.` : error.message;
+}

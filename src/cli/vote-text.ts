@@ -1,5 +1,6 @@
 import type { Tally } from "../ledger/outcome.ts";
 import { callLines, counted, type Detail, programLines, shortened, totalsOf, valueText } from "./plan-text.ts";
+import { suggested } from "./suggested.ts";
 import { printable } from "./terminal.ts";
 
 /** How a round went, in one line. */
@@ -42,4 +43,4 @@ export function groupLines({ groups, candidates }: Tally, detail: Detail): strin
 }
 
 export const pickAdvice = (mission: string, tenant: string | undefined): string =>
-  printable(`To pick one: onceover votes pick ${mission} GROUP${tenant === undefined ? "" : ` --tenant ${tenant}`}`);
+  `To pick one: ${suggested("votes", "pick", mission, "GROUP", ...(tenant === undefined ? [] : ["--tenant", tenant]))}`;

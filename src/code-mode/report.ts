@@ -1,6 +1,7 @@
 import type { Data, DataMap } from "../data/data.ts";
 import { toJson } from "../data/json.ts";
 import type { Status } from "../ledger/outcome.ts";
+import { storeFlag } from "../ledger/stores/flag.ts";
 import { preview } from "../lisp/values/print.ts";
 import type { Case } from "./docket.ts";
 import type { FlaggedEffect } from "./repeats.ts";
@@ -47,7 +48,8 @@ function writeList(writes: readonly Partial<FlaggedEffect>[], secrecy: Secrecy):
   return more > 0 ? [...shown, `[cut: ${more} more writes]`] : shown;
 }
 
-function endingFields({ outcome, session, decision, adopted, awaited }: Case, secrecy: Secrecy, most: number): DataMap {
+function endingFields(item: Case, secrecy: Secrecy, most: number, store: string): DataMap {
+  const { outcome, session, decision, adopted, awaited } = item;
   const text = (said: string): string => cutText(secrecy.hide(said), TEXT_CHARACTERS);
   switch (outcome.status) {
     case "returned":
@@ -59,7 +61,7 @@ function endingFields({ outcome, session, decision, adopted, awaited }: Case, se
       const { id, writes, complete, changes, error } = outcome.plan;
       const notes = [
         changes && "The world had changed since the last plan, so none of its writes was made. This one replaces it.",
-        `These writes wait for a person, who can review them with: onceover plans show ${id}`,
+        `These writes wait for a person, who can review them with: onceover plans show ${id}${storeFlag(store)}`,
         "Leave that decision to them. Until the plan is applied, this program has defined nothing.",
         error && `After these writes the program fails: ${text(error.message)}`,
       ];
@@ -68,7 +70,7 @@ function endingFields({ outcome, session, decision, adopted, awaited }: Case, se
     case "in-doubt":
       return {
         doubts: writeList(outcome.rows, secrecy),
-        note: `These writes may or may not have happened. Do not try them another way. No more writes are made until a person rules on them (onceover ledger list), and then ${awaited ? "this mission goes on" : "you can send the same call again"}.`,
+        note: `These writes may or may not have happened. Do not try them another way. No more writes are made until a person rules on them (onceover ledger list${storeFlag(store)}), and then ${awaited ? "this mission goes on" : "you can send the same call again"}.`,
       };
     case "cancelled":
       return decision ? { note: text(`A person rejected its plan${decision.note ? `: ${decision.note}` : "."}`) } : {};
@@ -84,13 +86,13 @@ function endingFields({ outcome, session, decision, adopted, awaited }: Case, se
 type Position = { line?: number | undefined; column?: number | undefined };
 
 /** `most` bounds the value. The other fields have small bounds of their own, and each says when it was cut. */
-export function reportOf(item: Case, secrecy: Secrecy, most: number): Report {
+export function reportOf(item: Case, secrecy: Secrecy, most: number, store: string): Report {
   const { status, mission, effects, output } = item.outcome;
   const writes = effects.filter(({ state }) => state !== "held");
   return {
     status,
     ...((effects.length > 0 || status === "planned" || item.decision) && { mission }),
-    ...endingFields(item, secrecy, most),
+    ...endingFields(item, secrecy, most, store),
     ...(output && { printed: cutText(secrecy.hide(output), Math.min(most, 2 * TEXT_CHARACTERS)) }),
     ...(writes.length > 0 && { writes: writeList(writes, secrecy) }),
   };

@@ -75,13 +75,14 @@ export class Workspace {
 
   /** It also brings news of the session's earlier plans. */
   report(item: Case): Report {
+    const { location } = this.runtime.host.database;
     item.isNews = false;
     const news = item.session ? this.casesOf(item.session).filter(({ isNews }) => isNews) : [];
     const meanwhile = news.slice(0, MOST_NEWS).map((other) => {
       other.isNews = false;
-      return reportOf(other, this.secrecy, NEWS_CHARACTERS);
+      return reportOf(other, this.secrecy, NEWS_CHARACTERS, location);
     });
-    return { ...reportOf(item, this.secrecy, this.maxCharacters), ...(news.length > 0 && { meanwhile }) };
+    return { ...reportOf(item, this.secrecy, this.maxCharacters, location), ...(news.length > 0 && { meanwhile }) };
   }
 
   /** Frees a session's memory. Its plans can still be applied. */

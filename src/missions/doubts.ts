@@ -2,7 +2,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import type { Database, Loaded } from "../ledger/database.ts";
 import type { Ending } from "../ledger/outcome.ts";
 import { doneWith, type Row, resolve, rows } from "../ledger/rows.ts";
-import { isRedisUrl } from "../ledger/stores/open.ts";
+import { storeFlag } from "../ledger/stores/flag.ts";
 import { type Sender, send } from "./dispatch.ts";
 import { argumentsFor, type ToolCall, withDeadline } from "./invoke.ts";
 
@@ -10,15 +10,9 @@ const RESENDS = 3;
 const RESEND_BACKOFF_MS = 50;
 const DOUBTS_EXPLAINED = 5;
 
-/** A Redis URL is left to the config, since it may need a password. */
-function storeFlag({ location }: Database): string {
-  if (isRedisUrl(location)) return "";
-  return ` --store ${/^[\w./-]+$/.test(location) ? location : `'${location.replaceAll("'", "'\\''")}'`}`;
-}
-
 /** What to check, and the commands that record the finding. */
 export function adviceOn({ id, tool, message = "", idempotencyKey }: Row, database: Database): string {
-  const command = (ruling: string): string => `onceover ledger resolve ${id} ${ruling}${storeFlag(database)}`;
+  const command = (ruling: string): string => `onceover ledger resolve ${id} ${ruling}${storeFlag(database.location)}`;
   return (
     `${tool} may or may not have happened: ${message.replace(/\.?$/, ".")} ` +
     `Check with its service (idempotency key ${idempotencyKey}). If it happened, run \`${command("--done RESULT_JSON")}\`; ` +
@@ -29,7 +23,8 @@ export function adviceOn({ id, tool, message = "", idempotencyKey }: Row, databa
 export function inDoubt(doubted: readonly Row[], database: Database): Ending {
   const advice = doubted.slice(0, DOUBTS_EXPLAINED).map((row) => adviceOn(row, database));
   const more = doubted.length - advice.length;
-  if (more > 0) advice.push(`And ${more} more: \`onceover ledger list --state in-doubt${storeFlag(database)}\`.`);
+  if (more > 0)
+    advice.push(`And ${more} more: \`onceover ledger list --state in-doubt${storeFlag(database.location)}\`.`);
   return {
     status: "in-doubt",
     rows: doubted.map(({ id, tool, args }) => ({ id, tool, args })),

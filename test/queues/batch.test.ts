@@ -124,7 +124,9 @@ test("the command reads a spreadsheet, writes CSV that holds no formula, and say
   write("onceover.config.mjs", config("(id :string, text :string) -> :map", "({ id }) => id"));
   write("rows.csv", "\uFEFFID,Text\r\n1,=1+1\r\n2,a,b,c\r\n3,42\r\n4,ask\r\n");
   const run = onceover("batch", "echo", "rows.csv", "--id-column", "id", "--out", "out.csv");
-  expect(run.stderr).toMatch(/line 3: invalid.*\nline 5: planned: plan-.*\nBatch echo finished/);
+  expect(run.stderr).toMatch(
+    /line 3: invalid.*\nBatch echo finished.*1 planned.*\n.*\nTo review the plans: onceover plans list/,
+  );
   expect(run.status).toBe(1);
   const written = readFileSync(join(cwd, "out.csv"), "utf8");
   expect(written).toMatch(

@@ -12,8 +12,10 @@ export interface Patient {
   /** Made from the config, or the reason why it could not be. */
   runtime: Runtime | Error;
   hasConfig: boolean;
-  /** Undefined if it is not known where the store is. */
-  database: Database | undefined;
+  /** Undefined if it is not known where the store is, or it is absent. */
+  database?: Database | undefined;
+  /** The folder where the store was looked for in vain. */
+  absent?: string;
 }
 
 /** A check that throws has failed, with that message. */

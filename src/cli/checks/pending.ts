@@ -65,7 +65,8 @@ async function changedKeys(host: Host): Promise<Finding[]> {
 }
 
 /** What deploying this config would do to the work that is already in the store. It changes nothing. */
-export const checkPending: Check = async ({ runtime }) => {
+export const checkPending: Check = async ({ runtime, absent }) => {
+  if (absent) return { status: "fail", message: `There is no ledger in ${absent} to check against.` };
   if (runtime instanceof Error) return { status: "skip", message: "It needs the config." };
   return [...(await strandings(runtime.host)), ...(await changedKeys(runtime.host))];
 };

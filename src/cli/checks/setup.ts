@@ -1,8 +1,9 @@
+import { NO_CONFIG } from "../location.ts";
 import type { Check } from "./check.ts";
 
 export const checkConfig: Check = ({ runtime, hasConfig }) => {
   if (runtime instanceof Error) throw runtime;
-  if (!hasConfig) return { status: "warn", message: "There is no config here. `onceover init` makes one." };
+  if (!hasConfig) return { status: "warn", message: NO_CONFIG };
   const kinds = [...runtime.host.grants.callables.values()].map(({ kind }) => kind);
   const count = (wanted: string): number => kinds.filter((kind) => kind === wanted).length;
   return { status: "ok", message: `tools: ${count("tool")}, agents: ${count("agent")}` };

@@ -10,7 +10,8 @@ const NO_STORE: Finding = { status: "skip", message: "It needs the store." };
 const MOST_COUNTED = 1000;
 
 /** Opening a Redis checks that it cannot lose a claim, and a commit waits for its disk and its replicas. */
-export const checkStore: Check = async ({ database }) => {
+export const checkStore: Check = async ({ database, absent }) => {
+  if (absent) return { status: "warn", message: `There is no ledger in ${absent}. The first mission would make one.` };
   if (!database) return NO_STORE;
   const { location } = database;
   await database.commit(new Transaction().overwrite({ name: "doctor" }, { id: "probe" }));

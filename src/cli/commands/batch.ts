@@ -2,6 +2,7 @@ import { statSync } from "node:fs";
 import { type Command, InvalidArgumentError } from "commander";
 import type { Agent } from "../../callables/agent.ts";
 import { type Data, isDataMap } from "../../data/data.ts";
+import { didYouMean } from "../../data/suggest.ts";
 import { readRows } from "../../files/read.ts";
 import { FileError, type ReadOptions, STDIN } from "../../files/source.ts";
 import { isRedisUrl } from "../../ledger/stores/open.ts";
@@ -11,9 +12,18 @@ import { columnOf, missingColumn, NumberedRows } from "../../queues/batches/rows
 import type { Runtime } from "../../runtime/runtime.ts";
 import { noteOn, openResults } from "../batch-output.ts";
 import { ProgressBar, summaryText } from "../batch-progress.ts";
-import { withRuntime } from "../config.ts";
+import { loadConfig, withRuntime } from "../config.ts";
 import { EXIT_CODES } from "../exit-codes.ts";
-import { addFileFlags, addRunFlags, pair, positiveInteger, type RunFlags, runOptionsFrom } from "../flags.ts";
+import {
+  addFileFlags,
+  addRunFlags,
+  pair,
+  positiveInteger,
+  type RunFlags,
+  runOptionsFrom,
+  wholeNumber,
+} from "../flags.ts";
+import { requireConfig } from "../location.ts";
 import { emitJson } from "../terminal.ts";
 
 interface Flags extends RunFlags, ReadOptions {
@@ -29,6 +39,8 @@ interface Flags extends RunFlags, ReadOptions {
 }
 
 const MOST_NOTES = 50;
+/** A note for each of these would crowd out the rows that went wrong. */
+const UNREMARKABLE: RowStatus[] = ["returned", "planned", "paused"];
 /** The exit code is that of the first of these that any row has. */
 const GRAVEST = [
   "in-doubt",
@@ -81,6 +93,12 @@ function textColumnsFor({ signature }: Agent, { idColumn, textColumns = [] }: Fl
   return [...textColumns, ...texts, ...(isOnlyId ? [spelled(idColumn)] : [])];
 }
 
+/** A mistyped alias would otherwise come to light only when the one before it had failed. */
+function checkFailover({ failover = [] }: Flags, aliases: string[]): void {
+  const unknown = failover.find((alias) => !alias.includes(":") && !aliases.includes(alias));
+  if (unknown !== undefined) throw new Error(`There is no model alias ${unknown}.${didYouMean(unknown, aliases)}`);
+}
+
 async function runBatch(
   runtime: Runtime,
   name: string,
@@ -92,7 +110,8 @@ async function runBatch(
   const [input, output] = [statOf(path), statOf(flags.out)];
   if (input && input.ino === output?.ino && input.dev === output.dev)
     throw new Error("--out cannot be the input file.");
-  const { total, sample = null } = input?.isFile() ? await survey(path, flags) : { total: undefined };
+  const isStream = path === STDIN || (input !== undefined && !input.isFile() && !input.isDirectory());
+  const { total, sample = null } = isStream ? { total: undefined } : await survey(path, flags);
   const rows = new NumberedRows(readRows(path, { ...flags, textColumns: textColumnsFor(agent, flags, sample) }));
   const options = await runOptionsFrom(flags);
   const results = await openResults(flags.out, agent);
@@ -100,7 +119,7 @@ async function runBatch(
   let notes = 0;
   const onResult = (result: RowResult): Promise<void> => {
     const { line, status } = result;
-    if (status !== "returned" && status !== "paused" && ++notes <= MOST_NOTES)
+    if (!UNREMARKABLE.includes(status) && ++notes <= MOST_NOTES)
       bar.say(`line ${line}: ${status}: ${noteOn(result) ?? result.id}`);
     return results.write(result);
   };
@@ -128,7 +147,7 @@ async function runBatch(
       onResult,
       onProgress: (progress) => bar.show(progress),
     });
-    if (notes > MOST_NOTES) bar.say(`${notes - MOST_NOTES} more rows did not return. They are in the results.`);
+    if (notes > MOST_NOTES) bar.say(`${notes - MOST_NOTES} more rows went wrong. They are in the results.`);
     bar.say(summaryText(summary));
     if (flags.json) emitJson(summary);
     process.exitCode = exitCodeOf(summary);
@@ -145,12 +164,15 @@ export default function define(command: Command): void {
     .option("--out <file>", "the results, as .jsonl, .csv or .tsv (default: JSON Lines on stdout)")
     .option("--name <name>", "rows that finished under this name are skipped (default: the agent's)")
     .option("--concurrency <n>", "the most rows queued or running at once (default: 256)", positiveInteger)
-    .option("--priority <n>", "lower runs first (default: 10, where other missions have 0)", Number)
+    .option("--priority <n>", "lower runs first (default: 10, where other missions have 0)", wholeNumber(-1000, 1000))
     .option("--budget <name=amount>", "cost, tokens or modelCalls, for the whole run (repeatable)", addBudget)
     .option("--attempts <n>", "tries of each alias while its failures are transient (default: 3)", positiveInteger)
     .option("--failover <aliases>", "aliases to try in order, with commas between", (names) => names.split(","))
     .option("--work", "be a worker too, while the batch runs");
-  addFileFlags(addRunFlags(command, { mission: false })).action((name: string, path: string, flags: Flags) =>
-    withRuntime(command, (runtime, signal) => runBatch(runtime, name, path, flags, signal)),
-  );
+  addFileFlags(addRunFlags(command, { mission: false })).action(async (name: string, path: string, flags: Flags) => {
+    requireConfig(command);
+    const config = await loadConfig(command);
+    checkFailover(flags, Object.keys(config.models ?? {}));
+    await withRuntime(config, (runtime, signal) => runBatch(runtime, name, path, flags, signal));
+  });
 }

@@ -1,16 +1,12 @@
 import { once } from "node:events";
-import { type Command, InvalidArgumentError } from "commander";
+import type { Command } from "commander";
 import { LOOPBACK } from "../../console/guard.ts";
 import { startConsole } from "../../console/server.ts";
 import { createClient } from "../../runtime/client.ts";
+import { portNumber } from "../flags.ts";
 import { exitWhenDone } from "../lifetime.ts";
 import { storeOf } from "../store.ts";
 import { emit, tell } from "../terminal.ts";
-
-function portNumber(text: string): number {
-  if (!/^\d{1,5}$/.test(text) || Number(text) > 65_535) throw new InvalidArgumentError("It must be from 0 to 65535.");
-  return Number(text);
-}
 
 export default function define(command: Command): void {
   command

@@ -6,7 +6,7 @@ import { replayText } from "../../replay/replay.ts";
 import type { CorpusFilter } from "../../runtime/corpus-desk.ts";
 import { replayCorpus } from "../../runtime/replay-corpus.ts";
 import { compareText } from "../compare-text.ts";
-import { loadConfig, withRuntime } from "../config.ts";
+import { loadConfig, withRuntime, withStoredRuntime } from "../config.ts";
 import { positiveInteger } from "../flags.ts";
 import { exitWhenDone } from "../lifetime.ts";
 import { emit, emitJson, printable, printableLines, tell } from "../terminal.ts";
@@ -29,7 +29,7 @@ async function add(
   const [mission, folder] = second === undefined ? [undefined, first as string] : [first, second];
   if (mission === undefined && !all && Object.keys(filter).length === 0)
     throw new Error("Name a mission and a folder, or give a folder with --all or a filter.");
-  const { added, refused } = await withRuntime(command, (runtime) =>
+  const { added, refused } = await withStoredRuntime(command, (runtime) =>
     runtime.corpus.add(folder, { ...filter, mission }),
   );
   if (json) emitJson({ added, refused });

@@ -1,5 +1,5 @@
-import { existsSync } from "node:fs";
 import type { Command } from "commander";
+import type { Database } from "../../ledger/database.ts";
 import { messageOf } from "../../missions/invoke.ts";
 import { createRuntime } from "../../runtime/runtime.ts";
 import type { Check, Finding, Patient } from "../checks/check.ts";
@@ -7,8 +7,8 @@ import { checkPending } from "../checks/pending.ts";
 import { checkConfig, checkModels, checkSandbox } from "../checks/setup.ts";
 import { checkLedger, checkStore } from "../checks/store.ts";
 import { loadConfig } from "../config.ts";
-import { CONFIG_NAMES } from "../config-names.ts";
 import { exitWhenDone } from "../lifetime.ts";
+import { checkedLocation, configPathOf, lacksLedger, storeFlagOf } from "../location.ts";
 import { usingDatabase } from "../store.ts";
 import { emit, emitJson, table } from "../terminal.ts";
 
@@ -38,16 +38,23 @@ export default function define(command: Command): void {
   command.option("--json", "print JSON").action(async ({ json, pending }: { json?: boolean; pending?: boolean }) => {
     const checks = pending ? { ...CHECKS, pending: checkPending } : CHECKS;
     exitWhenDone();
-    const { config, store } = command.optsWithGlobals<{ config?: string; store?: string }>();
-    const hasConfig = config !== undefined || CONFIG_NAMES.some((name) => existsSync(name));
+    const store = storeFlagOf(command);
+    if (store !== undefined) checkedLocation(store);
+    const hasConfig = configPathOf(command) !== undefined;
+    const isStoreConfigured = hasConfig && store === undefined;
     const runtime = await loadConfig(command)
       .then(createRuntime)
       .catch((error) => (error instanceof Error ? error : new Error(String(error))));
+    const examineWith = (database: Database | undefined) => {
+      // Only a config's own store is made by being checked. Any other that is missing may be a typing mistake.
+      const isAbsent = database !== undefined && lacksLedger(database.location) && (pending || !isStoreConfigured);
+      return examine(checks, { runtime, hasConfig, ...(isAbsent ? { absent: database.location } : { database }) });
+    };
     const findings = await (runtime instanceof Error
       ? store === undefined
-        ? examine(checks, { runtime, hasConfig, database: undefined })
-        : usingDatabase(store, (database) => examine(checks, { runtime, hasConfig, database }))
-      : examine(checks, { runtime, hasConfig, database: runtime.host.database }).finally(() => runtime.close()));
+        ? examineWith(undefined)
+        : usingDatabase(store, examineWith)
+      : examineWith(runtime.host.database).finally(() => runtime.close()));
     if (json) emitJson(findings);
     else
       emit(

@@ -1,15 +1,17 @@
 import { randomBytes } from "node:crypto";
 import { once } from "node:events";
-import { type Command, InvalidArgumentError } from "commander";
+import type { Command } from "commander";
 import { DEFAULT_CHARACTERS } from "../../code-mode/report.ts";
 import { Workspace } from "../../code-mode/workspace.ts";
+import { isRedisUrl } from "../../ledger/stores/open.ts";
 import type { Reviewer } from "../../mcp/approval.ts";
 import { type ServerMaker, serverMaker } from "../../mcp/server.ts";
 import { reserveStdout, serveOverStdio } from "../../mcp/stdio.ts";
 import type { Runtime } from "../../runtime/runtime.ts";
 import { concealedPlan } from "../concealed.ts";
 import { withRuntime } from "../config.ts";
-import { jsonOrFile, positiveInteger } from "../flags.ts";
+import { jsonOrFile, portNumber, positiveInteger } from "../flags.ts";
+import { configPathOf, NO_CONFIG } from "../location.ts";
 import { planLines } from "../plan-text.ts";
 import { operator } from "../store.ts";
 import { tell } from "../terminal.ts";
@@ -28,15 +30,12 @@ interface Flags {
 const TOKEN_VARIABLE = "ONCEOVER_MCP_TOKEN";
 const SHORTEST_TOKEN = 16;
 
-function portOf(text: string): number {
-  if (!/^\d{1,5}$/.test(text) || Number(text) > 65_535) throw new InvalidArgumentError("It must be from 0 to 65535.");
-  return Number(text);
-}
-
 async function makerFor(runtime: Runtime, flags: Flags): Promise<ServerMaker> {
   const { allowWrites, maxCharacters, tenant } = flags;
   if (flags.context === "-") throw new Error("Give --context as JSON or a file. Stdin may be the client's.");
   const context = flags.context === undefined ? undefined : await jsonOrFile("--context", flags.context);
+  // Otherwise the first to hear of a Redis that is away would be the model, at its first write.
+  if (isRedisUrl(runtime.host.database.location)) await runtime.host.database.describe();
   const workspace = new Workspace(runtime, { writes: allowWrites ? "allow" : "hold", maxCharacters, tenant, context });
   const reviewer: Reviewer = {
     name: `${operator(undefined)} (by MCP elicitation)`,
@@ -70,7 +69,7 @@ async function overHttp(command: Command, flags: Flags, port: number): Promise<v
 
 export default function define(command: Command): void {
   command
-    .option("--http <port>", `serve HTTP in place of stdio, with the bearer token in ${TOKEN_VARIABLE}`, portOf)
+    .option("--http <port>", `serve HTTP in place of stdio, with the bearer token in ${TOKEN_VARIABLE}`, portNumber)
     .option("--host <address>", "the address to serve HTTP on", "127.0.0.1")
     .option("--allow-host <names...>", "other names that a Host or Origin header may have")
     .option("--allow-writes", "hold only the writes that need approval, and make the rest at once")
@@ -78,7 +77,8 @@ export default function define(command: Command): void {
     .option("--max-characters <n>", "of a value that the model is given", positiveInteger, DEFAULT_CHARACTERS)
     .option("--tenant <name>", "scopes mission ids, keys and plans")
     .option("--context <json|file>", "given to tools and hidden from the model")
-    .action((flags: Flags) =>
-      flags.http === undefined ? overStdio(command, flags) : overHttp(command, flags, flags.http),
-    );
+    .action((flags: Flags) => {
+      if (configPathOf(command) === undefined) tell(`Programs will have no tools. ${NO_CONFIG}`);
+      return flags.http === undefined ? overStdio(command, flags) : overHttp(command, flags, flags.http);
+    });
 }

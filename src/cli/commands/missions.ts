@@ -8,6 +8,7 @@ import type { MissionState } from "../../ledger/missions.ts";
 import { MISSION_STATES, MissionDesk, type MissionDetail, type MissionSummary } from "../../runtime/mission-desk.ts";
 import { defineFork } from "../fork.ts";
 import { addListFlags, brief, type ListFlags, operator, printFields, printList, withDatabase } from "../store.ts";
+import { suggested } from "../suggested.ts";
 import { emit, emitJson, printableLines, tell, timeText } from "../terminal.ts";
 
 interface Flags {
@@ -147,14 +148,18 @@ export default function define(command: Command): void {
         ]);
         const { agents = {} } = await loadConfig(command);
         await writeFile(file, workflowSource(journal, agents), { flag: "wx" });
-        tell(`Saved. Run it with: onceover run ${file}`);
+        tell(`Saved. Run it with: ${suggested("run", file)}`);
       }),
     );
 
   command
     .command("prune")
     .description("erase the payloads of finished missions; their ids, business keys and doubts are kept")
-    .option("--older-than <duration>", "only those that ended this long ago, as in 30d", duration)
+    .option(
+      "--older-than <duration>",
+      "only those that ended this long ago, as in 30d (default: however lately)",
+      duration,
+    )
     .option("--mission <id>", "only this mission")
     .option("--tenant <name>", "only this tenant's")
     .option("--json", "print JSON")

@@ -3,10 +3,11 @@ import type { Database } from "../../ledger/database.ts";
 import { PLAN_STATES, type Plan, type PlanState } from "../../plans/plan.ts";
 import { PlanDesk } from "../../runtime/plan-desk.ts";
 import { concealedPlan } from "../concealed.ts";
-import { withRuntime } from "../config.ts";
+import { withStoredRuntime } from "../config.ts";
 import { applyAdvice, type Detail, storedPlanLines, totalsOf } from "../plan-text.ts";
 import { report } from "../report.ts";
 import { addListFlags, type ListFlags, operator, printList, withDatabase } from "../store.ts";
+import { suggested } from "../suggested.ts";
 import { emit, emitJson, tell, timeText } from "../terminal.ts";
 
 interface Flags extends Detail {
@@ -22,7 +23,7 @@ const shown = (plan: Plan): Plan => concealedPlan(plan, plan.secrets);
 
 function decided(plan: Plan, { json }: Flags): void {
   if (json) emitJson(shown(plan));
-  const byHand = `or now with: onceover plans apply ${plan.id}`;
+  const byHand = `or now with: ${suggested("plans", "apply", plan.id)}`;
   const next = plan.outcome
     ? `Its outcome was ${plan.outcome.status}.`
     : plan.state !== "rejected" || plan.decision?.resume
@@ -76,7 +77,7 @@ export default function define(command: Command): void {
   approving("apply", "approve a plan and make its writes now")
     .option("--full", "shorten nothing in a plan that follows")
     .action((id: string, flags: Flags) =>
-      withRuntime(command, async ({ plans }) => {
+      withStoredRuntime(command, async ({ plans }) => {
         const outcome = await plans.apply(id, { ...decision(flags), asRecorded: flags.asRecorded });
         const plan = (await plans.get(id)) as Plan;
         const made = outcome.effects.filter(({ state }) => state === "done");

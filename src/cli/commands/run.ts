@@ -13,6 +13,7 @@ import {
   type RunFlags,
   runOptionsFrom,
 } from "../flags.ts";
+import { requireConfig } from "../location.ts";
 import { report } from "../report.ts";
 
 type Flags = RunFlags & DataFlags & { input?: string };
@@ -36,6 +37,7 @@ export default function define(command: Command): void {
     const config = await loadConfig(command);
     const workflow = WORKFLOW.test(name) ? workflowOf(await readText(name), name) : undefined;
     const args = await argumentsFrom(flags, config);
+    if (!workflow) requireConfig(command);
     const options = await runOptionsFrom(flags);
     const source = (workflow ?? config.agents?.[name])?.program;
     await withRuntime(config, async (runtime, signal) => {

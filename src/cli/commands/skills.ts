@@ -1,11 +1,11 @@
-import { readFile } from "node:fs/promises";
 import type { Command } from "commander";
+import { readText } from "../../files/source.ts";
 import { type RuntimeSkillDesk, SkillDesk } from "../../runtime/skill-desk.ts";
 import type { BenchOptions } from "../../skills/bench.ts";
 import { skillFile } from "../../skills/folder.ts";
 import type { MineOptions } from "../../skills/mine.ts";
 import { releaseInForce, SKILL_STATES, type Skill, SkillError, type SkillState } from "../../skills/skill.ts";
-import { loadConfig, withRuntime } from "../config.ts";
+import { loadStoredConfig, withRuntime, withStoredRuntime } from "../config.ts";
 import { positiveInteger } from "../flags.ts";
 import { evidenceText, SKILL_COLUMNS, skillText } from "../skill-text.ts";
 import { addListFlags, type ListFlags, operator, printList, withDatabase } from "../store.ts";
@@ -41,7 +41,7 @@ export default function define(command: Command): void {
     { json }: Flags,
     make: (desk: RuntimeSkillDesk, id: string) => Promise<Skill>,
   ) => {
-    const config = await loadConfig(command);
+    const config = await loadStoredConfig(command);
     try {
       const skill = await withRuntime(config, async ({ skills }) => make(skills, (await find(skills, wanted)).id));
       const release = releaseInForce(skill);
@@ -65,7 +65,7 @@ export default function define(command: Command): void {
     .option("--across-tenants", "count different tenants' missions together")
     .option("--json", "print JSON")
     .action(({ json, ...options }: MineOptions & Flags) =>
-      withRuntime(command, async ({ skills }) => {
+      withStoredRuntime(command, async ({ skills }) => {
         const mined = await skills.mine(options);
         if (json) return emitJson(mined);
         const rows = mined.skills.map((skill) => Object.values(SKILL_COLUMNS).map((cell) => cell(skill)));
@@ -95,7 +95,7 @@ export default function define(command: Command): void {
   about("edit", "replace a skill's source, which then needs a new benchmark")
     .argument("<file>", "the new source")
     .action(async (wanted: string, file: string, flags: Flags) => {
-      const source = new TextDecoder().decode(await readFile(file));
+      const source = await readText(file);
       await change(wanted, flags, (desk, id) => desk.edit(id, source));
     });
 
@@ -105,7 +105,7 @@ export default function define(command: Command): void {
     .option("--runs <number>", "of each mission (default: 1)", positiveInteger)
     .action(
       (wanted: string, corpus: string, { json, ...options }: Omit<BenchOptions, "corpus"> & Flags, bench: Command) =>
-        withRuntime(bench, async ({ skills }) => {
+        withStoredRuntime(bench, async ({ skills }) => {
           const evidence = await skills.bench((await find(skills, wanted)).id, { ...options, corpus });
           if (json) emitJson(evidence);
           else emit(printableLines(evidenceText(evidence)));

@@ -1,8 +1,9 @@
-import { type Command, InvalidArgumentError } from "commander";
+import type { Command } from "commander";
 import { missionKey, missions } from "../../ledger/missions.ts";
 import { VoteDesk } from "../../runtime/vote-desk.ts";
 import { concealedTally } from "../concealed.ts";
-import { withRuntime } from "../config.ts";
+import { withStoredRuntime } from "../config.ts";
+import { wholeNumber } from "../flags.ts";
 import type { Detail } from "../plan-text.ts";
 import { report } from "../report.ts";
 import { operator, withDatabase } from "../store.ts";
@@ -14,11 +15,6 @@ interface Flags extends Detail {
   by?: string;
   queue?: boolean;
   json?: boolean;
-}
-
-function groupNumber(text: string): number {
-  if (!/^\d{1,3}$/.test(text)) throw new InvalidArgumentError("It must be a group's number, from 0.");
-  return Number(text);
 }
 
 export default function define(command: Command): void {
@@ -46,13 +42,13 @@ export default function define(command: Command): void {
   );
 
   about("pick", "pick a group of a diverged mission, and take the mission on from there")
-    .argument("<group>", "the group's number", groupNumber)
+    .argument("<group>", "the group's number", wholeNumber(0, 999))
     .option("--by <name>", "who is picking (default: your user name)")
     .option("--queue", "leave the mission to a worker, which needs only the store")
     .action((mission: string, group: number, flags: Flags) => {
       const choice = { by: operator(flags.by), tenant: flags.tenant };
       if (!flags.queue)
-        return withRuntime(command, async ({ votes, host }) =>
+        return withStoredRuntime(command, async ({ votes, host }) =>
           report(await votes.pick(mission, group, choice), { ...flags, secrets: host.secrets }),
         );
       return withDatabase(command, async (database) => {
