@@ -65,10 +65,7 @@ it("has a doctor who passes a sound store, and names an unsafe Redis and a missi
   const config = { store: redis.url, models: { main: "anthropic:claude-haiku-4-5" } };
   writeFileSync(join(sick, "onceover.config.mjs"), `export default ${JSON.stringify(config)};`);
   writeFileSync(join(sound, "onceover.config.mjs"), "export default {};");
-  const [passed, failed] = await Promise.all([
-    onceover(sound, "doctor"),
-    onceover(sick, "doctor", "--json"),
-  ]);
+  const [passed, failed] = await Promise.all([onceover(sound, "doctor"), onceover(sick, "doctor", "--json")]);
   expect([passed.code, passed.stdout, failed.code]).toEqual([0, expect.stringMatching(/store +ok/), 1]);
   expect(JSON.parse(failed.stdout).filter(({ status }) => status === "fail")).toEqual([
     { check: "store", status: "fail", message: expect.stringContaining("appendonly yes") },
