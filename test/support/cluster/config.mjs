@@ -17,15 +17,18 @@ const pay = tool({
   ...(idempotent && { idempotent: { forMs: 3_600_000 } }),
   run: ({ id }, { idempotencyKey }) => call("pay", { id, key: idempotent ? idempotencyKey : undefined }),
 });
+const grant = tool({ ...pay.spec, approval: true });
 const look = tool({ effect: "read", signature: "(id :string) -> :map", run: (args) => call("look", args) });
 const crash = tool({ effect: "read", run: () => process.kill(process.pid, "SIGKILL") });
 const note = tool({ signature: "(id :string) -> :string", run: ({ id }) => id });
 
 const fenced = (program) => `\`\`\`clojure\n${program}\n\`\`\``;
 const PAY = "(tool/look {:id data/id}) (return (tool/pay {:id data/id}))";
+const DELEGATE = '(return [(tool/asker {:id data/id}) (tool/grant {:id (str data/id "-grant")})])';
 
 async function model({ system, messages, signal }) {
   const task = messages[0].content;
+  if (task.includes("Delegate")) return fenced(DELEGATE);
   const [, id] = /Ask the service about "?([\w-]+)/.exec(task) ?? [];
   if (id) await call("model", { id, advice: /advice-\w+/.exec(JSON.stringify([system, messages]))?.[0] });
   else if (modelMs > 0) await sleep(modelMs, undefined, { signal });
@@ -40,10 +43,11 @@ export default {
   sandboxes: 1,
   limits: { cpuMs: 60_000, ...(leaseMs && { leaseMs }) },
   models: { main: Object.keys(alias).length > 0 ? { model, ...alias } : model },
-  tools: { pay, look, crash, note },
+  tools: { pay, grant, look, crash, note },
   agents: {
     clerk: agent({ signature, prompt: "Pay {{id}}", tools: ["look", "pay"] }),
     asker: agent({ signature, prompt: "Ask the service about {{id}}", tools: ["look", "pay"] }),
+    manager: agent({ signature, prompt: "Delegate {{id}}", tools: ["asker", "grant"] }),
     noter: agent({ signature, prompt: "Note it: {{id}}", tools: ["note"] }),
     writer: workflow("(tool/note {:id data/id})", ["note"]),
     poison: workflow("(tool/crash {})", ["crash"]),

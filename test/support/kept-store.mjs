@@ -1,0 +1,21 @@
+// The config that the kept stores in test/fixtures/stores were written under. A change here can strand their missions.
+import { agent, tool } from "../../dist/index.js";
+
+export const KEPT_STORES = new URL("../fixtures/stores/", import.meta.url);
+
+const signature = "(id :string) -> :any";
+
+/** `send` is the outside world, and `fee` is what the prelude takes off. */
+export const keptOptions = ({ store, send, model, fee }) => ({
+  store,
+  models: { main: model },
+  preludes: [{ source: `(ns fees) (defn net [cents] (- cents ${fee}))` }],
+  tools: {
+    pay: tool({ signature: "(id :string, cents :int) -> :string", run: send }),
+    refund: tool({ signature: "(id :string) -> :string", once: { key: ({ id }) => id }, run: send }),
+  },
+  agents: {
+    clerk: agent({ signature, prompt: "Settle {{id}}", tools: ["pay", "refund"] }),
+    payer: agent({ signature, program: "(tool/pay {:id data/id :cents 1})", tools: ["pay"], preludes: [] }),
+  },
+});
