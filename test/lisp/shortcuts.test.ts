@@ -55,3 +55,15 @@ test("the usual shapes of a date agree with the library's parser, and an impossi
 test("a hash does not depend on what other programs have hashed", () => {
   expect(evaluate("(hash [(fn [])])")).toBe(evaluate("(hash [(fn [])])"));
 });
+
+const OPERANDS = '0 -1 7 2.5 -0.5 3.0 0.0 -0.0 1e300 9007199254740991 (/ 1 3) 1.5M ##NaN nil "a" :a'.match(
+  /\(.*?\)|\S+/g,
+);
+
+test.each("+ - * / quot max < >= = not=".split(" "))("%s written in place agrees with the library's", (name) => {
+  const attempt = (form) => `(try (pr-str ${form}) (catch Exception e (ex-message e)))`;
+  const calls = ["x y", "x 2.0", "0.0 y", "x -0.0", ...(name === "quot" ? [] : ["x y x", "x 4.0 y"])];
+  const all = OPERANDS.join(" ");
+  const results = (write) => evaluate(`(for [x [${all}] y [${all}]] [${calls.map(write).map(attempt).join(" ")}])`);
+  expect(results((args) => `(${name} ${args})`)).toEqual(results((args) => `(apply ${name} [${args}])`));
+});

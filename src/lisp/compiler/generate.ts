@@ -4,14 +4,16 @@ import type { Builtin } from "../builtin.ts";
 import { formSource, pairs } from "../forms.ts";
 import { fitsRecord } from "../values/access.ts";
 import { CHUNK } from "../values/trie.ts";
-import { Keyword, Reach } from "../values/types.ts";
-import { shortcut } from "./inline.ts";
+import { BoxedFloat, Keyword, Reach } from "../values/types.ts";
+import { LEFT_FOLDS, type Operand, shortcut } from "./inline.ts";
 import { Output } from "./output.ts";
 
 /** Makes the statement that hands a value to whoever wanted it. */
 type Sink = (atom: string) => string;
 
 type Of<Kind extends Node["kind"]> = Node & { kind: Kind };
+
+type Argument = Operand & { kind: Node["kind"] };
 
 const local = (binding: Binding): string => `v${binding.id}`;
 const returning: Sink = (atom) => `return ${atom};`;
@@ -216,20 +218,31 @@ export class Generator {
     const { out } = this;
     const slow = `get(${coll}, ${out.constant(key)})`;
     if (key.name in Object.prototype) return out.bind(slow);
-    const found = out.bind(`${coll}?.constructor === Object ? ${coll}[${out.constant(key.name)}] : undefined`);
+    const [isRecord, read] = [`${coll}?.constructor === Object`, `${coll}[${out.constant(key.name)}]`];
+    if (key.underscored === key) return out.bind(`${isRecord} ? ${read} ?? null : ${slow}`);
+    const found = out.bind(`${isRecord} ? ${read} : undefined`);
     return out.bind(`${found} !== undefined ? ${found} : ${slow}`);
   }
 
-  private builtinCall(builtin: Builtin, node: CallNode, args: string[]): string {
+  private argument(node: Node): Argument {
+    const atom = this.atom(node);
+    const isBoxed = node.kind === "constant" && node.value?.constructor === BoxedFloat;
+    return { kind: node.kind, atom, unboxed: isBoxed ? `${atom}.value` : undefined };
+  }
+
+  private builtinCall(builtin: Builtin, at: number, args: Argument[]): string {
     const { out } = this;
+    if (args.length > 2 && args.length <= CHUNK && LEFT_FOLDS.has(builtin.name)) {
+      const atom = out.bind(this.builtinCall(builtin, at, args.slice(0, 2)));
+      return this.builtinCall(builtin, at, [{ kind: "call", atom }, ...args.slice(2)]);
+    }
     const callbacks = builtin.callbacks(args.length) ?? [];
-    const prepared = args.map((arg, index) => {
-      const { kind } = node.args[index];
+    const prepared = args.map(({ kind, atom: arg }, index) => {
       if (kind === "fn" || kind === "builtin") return arg;
       if (callbacks[index]) return `toCallback(${arg}, ${out.constant(callbacks[index])})`;
       return this.reach && kind !== "constant" && index < builtin.firstCarried ? `look(${arg})` : arg;
     });
-    const general = `(${this.at(node.at)}, ${out.constant(builtin.run)}(${prepared}))`;
+    const general = `(${this.at(at)}, ${out.constant(builtin.run)}(${prepared}))`;
     const scratch = out.temporary();
     const fast = shortcut(builtin.name, args, scratch);
     if (!fast) return general;
@@ -250,8 +263,10 @@ export class Generator {
 
     const suspends = this.reach !== undefined && this.reach.ofCall(node) !== Reach.plain;
     let expression: string;
-    if (callee.kind === "builtin") expression = this.builtinCall(callee.builtin, node, this.atoms(node.args));
-    else {
+    if (callee.kind === "builtin") {
+      const args = node.args.map((arg) => this.argument(arg));
+      expression = this.builtinCall(callee.builtin, node.at, args);
+    } else {
       const fn = this.atom(callee);
       const args = this.atoms(node.args);
       expression = `(${this.at(node.at)}, typeof ${fn} === "function" ? ${fn} : toFn(${fn}))(${args})`;

@@ -10,6 +10,9 @@ import { type Fn, Reach, type Result, type Sequence, type Value, WAITING } from 
 /**
  * One sequence function, written once: items go in and items come out. From it come the lazy form, the eager form
  * used when a callback can reach the gate, and the transducer.
+ *
+ * A stage that programs make often keeps its generator at the top level. V8 gives each new generator function a
+ * prototype and a hidden class of its own, which costs more than a short sequence does.
  */
 export interface Stage {
   /** Gives true when it wants no more input. */
@@ -45,38 +48,43 @@ export const builtinName = ({ origin }: Fn): string | undefined =>
 export const maySuspend = (fn: Fn): boolean =>
   fn.reach === Reach.gate || (fn.reach === Reach.open && machine.running.losesGate);
 
-export const mapping = (f: Fn): Stage => ({
-  *feed(items, out) {
-    for (let index = 0; index < items.length; index++) {
-      const result = f(items[index]);
-      out.push(result === WAITING ? yield : result);
-    }
-  },
-});
+function* mapEach(f: Fn, items: readonly Value[], out: Value[]): Steps<void> {
+  for (let index = 0; index < items.length; index++) {
+    const result = f(items[index]);
+    out.push(result === WAITING ? yield : result);
+  }
+}
 
-/** A stage with no callback. `step` gives true when it wants no more input. */
-export const simple = (step: (item: Value, out: Value[]) => unknown, finish?: Stage["finish"]): Stage => ({
-  // biome-ignore lint/correctness/useYield: with no callback it never suspends
-  *feed(items, out) {
-    for (let index = 0; index < items.length; index++) if (step(items[index], out) === true) return true;
-    return false;
-  },
+export const mapping = (f: Fn): Stage => ({ feed: (items, out) => mapEach(f, items, out) });
+
+/** Gives true when it wants no more input. */
+type Step = (item: Value, out: Value[]) => unknown;
+
+// biome-ignore lint/correctness/useYield: with no callback it never suspends
+function* stepEach(step: Step, items: readonly Value[], out: Value[]): Steps<boolean> {
+  for (let index = 0; index < items.length; index++) if (step(items[index], out) === true) return true;
+  return false;
+}
+
+/** A stage with no callback. */
+export const simple = (step: Step, finish?: Stage["finish"]): Stage => ({
+  feed: (items, out) => stepEach(step, items, out),
   finish,
 });
 
+type Judge = (item: Value, answer: Value, out: Value[]) => unknown;
+
+function* judgeEach(f: Fn, step: Judge, items: readonly Value[], out: Value[]): Steps<boolean> {
+  for (let index = 0; index < items.length; index++) {
+    const result = f(items[index]);
+    if (step(items[index], result === WAITING ? yield : result, out) === true) return true;
+  }
+  return false;
+}
+
 /** A stage that calls `f` on each item, and leaves it to `step` what to do with the answer. */
-export const judging = (
-  f: Fn,
-  step: (item: Value, answer: Value, out: Value[]) => unknown,
-  finish?: Stage["finish"],
-): Stage => ({
-  *feed(items, out) {
-    for (let index = 0; index < items.length; index++) {
-      const result = f(items[index]);
-      if (step(items[index], result === WAITING ? yield : result, out) === true) return true;
-    }
-    return false;
-  },
+export const judging = (f: Fn, step: Judge, finish?: Stage["finish"]): Stage => ({
+  feed: (items, out) => judgeEach(f, step, items, out),
   finish,
 });
 
@@ -159,30 +167,35 @@ export function* reduceUntil(f: Fn, initial: Value, coll: Value): Steps {
   return total;
 }
 
+function* completed(stage: Stage, rf: Fn, total: Value): Steps {
+  const out: Value[] = [];
+  stage.finish?.(out);
+  return yield* awaited(rf(yield* reduce(rf, total, out)));
+}
+
+function* passedOn(stage: Stage, rf: Fn, total: Value, inputs: Value[]): Steps {
+  const out: Value[] = [];
+  const over = yield* stage.feed(inputs, out);
+  let result = total;
+  for (let index = 0; index < out.length && !(result instanceof Reduced); index++) {
+    spend(1);
+    const next = rf(result, out[index]);
+    result = next === WAITING ? yield : next;
+  }
+  return over ? new Reduced(unreduced(result)) : result;
+}
+
 /** With `spread`, the stage is fed each step's inputs as one vector, since `sequence` can give several. */
 export function transducer(makeStage: () => Stage, callbacks: readonly Fn[] = [], spread = false): Fn {
   const transform: Fn = (reducer = null) => {
     const rf = toFn(reducer);
     const stage = makeStage();
-    function* step(total: Value, inputs: Value[]): Steps {
-      const out: Value[] = [];
-      if (inputs.length === 0) {
-        stage.finish?.(out);
-        return yield* awaited(rf(yield* reduce(rf, total, out)));
-      }
-      const over = yield* stage.feed(spread ? [inputs] : inputs, out);
-      let result = total;
-      for (let index = 0; index < out.length && !(result instanceof Reduced); index++) {
-        spend(1);
-        const next = rf(result, out[index]);
-        result = next === WAITING ? yield : next;
-      }
-      return over ? new Reduced(unreduced(result)) : result;
-    }
-    return combined(
-      (total, ...inputs) => (total === undefined ? rf() : drive(step(total, inputs))),
-      [rf, ...callbacks],
-    );
+    const step: Fn = (total, ...inputs) => {
+      if (total === undefined) return rf();
+      if (inputs.length === 0) return drive(completed(stage, rf, total));
+      return drive(passedOn(stage, rf, total, spread ? [inputs] : inputs));
+    };
+    return combined(step, [rf, ...callbacks]);
   };
   return combined(transform, callbacks);
 }

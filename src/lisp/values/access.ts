@@ -1,4 +1,4 @@
-import { ownValue } from "../../data/data.ts";
+import { ownValue, setKey } from "../../data/data.ts";
 import { raise, wrongArity, wrongType } from "../errors.ts";
 import { HashMap } from "./hashed.ts";
 import { inheriting } from "./metadata.ts";
@@ -66,9 +66,8 @@ function exactly(map: LispRecord | LispMap, key: Value): Value | undefined {
 
 /** The key as `map` spells it: `:order-id` is `:order_id` in a map that has only the latter. */
 export function spelledIn(map: LispRecord | LispMap, key: Value): Value {
-  if (!(key instanceof Keyword) || !key.name.includes("-") || exactly(map, key) !== undefined) return key;
-  const underscored = new Keyword(key.name.replaceAll("-", "_"));
-  return exactly(map, underscored) === undefined ? key : underscored;
+  if (!(key instanceof Keyword) || key.underscored === key || exactly(map, key) !== undefined) return key;
+  return exactly(map, key.underscored) === undefined ? key : key.underscored;
 }
 
 export const itemAt = (vector: Vector, index: number): Value => (isArray(vector) ? vector[index] : vector.get(index));
@@ -79,10 +78,10 @@ const isIndex = (key: Value, length: number): key is number =>
 /** Undefined when the key is absent. */
 export function lookup(coll: Value, key: Value): Value | undefined {
   if (key instanceof Keyword && isRecord(coll) && Object.hasOwn(coll, key.name)) return coll[key.name];
-  if (coll instanceof HashMap && typeof key !== "object") return coll.get(key);
   if (isMap(coll)) {
     const found = exactly(coll, key);
-    return found !== undefined || !(key instanceof Keyword) ? found : exactly(coll, spelledIn(coll, key));
+    const hasTwin = found === undefined && key instanceof Keyword && key.underscored !== key;
+    return hasTwin ? exactly(coll, key.underscored) : found;
   }
   if (isVector(coll)) return isIndex(key, coll.length) ? itemAt(coll, key) : undefined;
   if (coll instanceof LispSet) return coll.get(key);
@@ -149,7 +148,9 @@ function withoutKey(coll: Value, key: Value): Value {
   if (coll instanceof LispMap) return coll.delete(spelled);
   if (exactly(coll, spelled) === undefined) return coll;
   if (!isSmall(coll)) return persistent(coll, () => toHashMap(coll)).delete(spelled);
-  const { [nameOf(spelled) as string]: _removed, ...rest } = coll;
+  const removed = nameOf(spelled);
+  const rest: Record<string, Value> = {};
+  for (const name in coll) if (name !== removed) setKey(rest, name, coll[name]);
   return rest;
 }
 
@@ -157,10 +158,10 @@ function withoutKey(coll: Value, key: Value): Value {
 function merged(base: LispRecord | LispMap, added: LispRecord | LispMap | null): Value {
   if (added === null) return base;
   if (isRecord(base) && isRecord(added) && isCopyable(base) && isCopyable(added)) {
-    const names = Object.keys(added);
-    if (names.every((name) => fitsRecord(new Keyword(name)))) {
+    const keys = Object.keys(added).map((name) => new Keyword(name));
+    if (keys.every(fitsRecord)) {
       const copy: Record<string, Value> = Object.assign({}, base);
-      for (const name of names) copy[(spelledIn(base, new Keyword(name)) as Keyword).name] = added[name];
+      for (const key of keys) copy[(spelledIn(base, key) as Keyword).name] = added[key.name];
       return copy;
     }
   }

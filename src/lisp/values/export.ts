@@ -7,9 +7,11 @@ import {
   BoxedFloat,
   Char,
   type Entry,
+  isArray,
   isRecord,
   Keyword,
   LispMap,
+  type LispRecord,
   look,
   Opaque,
   Pending,
@@ -49,6 +51,24 @@ export class Exporter {
     return map;
   }
 
+  private list(items: readonly Value[], depth: number): Data[] {
+    return items.map((item) => this.export(item, depth));
+  }
+
+  /** Nothing changes a record, so one that holds only data leaves as it is. */
+  private record(record: LispRecord, depth: number): DataMap {
+    let map = record as DataMap;
+    for (const key in record) {
+      this.charge(key.length);
+      const item = record[key];
+      const data = this.export(item, depth);
+      if (data === item) continue;
+      if (map === record) map = { ...map };
+      setKey(map, key, data);
+    }
+    return map;
+  }
+
   export(value: Value, depth = 0): Data {
     spend(1);
     this.charge(typeof value === "string" ? value.length + 2 : 4);
@@ -61,14 +81,8 @@ export class Exporter {
     }
     if (typeof value !== "object" || value === null) return value;
     if (depth >= MAX_DEPTH) exceed("value-limit", `A value is nested more than ${MAX_DEPTH} deep.`);
-    if (isRecord(value)) {
-      const map: DataMap = {};
-      for (const key of Object.keys(value)) {
-        this.charge(key.length);
-        setKey(map, key, this.export(value[key], depth + 1));
-      }
-      return map;
-    }
+    if (isArray(value)) return this.list(value, depth + 1);
+    if (isRecord(value)) return this.record(value, depth + 1);
     if (value instanceof BoxedFloat) return value.value;
     if (value instanceof Keyword || value instanceof Sym) return this.export(value.name);
     if (value instanceof Char) return value.text;
@@ -79,6 +93,6 @@ export class Exporter {
       this.sawPending = true;
       return { $pending: value.write };
     }
-    return toArray(look(value)).map((item) => this.export(item, depth + 1));
+    return this.list(toArray(look(value)), depth + 1);
   }
 }

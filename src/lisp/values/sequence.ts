@@ -290,6 +290,7 @@ export function toArray(coll: Value): readonly Value[] {
     return isArray(coll) ? coll : coll.toArray();
   }
   if (isRecord(coll)) return toArray(entriesOf(coll));
+  if (coll instanceof LispMap) return toArray(coll.entries());
   if (coll instanceof Cells && coll.start === 0 && coll.next === null) return toArray(coll.items);
   refuseEndless(coll);
   if (coll instanceof Sequence && coll.size > 0) allocate(coll.size * 8, 0);

@@ -79,8 +79,15 @@ export class BoxedFloat {
 export class Keyword {
   /** With its namespace, if any: `a/b`. */
   readonly name: string;
+  #underscored: Keyword | undefined;
   constructor(name: string) {
     this.name = name;
+  }
+
+  /** With `_` for each `-`, or itself if it has none. */
+  get underscored(): Keyword {
+    this.#underscored ??= this.name.includes("-") ? new Keyword(this.name.replaceAll("-", "_")) : this;
+    return this.#underscored;
   }
 }
 

@@ -80,6 +80,10 @@ function reductions(f: Fn, second: Value, coll?: Value): Result {
   return andThen(through(stage, coll, [f], true), (rest) => new Cells([second], 0, rest as Sequence));
 }
 
+function* endsEarly(step: Fn, items: readonly Value[]): Steps<boolean> {
+  return (yield* reduceUntil(step, null, items)) instanceof Reduced;
+}
+
 /** Any transducer, a program's own included, as a stage. `spread` hands it each item's parts as several inputs. */
 export function stageOf(xform: Fn, spread = false): Stage & { rf: Fn } {
   let sink: Value[] = [];
@@ -91,9 +95,9 @@ export function stageOf(xform: Fn, spread = false): Stage & { rf: Fn } {
   const step: Fn = spread ? (total, row) => rf(total, ...(row as Value[])) : rf;
   return {
     rf,
-    *feed(items, out) {
+    feed(items, out) {
       sink = out;
-      return (yield* reduceUntil(step, null, items)) instanceof Reduced;
+      return endsEarly(step, items);
     },
     finish(out) {
       sink = out;

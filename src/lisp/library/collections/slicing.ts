@@ -6,7 +6,7 @@ import { equals } from "../../values/identity.ts";
 import { join, zipped } from "../../values/joined.ts";
 import { Reduced } from "../../values/reduced.ts";
 import { drop, EMPTY, first, isEndless, Lazy, sequenceOf, sizeOf, toArray, toSequence } from "../../values/sequence.ts";
-import { type Fn, type Result, truthy, type Value, WAITING } from "../../values/types.ts";
+import { type Fn, type Result, truthy, type Value } from "../../values/types.ts";
 import { andThen, judging, mapping, type Stage, simple, staged, through } from "../stage.ts";
 import { combination } from "./functions.ts";
 import { toCount } from "./positions.ts";
@@ -39,17 +39,16 @@ function byIndex(keeps: (index: number) => boolean): Stage {
 
 const takingWhile = (pred: Fn): Stage => judging(pred, (item, answer, out) => !truthy(answer) || out.push(item));
 
-const droppingWhile = (pred: Fn): Stage => ({
-  *feed(items, out) {
-    for (const item of items) {
-      if (!this.transparent) {
-        const result = pred(item);
-        this.transparent = !truthy(result === WAITING ? yield : result);
-      }
-      if (this.transparent) out.push(item);
-    }
-  },
-});
+function droppingWhile(pred: Fn): Stage {
+  const stage: Stage = judging(
+    (item) => !stage.transparent && pred(item),
+    (item, answer, out) => {
+      stage.transparent = !truthy(answer);
+      if (stage.transparent) out.push(item);
+    },
+  );
+  return stage;
+}
 
 /** The predicate is asked once about each item, since it may call a tool. */
 function splitWith(pred: Fn, coll: Value): Result {

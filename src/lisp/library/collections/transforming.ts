@@ -1,6 +1,6 @@
 import { constant, define } from "../../builtin.ts";
 import { allocate } from "../../machine.ts";
-import { drive } from "../../suspension.ts";
+import { drive, type Steps } from "../../suspension.ts";
 import { lookup } from "../../values/access.ts";
 import { equals, type Identity, identityOf } from "../../values/identity.ts";
 import { concatenate, zipped } from "../../values/joined.ts";
@@ -24,13 +24,15 @@ function toVector(stage: Stage, coll: Value): Result {
   return drive(collect(stage, coll));
 }
 
+function* filterEach(pred: Fn, wanted: boolean, items: readonly Value[], out: Value[]): Steps<void> {
+  for (let index = 0; index < items.length; index++) {
+    const result = pred(items[index]);
+    if (truthy(result === WAITING ? yield : result) === wanted) out.push(items[index]);
+  }
+}
+
 const filtering = (pred: Fn, wanted: boolean): Stage => ({
-  *feed(items, out) {
-    for (let index = 0; index < items.length; index++) {
-      const result = pred(items[index]);
-      if (truthy(result === WAITING ? yield : result) === wanted) out.push(items[index]);
-    }
-  },
+  feed: (items, out) => filterEach(pred, wanted, items, out),
 });
 
 const keeping = (f: Fn): Stage => judging(f, (_, answer, out) => look(answer) !== null && out.push(answer));
