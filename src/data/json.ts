@@ -4,6 +4,8 @@ import { type Data, type DataMap, narrowInteger, setKey } from "./data.ts";
 // The engine does all the parsing and printing, so keys mean the same with big integers as without. A big integer
 // crosses it as a string that starts with a random mark, which no data can know beforehand.
 
+/** Written out, since V8 then skips ahead, where with `{16}` it backtracks at every digit. */
+const SIXTEEN_DIGITS = new RegExp("\\d".repeat(16));
 const LONG_INTEGER = /(?<![^\s:,[])(-?[1-9]\d{15,})(?:\.0+)?(?![\d.eE"]|\s*:)/g;
 
 /** Where the string that opens at `start` ends, just past its closing quote. */
@@ -44,7 +46,7 @@ function unmark(marked: Data, mark: string): Data {
 
 /** JSON in which 64-bit ids survive. `__proto__` is an ordinary key, and the last of two equal keys counts. */
 export function parseJson(text: string): Data {
-  if (!/\d{16}/.test(text)) return JSON.parse(text);
+  if (!SIXTEEN_DIGITS.test(text)) return JSON.parse(text);
   const mark = randomUUID();
   const marked = markLongIntegers(text, mark);
   try {

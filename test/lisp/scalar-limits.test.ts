@@ -36,7 +36,14 @@ test("a catastrophic regex is answered in linear time", async () => {
   }
 });
 
-test("one with a lookahead meets the cpu limit, and its neighbours are answered", async () => {
+test("a plain search of a long text is not taken for a catastrophic one", async () => {
+  const rt = await startRuntime({ limits: { cpuMs: 3000 } });
+  const data = { log: "request took long ".repeat(10_000) };
+  const outcome = await rt.eval('(count (keep (fn [_] (re-find #"[\\w.]+@\\w+" data/log)) (range 200)))', { data });
+  expect(outcome).toMatchObject({ value: 0 });
+});
+
+test("a catastrophic regex with a lookahead meets the cpu limit, and its neighbours are answered", async () => {
   const rt = await startRuntime({ limits: { cpuMs: 500 } });
   const runaway = rt.eval(caught('(re-find #"^(?=a)(a+)+$" (str (.repeat "a" 80) "!"))'));
   const neighbours = await Promise.all([1, 2, 3].map((n) => rt.eval(`(inc ${n})`)));
