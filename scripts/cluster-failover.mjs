@@ -121,17 +121,28 @@ async function examine(rig, { store, primary, isWhole, faults }) {
   isCalm = true;
   await running;
 
+  // A worker that finds the new primary late is taken for dead, so its writes in flight become doubts. It is alive,
+  // and must end each of them itself.
+  const doubted = [...outcomes.keys()].filter((id) => outcomes.get(id).status === "in-doubt");
+  const doubtsEndedBy = {};
+  for (const id of doubted) {
+    await until(
+      async () => outcomes.set(id, await client.wait(id)).get(id).status !== "in-doubt",
+      `the doubt of ${id}`,
+    );
+    const [{ history }] = await client.ledger.list({ mission: id });
+    const how = history.map(({ by, what }) => `${by} as ${what}`).join();
+    doubtsEndedBy[how] = (doubtsEndedBy[how] ?? 0) + 1;
+  }
+
   const rows = new Map((await client.ledger.list()).map((row) => [row.mission, row.state]));
-  const lostClaims = [...service.paid.keys()].filter((id) => !["done", "in-doubt"].includes(rows.get(id)));
-  const ended = Object.create(null);
-  for (const { status } of outcomes.values()) ended[status] = (ended[status] ?? 0) + 1;
-  const lost = [...outcomes].filter(
-    ([id, { status }]) => status !== "in-doubt" && !(status === "returned" && service.paid.has(id)),
-  );
+  const lostClaims = [...service.paid.keys()].filter((id) => rows.get(id) !== "done");
+  const lost = [...outcomes].filter(([id, { status }]) => status !== "returned" || !service.paid.has(id));
   assert.deepEqual({ lostClaims, doubles: service.doubles(), lost }, { lostClaims: [], doubles: [], lost: [] });
   return {
     faults: Object.keys(faults),
-    ...ended,
+    returned: outcomes.size,
+    doubtsEndedBy,
     claims: service.paid.size,
     lostClaims: lostClaims.length,
     doubleWrites: service.doubles().length,
