@@ -1,4 +1,5 @@
-import { execFile } from "node:child_process";
+import { execFile, spawn } from "node:child_process";
+import { once } from "node:events";
 import { readdirSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { promisify } from "node:util";
@@ -117,6 +118,25 @@ onEachStore("a store", (newStore) => {
     );
     expect(stdout).toBe("paid 1\n");
   });
+});
+
+it.each([
+  ["suspended after a read", `await (await createClient({ store: folder })).plans.list();`, "SIGSTOP"],
+  [
+    "killed in a read",
+    `(await import("lmdb")).open({ path: folder + "/ledger.mdb" }).useReadTransaction();`,
+    "SIGKILL",
+  ],
+])("reuses a folder's pages beside a process that was %s", async (_, reading, signal) => {
+  const folder = scratchFolder();
+  const store = await open(folder);
+  const script = `import { createClient } from ${JSON.stringify(DIST)}; import { writeSync } from "node:fs";
+    const folder = process.argv[1]; ${reading} writeSync(1, "read"); process.kill(process.pid, "${signal}");`;
+  const child = spawn(process.execPath, ["--input-type=module", "-e", script, folder]);
+  onTestFinished(() => void child.kill("SIGKILL"));
+  await Promise.all([once(child.stdout, "data"), signal === "SIGKILL" && once(child, "exit")]);
+  for (let n = 0; n < 50; n++) await store.commit([change({ put: [["a", Buffer.alloc(100_000)]] })]);
+  expect(statSync(join(folder, "ledger.mdb")).size).toBeLessThan(1_500_000);
 });
 
 it("keeps a folder's files from other users", async () => {

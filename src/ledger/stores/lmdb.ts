@@ -89,10 +89,17 @@ function openEnvironment(folder: string): Store {
     return true;
   }
 
-  /** A read transaction is otherwise reused for a while, and would miss another process's commit. */
+  /**
+   * A read transaction is otherwise kept for a while. It would miss another process's commit, and no page can be reused
+   * while it is open, so a process that was suspended with one would make the file grow with every commit.
+   */
   async function fresh<T>(read: () => T): Promise<T> {
     root.resetReadTxn();
-    return read();
+    try {
+      return read();
+    } finally {
+      root.resetReadTxn();
+    }
   }
 
   return {
@@ -100,6 +107,8 @@ function openEnvironment(folder: string): Store {
     commit: (changes) =>
       root
         .childTransaction(() => {
+          // A process that was killed in a read holds pages in the same way, and LMDB looks only every ten minutes.
+          root.readerCheck();
           const [now, lengths] = [Date.now(), new Map<string, number>()];
           return { now, applied: changes.map((change) => apply(change, now, lengths)) };
         })
