@@ -1,94 +1,141 @@
-import { conceal, concealer, withoutSecretLiterals } from "../data/conceal.ts";
+import type { Concealer } from "../data/conceal.ts";
+import { toData } from "../data/convert.ts";
 import type { Data } from "../data/data.ts";
+import type { Database } from "../ledger/database.ts";
+import { argsOf, type Entry } from "../ledger/journal.ts";
+import { missionKey, missions, readJournal } from "../ledger/missions.ts";
 import type { Group, Outcome, PlanSummary, Tally } from "../ledger/outcome.ts";
+import { secretsIn } from "../ledger/secrets.ts";
 import type { Plan } from "../plans/plan.ts";
 
 // Copies of plans, votes and outcomes that are fit to print. The library gives its caller the real values.
 
-type Secrets = readonly string[];
+type Owner = { mission: string; tenant?: string | undefined };
 
-/** Each call is concealed by itself, so that the cost does not grow with the secrets of all the others. */
-function concealedCalls<Call extends { args: Data; key?: string | undefined }>(
-  calls: Call[],
-  secrets: Secrets,
-): Call[] {
-  return calls.map((call) => {
-    const [args, key] = conceal([call.args, call.key ?? null], secrets) as [Data, string | null];
-    return { ...call, args, ...(key !== null && { key }) };
+/** A mission records which of its fields are secret, so they can be hidden with no config. */
+export async function storedSecrets(
+  database: Database,
+  { mission, tenant }: Owner,
+  more: readonly string[] = [],
+): Promise<Concealer> {
+  const id = missionKey(mission, tenant);
+  const record = (await database.get(missions, id))?.value;
+  const secrets = [...(record?.secrets ?? []), ...more];
+  return secretsIn({
+    secrets,
+    context: record?.context,
+    journal: secrets.length > 0 ? await readJournal(database, id) : [],
   });
 }
 
-const concealedPrograms = (programs: string[], secrets: Secrets, hide: (texts: Data) => Data): string[] =>
-  hide(programs.map((program) => withoutSecretLiterals(program, secrets))) as string[];
+/** Conceals each item with the secrets of its own mission, which is read once. */
+export function concealedEach<Item extends Owner>(
+  database: Database,
+  items: Item[],
+  concealed: (item: Item, secrets: Concealer) => Item,
+): Promise<Item[]> {
+  const read = new Map<string, Promise<Concealer>>();
+  return Promise.all(
+    items.map(async (item) => {
+      const id = missionKey(item.mission, item.tenant);
+      const secrets = read.get(id) ?? storedSecrets(database, item);
+      read.set(id, secrets);
+      return concealed(item, await secrets);
+    }),
+  );
+}
 
-const argsOf = (calls: { args: Data }[]): Data[] => calls.map(({ args }) => args);
+const argumentsOf = (calls: { args: Data }[]): Data[] => calls.map(({ args }) => args);
 
-const concealedError = <Failure extends { message: string }>(error: Failure, hide: (text: Data) => Data): Failure => ({
+function concealedCalls<Call extends { args: Data; key?: string | undefined }>(
+  calls: Call[],
+  secrets: Concealer,
+): Call[] {
+  secrets.learn(argumentsOf(calls));
+  return calls.map((call) => ({
+    ...call,
+    args: secrets.data(call.args),
+    ...(call.key && { key: secrets.text(call.key) }),
+  }));
+}
+
+const concealedError = <Failure extends { message: string }>(error: Failure, secrets: Concealer): Failure => ({
   ...error,
-  message: hide(error.message) as string,
+  message: secrets.text(error.message),
 });
 
-export function concealedPlan<Shown extends PlanSummary & Partial<Plan>>(plan: Shown, secrets: Secrets): Shown {
+export function concealedJournal(journal: readonly Entry[], secrets: Concealer): Entry[] {
+  const readable = (entry: Entry): Entry => {
+    // A packed input would be printed as its bytes, secrets and all.
+    if (entry.type === "job") return { ...entry, job: { ...entry.job, args: argsOf(entry.job) } };
+    if (entry.type !== "turn") return entry;
+    const { program, reply } = entry;
+    return {
+      ...entry,
+      program: program && secrets.program(program),
+      reply: reply && { ...reply, text: secrets.prose(reply.text) },
+    };
+  };
+  return secrets.data(toData(journal.map(readable))) as unknown as Entry[];
+}
+
+export function concealedPlan<Shown extends PlanSummary & Partial<Plan>>(plan: Shown, secrets: Concealer): Shown {
   const { writes, programs, readsAfterWrite, changes, error, input, outcome } = plan;
-  const calls = [...writes, ...readsAfterWrite, ...(changes?.removed ?? []), ...(changes?.reads ?? [])];
-  const hide = concealer([input ?? null, argsOf(calls)], secrets);
-  const reads = changes?.reads.map((read) => {
-    const [args, before, after] = conceal([read.args, read.before, read.after], secrets) as Data[];
-    return { ...read, args, before, after };
-  });
+  secrets.learn([input ?? null, changes?.reads.map(({ args, before, after }) => [args, before, after]) ?? null]);
   return {
     ...plan,
     writes: concealedCalls(writes, secrets),
-    programs: concealedPrograms(programs, secrets, hide),
     readsAfterWrite: concealedCalls(readsAfterWrite, secrets),
     ...(changes && {
       changes: {
-        reads,
+        reads: concealedCalls(changes.reads, secrets).map((read) => ({
+          ...read,
+          before: secrets.data(read.before),
+          after: secrets.data(read.after),
+        })),
         added: concealedCalls(changes.added, secrets),
         removed: concealedCalls(changes.removed, secrets),
       },
     }),
-    ...(error && { error: concealedError(error, hide) }),
-    ...(input !== undefined && { input: conceal(input, secrets) }),
+    programs: programs.map((program) => secrets.program(program)),
+    ...(error && { error: concealedError(error, secrets) }),
+    ...(input !== undefined && { input: secrets.data(input) }),
     ...(outcome && { outcome: concealedOutcome(outcome, secrets) }),
   };
 }
 
-const concealedGroups = (groups: Group[], secrets: Secrets): Group[] =>
-  groups.map((group) => ({
+function concealedGroups(groups: Group[], secrets: Concealer): Group[] {
+  secrets.learn(groups.map(({ value, writes }) => [value, argumentsOf(writes)]));
+  return groups.map((group) => ({
     ...group,
-    value: conceal(group.value, secrets),
+    value: secrets.data(group.value),
     writes: concealedCalls(group.writes, secrets),
   }));
-
-export function concealedTally(tally: Tally, secrets: Secrets): Tally {
-  const hide = concealer(
-    tally.groups.map(({ value, writes }) => [value, argsOf(writes)]),
-    secrets,
-  );
-  const candidates = tally.candidates.map((one) => ({
-    ...one,
-    programs: concealedPrograms(one.programs, secrets, hide),
-    ...(one.error && { error: concealedError(one.error, hide) }),
-  }));
-  return { ...tally, groups: concealedGroups(tally.groups, secrets), candidates };
 }
 
+export const concealedTally = (tally: Tally, secrets: Concealer): Tally => ({
+  ...tally,
+  groups: concealedGroups(tally.groups, secrets),
+  candidates: tally.candidates.map((one) => ({
+    ...one,
+    programs: one.programs.map((program) => secrets.program(program)),
+    ...(one.error && { error: concealedError(one.error, secrets) }),
+  })),
+});
+
 /** A returned value is what the caller asked for, and is left as it is. */
-export function concealedOutcome(outcome: Outcome, secrets: Secrets): Outcome {
-  if (secrets.length === 0) return outcome;
-  // A tool's error may quote what it was given.
-  const hide = (text: Data): Data =>
-    concealer(argsOf([...outcome.effects, ...(outcome.status === "in-doubt" ? outcome.rows : [])]), secrets)(text);
+export function concealedOutcome(outcome: Outcome, secrets: Concealer): Outcome {
+  if (!secrets.isNeeded) return outcome;
+  const effects = concealedCalls(outcome.effects, secrets);
   return {
-    ...(outcome.status === "subject-failure" ? { ...outcome, error: concealedError(outcome.error, hide) } : outcome),
-    effects: concealedCalls(outcome.effects, secrets),
+    ...(outcome.status === "subject-failure" ? { ...outcome, error: concealedError(outcome.error, secrets) } : outcome),
+    effects,
     ...(outcome.votes && { votes: outcome.votes.map((tally) => concealedTally(tally, secrets)) }),
     ...(outcome.status === "planned" && { plan: concealedPlan(outcome.plan, secrets) }),
     ...(outcome.status === "diverged" && { groups: concealedGroups(outcome.groups, secrets) }),
     ...(outcome.status === "in-doubt" && {
       rows: concealedCalls(outcome.rows, secrets),
-      message: hide(outcome.message) as string,
+      message: secrets.text(outcome.message),
     }),
   };
 }

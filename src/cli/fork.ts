@@ -1,10 +1,11 @@
 import type { Command } from "commander";
-import { conceal } from "../data/conceal.ts";
 import { toData } from "../data/convert.ts";
 import { toJson } from "../data/json.ts";
 import { readText } from "../files/source.ts";
-import { argsOf, type Entry, Journal } from "../ledger/journal.ts";
+import type { Entry } from "../ledger/journal.ts";
+import { payloadsOf } from "../ledger/secrets.ts";
 import type { Fork, ForkOptions } from "../replay/fork.ts";
+import { concealedJournal, storedSecrets } from "./concealed.ts";
 import { EXIT_CODES } from "./exit-codes.ts";
 import { positiveInteger } from "./flags.ts";
 import { emit, emitJson, printableLines } from "./terminal.ts";
@@ -30,10 +31,14 @@ export function defineFork(fork: Command, linesFor: (entry: Entry) => string[]):
       const source = program === undefined ? undefined : await readText(program);
       await (await import("./config.ts")).withStoredRuntime(fork, async (runtime) => {
         const forked = await runtime.corpus.fork(name, { ...options, program: source });
-        const { journal = [], secrets = [] } = (await runtime.missions.get(name, options)) ?? {};
-        // The new turns may quote a secret that only the input or an earlier turn holds under its own name.
-        const known = toData([forked, argsOf(new Journal(journal).job), journal]);
-        const [shown] = conceal(known, [...secrets, ...runtime.host.secrets]) as unknown as [Fork];
+        const { database, secrets: names } = runtime.host;
+        const secrets = await storedSecrets(database, { mission: name, tenant: options.tenant }, names);
+        const { journal, ...rest } = forked;
+        secrets.learn([journal.map(payloadsOf), toData(rest)]);
+        const shown = {
+          ...(secrets.data(toData(rest)) as unknown as Fork),
+          journal: concealedJournal(journal, secrets),
+        };
         if (json) emitJson(shown);
         else emit(printableLines([...shown.journal.flatMap(linesFor), ...endingLines(shown)].join("\n")));
         process.exitCode = forked.ending.status === "paused" ? 0 : EXIT_CODES[forked.ending.status];

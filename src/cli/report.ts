@@ -1,7 +1,9 @@
+import { Concealer } from "../data/conceal.ts";
 import { toJson } from "../data/json.ts";
 import type { Outcome } from "../ledger/outcome.ts";
 import { shellWord } from "../ledger/stores/flag.ts";
-import { concealedOutcome } from "./concealed.ts";
+import type { Host } from "../missions/frame.ts";
+import { concealedOutcome, storedSecrets } from "./concealed.ts";
 import { excerpt, type Program } from "./excerpt.ts";
 import { EXIT_CODES } from "./exit-codes.ts";
 import { applyAdvice, callLines, type Detail, planLines } from "./plan-text.ts";
@@ -11,8 +13,7 @@ import { groupLines, pickAdvice, tallyLine } from "./vote-text.ts";
 export interface Showing extends Detail {
   json?: boolean | undefined;
   tenant?: string | undefined;
-  /** Names of the fields to hide. */
-  secrets: readonly string[];
+  host: Pick<Host, "database" | "secrets">;
 }
 
 const callLine = ({ tool, args }: { tool: string; args: unknown }): string => printable(`${tool} ${toJson(args)}`);
@@ -55,9 +56,17 @@ function account(
   }
 }
 
+/** A mission that has not written, planned or voted has no arguments to show, and may have touched no store. */
+async function secretsOf({ mission, effects, status, votes }: Outcome, { host, tenant }: Showing): Promise<Concealer> {
+  const showsCalls = effects.length > 0 || status === "planned" || votes !== undefined;
+  const byName = new Concealer(host.secrets);
+  // An outcome must be printed even when it says that the store is away.
+  return showsCalls ? storedSecrets(host.database, { mission, tenant }, host.secrets).catch(() => byName) : byName;
+}
+
 /** Prints an outcome. `program` lets an error show its line. */
-export function show(given: Outcome, showing: Showing, program?: Program): void {
-  const outcome = concealedOutcome(given, showing.secrets);
+export async function show(given: Outcome, showing: Showing, program?: Program): Promise<void> {
+  const outcome = concealedOutcome(given, await secretsOf(given, showing));
   if (outcome.output) tell(outcome.output.trimEnd());
   if (showing.json) emitJson(outcome);
   else showAsText(outcome, showing, program);
@@ -78,9 +87,9 @@ function showAsText(outcome: Outcome, showing: Showing, program: Program | undef
 }
 
 /** Prints an outcome and sets the exit code for its status. */
-export function report(outcome: Outcome, flags: Showing, program?: Program): void {
+export async function report(outcome: Outcome, flags: Showing, program?: Program): Promise<void> {
   process.exitCode = EXIT_CODES[outcome.status];
-  show(outcome, flags, program);
+  await show(outcome, flags, program);
   const made = outcome.effects.filter(({ state }) => state === "done").length;
   // Running the command again under a new id would be new work, and would make them again.
   if (made > 0 && outcome.status !== "returned" && outcome.status !== "planned" && !flags.json)

@@ -33,7 +33,7 @@ export class Workspace {
   private readonly id = `session-${randomUUID()}`;
   private readonly data: SessionOptions["data"];
   private readonly options: RunOptions;
-  private readonly secrecy: Secrecy;
+  readonly secrecy: Secrecy;
   /** The least recently used comes first. */
   private readonly sessions = new Map<string, Session>();
 
@@ -46,7 +46,7 @@ export class Workspace {
     this.options = { ...run, dryRun: writes !== "allow" };
     this.secrecy = new Secrecy(runtime.host);
     this.docket = new Docket(runtime, { id: this.id, tenant: run.tenant }, this.secrecy);
-    if (data && this.secrecy.isNeeded) this.secrecy.learn(toData(data));
+    if (this.secrecy.isNeeded) this.secrecy.concealer.learn(toData([data ?? null, run.context ?? null]));
   }
 
   async eval(program: string, name: string, signal?: AbortSignal): Promise<Case> {

@@ -1,7 +1,7 @@
-import { createHash, timingSafeEqual } from "node:crypto";
 import { isIP } from "node:net";
 import type { MiddlewareHandler } from "hono";
 import { secureHeaders } from "hono/secure-headers";
+import { bearsToken } from "../data/bearer-token.ts";
 import { refuse } from "./request.ts";
 
 const SELF = ["'self'"];
@@ -45,14 +45,10 @@ export function sameSite(boundTo: string, otherNames: readonly string[]): Middle
   };
 }
 
-const hashOf = (text: string): Buffer => createHash("sha256").update(text).digest();
-
 export function bearer(token: string): MiddlewareHandler {
-  const expected = hashOf(token);
   return (context, next) => {
-    const [, given = ""] = /^Bearer (.+)$/i.exec(context.req.header("authorization") ?? "") ?? [];
     context.header("cache-control", "no-store");
-    if (timingSafeEqual(hashOf(given), expected)) return next();
+    if (bearsToken(context.req.header("authorization"), token)) return next();
     context.header("www-authenticate", "Bearer");
     return refuse(401, "Send the token from the console's link, as `Authorization: Bearer TOKEN`.");
   };

@@ -2,11 +2,11 @@ import { isDataMap } from "../data/data.ts";
 import { differences } from "../data/differences.ts";
 import { toJson } from "../data/json.ts";
 import type { PlanChanges, PlannedWrite } from "../ledger/outcome.ts";
+import { secretsIn } from "../ledger/secrets.ts";
 import type { Plan } from "../plans/plan.ts";
 import type { MissionDetail } from "../runtime/mission-desk.ts";
 import { missionRow } from "./lookup.ts";
-import { presenterFor } from "./payloads.ts";
-import { type Clipper, type Presenter, sample, slice } from "./presenter.ts";
+import { type Clipper, Presenter, sample, slice } from "./presenter.ts";
 import type { PlanView, ToolTotal } from "./views.ts";
 
 const MOST_AMOUNTS = 4;
@@ -73,7 +73,7 @@ interface Selection {
 
 export function planView(plan: Plan, mission: MissionDetail, clipper: Clipper, selection: Selection): PlanView {
   const { id, state, createdAt, complete, next, changes, decision } = plan;
-  const show = presenterFor(clipper, mission, [plan.input, plan.writes.map(({ args }) => args)]);
+  const show = new Presenter(clipper, secretsIn(mission).learn([plan.input, plan.writes.map(({ args }) => args)]));
   const part = selection.search?.toLowerCase();
   // It searches what is shown, or else a secret could be guessed a letter at a time.
   const isSelected = ({ tool, args }: PlannedWrite): boolean =>

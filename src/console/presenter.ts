@@ -1,13 +1,12 @@
 import { digest } from "../data/canonical.ts";
-import { concealer, withoutSecretLiterals } from "../data/conceal.ts";
+import type { Concealer } from "../data/conceal.ts";
 import { type Data, isDataMap } from "../data/data.ts";
 import { toJson } from "../data/json.ts";
-import { REDACTED, redact } from "../data/redact.ts";
+import { shortened } from "../data/shorten.ts";
 import type { Call, Excerpt, Failure, Sample, Slice } from "./views.ts";
 
 const BLOCK_CHARACTERS = 4000;
 export const PROGRAM_CHARACTERS = 20_000;
-const FENCE = "```";
 const FIELD_CHARACTERS = 240;
 const NAME_CHARACTERS = 160;
 const MOST_FIELDS = 40;
@@ -38,52 +37,33 @@ export class Clipper {
 /** The one way by which a mission's payloads reach a view: first its secrets are hidden, and then it is shortened. */
 export class Presenter {
   private readonly clipper: Clipper;
-  private readonly secrets: readonly string[];
-  private readonly hide: (value: Data) => Data;
+  private readonly secrets: Concealer;
 
-  /** Whatever a secret field holds in `payloads` is hidden wherever else it turns up. */
-  constructor(clipper: Clipper, secrets: readonly string[], payloads: Data) {
+  constructor(clipper: Clipper, secrets: Concealer) {
     this.clipper = clipper;
     this.secrets = secrets;
-    this.hide = concealer(payloads, secrets);
   }
 
   concealed(value: Data): Data {
-    return this.secrets.length === 0 ? value : this.scrubbed(redact(value, this.secrets));
-  }
-
-  /** A secret may also have become a map's key, or be a number under another name. */
-  private scrubbed(value: Data): Data {
-    if (typeof value === "string") return this.hide(value);
-    if (Array.isArray(value)) return value.map((item) => this.scrubbed(item));
-    if (!isDataMap(value)) return this.hide(String(value)) === REDACTED ? REDACTED : value;
-    const entries = new Map<string, Data>();
-    for (const [key, item] of Object.entries(value)) {
-      const name = this.hide(key) as string;
-      entries.set(entries.has(name) ? `${name} ${entries.size + 1}` : name, this.scrubbed(item));
-    }
-    return Object.fromEntries(entries);
+    return this.secrets.data(value);
   }
 
   concealedProgram(source: string): string {
-    return this.hide(withoutSecretLiterals(source, this.secrets)) as string;
+    return this.secrets.program(source);
   }
 
   program(source: string): Excerpt {
     return this.clipper.clip(this.concealedProgram(source), PROGRAM_CHARACTERS);
   }
 
-  /** Prose may quote a program. Fences are taken apart, since a stray quote before one would turn its strings inside out. */
   text(text: string): Excerpt {
-    const pieces = text.split(FENCE).map((piece) => withoutSecretLiterals(piece, this.secrets));
-    return this.clipper.clip(this.hide(pieces.join(FENCE)) as string, BLOCK_CHARACTERS);
+    return this.clipper.clip(this.secrets.prose(text), BLOCK_CHARACTERS);
   }
 
   /** For a label, which cannot be opened. */
   brief(value: Data): string {
     const concealed = this.concealed(value);
-    const text = typeof concealed === "string" ? concealed : toJson(concealed);
-    return text.length > NAME_CHARACTERS ? `${text.slice(0, NAME_CHARACTERS).toWellFormed()}…` : text;
+    return shortened(typeof concealed === "string" ? concealed : toJson(concealed), NAME_CHARACTERS);
   }
 
   value(value: Data): Excerpt {

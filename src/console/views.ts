@@ -282,7 +282,6 @@ export interface ClusterView {
 }
 
 export const SPANS = { hour: [60, 1], day: [72, 20], week: [84, 120] } as const;
-export type Span = keyof typeof SPANS;
 
 export interface ActivityView {
   minutesEach: number;

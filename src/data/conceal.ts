@@ -1,73 +1,101 @@
 import { type Data, type DataMap, setKey } from "./data.ts";
-import { REDACTED, redact } from "./redact.ts";
+import { REDACTED, spelled } from "./redact.ts";
+import { WordFinder } from "./word-finder.ts";
 
-/** Anything shorter is too likely to stand in a text for another reason. */
-const SHORTEST_SECRET = 3;
+/** A shorter value is too likely to stand in a text for another reason, and is hidden only under its field's name. */
+const SHORTEST = 3;
+/** A model works from what it is shown, so hiding the wrong thing costs more than it does on a person's screen. */
+export const SHORTEST_FOR_A_MODEL = 5;
 
-/** Gathers the scalars of `value` that `hidden`, its redacted copy, has lost. */
-export function gather(value: Data, hidden: Data | undefined, found: Set<string>): void {
-  if (typeof value === "object" && value !== null) {
-    const kept = typeof hidden === "object" ? (hidden as DataMap) : undefined;
-    for (const [key, item] of Object.entries(value)) gather(item, kept?.[key], found);
-  } else if (value !== hidden && value !== null && typeof value !== "boolean") {
-    found.add(String(value)).add(JSON.stringify(String(value)).slice(1, -1));
-  }
-}
-
-/** Looks words up by how they begin, so that the cost does not grow with their number. The longest match is hidden. */
-export function scrubber(words: ReadonlySet<string>): (text: string) => string {
-  const lengths = new Map<string, Set<number>>();
-  for (const word of [...words].filter(({ length }) => length >= SHORTEST_SECRET).sort((a, b) => b.length - a.length)) {
-    const start = word.slice(0, SHORTEST_SECRET);
-    lengths.set(start, (lengths.get(start) ?? new Set<number>()).add(word.length));
-  }
-  return (text) => {
-    let [scrubbed, from] = ["", 0];
-    for (let at = 0; at < text.length; at++) {
-      const candidates = lengths.get(text.slice(at, at + SHORTEST_SECRET));
-      const length = candidates && [...candidates].find((length) => words.has(text.slice(at, at + length)));
-      if (!length) continue;
-      scrubbed += text.slice(from, at) + REDACTED;
-      from = at + length;
-      at = from - 1;
-    }
-    return scrubbed + text.slice(from);
-  };
-}
-
-/** Gives a function that hides the values of `source`'s secret fields wherever a text quotes them. */
-export function concealer(source: Data, secrets: readonly string[]): (value: Data) => Data {
-  const found = new Set<string>();
-  if (secrets.length > 0) gather(source, redact(source, secrets), found);
-  const scrub = scrubber(found);
-  const visit = (item: Data): Data => {
-    if (typeof item === "string") return scrub(item);
-    if (typeof item !== "object" || item === null) return item;
-    if (Array.isArray(item)) return item.map(visit);
-    const map: DataMap = {};
-    for (const [key, field] of Object.entries(item)) setKey(map, key, visit(field));
-    return map;
-  };
-  return found.size === 0 ? (value) => value : visit;
-}
-
-/** As `redact`, and a secret field's value is also hidden wherever a text quotes it: a program, a key, a message. */
-export const conceal = (value: Data, secrets: readonly string[]): Data =>
-  concealer(value, secrets)(redact(value, secrets));
-
+const FENCE = "```";
 const STRING = String.raw`"[^"\\]*(?:\\[^][^"\\]*)*"`;
 const KEY_AND_LITERAL = new RegExp(
   String.raw`(:([\w-]+)[\s,]+|"([\w-]+)"[\s,]+)(?:${STRING}|-?\d[\w.]*)|${STRING}`,
   "g",
 );
 
-/** A program can also spell out the secret of a call that no record holds: one that it has not reached, say. */
-export function withoutSecretLiterals(program: string, secrets: readonly string[]): string {
-  if (secrets.length === 0) return program;
-  const isSecret = (name = ""): boolean =>
-    secrets.some((one) => one.replaceAll("-", "_") === name.replaceAll("-", "_"));
-  // Line breaks are kept, since writes are placed by their line.
-  const hidden = (pair: string, key: string, keyword?: string, quoted?: string): string =>
-    isSecret(keyword ?? quoted) ? `${key}"${REDACTED}"${pair.slice(key.length).replace(/[^\n]/g, "")}` : pair;
-  return program.replace(KEY_AND_LITERAL, hidden);
+/**
+ * Hides secret fields: under their names, and wherever the values that it has learnt were copied. A program that means
+ * to can still disguise one, so this guards against accidents.
+ */
+export class Concealer {
+  private readonly names = new Set<string>();
+  private readonly values = new WordFinder(SHORTEST);
+
+  constructor(names: Iterable<string>) {
+    this.name(names);
+  }
+
+  /** Makes these fields secret too, in whatever it learns or hides from now on. */
+  name(names: Iterable<string>): this {
+    for (const name of names) this.names.add(spelled(name));
+    return this;
+  }
+
+  get isNeeded(): boolean {
+    return this.names.size > 0;
+  }
+
+  /** Notes the value of each secret field in `source`, at any depth. */
+  learn(source: Data): this {
+    const visit = (item: Data, isSecret: boolean): void => {
+      if (Array.isArray(item)) for (const one of item) visit(one, isSecret);
+      else if (typeof item === "object") for (const key in item) visit(item[key], isSecret || this.isSecret(key));
+      else if (isSecret && typeof item !== "boolean") {
+        this.values.add(String(item));
+        this.values.add(JSON.stringify(String(item)).slice(1, -1));
+      }
+    };
+    if (this.isNeeded) visit(source, false);
+    return this;
+  }
+
+  text(text: string, shortest = SHORTEST): string {
+    return this.values.replace(text, (word) => (word.length >= shortest ? REDACTED : undefined));
+  }
+
+  /** A copy that is fit to show. A secret may also have become a map's key, or be a number under another name. */
+  data<Shown extends Data>(value: Shown, shortest = SHORTEST): Shown {
+    const visit = (item: Data): Data => {
+      if (typeof item === "string") return this.text(item, shortest);
+      if (item === null || item === undefined || typeof item === "boolean") return item;
+      if (typeof item !== "object") return this.text(String(item), shortest) === REDACTED ? REDACTED : item;
+      if (Array.isArray(item)) return item.map(visit);
+      const map: DataMap = {};
+      for (const [index, [key, field]] of Object.entries(item).entries()) {
+        const name = this.text(key, shortest);
+        setKey(
+          map,
+          Object.hasOwn(map, name) ? `${name} ${index + 1}` : name,
+          this.isSecret(key) ? REDACTED : visit(field),
+        );
+      }
+      return map;
+    };
+    return this.isNeeded ? (visit(value) as Shown) : value;
+  }
+
+  /** A program can also spell out the secret of a call that no record holds: one that it has not reached, say. */
+  program(source: string): string {
+    // Line breaks are kept, since writes are placed by their line.
+    const hidden = (pair: string, key: string, keyword?: string, quoted?: string): string =>
+      this.isSecret(keyword ?? quoted ?? "")
+        ? `${key}"${REDACTED}"${pair.slice(key.length).replace(/[^\n]/g, "")}`
+        : pair;
+    return this.isNeeded ? this.text(source.replace(KEY_AND_LITERAL, hidden)) : source;
+  }
+
+  /** Prose may quote a program. Fences are taken apart, since a stray quote before one would turn its strings inside out. */
+  prose(text: string): string {
+    return this.text(
+      text
+        .split(FENCE)
+        .map((piece) => this.program(piece))
+        .join(FENCE),
+    );
+  }
+
+  private isSecret(name: string): boolean {
+    return this.names.has(spelled(name));
+  }
 }

@@ -1,20 +1,17 @@
-import { type Data, type DataMap, setKey } from "./data.ts";
-
 export const REDACTED = "[redacted]";
 
-const spelled = (name: string): string => name.replaceAll("-", "_");
+/** A field is the same field with hyphens or with underscores. */
+export const spelled = (name: string): string => name.replaceAll("-", "_");
 
-/** A copy in which every field with one of these names, at any depth, is hidden. */
-export function redact(value: Data, secrets: readonly string[]): Data {
-  if (secrets.length === 0) return value;
-  const names = new Set(secrets.map(spelled));
-  const visit = (item: Data): Data => {
-    if (typeof item !== "object" || item === null) return item;
-    if (Array.isArray(item)) return item.map(visit);
-    const map: DataMap = {};
-    for (const [key, field] of Object.entries(item))
-      setKey(map, key, names.has(spelled(key)) ? REDACTED : visit(field));
-    return map;
-  };
-  return visit(value);
+/** Whether `hidden` could be `text` with its secrets hidden. */
+export function isRedactionOf(hidden: string, text: string): boolean {
+  const [first, ...rest] = hidden.split(REDACTED);
+  const last = rest.pop();
+  if (last === undefined) return hidden === text;
+  let at = text.startsWith(first) ? first.length : -1;
+  for (const piece of rest) {
+    const found = at < 0 ? -1 : text.indexOf(piece, at + 1);
+    at = found < 0 ? -1 : found + piece.length;
+  }
+  return at >= 0 && at < text.length - last.length && text.endsWith(last);
 }

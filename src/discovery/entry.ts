@@ -1,5 +1,6 @@
 import type { Callable, Grants } from "../callables/grants.ts";
 import { KEY_ARGUMENT } from "../callables/tool.ts";
+import { shortened } from "../data/shorten.ts";
 import type { Definition } from "../lisp/preludes/outline.ts";
 import { signatureText, type Type } from "../signatures/type.ts";
 
@@ -97,8 +98,6 @@ export function grantedEntries(grants: Grants): Entry[] {
 export const namespaceOf = ({ name, kind }: Entry): string =>
   kind === "definition" ? "user" : name.indexOf("/") > 0 ? name.slice(0, name.indexOf("/")) : "clojure.core";
 
-const cut = (text: string, most: number): string => (text.length > most ? `${text.slice(0, most)}…` : text);
-
 function callText({ name, usage, signature, effect, kind, keyed }: Entry, most = Infinity): string {
   const note = [
     effect ?? (kind === "agent" && kind),
@@ -106,7 +105,7 @@ function callText({ name, usage, signature, effect, kind, keyed }: Entry, most =
   ]
     .filter(Boolean)
     .join(", ");
-  return [name, usage, signature && cut(signature, most), note && `; ${note}`].filter(Boolean).join(" ");
+  return [name, usage, signature && shortened(signature, most), note && `; ${note}`].filter(Boolean).join(" ");
 }
 
 const withDoc = (call: string, doc: string): string =>
@@ -120,7 +119,7 @@ export const headlineOf = ({ doc }: Entry): string =>
     .replace(/\s+/g, " ");
 
 /** One bounded line. */
-export const summaryOf = (entry: Entry): string => withDoc(callText(entry, 240), cut(headlineOf(entry), 140));
+export const summaryOf = (entry: Entry): string => withDoc(callText(entry, 240), shortened(headlineOf(entry), 140));
 
 /** All that is known of how to call it. */
 export const documentationOf = (entry: Entry): string =>

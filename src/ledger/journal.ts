@@ -140,7 +140,7 @@ export type Entry =
     };
 
 export const addressOf = (call: { turn: string; id: string }): string => `${call.turn}/${call.id}`;
-export const questionText = ({ kind, name, args }: Question): string => `${kind} ${name} ${canonical(args)}`;
+const questionText = ({ kind, name, args }: Question): string => `${kind} ${name} ${canonical(args)}`;
 export const writeText = (write: { tool: string; args: Data; key?: string | undefined }): string =>
   canonical([write.tool, write.args, write.key ?? null]);
 export const isRead = (entry: Entry): entry is CallEntry & { how: "read" | "cached" } =>
@@ -230,11 +230,6 @@ export class Journal {
 
   get job(): Job {
     return (this.entries.findLast((entry) => entry.type === "job") as Entry & { type: "job" }).job;
-  }
-
-  /** A copy to try something on, which is stored only if its new entries are then recorded here. */
-  fork(): Journal {
-    return new Journal(this.entries);
   }
 
   record(entry: Entry): void {

@@ -41,7 +41,7 @@ export interface VoteEntry {
 
 export const BY_QUORUM = "quorum";
 
-export function tallyOf({ quorum, groups, ballots, won }: VoteEntry): Tally {
+function tallyOf({ quorum, groups, ballots, won }: VoteEntry): Tally {
   const candidates = ballots.map(({ candidate, model, programs, stance, failure }): Tally["candidates"][number] => ({
     candidate,
     ...(model !== undefined && { model }),

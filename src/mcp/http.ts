@@ -1,4 +1,4 @@
-import { hash, randomUUID, timingSafeEqual } from "node:crypto";
+import { randomUUID } from "node:crypto";
 import { once } from "node:events";
 import { createServer, type IncomingMessage } from "node:http";
 import type { AddressInfo } from "node:net";
@@ -11,6 +11,7 @@ import {
   validateOriginHeader,
   WebStandardStreamableHTTPServerTransport,
 } from "@modelcontextprotocol/server";
+import { bearsToken } from "../data/bearer-token.ts";
 import type { ServerMaker } from "./server.ts";
 
 export interface HttpOptions {
@@ -27,14 +28,11 @@ const MOST_CONNECTIONS = 64;
 
 const errorBody = (message: string): object => ({ jsonrpc: "2.0", id: null, error: { code: -32000, message } });
 
-const sha256 = (text: string): Buffer => hash("sha256", text, "buffer");
-
 /** Looks only at the headers, so that nothing of a stranger's body is read. */
 function refusalOf({ headers, url = "" }: IncomingMessage, token: string, names: string[]): [number, string] | null {
   if (!validateHostHeader(headers.host, names).ok) return [403, "That Host is not allowed. See --allow-host."];
   if (!validateOriginHeader(headers.origin, names).ok) return [403, "That Origin is not allowed."];
-  const given = /^Bearer +(.+)$/i.exec(headers.authorization ?? "")?.[1] ?? "";
-  if (!timingSafeEqual(sha256(given), sha256(token))) return [401, "The bearer token is missing or wrong."];
+  if (!bearsToken(headers.authorization, token)) return [401, "The bearer token is missing or wrong."];
   return url.split("?")[0] === PATH ? null : [404, `The endpoint is ${PATH}.`];
 }
 

@@ -82,6 +82,12 @@ export function owned(record: MissionRecord, leaseMs: number): MissionRecord {
   return { ...record, state: "running", reason: undefined, epoch: record.epoch + 1, owner, updatedAt: Date.now() };
 }
 
+/** Whoever takes a mission may know of secret fields that a client, or an older config, did not. */
+export const withSecrets = (record: MissionRecord, names: readonly string[]): MissionRecord => ({
+  ...record,
+  secrets: [...new Set([...record.secrets, ...names])],
+});
+
 export function refuseOtherJob(record: MissionRecord, order: Order): void {
   // An agent with no name may be mended and run again, but it is never given what another agent returned.
   const isOtherAgent = record.state === "returned" && record.agentDigest !== agentDigest(order);
@@ -153,7 +159,7 @@ export interface Taken {
 
 /** Becomes the owner of a stored mission, waiting while another is, or gives the outcome that it already has. */
 export async function take(
-  { database, limits }: { database: Database; limits: Limits },
+  { database, limits, secrets }: { database: Database; limits: Limits; secrets: readonly string[] },
   id: string,
   order: Order | undefined,
   cancellation: Cancellation,
@@ -175,7 +181,11 @@ export async function take(
       return recordedOutcome(database, current.value);
     const stored = current.value.options as StoredOptions;
     const options = restart && order ? order.options : resumedOptions(stored, order?.options);
-    const record = { ...current.value, options: options as DataMap, plan: restart ? undefined : current.value.plan };
+    const record = {
+      ...withSecrets(current.value, secrets),
+      options: options as DataMap,
+      plan: restart ? undefined : current.value.plan,
+    };
     const transaction = new Transaction();
     if (order && restart && agentDigest(order) !== record.agentDigest) {
       // Whoever resumes this attempt, or applies its plan, must run the agent as it is now.

@@ -51,7 +51,7 @@ export async function checkInput({ name, agent, args }: AgentCall): Promise<{ ar
 }
 
 /** What an agent's scope needs besides its inputs. Only a model is kept from seeing secrets. */
-export function settingFor(
+function settingFor(
   { signature, prompt, secrets }: Agent,
   grants: Grants,
   hostSecrets: readonly string[],

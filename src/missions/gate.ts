@@ -1,6 +1,7 @@
 import type { Agent } from "../callables/agent.ts";
 import { serversIn } from "../callables/servers.ts";
 import type { Tool } from "../callables/tool.ts";
+import type { Concealer } from "../data/conceal.ts";
 import { identify } from "../ledger/identity.ts";
 import { addressOf, type CallEntry, type Journal } from "../ledger/journal.ts";
 import type { Reply, Request } from "../lisp/protocol.ts";
@@ -12,6 +13,7 @@ import type { Frame, Run, Served } from "./frame.ts";
 import { Holds } from "./holds.ts";
 import { argumentsFor, messageOf, refusal, type ToolCall } from "./invoke.ts";
 import { read, SharedReads } from "./reads.ts";
+import { secretsSoFar } from "./secrets.ts";
 import { Slots } from "./slots.ts";
 import type { Audit } from "./turn.ts";
 import type { Write, Writes } from "./writes.ts";
@@ -147,11 +149,13 @@ export class Gate {
     });
   }
 
+  private readonly secrets = (): Concealer => secretsSoFar(this.run, this.journal);
+
   private async read(call: ToolCall, { cancellation: turn, span }: Frame): Promise<Served> {
     const { policy, run } = this;
     // A read that others may share must outlive the turn that happened to start it.
     const within = call.tool.spec.cache || policy.read ? run.cancellation : turn;
-    const live = (): Promise<Reply> => tracedToolCall(span, call, run.host.secrets, () => read(call, run, within));
+    const live = (): Promise<Reply> => tracedToolCall(span, call, this.secrets, () => read(call, run, within));
     const perform = (): Promise<Reply> => this.charged(within, () => policy.read?.(call, live) ?? live());
     if (!call.tool.spec.cache)
       return { reply: await (within === turn ? perform() : turn.race(perform())), how: "read" };
@@ -192,7 +196,7 @@ export class Gate {
     const answered = await this.charged(frame.cancellation, () => {
       this.cache?.clear();
       const perform = () => ledger.perform(write, journal, frame.cancellation);
-      return tracedToolCall(frame.span, write, run.host.secrets, perform).finally(() => this.cache?.clear());
+      return tracedToolCall(frame.span, write, this.secrets, perform).finally(() => this.cache?.clear());
     });
     this.holds.settled(write, answered);
     return { ...answered, write: described };

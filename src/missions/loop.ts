@@ -1,7 +1,7 @@
 import type { RemoteScope } from "../actors/remote-scope.ts";
 import type { Agent } from "../callables/agent.ts";
+import { type Concealer, SHORTEST_FOR_A_MODEL } from "../data/conceal.ts";
 import type { Data, DataMap } from "../data/data.ts";
-import { redact } from "../data/redact.ts";
 import type { ChatMemory, TurnEntry } from "../ledger/journal.ts";
 import { subjectFailure } from "../ledger/outcome.ts";
 import type { ProgramError, Turn, Verdict } from "../lisp/protocol.ts";
@@ -16,10 +16,12 @@ import { askModel, replayFailure } from "./ask-model.ts";
 import { Cancellation } from "./cancellation.ts";
 import type { Frame, LoopEnding, Paused } from "./frame.ts";
 import type { Gate } from "./gate.ts";
-import { briefingFor, feedbackFor, LANGUAGE_CARD, taskFor, writesNote } from "./prompt.ts";
+import { briefingFor, feedbackFor, LANGUAGE_CARD, taskFor } from "./prompt.ts";
+import { secretsSoFar } from "./secrets.ts";
 import { textBriefing, textFeedback, textTask, textVerdict } from "./text-mode.ts";
 import { fitted } from "./transcript.ts";
 import { playTurn } from "./turn.ts";
+import { writesNote } from "./writes-note.ts";
 
 /** One call of an agent, or one `eval`. */
 export interface Loop {
@@ -152,7 +154,8 @@ export class Conversation {
     const { address, grants } = loop.frame;
     const { job } = gate.journal;
     const chat = address === "" && "agent" in job ? job.chat : undefined;
-    const ownTask = (): string => (this.isText ? textTask : taskFor)(agent, args, gate.run.host.secrets);
+    const ownTask = (): string =>
+      (this.isText ? textTask : taskFor)(agent, this.secrets.learn(args).data(args, SHORTEST_FOR_A_MODEL));
     if (chat) {
       if (loop.scope.log.length === 0) for (const step of chat.steps) loop.scope.log.push(step);
       this.chat = { said: chatMessage(chat, ownTask()), messages: chat.messages.length, steps: loop.scope.log.length };
@@ -178,10 +181,14 @@ export class Conversation {
     return subjectFailure("turn-limit", `The agent used its turns limit of ${frame.turnsLeft} without returning.`);
   }
 
+  private get secrets(): Concealer {
+    return secretsSoFar(this.gate.run, this.gate.journal, this.agent.secrets);
+  }
+
   /** Only of the tools that this agent or its children can call: a child has no business seeing its parent's other writes. */
   private writesMade(): string {
-    const { writes, host } = this.gate.run;
-    return writesNote(writes?.rows.filter(({ tool }) => this.loop.frame.grants.reaches(tool)) ?? [], host.secrets);
+    const { writes } = this.gate.run;
+    return writesNote(writes?.rows.filter(({ tool }) => this.loop.frame.grants.reaches(tool)) ?? [], this.secrets);
   }
 
   private get isTop(): boolean {
@@ -230,9 +237,8 @@ export class Conversation {
     const { scope } = this.loop;
     const turn = turnFor(this.gate, entry, entry.program, frame.address, "preview");
     const played = await playTurn(this.gate, scope, turn, frame);
-    const hasSecrets = this.gate.run.host.secrets.length + this.agent.secrets.length > 0;
     const verdict =
-      played.kind === "return" ? await validated(played, this.agent.signature.output, hasSecrets) : played;
+      played.kind === "return" ? await validated(played, this.agent.signature.output, this.secrets.isNeeded) : played;
     if (hasFailed(verdict)) scope.undo();
     return verdict;
   }
@@ -246,7 +252,7 @@ export class Conversation {
       ...this.messages.slice(chat.messages + 1),
       { role: "assistant", content: reply?.text ?? "" },
     ];
-    const answer = this.isText ? undefined : preview(redact(value, gate.run.host.secrets), ANSWER_CHARACTERS);
+    const answer = this.isText ? undefined : preview(this.secrets.data(value, SHORTEST_FOR_A_MODEL), ANSWER_CHARACTERS);
     const kept = { messages, steps: this.loop.scope.log.slice(chat.steps), answer };
     gate.journal.record({ type: "verdict", address, failed: false, kept });
   }
@@ -274,9 +280,11 @@ export class Conversation {
       const error = hasFailed(verdict) ? verdict.error : undefined;
       if (judged && error) throw new Error(`Turn ${address} had succeeded, but failed on replay: ${error.message}`);
       if (!judged) {
+        // The sandbox has hidden the secrets that it met. It never saw the context, nor what a parent agent read.
         const feedback = this.isText
           ? textFeedback(verdict)
-          : feedbackFor(verdict, frame.turnsLeft - 1) + (error ? this.writesMade() : "");
+          : this.secrets.text(feedbackFor(verdict, frame.turnsLeft - 1), SHORTEST_FOR_A_MODEL) +
+            (error ? this.writesMade() : "");
         judged = { type: "verdict", address, failed: error !== undefined, error, feedback };
         gate.journal.record(judged);
       }

@@ -2,6 +2,7 @@ import { randomUUID } from "node:crypto";
 import { superviseMission } from "../actors/mission.ts";
 import { Grants } from "../callables/grants.ts";
 import type { Caller } from "../callables/tool.ts";
+import type { Concealer } from "../data/conceal.ts";
 import { type Loaded, Transaction } from "../ledger/database.ts";
 import { type Entry, Journal, type Spent } from "../ledger/journal.ts";
 import { acquire, Lease } from "../ledger/lease.ts";
@@ -26,6 +27,7 @@ import { Gate, type Policy } from "./gate.ts";
 import { type Limits, withLimits } from "./limits.ts";
 import { type PassOptions, runPass } from "./pass.ts";
 import { Progress, type ProgressListener } from "./progress.ts";
+import { secretsSoFar, withoutSecrets } from "./secrets.ts";
 import { services } from "./services.ts";
 import { Writes } from "./writes.ts";
 
@@ -80,14 +82,18 @@ export class Mission implements Run {
     this.options = this.order?.options ?? {};
     this.limits = withLimits(host.limits, this.options.limits);
     this.cancellation = new Cancellation(host.cancellation);
-    const { onProgress, agent } = attendance;
-    this.progress = onProgress && new Progress(onProgress, order.mission, [...host.secrets, ...(agent?.secrets ?? [])]);
+    const { onProgress } = attendance;
+    this.progress = onProgress && new Progress(onProgress, order.mission, () => this.secrets);
     if (onProgress || attendance.onEntry) this.journal.onRecord = (entry) => this.tell(entry);
   }
 
   get scope(): string {
     this.knownScope ??= scopeOf(this.order ?? this.caller);
     return this.knownScope;
+  }
+
+  private get secrets(): Concealer {
+    return secretsSoFar(this, this.journal, this.attendance.agent?.secrets);
   }
 
   /** Never rejects: whatever goes wrong is an outcome. */
@@ -259,7 +265,8 @@ export class Mission implements Run {
     const effects = writes ? [...writes.effects, ...this.proceedings.effects(journal)] : [];
     // What rehearsals spent is in the journal, and in no pass's budget.
     const budget = journal.votes.length > 0 || (lease && !gate) ? new Budget(this.limits, journal) : gate?.budget;
-    const outcome: Outcome = Object.assign({}, ending, {
+    const secrets = (): Concealer => this.secrets.learn(effects.map(({ args }) => args));
+    const outcome: Outcome = Object.assign({}, withoutSecrets(ending, secrets), {
       mission: this.caller.mission,
       usage: budget?.usage ?? noUsage(),
       effects,

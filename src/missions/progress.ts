@@ -1,5 +1,5 @@
+import type { Concealer } from "../data/conceal.ts";
 import type { Data } from "../data/data.ts";
-import { redact } from "../data/redact.ts";
 import { addressOf, type CallEntry, type Entry } from "../ledger/journal.ts";
 import type { Usage } from "../ledger/outcome.ts";
 import type { ProgramError } from "../lisp/protocol.ts";
@@ -22,9 +22,9 @@ export type ProgressListener = (event: ProgressEvent) => unknown;
 export class Progress {
   private readonly listener: ProgressListener;
   private readonly mission: string;
-  private readonly secrets: readonly string[];
+  private readonly secrets: () => Concealer;
 
-  constructor(listener: ProgressListener, mission: string, secrets: readonly string[]) {
+  constructor(listener: ProgressListener, mission: string, secrets: () => Concealer) {
     this.listener = listener;
     this.mission = mission;
     this.secrets = secrets;
@@ -44,14 +44,25 @@ export class Progress {
       case "loop":
         return { type: "agent", agent: entry.agent };
       case "turn":
-        return { type: "turn", program: entry.program, model: entry.reply?.model, usage: entry.usage };
+        return {
+          type: "turn",
+          program: entry.program && this.secrets().program(entry.program),
+          model: entry.reply?.model,
+          usage: entry.usage,
+        };
       case "call": {
         const { name, args, how, ms, reply } = entry;
         const error = "error" in reply ? reply.error.reason : undefined;
-        return { type: "call", name, args: redact(args, this.secrets), how, ms, error };
+        return { type: "call", name, args: this.secrets().data(args), how, ms, error };
       }
-      case "verdict":
-        return { type: "turn-ended", failed: entry.failed, error: entry.error };
+      case "verdict": {
+        const { failed, error } = entry;
+        return {
+          type: "turn-ended",
+          failed,
+          error: error && { ...error, message: this.secrets().text(error.message) },
+        };
+      }
       case "failure":
         return { type: "provider-failure", model: entry.model, error: entry.error };
       default:

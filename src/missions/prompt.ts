@@ -1,7 +1,7 @@
 import { type Agent, PLACEHOLDER } from "../callables/agent.ts";
 import { type Grants, LLM_QUERY } from "../callables/grants.ts";
 import { type Data, type DataMap, isDataMap, ownValue } from "../data/data.ts";
-import { redact } from "../data/redact.ts";
+import { shortened } from "../data/shorten.ts";
 import { fieldLines } from "../discovery/entry.ts";
 import type { Verdict } from "../lisp/protocol.ts";
 import { preview } from "../lisp/values/print.ts";
@@ -9,8 +9,6 @@ import { takesFunctions } from "../signatures/functions.ts";
 import { typeText } from "../signatures/type.ts";
 import { inventory } from "./inventory.ts";
 import { shapeOf } from "./shape.ts";
-
-export { writesNote } from "./writes-note.ts";
 
 export const LANGUAGE_CARD = `You solve a task by writing programs in PTC-Lisp, a sandboxed subset of Clojure.
 Reply with one program in a \`\`\`clojure fence.
@@ -57,7 +55,7 @@ function inputLine(name: string, value: Data): string {
   const small = whole(value);
   if (small !== undefined) return `data/${name} = ${small}`;
   const shape = shapeOf(value);
-  const shown = shape.length > SHAPE_CHARACTERS ? `${shape.slice(0, SHAPE_CHARACTERS)}… (cut)` : shape;
+  const shown = shape.length > SHAPE_CHARACTERS ? `${shortened(shape, SHAPE_CHARACTERS)} (cut)` : shape;
   return `data/${name}: ${shown}, ${sizeOf(value)}\n  sample: ${preview(value, SAMPLE_CHARACTERS, SAMPLE_ITEMS)}`;
 }
 
@@ -83,15 +81,19 @@ function inputLines({ signature }: Agent, args: DataMap, inlined: Set<string>): 
   return [...lines, ...fieldLines(type)];
 }
 
+/** What a placeholder such as `ticket.order-id` stands for. As in a program, `order-id` also finds `order_id`. */
+export function valueAt(args: DataMap, path: string): Data {
+  const step = (node: Data, key: string): Data =>
+    isDataMap(node) ? (ownValue(node, key) ?? ownValue(node, key.replaceAll("-", "_")) ?? null) : null;
+  return path.split(".").reduce(step, args);
+}
+
 /** The agent's prompt with its placeholders filled, and then its inputs: the small whole, the large as shape and sample. */
-export function taskFor(agent: Agent, args: DataMap, secrets: readonly string[]): string {
-  const shown = redact(args, [...secrets, ...agent.secrets]) as DataMap;
+export function taskFor(agent: Agent, shown: DataMap): string {
   const inlined = new Set<string>();
   const task = (agent.prompt ?? "").replace(PLACEHOLDER, (_, path: string) => {
     const [name, ...keys] = path.split(".");
-    const step = (node: Data, key: string): Data =>
-      isDataMap(node) ? (ownValue(node, key) ?? ownValue(node, key.replaceAll("-", "_")) ?? null) : null;
-    const value = [name, ...keys].reduce(step, shown);
+    const value = valueAt(shown, path);
     if (typeof value !== "string" || value.length > INLINE_CHARACTERS)
       return whole(value) ?? (keys.length === 0 ? `data/${name}` : `(get-in data/${name} [:${keys.join(" :")}])`);
     inlined.add(path);

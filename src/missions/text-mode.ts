@@ -1,12 +1,12 @@
 import { type Agent, PLACEHOLDER } from "../callables/agent.ts";
-import { type Data, type DataMap, isDataMap, ownValue } from "../data/data.ts";
+import type { Data, DataMap } from "../data/data.ts";
 import { toJson } from "../data/json.ts";
-import { redact } from "../data/redact.ts";
 import type { Verdict } from "../lisp/protocol.ts";
 import type { Completion } from "../models/model.ts";
 import { jsonIn, textIn } from "../models/reply.ts";
 import { toJsonSchema } from "../signatures/json-schema.ts";
 import type { Type } from "../signatures/type.ts";
+import { valueAt } from "./prompt.ts";
 
 // An agent in text mode writes no program: its reply is its result.
 
@@ -20,13 +20,11 @@ export function textBriefing({ signature: { output } }: Agent): string {
 const whole = (value: Data): string => (typeof value === "string" ? value : toJson(value));
 
 /** The model cannot compute on its inputs here, so each is given whole: in its place in the prompt, or after it. */
-export function textTask(agent: Agent, args: DataMap, secrets: readonly string[]): string {
-  const shown = redact(args, [...secrets, ...agent.secrets]) as DataMap;
+export function textTask(agent: Agent, shown: DataMap): string {
   const placed = new Set<string>();
   const task = (agent.prompt ?? "").replace(PLACEHOLDER, (_, path: string) => {
     placed.add(path);
-    const step = (node: Data, key: string): Data => (isDataMap(node) ? (ownValue(node, key) ?? null) : null);
-    return whole(path.split(".").reduce(step, shown));
+    return whole(valueAt(shown, path));
   });
   const others = Object.entries(shown).filter(([name, value]) => !placed.has(name) && value !== null);
   return [task, ...others.map(([name, value]) => `${name}:\n${whole(value)}`)].join("\n\n");

@@ -1,7 +1,7 @@
 import { KEY_ARGUMENT } from "../callables/tool.ts";
 import { canonical } from "../data/canonical.ts";
+import { type Concealer, SHORTEST_FOR_A_MODEL } from "../data/conceal.ts";
 import type { Data, DataMap } from "../data/data.ts";
-import { redact } from "../data/redact.ts";
 import type { Row } from "../ledger/rows.ts";
 import { preview } from "../lisp/values/print.ts";
 
@@ -18,12 +18,13 @@ const argumentsOf = ({ args, identity, key }: Row): Data =>
 /** A write as `(mission/writes)` gives it. */
 export const writeData = (row: Row): Data => ({ tool: row.tool, args: argumentsOf(row), result: row.result ?? null });
 
-function line(row: Row, secrets: readonly string[]): string {
-  const [args, result] = [redact(argumentsOf(row), secrets), redact(row.result ?? null, secrets)];
+function line(row: Row, secrets: Concealer): string {
+  const payloads = [argumentsOf(row), row.result ?? null];
+  const [args, result] = secrets.learn(payloads).data(payloads, SHORTEST_FOR_A_MODEL);
   return `(tool/${row.tool} ${preview(args, 400)}) => ${preview(result, 120, 3)}`;
 }
 
-function summary(tool: string, rows: readonly Row[], secrets: readonly string[]): string {
+function summary(tool: string, rows: readonly Row[], secrets: Concealer): string {
   const first = rows[0].args as DataMap;
   const isConstant = (key: string): boolean => {
     const text = canonical(first[key]);
@@ -31,7 +32,9 @@ function summary(tool: string, rows: readonly Row[], secrets: readonly string[])
   };
   const common = Object.fromEntries(Object.entries(first).filter(([key]) => isConstant(key)));
   const shared =
-    rows.length > 1 && Object.keys(common).length > 0 ? `, all with ${preview(redact(common, secrets), 200)}` : "";
+    rows.length > 1 && Object.keys(common).length > 0
+      ? `, all with ${preview(secrets.learn(common).data(common, SHORTEST_FOR_A_MODEL), 200)}`
+      : "";
   const samples = rows.length > SAMPLES ? [rows[0], ...rows.slice(1 - SAMPLES)] : rows;
   return [`${rows.length} × tool/${tool}${shared}, such as:`, ...samples.map((row) => `  ${line(row, secrets)}`)].join(
     "\n",
@@ -39,7 +42,7 @@ function summary(tool: string, rows: readonly Row[], secrets: readonly string[])
 }
 
 /** Without a key, other arguments are another write, so a model that retries must be told what was done. */
-export function writesNote(rows: readonly Row[], secrets: readonly string[]): string {
+export function writesNote(rows: readonly Row[], secrets: Concealer): string {
   const done = rows.filter(({ state }) => state === "done");
   if (done.length === 0) return "";
   let listed = "";

@@ -5,7 +5,7 @@ import { acquire, disown } from "../ledger/lease.ts";
 import { type MissionRecord, missions, readJournal } from "../ledger/missions.ts";
 import type { Outcome } from "../ledger/outcome.ts";
 import type { Queueing } from "../ledger/queueing.ts";
-import { owned, type StoredOptions } from "../missions/admission.ts";
+import { owned, type StoredOptions, withSecrets } from "../missions/admission.ts";
 import { Cancellation } from "../missions/cancellation.ts";
 import { fingerprintOf } from "../missions/fingerprint.ts";
 import type { Host } from "../missions/frame.ts";
@@ -132,8 +132,7 @@ export class Runner {
     const isRenewed = !record.fingerprint || (options.adopt && misfits(host, record).length > 0);
     const hasPolicies = !dryRun && Object.keys(host.policies).length > 0;
     const taken: MissionRecord = {
-      ...owned(record, limits?.leaseMs ?? host.limits.leaseMs),
-      secrets: [...new Set([...record.secrets, ...host.secrets])],
+      ...owned(withSecrets(record, host.secrets), limits?.leaseMs ?? host.limits.leaseMs),
       fingerprint: isRenewed ? fingerprintOf(host, { agent: record.subject }) : record.fingerprint,
       queue: {
         ...queueingOf(record),

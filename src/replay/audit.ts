@@ -1,5 +1,6 @@
 import { sameData } from "../data/canonical.ts";
 import { type Data, type DataMap, isDataMap } from "../data/data.ts";
+import { isRedactionOf } from "../data/redact.ts";
 import { addressOf, type CallEntry, type Entry, type Journal, lineage } from "../ledger/journal.ts";
 import { type Ending, runtimeFailure, Stop } from "../ledger/outcome.ts";
 import type { Reply, Request, Verdict } from "../lisp/protocol.ts";
@@ -23,6 +24,12 @@ function gist(reply: Reply, isOutcome: boolean): Data {
     ? [error.reason, error.message]
     : (reply as Data);
 }
+
+/** The message of a mission's failure is stored with its secrets hidden. */
+const endsAlike = (recorded: Reply, now: Reply): boolean =>
+  "error" in recorded && "error" in now
+    ? recorded.error.reason === now.error.reason && isRedactionOf(recorded.error.message, now.error.message)
+    : sameData(gist(recorded, false), gist(now, false));
 
 const verdictText = (verdict: Verdict | undefined): string =>
   !verdict ? "waits for another call" : "error" in verdict ? errorText(verdict.error) : "ended without it";
@@ -88,7 +95,7 @@ export class Auditor implements Audit {
     const [recorded, now] = [asReply(this.recording.ending), asReply(ending)];
     const last = this.lastPlayed("");
     const line = "error" in ending && ending.error && "line" in ending.error ? ending.error.line : undefined;
-    if (!sameData(gist(recorded, false), gist(now, false)))
+    if (!endsAlike(recorded, now))
       this.stop(last.address, line, "The mission ended otherwise.", replyText(recorded), replyText(now));
     else if (last.isEarly) this.stop(last.address, line, "The mission ended before its last recorded turn.");
   }

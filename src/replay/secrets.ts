@@ -1,6 +1,7 @@
 import { type Data, type DataMap, isDataMap } from "../data/data.ts";
-import type { Journal } from "../ledger/journal.ts";
-import { argsOf } from "../ledger/journal.ts";
+import { spelled } from "../data/redact.ts";
+import { replaceFound, WordFinder } from "../data/word-finder.ts";
+import { argsOf, type Journal } from "../ledger/journal.ts";
 import type { MissionRecord } from "../ledger/missions.ts";
 
 /** A shorter secret is replaced within a text only where it stands as a word. */
@@ -9,7 +10,6 @@ const SHORTEST_ANYWHERE = 4;
 const SHORTEST_START = 8;
 const NUMBERS_FROM = 900_000_000;
 
-const spelled = (name: string): string => name.replaceAll("-", "_");
 const inQuotes = (text: string): string => JSON.stringify(text).slice(1, -1);
 const isWordCharacter = (character = ""): boolean => /[\p{L}\p{N}]/u.test(character);
 
@@ -45,8 +45,7 @@ export class SecretValues {
   private readonly fieldInText: RegExp | undefined;
   /** By each way that a secret may be written. */
   private readonly standIns = new Map<string, string>();
-  /** The lengths of those that begin with some text, longest first, so that a search costs the same for any number. */
-  private readonly lengths = new Map<string, number[]>();
+  private readonly long = new WordFinder(SHORTEST_ANYWHERE);
   private hasShort = false;
   private count = 0;
 
@@ -91,22 +90,16 @@ export class SecretValues {
 
   inText(text: string, withShort = this.hasShort): string {
     if (!this.any) return text;
-    let [result, copied] = ["", 0];
-    for (let at = 0; at < text.length; at++) {
-      const secret = this.secretAt(text, at, withShort);
-      if (secret === undefined) continue;
-      result += text.slice(copied, at) + this.standIns.get(secret);
-      copied = at + secret.length;
-      at = copied - 1;
-    }
-    return result + text.slice(copied);
+    const secretAt = (at: number): string | undefined =>
+      this.long.longestAt(text, at) ?? (withShort ? this.shortAt(text, at) : undefined);
+    return replaceFound(text, secretAt, (secret) => this.standIns.get(secret));
   }
 
   /** For an error's message, which may have been cut off in the middle of a secret, with an ellipsis or without. */
   inMessage(message: string): string {
     const withoutStart = (piece: string): string => {
       for (let at = 0; at <= piece.length - SHORTEST_START; at++) {
-        if (!this.lengths.has(piece.slice(at, at + SHORTEST_ANYWHERE))) continue;
+        if (!this.long.mayBeginAt(piece, at)) continue;
         for (const [secret, standIn] of this.standIns)
           if (secret.startsWith(piece.slice(at))) return piece.slice(0, at) + standIn;
       }
@@ -140,20 +133,11 @@ export class SecretValues {
     if (this.standIns.has(spelling)) return;
     this.standIns.set(spelling, standIn);
     this.hasShort ||= spelling.length < SHORTEST_ANYWHERE;
-    if (spelling.length < SHORTEST_ANYWHERE) return;
-    const head = spelling.slice(0, SHORTEST_ANYWHERE);
-    const lengths = new Set(this.lengths.get(head)).add(spelling.length);
-    this.lengths.set(
-      head,
-      [...lengths].sort((a, b) => b - a),
-    );
+    this.long.add(spelling);
   }
 
-  private secretAt(text: string, at: number, withShort: boolean): string | undefined {
-    for (const length of this.lengths.get(text.slice(at, at + SHORTEST_ANYWHERE)) ?? []) {
-      if (this.standIns.has(text.slice(at, at + length))) return text.slice(at, at + length);
-    }
-    if (!withShort || isWordCharacter(text[at - 1])) return undefined;
+  private shortAt(text: string, at: number): string | undefined {
+    if (isWordCharacter(text[at - 1])) return undefined;
     for (let end = at + SHORTEST_ANYWHERE - 1; end > at; end--) {
       if (this.standIns.has(text.slice(at, end)) && !isWordCharacter(text[end])) return text.slice(at, end);
     }

@@ -1,6 +1,6 @@
 import type * as Otel from "@opentelemetry/api";
 import type { Caller } from "../callables/tool.ts";
-import { conceal } from "../data/conceal.ts";
+import type { Concealer } from "../data/conceal.ts";
 import type { Data } from "../data/data.ts";
 import { toJson } from "../data/json.ts";
 import type { Journal } from "../ledger/journal.ts";
@@ -157,24 +157,24 @@ export function tracedModelCall(
 export function tracedToolCall<T extends Reply | { reply: Reply }>(
   parent: Span | undefined,
   { name, args, id }: { name: string; args: Data; id?: string },
-  secrets: readonly string[],
+  secrets: () => Concealer,
   work: () => Promise<T>,
 ): Promise<T> {
   if (!parent) return work();
+  const shown = (value: Data): Data => secrets().learn(value).data(value);
   const attributes = {
     "gen_ai.operation.name": "execute_tool",
     "gen_ai.tool.name": name,
     "gen_ai.tool.type": "function",
     "gen_ai.tool.call.id": id,
     "onceover.tool.effect": id === undefined ? "read" : "write",
-    ...payloads(() => ({ "gen_ai.tool.call.arguments": conceal(args, secrets) })),
+    ...payloads(() => ({ "gen_ai.tool.call.arguments": shown(args) })),
   };
   const span = new Span(parent, { name: `execute_tool ${name}`, attributes });
   span.start();
   return span.around(work, (result) => {
     const reply = ("reply" in result ? result.reply : result) as Reply;
     if (!("value" in reply)) return { error: "error" in reply ? reply.error.reason : undefined };
-    const shown = (): Data => (conceal([args, reply.value], secrets) as Data[])[1];
-    return { attributes: payloads(() => ({ "gen_ai.tool.call.result": shown() })) };
+    return { attributes: payloads(() => ({ "gen_ai.tool.call.result": shown(reply.value) })) };
   });
 }

@@ -11,6 +11,7 @@ import type { Host, LoopEnding, Run } from "../missions/frame.ts";
 import { Gate, type Policy } from "../missions/gate.ts";
 import { withLimits } from "../missions/limits.ts";
 import { type PassOptions, runPass } from "../missions/pass.ts";
+import { secretsSoFar, withoutSecrets } from "../missions/secrets.ts";
 import { services } from "../missions/services.ts";
 import { Writes } from "../missions/writes.ts";
 import { tracedCandidate } from "../telemetry/conventions.ts";
@@ -110,7 +111,12 @@ export async function runCandidate(
     runPass(gate, { agent, model, cancellation, span }),
   ).catch(endingOf);
   cancellation.detach();
-  return ballotOf(assignment, journal, ending);
+  // A failed candidate's entries are not kept, so nobody could tell afterwards which secrets it had met.
+  return ballotOf(
+    assignment,
+    journal,
+    withoutSecrets(ending, () => secretsSoFar(run, journal, agent?.secrets)),
+  );
 }
 
 /** A stored mission as it is seen by a host that does not own it: enough for `runCandidate`, and unable to write. */

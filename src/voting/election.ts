@@ -1,11 +1,14 @@
 import type { Agent } from "../callables/agent.ts";
 import { sameData } from "../data/canonical.ts";
+import type { Concealer } from "../data/conceal.ts";
 import { isHeld, type Journal } from "../ledger/journal.ts";
 import { type Ending, runtimeFailure, Stop, type Usage } from "../ledger/outcome.ts";
+import { payloadsOf } from "../ledger/secrets.ts";
 import { type Ballot, BY_QUORUM, latestVote, type VoteEntry } from "../ledger/votes.ts";
 import { Budget } from "../missions/budget.ts";
 import { Cancellation } from "../missions/cancellation.ts";
 import type { LoopEnding, Run } from "../missions/frame.ts";
+import { secretsSoFar } from "../missions/secrets.ts";
 import { providerError } from "../models/failure.ts";
 import type { Pass } from "../plans/apply.ts";
 import { agree, stanceOf } from "./agreement.ts";
@@ -170,24 +173,30 @@ export class Election {
       if (step !== "round") vote = await this.judge(vote, step === "judge" ? undefined : step.judge);
       // Programs whose writes have been made cannot be written again.
       else if (vote.incumbent === undefined && !this.refusal()) {
-        const next = await this.poll(used, `${differences(vote, this.secrets)}\nWork it out again, with care.`);
+        const next = await this.poll(used, `${differences(vote, this.secretsOf(vote))}\nWork it out again, with care.`);
         if (next.groups.length > 0) vote = next;
       }
     }
     return vote;
   }
 
-  private get secrets(): string[] {
-    return [...this.run.host.secrets, ...(this.options.agent?.secrets ?? [])];
+  private secretsOf(vote: VoteEntry): Concealer {
+    return secretsSoFar(this.run, this.journal, this.options.agent?.secrets).learn(payloadsOf(vote));
   }
 
   private async judge(vote: VoteEntry, named: string | undefined): Promise<VoteEntry> {
-    const { run, journal, secrets, options } = this;
+    const { run, journal, options } = this;
     const agent = named === undefined ? builtInJudge() : run.host.grants.find(named)?.callable;
     if (agent?.kind !== "agent") return vote;
     const model = agent.model ?? options.model ?? options.agent?.model ?? options.settings.models[0];
     const commons = { ...this.commons(), agent };
-    const group = await askJudge(run, journal, vote, { name: named ?? "judge", model, secrets }, commons);
+    const group = await askJudge(
+      run,
+      journal,
+      vote,
+      { name: named ?? "judge", model, secrets: this.secretsOf(vote) },
+      commons,
+    );
     commons.cancellation.detach();
     const judged = { ...vote, at: Date.now(), usage: commons.spent(), aliasCalls: commons.budget.aliasCalls };
     const by = named === undefined ? "judge" : `judge:${named}`;

@@ -1,6 +1,6 @@
 import { type Agent, agent } from "../callables/agent.ts";
+import { type Concealer, SHORTEST_FOR_A_MODEL } from "../data/conceal.ts";
 import { type Data, type DataMap, isDataMap } from "../data/data.ts";
-import { redact } from "../data/redact.ts";
 import { argsOf, type Entry, type Journal } from "../ledger/journal.ts";
 import type { VoteEntry } from "../ledger/votes.ts";
 import { preview } from "../lisp/values/print.ts";
@@ -11,8 +11,8 @@ const SHOWN_GROUPS = 8;
 const SHOWN_CHARACTERS = 1000;
 
 /** How a round's candidates differed, for a model to read. */
-export function differences({ groups }: VoteEntry, secrets: readonly string[]): string {
-  const shown = (value: Data): string => preview(redact(value, secrets), SHOWN_CHARACTERS);
+export function differences({ groups }: VoteEntry, secrets: Concealer): string {
+  const shown = (value: Data): string => preview(secrets.data(value, SHORTEST_FOR_A_MODEL), SHOWN_CHARACTERS);
   const lines = groups.slice(0, SHOWN_GROUPS).map(({ candidates, value, writes, complete }, index) => {
     const result = complete ? `returned ${shown(value)}` : "had not returned yet";
     const asked = writes.length > 0 ? `asked for the writes ${shown(writes)}` : "asked for no writes";
@@ -30,7 +30,7 @@ export const builtInJudge = (): Agent =>
   });
 
 /** A judge is given whichever of `task`, `input` and `groups` its signature names. */
-function caseFor(judge: Agent, journal: Journal, vote: VoteEntry, secrets: readonly string[]): DataMap {
+function caseFor(judge: Agent, journal: Journal, vote: VoteEntry, secrets: Concealer): DataMap {
   const entries = [...journal.inForce, ...vote.ballots.flatMap((ballot) => ballot.entries)];
   const groups = vote.groups.map(({ candidates, ...stance }, group) => ({
     group,
@@ -39,7 +39,7 @@ function caseFor(judge: Agent, journal: Journal, vote: VoteEntry, secrets: reado
     programs: vote.ballots.find(({ candidate }) => candidate === candidates[0])?.programs ?? [],
   }));
   const task = entries.find((entry) => entry.type === "loop")?.task ?? "";
-  const known = redact({ task, input: argsOf(journal.job), groups }, secrets) as DataMap;
+  const known = secrets.data({ task, input: argsOf(journal.job), groups }, SHORTEST_FOR_A_MODEL);
   const { open, fields } = judge.signature.input.type;
   return Object.fromEntries(
     Object.entries(known).filter(([name]) => open || fields.some((field) => field.name === name)),
@@ -51,7 +51,7 @@ export async function askJudge(
   run: Run,
   journal: Journal,
   vote: VoteEntry,
-  { name, model, secrets }: { name: string; model: string | undefined; secrets: readonly string[] },
+  { name, model, secrets }: { name: string; model: string | undefined; secrets: Concealer },
   commons: Commons & { agent: Agent },
 ): Promise<number | undefined> {
   const job = { agent: name, args: caseFor(commons.agent, journal, vote, secrets) };

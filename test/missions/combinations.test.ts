@@ -1,5 +1,6 @@
 import { describe, expect, it } from "vitest";
 import { concealedOutcome } from "../../src/cli/concealed.ts";
+import { Concealer } from "../../src/data/conceal.ts";
 import { agent, Declined, ModelFailure, withRetry } from "../../src/index.ts";
 import { counted, scripted, startRuntime } from "../support/runtime.ts";
 
@@ -108,7 +109,7 @@ it.each([
   const { rt } = await bank({ secret: ["card"], run });
   const outcome = await rt.eval("(tool/pay {:card data/card})", { data: { card: "4242-4242" } });
   expect(outcome.status).toBe(status);
-  const printed = JSON.stringify(concealedOutcome(outcome, ["card"]));
+  const printed = JSON.stringify(concealedOutcome(outcome, new Concealer(["card"])));
   expect(printed).toContain("No such card: [redacted]");
   expect(printed).not.toContain("4242-4242");
 });

@@ -49,3 +49,9 @@ it("refuses tools and unknown modes", () => {
   expect(() => agent({ mode: "text", prompt: "x", tools: ["pay"] })).toThrow(/no tools/);
   expect(() => agent({ mode: "json", prompt: "x" })).toThrow(/"program" or "text"/);
 });
+
+it("fills a placeholder from a field that is spelt with underscores, as a program's prompt does", async () => {
+  const spec = { signature: "(ticket :map) -> :string", prompt: "Sum up {{ticket.order-id}}" };
+  const { requests } = await ask(spec, { ticket: { order_id: "A-1" } }, "Done.");
+  expect(requests[0].messages[0].content).toMatch(/^Sum up A-1\n/);
+});

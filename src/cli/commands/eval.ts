@@ -19,11 +19,7 @@ export default function define(command: Command): void {
         ? { name: "program", source: text as string }
         : { name: nameOf(path), source: await readText(path) };
     await withRuntime(config, async (runtime, signal) =>
-      report(
-        await runtime.eval(program.source, { ...options, signal }),
-        { ...flags, secrets: runtime.host.secrets },
-        program,
-      ),
+      report(await runtime.eval(program.source, { ...options, signal }), { ...flags, host: runtime.host }, program),
     );
   });
 }

@@ -1,12 +1,11 @@
 import { type Command, Option } from "commander";
-import { conceal } from "../../data/conceal.ts";
-import type { Data } from "../../data/data.ts";
+import type { Concealer } from "../../data/conceal.ts";
 import { toJson } from "../../data/json.ts";
 import type { Database } from "../../ledger/database.ts";
-import { missionKey, missions } from "../../ledger/missions.ts";
 import type { Row } from "../../ledger/rows.ts";
 import { adviceOn } from "../../missions/doubts.ts";
 import { LedgerDesk, WRITE_STATES } from "../../runtime/ledger-desk.ts";
+import { concealedEach } from "../concealed.ts";
 import { jsonOrFile } from "../flags.ts";
 import { addListFlags, brief, type ListFlags, operator, printFields, printList, withDatabase } from "../store.ts";
 import { emitJson, tell, timeText } from "../terminal.ts";
@@ -16,23 +15,22 @@ interface Flags {
   json?: boolean;
 }
 
-/** A mission records which fields its tools call secret, so they can be hidden with no config. */
-async function concealed(database: Database, found: Row[]): Promise<Row[]> {
-  const keyOf = ({ mission, tenant }: Row): string => missionKey(mission, tenant);
-  const records = await database.getMany(missions, [...new Set(found.map(keyOf))]);
-  const secrets = new Map(records.map((record) => [record?.value.id, record?.value.secrets]));
-  return found.map(({ given: _given, ...row }) => {
-    const payloads = [row.args, row.result ?? null, row.key ?? null, row.message ?? null];
-    const [args, result, key, message] = conceal(payloads, secrets.get(keyOf(row)) ?? []) as Data[];
-    const texts = { key: key ?? undefined, message: message ?? undefined } as Pick<Row, "key" | "message">;
-    return { ...row, args, result: row.result === undefined ? undefined : result, ...texts };
-  });
+function concealedRow({ given = null, ...row }: Row, secrets: Concealer): Row {
+  const { args, result, key, message } = row;
+  secrets.learn([args, given, result ?? null]);
+  return {
+    ...row,
+    args: secrets.data(args),
+    result: result && secrets.data(result),
+    key: key && secrets.text(key),
+    message: message && secrets.text(message),
+  };
 }
 
 const stateText = ({ state, contradicted }: Row): string => (contradicted ? `${state}, CONTRADICTED` : state);
 
 async function printRow(database: Database, stored: Row, { json }: Flags): Promise<void> {
-  const [row] = await concealed(database, [stored]);
+  const [row] = await concealedEach(database, [stored], concealedRow);
   if (json) return emitJson(row);
   printFields({
     id: row.id,
@@ -59,14 +57,18 @@ export default function define(command: Command): void {
   addListFlags(command.command("list").description("list writes"), WRITE_STATES).action(
     (flags: ListFlags<(typeof WRITE_STATES)[number]>) =>
       withDatabase(command, (database) =>
-        printList(flags, async (filter) => concealed(database, await new LedgerDesk(database).list(filter)), {
-          ID: (row) => row.id,
-          STATE: stateText,
-          TOOL: (row) => row.tool,
-          TENANT: (row) => row.tenant ?? "",
-          MISSION: (row) => row.mission,
-          ARGS: (row) => (row.prunedAt ? "(pruned)" : brief(row.args)),
-        }),
+        printList(
+          flags,
+          async (filter) => concealedEach(database, await new LedgerDesk(database).list(filter), concealedRow),
+          {
+            ID: (row) => row.id,
+            STATE: stateText,
+            TOOL: (row) => row.tool,
+            TENANT: (row) => row.tenant ?? "",
+            MISSION: (row) => row.mission,
+            ARGS: (row) => (row.prunedAt ? "(pruned)" : brief(row.args)),
+          },
+        ),
       ),
   );
 

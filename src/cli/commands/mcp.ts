@@ -39,7 +39,7 @@ async function makerFor(runtime: Runtime, flags: Flags): Promise<ServerMaker> {
   const workspace = new Workspace(runtime, { writes: allowWrites ? "allow" : "hold", maxCharacters, tenant, context });
   const reviewer: Reviewer = {
     name: `${operator(undefined)} (by MCP elicitation)`,
-    show: (plan) => planLines(concealedPlan(plan, runtime.host.secrets), { full: true }).join("\n"),
+    show: (plan) => planLines(concealedPlan(plan, workspace.secrecy.concealer), { full: true }).join("\n"),
   };
   return serverMaker(workspace, flags.elicitation ? reviewer : undefined);
 }

@@ -1,11 +1,13 @@
 import { writeFile } from "node:fs/promises";
 import { type Command, InvalidArgumentError } from "commander";
-import { conceal } from "../../data/conceal.ts";
 import { toData } from "../../data/convert.ts";
 import { toJson } from "../../data/json.ts";
 import { addressOf, type Entry } from "../../ledger/journal.ts";
 import type { MissionState } from "../../ledger/missions.ts";
+import type { Outcome } from "../../ledger/outcome.ts";
+import { knowsItsSecrets, secretsIn } from "../../ledger/secrets.ts";
 import { MISSION_STATES, MissionDesk, type MissionDetail, type MissionSummary } from "../../runtime/mission-desk.ts";
+import { concealedJournal } from "../concealed.ts";
 import { defineFork } from "../fork.ts";
 import { addListFlags, brief, type ListFlags, operator, printFields, printList, withDatabase } from "../store.ts";
 import { suggested } from "../suggested.ts";
@@ -29,9 +31,13 @@ function duration(text: string): number {
 const shown = <T extends MissionSummary>(mission: T): T => ({ ...mission, context: undefined });
 
 function concealed(mission: MissionDetail): MissionDetail {
-  const payloads = conceal(toData([mission.outcome, mission.journal]), mission.secrets);
-  const [outcome, journal] = payloads as unknown as [MissionDetail["outcome"], Entry[]];
-  return { ...shown(mission), outcome: outcome ?? undefined, journal };
+  const secrets = secretsIn(mission);
+  return {
+    ...shown(mission),
+    outcome: mission.outcome && (secrets.data(toData(mission.outcome)) as unknown as Outcome),
+    // Until a host has taken it, a journal holds only the input.
+    journal: knowsItsSecrets(mission) ? concealedJournal(mission.journal, secrets) : [],
+  };
 }
 
 const stateText = ({ state, abandoned, prunedAt }: MissionSummary): string =>

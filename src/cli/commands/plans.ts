@@ -2,7 +2,7 @@ import type { Command } from "commander";
 import type { Database } from "../../ledger/database.ts";
 import { PLAN_STATES, type Plan, type PlanState } from "../../plans/plan.ts";
 import { PlanDesk } from "../../runtime/plan-desk.ts";
-import { concealedPlan } from "../concealed.ts";
+import { concealedEach, concealedPlan, storedSecrets } from "../concealed.ts";
 import { withStoredRuntime } from "../config.ts";
 import { applyAdvice, type Detail, storedPlanLines, totalsOf } from "../plan-text.ts";
 import { report } from "../report.ts";
@@ -19,10 +19,11 @@ interface Flags extends Detail {
   json?: boolean;
 }
 
-const shown = (plan: Plan): Plan => concealedPlan(plan, plan.secrets);
+const shown = async (database: Database, plan: Plan): Promise<Plan> =>
+  concealedPlan(plan, await storedSecrets(database, plan));
 
-function decided(plan: Plan, { json }: Flags): void {
-  if (json) emitJson(shown(plan));
+async function decided(database: Database, plan: Plan, { json }: Flags): Promise<void> {
+  if (json) emitJson(await shown(database, plan));
   const byHand = `or now with: ${suggested("plans", "apply", plan.id)}`;
   const next = plan.outcome
     ? `Its outcome was ${plan.outcome.status}.`
@@ -35,23 +36,27 @@ function decided(plan: Plan, { json }: Flags): void {
 async function show(database: Database, id: string, flags: Flags): Promise<void> {
   const plan = await new PlanDesk(database).get(id, { tenant: flags.tenant });
   if (!plan) throw new Error(`There is no plan ${id}.`);
-  if (flags.json) return emitJson(shown(plan));
-  emit(storedPlanLines(shown(plan), flags).join("\n"));
+  if (flags.json) return emitJson(await shown(database, plan));
+  emit(storedPlanLines(await shown(database, plan), flags).join("\n"));
   if (plan.state === "pending") tell(applyAdvice(id).join("\n"));
 }
 
 export default function define(command: Command): void {
   addListFlags(command.command("list").description("list plans"), PLAN_STATES).action((flags: ListFlags<PlanState>) =>
     withDatabase(command, (database) =>
-      printList(flags, async (filter) => (await new PlanDesk(database).list(filter)).map(shown), {
-        ID: (plan) => plan.id,
-        STATE: (plan) => plan.state,
-        TENANT: (plan) => plan.tenant ?? "",
-        MISSION: (plan) => plan.mission,
-        MADE: (plan) => timeText(plan.createdAt),
-        BY: (plan) => plan.decision?.by ?? "",
-        WRITES: (plan) => `${totalsOf(plan.writes)}${plan.complete ? "" : ", partial"}`,
-      }),
+      printList(
+        flags,
+        async (filter) => concealedEach(database, await new PlanDesk(database).list(filter), concealedPlan),
+        {
+          ID: (plan) => plan.id,
+          STATE: (plan) => plan.state,
+          TENANT: (plan) => plan.tenant ?? "",
+          MISSION: (plan) => plan.mission,
+          MADE: (plan) => timeText(plan.createdAt),
+          BY: (plan) => plan.decision?.by ?? "",
+          WRITES: (plan) => `${totalsOf(plan.writes)}${plan.complete ? "" : ", partial"}`,
+        },
+      ),
     ),
   );
 
@@ -77,19 +82,23 @@ export default function define(command: Command): void {
   approving("apply", "approve a plan and make its writes now")
     .option("--full", "shorten nothing in a plan that follows")
     .action((id: string, flags: Flags) =>
-      withStoredRuntime(command, async ({ plans }) => {
+      withStoredRuntime(command, async ({ plans, host }) => {
         const outcome = await plans.apply(id, { ...decision(flags), asRecorded: flags.asRecorded });
         const plan = (await plans.get(id)) as Plan;
         const made = outcome.effects.filter(({ state }) => state === "done");
         if (!flags.json)
           tell(`${id} is ${plan.state}, by ${plan.decision?.by}. The mission has made ${totalsOf(made)}.`);
-        report(outcome, { ...flags, tenant: plan.tenant, secrets: plan.secrets });
+        await report(outcome, { ...flags, tenant: plan.tenant, host });
       }),
     );
 
   approving("approve", "approve a plan, and leave it to a worker").action((id: string, flags: Flags) =>
     withDatabase(command, async (database) =>
-      decided(await new PlanDesk(database).approve(id, { ...decision(flags), asRecorded: flags.asRecorded }), flags),
+      decided(
+        database,
+        await new PlanDesk(database).approve(id, { ...decision(flags), asRecorded: flags.asRecorded }),
+        flags,
+      ),
     ),
   );
 
@@ -97,7 +106,11 @@ export default function define(command: Command): void {
     .option("--resume", "decline the writes and let the agent go on; it is told the note")
     .action((id: string, flags: Flags) =>
       withDatabase(command, async (database) =>
-        decided((await new PlanDesk(database).reject(id, { ...decision(flags), resume: flags.resume })) as Plan, flags),
+        decided(
+          database,
+          (await new PlanDesk(database).reject(id, { ...decision(flags), resume: flags.resume })) as Plan,
+          flags,
+        ),
       ),
     );
 }

@@ -62,7 +62,7 @@ async function converse(session: Session, flags: Showing, stop: AbortSignal): Pr
     running = new AbortController();
     const outcome = await session.eval(program.source, { signal: running.signal });
     running = undefined;
-    show(outcome, flags, program);
+    await show(outcome, flags, program);
     // A script must not go on to the writes that follow a step that failed.
     if (!terminal) process.exitCode = EXIT_CODES[outcome.status];
     return terminal || outcome.status === "returned";
@@ -100,7 +100,7 @@ export default function define(command: Command): void {
     const config = await loadConfig(command);
     const options = { data: await dataFrom(flags, config.limits, STDIN), ...(await runOptionsFrom(flags)) };
     await withRuntime(config, (runtime, stop) =>
-      converse(runtime.session(options), { ...flags, secrets: runtime.host.secrets }, stop),
+      converse(runtime.session(options), { ...flags, host: runtime.host }, stop),
     );
   });
 }

@@ -42,7 +42,7 @@ export default function define(command: Command): void {
     const source = (workflow ?? config.agents?.[name])?.program;
     await withRuntime(config, async (runtime, signal) => {
       const outcome = await runtime.runOutcome(workflow ?? name, args, { ...options, signal });
-      report(outcome, { ...flags, secrets: runtime.host.secrets }, source === undefined ? undefined : { name, source });
+      await report(outcome, { ...flags, host: runtime.host }, source === undefined ? undefined : { name, source });
     });
   });
 }

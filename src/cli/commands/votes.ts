@@ -1,7 +1,7 @@
 import type { Command } from "commander";
 import { missionKey, missions } from "../../ledger/missions.ts";
 import { VoteDesk } from "../../runtime/vote-desk.ts";
-import { concealedTally } from "../concealed.ts";
+import { concealedTally, storedSecrets } from "../concealed.ts";
 import { withStoredRuntime } from "../config.ts";
 import { wholeNumber } from "../flags.ts";
 import type { Detail } from "../plan-text.ts";
@@ -31,9 +31,8 @@ export default function define(command: Command): void {
     withDatabase(command, async (database) => {
       const record = (await database.get(missions, missionKey(mission, flags.tenant)))?.value;
       if (!record) throw new Error(`There is no mission ${mission}.`);
-      const tallies = (await new VoteDesk(database).list(mission, flags)).map((one) =>
-        concealedTally(one, record.secrets),
-      );
+      const secrets = await storedSecrets(database, record);
+      const tallies = (await new VoteDesk(database).list(mission, flags)).map((one) => concealedTally(one, secrets));
       if (flags.json) return emitJson(tallies);
       if (tallies.length === 0) return tell("It has held no vote.");
       emit(tallies.flatMap((tally) => [tallyLine(tally), ...groupLines(tally, flags)]).join("\n"));
@@ -49,7 +48,7 @@ export default function define(command: Command): void {
       const choice = { by: operator(flags.by), tenant: flags.tenant };
       if (!flags.queue)
         return withStoredRuntime(command, async ({ votes, host }) =>
-          report(await votes.pick(mission, group, choice), { ...flags, secrets: host.secrets }),
+          report(await votes.pick(mission, group, choice), { ...flags, host }),
         );
       return withDatabase(command, async (database) => {
         await new VoteDesk(database).pick(mission, group, choice);

@@ -4,9 +4,10 @@ import type { Data } from "../../data/data.ts";
 import { parseJson } from "../../data/json.ts";
 import { missionKey } from "../../ledger/missions.ts";
 import type { Row } from "../../ledger/rows.ts";
+import { secretsIn } from "../../ledger/secrets.ts";
 import type { Client } from "../../runtime/client.ts";
 import { findMission, inboxPage, missionRow } from "../lookup.ts";
-import { presenterFor } from "../payloads.ts";
+import { Presenter } from "../presenter.ts";
 import { answer, bodyOf, decider, queryOf, refuse, text } from "../request.ts";
 import type { DoubtView, InboxItem } from "../views.ts";
 
@@ -40,7 +41,7 @@ export function doubtRoutes(client: Client): Hono {
         const row = await find(context.req.param("id"));
         const { id, state, idempotencyKey, sentAt, message, result, history } = row;
         const mission = await findMission(client, missionKey(row.mission, row.tenant));
-        const show = presenterFor(clipper, mission, [row.args, row.given ?? null, result ?? null]);
+        const show = new Presenter(clipper, secretsIn(mission).learn([row.args, row.given ?? null, result ?? null]));
         return {
           id,
           state,

@@ -2,12 +2,12 @@ import { Hono } from "hono";
 import { z } from "zod";
 import { argsOf } from "../../ledger/journal.ts";
 import type { MissionState } from "../../ledger/missions.ts";
+import { knowsItsSecrets, secretsIn } from "../../ledger/secrets.ts";
 import type { Client } from "../../runtime/client.ts";
 import { MISSION_STATES, type MissionDetail, type MissionSummary } from "../../runtime/mission-desk.ts";
 import { historyOf } from "../history.ts";
 import { findMission, missionRow } from "../lookup.ts";
-import { presenterFor } from "../payloads.ts";
-import { type Clipper, SAMPLE_ITEMS, slice } from "../presenter.ts";
+import { type Clipper, Presenter, SAMPLE_ITEMS, slice } from "../presenter.ts";
 import { answer, bodyOf, decider, position, queryOf, text } from "../request.ts";
 import { STEP_TESTS, stepOf } from "../steps.ts";
 import { type MissionList, type MissionView, STEP_FILTERS, type StepFilter } from "../views.ts";
@@ -49,12 +49,9 @@ async function search(client: Client, words: string, filter: Listing): Promise<F
   return { found, next: after, searched: MOST_SEARCHED };
 }
 
-/** A client that submits a mission has no tools, so which fields are secret is not known until a host takes it. */
-const knowsItsSecrets = ({ epoch, fingerprint }: MissionDetail): boolean => epoch > 0 || fingerprint !== undefined;
-
 function missionView(mission: MissionDetail, clipper: Clipper, filter: StepFilter, from: number): MissionView {
   const { outcome, journal, cancellation } = mission;
-  const show = presenterFor(clipper, mission);
+  const show = new Presenter(clipper, secretsIn(mission));
   const { lines, workingMs } = historyOf(journal);
   const job = journal.findLast((entry) => entry.type === "job")?.job;
   const counts = STEP_FILTERS.map((name) => [name, lines.filter(STEP_TESTS[name]).length]);
@@ -62,7 +59,6 @@ function missionView(mission: MissionDetail, clipper: Clipper, filter: StepFilte
   const row = missionRow(mission);
   return {
     ...row,
-
     input: job && knowsItsSecrets(mission) ? show.value(argsOf(job)) : undefined,
     value: outcome?.status === "returned" && !row.pruned ? show.value(outcome.value) : undefined,
     error: outcome && "error" in outcome ? show.failure(outcome.error) : undefined,

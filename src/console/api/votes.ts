@@ -2,12 +2,12 @@ import { Hono } from "hono";
 import { z } from "zod";
 import { Journal } from "../../ledger/journal.ts";
 import type { Tally } from "../../ledger/outcome.ts";
+import { secretsIn } from "../../ledger/secrets.ts";
 import { talliesOf } from "../../ledger/votes.ts";
 import type { Client } from "../../runtime/client.ts";
 import type { MissionSummary } from "../../runtime/mission-desk.ts";
 import { findMission, inboxPage, missionRow } from "../lookup.ts";
-import { presenterFor } from "../payloads.ts";
-import { type Presenter, SAMPLE_ITEMS } from "../presenter.ts";
+import { Presenter, SAMPLE_ITEMS } from "../presenter.ts";
 import { answer, bodyOf, decider, queryOf, refuse, text } from "../request.ts";
 import type { Candidate, InboxItem, Round, VoteView } from "../views.ts";
 
@@ -55,7 +55,7 @@ export const voteRoutes = (client: Client): Hono =>
       answer(context, async (clipper): Promise<VoteView> => {
         const { tenant } = queryOf(context, { tenant: text });
         const mission = await findMission(client, context.req.param("mission"), tenant);
-        const show = presenterFor(clipper, mission);
+        const show = new Presenter(clipper, secretsIn(mission));
         const rounds = talliesOf(new Journal(mission.journal).votes).map((tally) => roundView(tally, show));
         return { mission: missionRow(mission), epoch: mission.epoch, rounds };
       }),
