@@ -1,4 +1,5 @@
 import { randomUUID } from "node:crypto";
+import type { Grants } from "../callables/grants.ts";
 import { toData } from "../data/convert.ts";
 import type { DataMap } from "../data/data.ts";
 import { Mission } from "../missions/mission.ts";
@@ -47,6 +48,11 @@ export class Workspace {
     this.secrecy = new Secrecy(runtime.host);
     this.docket = new Docket(runtime, { id: this.id, tenant: run.tenant }, this.secrecy);
     if (this.secrecy.isNeeded) this.secrecy.concealer.learn(toData([data ?? null, run.context ?? null]));
+  }
+
+  /** What its programs may use now. */
+  get grants(): Grants {
+    return this.runtime.host.grants.forTenant(this.options.tenant);
   }
 
   async eval(program: string, name: string, signal?: AbortSignal): Promise<Case> {

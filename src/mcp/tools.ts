@@ -46,8 +46,8 @@ function served<Input extends z.ZodType>(
   };
 }
 
-async function catalogOf({ runtime }: Workspace) {
-  return new (await import("../discovery/catalog.ts")).Catalog(runtime.host.grants);
+async function catalogOf({ grants }: Workspace) {
+  return new (await import("../discovery/catalog.ts")).Catalog(grants);
 }
 
 const EVAL_INPUT = z.strictObject({
@@ -121,16 +121,16 @@ function agentTool(name: string, { description, signature }: Agent): Served {
 }
 
 /** By the names that clients see. None of them can approve, reject or resolve. */
-export function toolsOf({ runtime: { host }, writes }: Workspace): Map<string, Served> {
+export function toolsOf(shared: Workspace): Map<string, Served> {
   const evaluate = served(
-    () => ({ description: evalDescription(host.grants, writes) }),
+    () => ({ description: evalDescription(shared.grants, shared.writes) }),
     EVAL_INPUT,
     async ({ program, session: named }, { workspace, signal, session }) => ({
       ran: await workspace.eval(program, named ?? session, signal),
     }),
   );
   const tools = new Map(Object.entries({ eval: evaluate, search, describe, status }));
-  for (const [name, callable] of host.grants.callables) {
+  for (const [name, callable] of shared.grants.callables) {
     if (callable.kind !== "agent") continue;
     // Model providers accept only these characters in a tool's name.
     let listed = name.replace(/[^\w-]/g, "_");
