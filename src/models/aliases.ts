@@ -25,6 +25,8 @@ export interface Unusable {
 type Send = (request: ModelRequest, offersTool: boolean) => Promise<Completion>;
 
 const DEFAULT_TIMEOUT_MS = 300_000;
+/** Node's `fetch` waits no longer than this for a reply to begin, and one that is not streamed begins when it is whole. */
+const FETCH_PATIENCE_MS = 300_000;
 const MOST_NAME_CHARACTERS = 200;
 
 function unusable(alias: string | null, reason: FailureReason, message: string): Unusable {
@@ -133,7 +135,9 @@ export class Aliases {
         }),
     });
     if (typeof model === "function") return around("function", (request) => callFunction(model, request));
-    if (typeof model !== "string") return around(model.modelId, (request, tool) => generate(model, request, tool));
+    const streamed = (settings.timeoutMs ?? 0) > FETCH_PATIENCE_MS && { onText() {} };
+    if (typeof model !== "string")
+      return around(model.modelId, (request, tool) => generate(model, { ...streamed, ...request }, tool));
 
     const [name, id] = splitName(model);
     const provider = PROVIDERS.get(name);
@@ -153,7 +157,7 @@ export class Aliases {
     let connected: Promise<LanguageModel> | undefined;
     return around(id, async (request, tool) => {
       connected ??= connect(provider, id, endpoint);
-      return generate(await connected, request, tool);
+      return generate(await connected, { ...streamed, ...request }, tool);
     });
   }
 }

@@ -25,6 +25,11 @@ describe.each(Object.entries(WIRES))("%s", (name, wire) => {
     expect(JSON.stringify(provider.requests[2].body)).not.toMatch(/"(text|content)":"( |\\n)*"|\\ud83d/);
   });
 
+  it("is asked to stream when its timeout is longer than fetch would wait for a whole reply", async () => {
+    const [rt] = await start(events([...wire.deltas("(return 1)"), ...wire.end()]), { timeoutMs: 900_000 });
+    expect(await rt.run(asker)).toBe(1);
+  });
+
   it("answers whole or as a stream, with its usage and cost, and runs nothing that was cut off", async () => {
     const [rt, provider] = await start(json(200, wire.reply(ONE)), { price: { input: 1e6, output: 2e6 } });
     const expected = { value: 1, usage: { inputTokens: 11, outputTokens: 7, cost: 25, modelCalls: 1 } };
