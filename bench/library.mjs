@@ -2,6 +2,7 @@
 // Usage: library.mjs [a regex for the jobs' names]
 import { Scope } from "../dist/lisp/scope.js";
 import { DEFAULT_LIMITS } from "../dist/missions/limits.js";
+import { businessWorkloads } from "./business-workloads.mjs";
 import { everydayWorkloads } from "./everyday-workloads.mjs";
 import { otherWorkloads } from "./other-workloads.mjs";
 import { workloads } from "./workloads.mjs";
@@ -34,7 +35,12 @@ function time(run) {
 }
 
 console.log("| Job | PTC-Lisp, ms | JavaScript, ms | Ratio |\n|---|--:|--:|--:|");
-for (const [name, job] of Object.entries({ ...workloads, ...otherWorkloads, ...everydayWorkloads })) {
+for (const [name, job] of Object.entries({
+  ...workloads,
+  ...otherWorkloads,
+  ...everydayWorkloads,
+  ...businessWorkloads,
+})) {
   if (!new RegExp(process.argv[2] ?? "").test(name)) continue;
   const [data, native] = [job.data(), new Function("data", job.js)];
   if (JSON.stringify(evaluate(job.lisp, data)) !== JSON.stringify(native(data))) throw new Error(`${name} disagrees.`);

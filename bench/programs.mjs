@@ -1,5 +1,6 @@
 import { deepStrictEqual } from "node:assert";
 import { createRuntime, tool } from "../dist/index.js";
+import { businessWorkloads } from "./business-workloads.mjs";
 import { figure, geometricMean, median, printTable, throughput, timed } from "./measure.mjs";
 import { otherWorkloads } from "./other-workloads.mjs";
 import { python } from "./python.mjs";
@@ -79,4 +80,9 @@ async function calls() {
   );
 }
 
-export const sections = { workloads: () => compare(workloads), other: () => compare(otherWorkloads), calls };
+export const sections = {
+  workloads: () => compare(workloads),
+  other: () => compare(otherWorkloads),
+  business: () => compare(businessWorkloads),
+  calls,
+};

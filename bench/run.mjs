@@ -8,6 +8,7 @@ import { fileURLToPath } from "node:url";
 const SECTIONS = {
   workloads: "programs",
   other: "programs",
+  business: "programs",
   calls: "programs",
   durable: "durable",
   footprint: "footprint",

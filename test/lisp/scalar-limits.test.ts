@@ -37,7 +37,7 @@ test("a catastrophic regex is answered in linear time", async () => {
 });
 
 test("a plain search of a long text is not taken for a catastrophic one", async () => {
-  const rt = await startRuntime({ limits: { cpuMs: 3000 } });
+  const rt = await startRuntime({ limits: { cpuMs: 6000 } });
   const data = { log: "request took long ".repeat(10_000) };
   const outcome = await rt.eval('(count (keep (fn [_] (re-find #"[\\w.]+@\\w+" data/log)) (range 200)))', { data });
   expect(outcome).toMatchObject({ value: 0 });

@@ -287,7 +287,7 @@ export class Generator {
     if (rest) out.line(`${rest} = restArguments(${rest});`);
     if (recurs) this.looping(params, names, body, returning);
     else this.into(body, returning);
-    out.line("};");
+    out.line(suspends ? `}; ${direct}.prototype = STEPS;` : "};");
     return suspends ? out.bind(`function (${signature}) { ${check} return drive(${direct}(${signature})); }`) : direct;
   }
 

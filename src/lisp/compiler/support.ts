@@ -54,6 +54,8 @@ export const support = {
   refuel,
   WAITING,
   drive,
+  /** One prototype for all compiled generators, since making one for each closure is half of what it costs. */
+  STEPS: function* () {}.prototype,
   isInt: Number.isSafeInteger,
   truthy,
   look,
