@@ -1,10 +1,11 @@
-import { execFile } from "node:child_process";
+import { execFile, spawn } from "node:child_process";
 import { once } from "node:events";
 import { readdirSync, writeFileSync } from "node:fs";
 import { createServer } from "node:net";
 import { join, resolve } from "node:path";
 import { expect, it } from "vitest";
-import { scratchFolder } from "../support/runtime.ts";
+import { codeMode, tool } from "../../src/index.ts";
+import { scratchFolder, startRuntime } from "../support/runtime.ts";
 
 const CONFIG = `import { agent, tool } from "onceover";
 export default {
@@ -90,5 +91,31 @@ it("suggests commands that work as they are printed", async () => {
   const cwd = folderWith({ "other.mjs": CONFIG });
   const { err } = await onceover(cwd, "eval (tool/pay) --config other.mjs --store=elsewhere");
   const [, line] = /To apply it now: +onceover (.*)/.exec(err);
+  expect((await onceover(cwd, line.replace(" --config other.mjs", ""))).err).toMatch(/pay is missing.*no config here/);
   expect(await onceover(cwd, line)).toMatchObject({ code: 0, out: '"paid"\n' });
+});
+
+it("gives a calling model a command that shows its plan from any folder", async () => {
+  const code = codeMode(await startRuntime({ tools: { pay: tool({ run: () => "paid" }) } }));
+  const { note } = JSON.parse(await code.execute({ program: "(tool/pay {:cents 7})" }));
+  await code.close();
+  const [, line] = /onceover (.*)/.exec(note);
+  expect(await onceover(scratchFolder(), line)).toMatchObject({ code: 0, out: expect.stringContaining("cents = 7") });
+});
+
+it("keeps a worker's log to JSON lines as it stops", async () => {
+  const cwd = folderWith({ "onceover.config.mjs": CONFIG });
+  const worker = spawn(process.execPath, [resolve("dist/cli/main.js"), "worker"], { cwd });
+  let log = "";
+  await once(
+    worker.stderr.on("data", (text) => (log += text)),
+    "data",
+  );
+  worker.kill("SIGTERM");
+  await once(worker, "close");
+  const events = log
+    .trimEnd()
+    .split("\n")
+    .map((line) => JSON.parse(line).event);
+  expect(events).toEqual(["worker-started", "worker-stopping", "worker-stopped"]);
 });

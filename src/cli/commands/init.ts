@@ -27,17 +27,16 @@ async function fromMcp(file: string, path: string): Promise<Start> {
     import("../mcp-import.ts"),
   ]);
   const { config, upstreams, variables, skipped } = importMcpServers(await readData(file, { format: "json" }));
-  // A client passes on little of its own environment, unless an entry asks for it.
-  const env = Object.fromEntries([...variables.keys()].map((name) => [name, `\${${name}}`]));
   const onceover = {
     command: "npx",
     args: ["onceover", "mcp", "--config", resolve(path)],
-    ...(variables.size > 0 && { env }),
   };
   const advice = [
     `Imported: ${upstreams.join(", ")}.`,
     ...skipped.map((why) => `Skipped ${why}.`),
-    ...(variables.size > 0 ? ["", "What may be a secret was not copied. Set these in Onceover's environment:"] : []),
+    ...(variables.size > 0
+      ? ["", 'What may be a secret was not copied. Set these under the "env" of the entry below:']
+      : []),
     ...[...variables].map(([name, place]) => `  ${name}  (${place})`),
     "",
     "Every tool waits for approval, even one that only reads, until you give its upstream `trustHints: true`.",

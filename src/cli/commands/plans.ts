@@ -1,9 +1,11 @@
 import type { Command } from "commander";
 import type { Database } from "../../ledger/database.ts";
+import { PlanError } from "../../plans/decide.ts";
 import { PLAN_STATES, type Plan, type PlanState } from "../../plans/plan.ts";
 import { PlanDesk } from "../../runtime/plan-desk.ts";
 import { concealedEach, concealedPlan, storedSecrets } from "../concealed.ts";
 import { withStoredRuntime } from "../config.ts";
+import { configPathOf, NO_CONFIG } from "../location.ts";
 import { applyAdvice, type Detail, storedPlanLines, totalsOf } from "../plan-text.ts";
 import { report } from "../report.ts";
 import { addListFlags, type ListFlags, operator, printList, withDatabase } from "../store.ts";
@@ -83,7 +85,11 @@ export default function define(command: Command): void {
     .option("--full", "shorten nothing in a plan that follows")
     .action((id: string, flags: Flags) =>
       withStoredRuntime(command, async ({ plans, host }) => {
-        const outcome = await plans.apply(id, { ...decision(flags), asRecorded: flags.asRecorded });
+        const outcome = await plans.apply(id, { ...decision(flags), asRecorded: flags.asRecorded }).catch((error) => {
+          // The library can say that a tool is missing, but not why.
+          if (error instanceof PlanError && configPathOf(command) === undefined) error.message += ` ${NO_CONFIG}`;
+          throw error;
+        });
         const plan = (await plans.get(id)) as Plan;
         const made = outcome.effects.filter(({ state }) => state === "done");
         if (!flags.json)
