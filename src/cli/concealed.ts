@@ -52,11 +52,10 @@ function concealedCalls<Call extends { args: Data; key?: string | undefined }>(
   secrets: Concealer,
 ): Call[] {
   secrets.learn(argumentsOf(calls));
-  return calls.map((call) => ({
-    ...call,
-    args: secrets.data(call.args),
-    ...(call.key && { key: secrets.text(call.key) }),
-  }));
+  return calls.map((call) => {
+    const [args, key] = secrets.withinCall<[Data, string | null]>([call.args, call.key ?? null]);
+    return { ...call, args, ...(key !== null && { key }) };
+  });
 }
 
 const concealedError = <Failure extends { message: string }>(error: Failure, secrets: Concealer): Failure => ({
@@ -67,7 +66,21 @@ const concealedError = <Failure extends { message: string }>(error: Failure, sec
 export function concealedJournal(journal: readonly Entry[], secrets: Concealer): Entry[] {
   const readable = (entry: Entry): Entry => {
     // A packed input would be printed as its bytes, secrets and all.
-    if (entry.type === "job") return { ...entry, job: { ...entry.job, args: argsOf(entry.job) } };
+    if (entry.type === "job") {
+      const { job } = entry;
+      return {
+        ...entry,
+        job: { ...job, args: argsOf(job), ...("program" in job && { program: secrets.program(job.program) }) },
+      };
+    }
+    if (entry.type === "vote") {
+      const ballots = entry.ballots.map((ballot) => ({
+        ...ballot,
+        entries: ballot.entries.map(readable),
+        programs: ballot.programs.map((program) => secrets.program(program)),
+      }));
+      return { ...entry, ballots };
+    }
     if (entry.type !== "turn") return entry;
     const { program, reply } = entry;
     return {

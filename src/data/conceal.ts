@@ -1,11 +1,12 @@
 import { type Data, type DataMap, setKey } from "./data.ts";
-import { REDACTED, spelled } from "./redact.ts";
+import { foldedName } from "./folded-name.ts";
+import { REDACTED, SPELLINGS } from "./redact.ts";
 import { WordFinder } from "./word-finder.ts";
 
 /** A shorter value is too likely to stand in a text for another reason, and is hidden only under its field's name. */
 const SHORTEST = 3;
-/** A model works from what it is shown, so hiding the wrong thing costs more than it does on a person's screen. */
-export const SHORTEST_FOR_A_MODEL = 5;
+/** Where hiding the wrong thing costs more: in what a model works from, and in a write that someone must review. */
+export const SHORTEST_CERTAIN = 5;
 
 const FENCE = "```";
 const STRING = String.raw`"[^"\\]*(?:\\[^][^"\\]*)*"`;
@@ -28,7 +29,7 @@ export class Concealer {
 
   /** Makes these fields secret too, in whatever it learns or hides from now on. */
   name(names: Iterable<string>): this {
-    for (const name of names) this.names.add(spelled(name));
+    for (const name of names) this.names.add(foldedName(name));
     return this;
   }
 
@@ -41,10 +42,8 @@ export class Concealer {
     const visit = (item: Data, isSecret: boolean): void => {
       if (Array.isArray(item)) for (const one of item) visit(one, isSecret);
       else if (typeof item === "object") for (const key in item) visit(item[key], isSecret || this.isSecret(key));
-      else if (isSecret && typeof item !== "boolean") {
-        this.values.add(String(item));
-        this.values.add(JSON.stringify(String(item)).slice(1, -1));
-      }
+      else if (isSecret && typeof item !== "boolean")
+        for (const spell of SPELLINGS) this.values.add(spell(String(item)));
     };
     if (this.isNeeded) visit(source, false);
     return this;
@@ -75,6 +74,15 @@ export class Concealer {
     return this.isNeeded ? (visit(value) as Shown) : value;
   }
 
+  /**
+   * For the parts of one call among many. A short secret is hidden only in the call that holds it, or else the PINs of
+   * a thousand writes would blot out each other's amounts.
+   */
+  withinCall<Parts extends Data>(parts: Parts): Parts {
+    if (!this.isNeeded) return parts;
+    return new Concealer(this.names).learn(parts).data(this.learn(parts).data(parts, SHORTEST_CERTAIN));
+  }
+
   /** A program can also spell out the secret of a call that no record holds: one that it has not reached, say. */
   program(source: string): string {
     // Line breaks are kept, since writes are placed by their line.
@@ -96,6 +104,6 @@ export class Concealer {
   }
 
   private isSecret(name: string): boolean {
-    return this.names.has(spelled(name));
+    return this.names.has(foldedName(name));
   }
 }

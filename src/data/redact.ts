@@ -1,7 +1,14 @@
 export const REDACTED = "[redacted]";
 
-/** A field is the same field with hyphens or with underscores. */
-export const spelled = (name: string): string => name.replaceAll("-", "_");
+const inQuotes = (text: string): string => JSON.stringify(text).slice(1, -1);
+
+/** How a secret may be written: as it is, in a program or some JSON, in a function that was passed to an agent, and in a URL. */
+export const SPELLINGS: ((text: string) => string)[] = [
+  (text) => text,
+  inQuotes,
+  (text) => inQuotes(inQuotes(text)),
+  (text) => encodeURIComponent(text.toWellFormed()),
+];
 
 /** Whether `hidden` could be `text` with its secrets hidden. */
 export function isRedactionOf(hidden: string, text: string): boolean {

@@ -1,6 +1,6 @@
 import type { RemoteScope } from "../actors/remote-scope.ts";
 import type { Agent } from "../callables/agent.ts";
-import { type Concealer, SHORTEST_FOR_A_MODEL } from "../data/conceal.ts";
+import { type Concealer, SHORTEST_CERTAIN } from "../data/conceal.ts";
 import type { Data, DataMap } from "../data/data.ts";
 import type { ChatMemory, TurnEntry } from "../ledger/journal.ts";
 import { subjectFailure } from "../ledger/outcome.ts";
@@ -155,7 +155,7 @@ export class Conversation {
     const { job } = gate.journal;
     const chat = address === "" && "agent" in job ? job.chat : undefined;
     const ownTask = (): string =>
-      (this.isText ? textTask : taskFor)(agent, this.secrets.learn(args).data(args, SHORTEST_FOR_A_MODEL));
+      (this.isText ? textTask : taskFor)(agent, this.secrets.learn(args).data(args, SHORTEST_CERTAIN));
     if (chat) {
       if (loop.scope.log.length === 0) for (const step of chat.steps) loop.scope.log.push(step);
       this.chat = { said: chatMessage(chat, ownTask()), messages: chat.messages.length, steps: loop.scope.log.length };
@@ -252,7 +252,7 @@ export class Conversation {
       ...this.messages.slice(chat.messages + 1),
       { role: "assistant", content: reply?.text ?? "" },
     ];
-    const answer = this.isText ? undefined : preview(this.secrets.data(value, SHORTEST_FOR_A_MODEL), ANSWER_CHARACTERS);
+    const answer = this.isText ? undefined : preview(this.secrets.data(value, SHORTEST_CERTAIN), ANSWER_CHARACTERS);
     const kept = { messages, steps: this.loop.scope.log.slice(chat.steps), answer };
     gate.journal.record({ type: "verdict", address, failed: false, kept });
   }
@@ -283,7 +283,7 @@ export class Conversation {
         // The sandbox has hidden the secrets that it met. It never saw the context, nor what a parent agent read.
         const feedback = this.isText
           ? textFeedback(verdict)
-          : this.secrets.text(feedbackFor(verdict, frame.turnsLeft - 1), SHORTEST_FOR_A_MODEL) +
+          : this.secrets.text(feedbackFor(verdict, frame.turnsLeft - 1), SHORTEST_CERTAIN) +
             (error ? this.writesMade() : "");
         judged = { type: "verdict", address, failed: error !== undefined, error, feedback };
         gate.journal.record(judged);

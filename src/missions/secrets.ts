@@ -1,4 +1,4 @@
-import { Concealer, SHORTEST_FOR_A_MODEL } from "../data/conceal.ts";
+import { Concealer, SHORTEST_CERTAIN } from "../data/conceal.ts";
 import type { Journal } from "../ledger/journal.ts";
 import { payloadsOf } from "../ledger/secrets.ts";
 import type { LoopEnding, Run } from "./frame.ts";
@@ -23,7 +23,7 @@ export function secretsSoFar({ host, caller }: Run, journal: Journal, more: read
 
 /** A tool's error may quote what it was given, and a failure's message is what callers log. */
 export function withoutSecrets<Ended extends LoopEnding>(ending: Ended, secrets: () => Concealer): Ended {
-  const hidden = (message: string): string => secrets().text(message, SHORTEST_FOR_A_MODEL);
+  const hidden = (message: string): string => secrets().text(message, SHORTEST_CERTAIN);
   if (ending.status === "in-doubt") return { ...ending, message: hidden(ending.message) };
   if ((ending.status !== "subject-failure" && ending.status !== "paused") || !ending.error) return ending;
   return { ...ending, error: { ...ending.error, message: hidden(ending.error.message) } };

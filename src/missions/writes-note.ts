@@ -1,6 +1,6 @@
 import { KEY_ARGUMENT } from "../callables/tool.ts";
 import { canonical } from "../data/canonical.ts";
-import { type Concealer, SHORTEST_FOR_A_MODEL } from "../data/conceal.ts";
+import { type Concealer, SHORTEST_CERTAIN } from "../data/conceal.ts";
 import type { Data, DataMap } from "../data/data.ts";
 import type { Row } from "../ledger/rows.ts";
 import { preview } from "../lisp/values/print.ts";
@@ -20,7 +20,7 @@ export const writeData = (row: Row): Data => ({ tool: row.tool, args: argumentsO
 
 function line(row: Row, secrets: Concealer): string {
   const payloads = [argumentsOf(row), row.result ?? null];
-  const [args, result] = secrets.learn(payloads).data(payloads, SHORTEST_FOR_A_MODEL);
+  const [args, result] = secrets.learn(payloads).data(payloads, SHORTEST_CERTAIN);
   return `(tool/${row.tool} ${preview(args, 400)}) => ${preview(result, 120, 3)}`;
 }
 
@@ -33,7 +33,7 @@ function summary(tool: string, rows: readonly Row[], secrets: Concealer): string
   const common = Object.fromEntries(Object.entries(first).filter(([key]) => isConstant(key)));
   const shared =
     rows.length > 1 && Object.keys(common).length > 0
-      ? `, all with ${preview(secrets.learn(common).data(common, SHORTEST_FOR_A_MODEL), 200)}`
+      ? `, all with ${preview(secrets.learn(common).data(common, SHORTEST_CERTAIN), 200)}`
       : "";
   const samples = rows.length > SAMPLES ? [rows[0], ...rows.slice(1 - SAMPLES)] : rows;
   return [`${rows.length} × tool/${tool}${shared}, such as:`, ...samples.map((row) => `  ${line(row, secrets)}`)].join(

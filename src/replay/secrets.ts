@@ -1,5 +1,6 @@
 import { type Data, type DataMap, isDataMap } from "../data/data.ts";
-import { spelled } from "../data/redact.ts";
+import { foldedName } from "../data/folded-name.ts";
+import { SPELLINGS } from "../data/redact.ts";
 import { replaceFound, WordFinder } from "../data/word-finder.ts";
 import { argsOf, type Journal } from "../ledger/journal.ts";
 import type { MissionRecord } from "../ledger/missions.ts";
@@ -10,16 +11,7 @@ const SHORTEST_ANYWHERE = 4;
 const SHORTEST_START = 8;
 const NUMBERS_FROM = 900_000_000;
 
-const inQuotes = (text: string): string => JSON.stringify(text).slice(1, -1);
 const isWordCharacter = (character = ""): boolean => /[\p{L}\p{N}]/u.test(character);
-
-/** As it is, in a program or some JSON, in a function that was passed to an agent, and in a URL. */
-const SPELLINGS: ((text: string) => string)[] = [
-  (text) => text,
-  inQuotes,
-  (text) => inQuotes(inQuotes(text)),
-  (text) => encodeURIComponent(text.toWellFormed()),
-];
 
 /** Of the same kind, so that it still fits a signature. */
 function standInFor(secret: string, number: number): string {
@@ -50,10 +42,11 @@ export class SecretValues {
   private count = 0;
 
   constructor(names: readonly string[]) {
-    this.names = new Set(names.map(spelled));
-    const choices = [...this.names].map((name) => name.replace(/\W/g, "\\$&").replaceAll("_", "[-_]")).join("|");
+    this.names = new Set(names.map(foldedName));
+    const anySpelling = (name: string): string => [...name].map((one) => one.replace(/\W/g, "\\$&")).join("[-_]?");
+    const choices = [...this.names].map(anySpelling).join("|");
     if (choices)
-      this.fieldInText = new RegExp(`(?::(?:${choices})\\s+|"(?:${choices})"\\s*:?\\s*)("(?:[^"\\\\]|\\\\.)+")`, "g");
+      this.fieldInText = new RegExp(`(?::(?:${choices})\\s+|"(?:${choices})"\\s*:?\\s*)("(?:[^"\\\\]|\\\\.)+")`, "gi");
   }
 
   get any(): boolean {
@@ -78,7 +71,7 @@ export class SecretValues {
       for (const [, literal] of value.matchAll(this.fieldInText)) take(unquoted(literal));
     } else if (typeof value === "object" && value !== null && this.fieldInText) {
       for (const [key, item] of Object.entries(value)) {
-        if (isDataMap(value) && this.names.has(spelled(key))) take(item);
+        if (isDataMap(value) && this.names.has(foldedName(key))) take(item);
         else this.learn(item, built);
       }
     }
@@ -117,7 +110,7 @@ export class SecretValues {
     if (typeof value === "object") {
       const hidden = ([key, item]: [string, Data]) => [
         this.inText(key),
-        this.inData(item, isSecret || this.names.has(spelled(key))),
+        this.inData(item, isSecret || this.names.has(foldedName(key))),
       ];
       return Object.fromEntries(Object.entries(value).map(hidden)) as DataMap;
     }

@@ -1,4 +1,5 @@
 import { type Data, type DataMap, isDataMap, narrowInteger, ownValue, setKey } from "../data/data.ts";
+import { foldedName } from "../data/folded-name.ts";
 import { didYouMean } from "../data/suggest.ts";
 import { type Field, type ObjectType, type Type, typeText } from "./type.ts";
 
@@ -47,9 +48,6 @@ function asScalar(kind: Type["kind"], value: Data, lenient: boolean): Data | und
   return kind === "bool" && (value === "true" || value === "false") ? value === "true" : undefined;
 }
 
-/** Field names match whatever their separators and case: `order-id`, `order_id` and `orderId`. */
-const folded = (name: string): string => name.replace(/[-_]/g, "").toLowerCase();
-
 const spellings = new WeakMap<ObjectType, Map<string, Field | undefined>>();
 const REMEMBERED_SPELLINGS = 1000;
 
@@ -62,7 +60,7 @@ function fieldFor(type: ObjectType, key: string): Field | undefined {
   }
   let field = known.get(key);
   if (field || known.has(key)) return field;
-  field = type.fields.find(({ name }) => folded(name) === folded(key));
+  field = type.fields.find(({ name }) => foldedName(name) === foldedName(key));
   if (known.size < REMEMBERED_SPELLINGS) known.set(key, field);
   return field;
 }

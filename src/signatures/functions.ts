@@ -1,4 +1,5 @@
 import { type Data, isDataMap } from "../data/data.ts";
+import { foldedName } from "../data/folded-name.ts";
 import type { Type } from "./type.ts";
 
 /** The one key of the map that stands for a function in a request, with the function's source as its value. */
@@ -15,8 +16,6 @@ export function holdsFunction(value: Data): boolean {
   return FUNCTION_KEY in value || Object.values(value).some(holdsFunction);
 }
 
-const folded = (name: string): string => name.replace(/[-_]/g, "").toLowerCase();
-
 /** A copy with each value that the type declares as `:fn` replaced. Data anywhere else is never taken for code. */
 export function mapFunctions(type: Type, value: Data, replace: (written: Data) => unknown): unknown {
   if (value === null || !takesFunctions(type)) return value;
@@ -29,7 +28,7 @@ export function mapFunctions(type: Type, value: Data, replace: (written: Data) =
   if (type.kind !== "object" || !isDataMap(value)) return value;
   return Object.fromEntries(
     Object.entries(value).map(([key, item]) => {
-      const field = type.fields.find(({ name }) => folded(name) === folded(key));
+      const field = type.fields.find(({ name }) => foldedName(name) === foldedName(key));
       return [key, field ? mapFunctions(field.type, item, replace) : item];
     }),
   );

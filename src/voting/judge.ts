@@ -1,5 +1,5 @@
 import { type Agent, agent } from "../callables/agent.ts";
-import { type Concealer, SHORTEST_FOR_A_MODEL } from "../data/conceal.ts";
+import { type Concealer, SHORTEST_CERTAIN } from "../data/conceal.ts";
 import { type Data, type DataMap, isDataMap } from "../data/data.ts";
 import { argsOf, type Entry, type Journal } from "../ledger/journal.ts";
 import type { VoteEntry } from "../ledger/votes.ts";
@@ -12,7 +12,7 @@ const SHOWN_CHARACTERS = 1000;
 
 /** How a round's candidates differed, for a model to read. */
 export function differences({ groups }: VoteEntry, secrets: Concealer): string {
-  const shown = (value: Data): string => preview(secrets.data(value, SHORTEST_FOR_A_MODEL), SHOWN_CHARACTERS);
+  const shown = (value: Data): string => preview(secrets.data(value, SHORTEST_CERTAIN), SHOWN_CHARACTERS);
   const lines = groups.slice(0, SHOWN_GROUPS).map(({ candidates, value, writes, complete }, index) => {
     const result = complete ? `returned ${shown(value)}` : "had not returned yet";
     const asked = writes.length > 0 ? `asked for the writes ${shown(writes)}` : "asked for no writes";
@@ -39,7 +39,7 @@ function caseFor(judge: Agent, journal: Journal, vote: VoteEntry, secrets: Conce
     programs: vote.ballots.find(({ candidate }) => candidate === candidates[0])?.programs ?? [],
   }));
   const task = entries.find((entry) => entry.type === "loop")?.task ?? "";
-  const known = secrets.data({ task, input: argsOf(journal.job), groups }, SHORTEST_FOR_A_MODEL);
+  const known = secrets.data({ task, input: argsOf(journal.job), groups }, SHORTEST_CERTAIN);
   const { open, fields } = judge.signature.input.type;
   return Object.fromEntries(
     Object.entries(known).filter(([name]) => open || fields.some((field) => field.name === name)),

@@ -99,6 +99,8 @@ it("keeps secrets out of what each command prints", { timeout: 120_000 }, async 
   await expectCommand("Refused", "run", "checker", ...given);
   await expectCommand("[redacted]", "run", "clerk", "--candidates", "2", "--dry-run", ...given);
   await expectCommand("[redacted]", "eval", "(tool/charge {:memo (:id (tool/customer {}))})", ...context);
+  await cli("eval", `(when false (tool/check {:pin "${SEEDS.argument}"}))`, "--mission", "unreached");
+  await expectCommand("[redacted]", "missions", "show", "unreached");
 });
 
 it("keeps secrets out of a batch's notes and results", async () => {

@@ -16,15 +16,10 @@ interface Flags {
 }
 
 function concealedRow({ given = null, ...row }: Row, secrets: Concealer): Row {
-  const { args, result, key, message } = row;
-  secrets.learn([args, given, result ?? null]);
-  return {
-    ...row,
-    args: secrets.data(args),
-    result: result && secrets.data(result),
-    key: key && secrets.text(key),
-    message: message && secrets.text(message),
-  };
+  const parts = [row.args, row.result ?? null, row.key ?? null, row.message ?? null, given];
+  const [args, result, key, message] = secrets.withinCall(parts);
+  const texts = { key: key ?? undefined, message: message ?? undefined } as Pick<Row, "key" | "message">;
+  return { ...row, args, result: row.result === undefined ? undefined : result, ...texts };
 }
 
 const stateText = ({ state, contradicted }: Row): string => (contradicted ? `${state}, CONTRADICTED` : state);
