@@ -67,3 +67,10 @@ test.each("+ - * / quot max < >= = not=".split(" "))("%s written in place agrees
   const results = (write) => evaluate(`(for [x [${all}] y [${all}]] [${calls.map(write).map(attempt).join(" ")}])`);
   expect(results((args) => `(${name} ${args})`)).toEqual(results((args) => `(apply ${name} [${args}])`));
 });
+
+test.each([":a", ":a-b", ":constructor", ":toString"])("%s written in place reads as the library does", (key) => {
+  const rows = [{ a: 1, a_b: 2 }, { a: false, "a-b": null, a_b: 3 }, { a: null, constructor: 4 }, {}, null, [5], "a"];
+  const read = (k) =>
+    evaluate(`[(map ${k} data/rows) (map #(${k} %) data/rows) (map ${k} data/rows (range))]`, { rows });
+  expect(read(key)).toEqual(read(`(identity ${key})`));
+});

@@ -4,8 +4,8 @@ import type { Builtin } from "../builtin.ts";
 import { formSource, pairs } from "../forms.ts";
 import { fitsRecord } from "../values/access.ts";
 import { CHUNK } from "../values/trie.ts";
-import { BoxedFloat, Keyword, Reach } from "../values/types.ts";
-import { LEFT_FOLDS, type Operand, shortcut } from "./inline.ts";
+import { BoxedFloat, Keyword, Reach, type Value } from "../values/types.ts";
+import { fieldOf, LEFT_FOLDS, type Operand, shortcut } from "./inline.ts";
 import { Output } from "./output.ts";
 
 /** Makes the statement that hands a value to whoever wanted it. */
@@ -13,7 +13,7 @@ type Sink = (atom: string) => string;
 
 type Of<Kind extends Node["kind"]> = Node & { kind: Kind };
 
-type Argument = Operand & { kind: Node["kind"] };
+type Argument = Operand & { kind: Node["kind"]; constant?: Value | undefined };
 
 const local = (binding: Binding): string => `v${binding.id}`;
 const returning: Sink = (atom) => `return ${atom};`;
@@ -216,18 +216,27 @@ export class Generator {
 
   private field(key: Keyword, coll: string): string {
     const { out } = this;
-    const slow = `get(${coll}, ${out.constant(key)})`;
-    if (key.name in Object.prototype) return out.bind(slow);
-    const [isRecord, read] = [`${coll}?.constructor === Object`, `${coll}[${out.constant(key.name)}]`];
-    if (key.underscored === key) return out.bind(`${isRecord} ? ${read} ?? null : ${slow}`);
-    const found = out.bind(`${isRecord} ? ${read} : undefined`);
-    return out.bind(`${found} !== undefined ? ${found} : ${slow}`);
+    return out.bind(fieldOf(key, out.constant(key.name), coll, `get(${coll}, ${out.constant(key)})`));
+  }
+
+  /** A keyword as a callback. With code of its own, V8 sees one key where the library's reader sees them all. */
+  private reader(key: Keyword): string {
+    const { out } = this;
+    const general = out.hoist(`toFn(${out.constant(key)})`);
+    const slow = `${general}(coll, absent)`;
+    const read = fieldOf(key, out.constant(key.name), "coll", slow);
+    return out.hoist(`Object.assign((coll, absent) => absent === undefined ? ${read} : ${slow}, ${general})`);
   }
 
   private argument(node: Node): Argument {
     const atom = this.atom(node);
-    const isBoxed = node.kind === "constant" && node.value?.constructor === BoxedFloat;
-    return { kind: node.kind, atom, unboxed: isBoxed ? `${atom}.value` : undefined };
+    const constant = node.kind === "constant" ? node.value : undefined;
+    return {
+      kind: node.kind,
+      atom,
+      constant,
+      unboxed: constant?.constructor === BoxedFloat ? `${atom}.value` : undefined,
+    };
   }
 
   private builtinCall(builtin: Builtin, at: number, args: Argument[]): string {
@@ -237,8 +246,9 @@ export class Generator {
       return this.builtinCall(builtin, at, [{ kind: "call", atom }, ...args.slice(2)]);
     }
     const callbacks = builtin.callbacks(args.length) ?? [];
-    const prepared = args.map(({ kind, atom: arg }, index) => {
+    const prepared = args.map(({ kind, constant, atom: arg }, index) => {
       if (kind === "fn" || kind === "builtin") return arg;
+      if (callbacks[index] && constant instanceof Keyword) return this.reader(constant);
       if (callbacks[index]) return `toCallback(${arg}, ${out.constant(callbacks[index])})`;
       return this.reach && kind !== "constant" && index < builtin.firstCarried ? `look(${arg})` : arg;
     });

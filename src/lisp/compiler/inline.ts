@@ -1,3 +1,5 @@
+import type { Keyword } from "../values/types.ts";
+
 // The commonest calls, on the commonest operands, written in place: V8 then keeps type feedback for each call site
 // and leaves numbers unboxed. Whenever `when` does not hold, the library function runs as usual.
 
@@ -73,4 +75,14 @@ export function shortcut(name: string, args: readonly Operand[], scratch: string
   const test = args.length === 1 ? NUMBER_TESTS.get(name) : undefined;
   if (test) return { when: `isInt(${a})`, gives: `${a} ${test}` };
   return args.length === 2 ? binary(name, args[0], args[1], scratch) : undefined;
+}
+
+/** Reads a key of a record, and leaves anything else to `slow`. `name` is the atom that holds the key's name. */
+export function fieldOf(key: Keyword, name: string, coll: string, slow: string): string {
+  if (key.name in Object.prototype) return slow;
+  const [isRecord, read] = [`${coll}?.constructor === Object`, `${coll}[${name}]`];
+  // A key with a hyphen may be spelled another way in the record.
+  return key.underscored === key
+    ? `(${isRecord} ? ${read} ?? null : ${slow})`
+    : `((${isRecord} ? ${read} : null) ?? ${slow})`;
 }
