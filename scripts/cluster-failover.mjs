@@ -5,7 +5,8 @@
 import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
 import { setTimeout as sleep } from "node:timers/promises";
-import { freePort, inParallel, persistently, until, withRig } from "../test/support/cluster/harness.mjs";
+import { inParallel, persistently, until, withRig } from "../test/support/cluster/harness.mjs";
+import { freePort } from "../test/support/free-port.mjs";
 
 const MISSIONS = 3000;
 const PASSWORD = "open-sesame";

@@ -2,7 +2,8 @@ import { readFileSync } from "node:fs";
 import { expect, test } from "vitest";
 import { parse, parseAllDocuments } from "yaml";
 import { DEFAULT_LIMITS } from "../../src/missions/limits.ts";
-import { freePort, withRig } from "../support/cluster/harness.mjs";
+import { withRig } from "../support/cluster/harness.mjs";
+import { freePort } from "../support/free-port.mjs";
 
 const read = (path) => readFileSync(new URL(`../../${path}`, import.meta.url), "utf8");
 const manifests = (name) => parseAllDocuments(read(`deploy/kubernetes/${name}.yaml`)).map((one) => one.toJS());

@@ -3,7 +3,8 @@ import { join } from "node:path";
 import { text } from "node:stream/consumers";
 import { expect, test } from "vitest";
 import { POISON_DEATHS } from "../../src/queues/suspects.ts";
-import { freePort, until, withRig } from "../support/cluster/harness.mjs";
+import { until, withRig } from "../support/cluster/harness.mjs";
+import { freePort } from "../support/free-port.mjs";
 
 // Real worker processes and a real Redis. Payments are counted by a service in this process.
 

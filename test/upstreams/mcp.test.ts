@@ -5,7 +5,7 @@ import { join } from "node:path";
 import { promisify } from "node:util";
 import { expect, it, onTestFinished, vi } from "vitest";
 import { agent } from "../../src/index.ts";
-import { freePort } from "../support/redis.ts";
+import { freePort } from "../support/free-port.mjs";
 import { scratchFolder, scripted, startRuntime } from "../support/runtime.ts";
 import { AWKWARD_SERVER, referenceServer } from "../support/upstreams.ts";
 

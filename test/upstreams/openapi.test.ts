@@ -4,7 +4,7 @@ import { createServer } from "node:http";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { expect, it, onTestFinished } from "vitest";
-import { freePort } from "../support/redis.ts";
+import { freePort } from "../support/free-port.mjs";
 import { scratchFolder, startRuntime } from "../support/runtime.ts";
 
 const SHOP = fileURLToPath(new URL("../fixtures/shop.openapi.yaml", import.meta.url));

@@ -9,6 +9,7 @@ import { json } from "node:stream/consumers";
 import { setTimeout as sleep } from "node:timers/promises";
 import { fileURLToPath } from "node:url";
 import { createClient } from "../../../dist/index.js";
+import { freePort } from "../free-port.mjs";
 
 const path = (relative) => fileURLToPath(new URL(relative, import.meta.url));
 export const CLI = path("../../../dist/cli/main.js");
@@ -20,14 +21,6 @@ export async function until(check, what = check.toString(), timeoutMs = 100_000)
     if (found) return found;
   }
   throw new Error(`Gave up waiting for ${what}`);
-}
-
-export async function freePort() {
-  const server = createServer().listen(0, "127.0.0.1");
-  await once(server, "listening");
-  const { port } = server.address();
-  await new Promise((resolve) => server.close(resolve));
-  return port;
 }
 
 const isRunning = (child) => child.exitCode === null && child.signalCode === null;
