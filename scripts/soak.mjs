@@ -21,7 +21,7 @@ const { values, positionals } = parseArgs({
 const SAMPLES = 20;
 /** Caches and compiled code fill up at first, so these samples are not judged. */
 const WARM_UP = 8;
-/** How far the least of the last samples may stand above the least of the first that are judged. */
+/** How far the median of the last five samples may stand above that of the first five that are judged. */
 const ALLOWED = { heapMb: 2, rssMb: 40, sandboxHeapMb: 2, sandboxRssMb: 60, handles: 2, descriptors: 8, children: 1 };
 
 async function startProcess(rig, settings) {
@@ -46,9 +46,9 @@ async function startProcess(rig, settings) {
 
 function trends({ role, samples }) {
   const judged = samples.slice(WARM_UP);
-  const least = (part, measure) => Math.min(...part.map((sample) => sample[measure]));
+  const median = (five, measure) => five.map((sample) => sample[measure]).sort((a, b) => a - b)[2];
   return Object.entries(ALLOWED).map(([measure, allowed]) => {
-    const [early, late] = [judged.slice(0, 4), judged.slice(-4)].map((part) => least(part, measure));
+    const [early, late] = [judged.slice(0, 5), judged.slice(-5)].map((five) => median(five, measure));
     return { role, measure, early, late, grows: late - early > allowed };
   });
 }
