@@ -12,6 +12,7 @@ const SECTIONS = {
   calls: "programs",
   durable: "durable",
   footprint: "footprint",
+  features: "features",
 };
 const [first, section] = process.argv.slice(2);
 
