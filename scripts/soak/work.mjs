@@ -142,8 +142,9 @@ export const WORK = {
   },
 
   async events(rt, id) {
+    const events = rt.events({ mission: id, after: "now" });
     await rt.submit("clerk", { id }, { mission: id });
-    for await (const event of rt.events({ mission: id })) if (event.state === "returned") break;
+    for await (const event of events) if (event.state === "returned") break;
   },
 
   async batch(rt, id) {
