@@ -1,8 +1,7 @@
-export { type CodeModeOptions, type CodeModeTool, codeMode } from "./ai-sdk/code-mode.ts";
-export type { AiSdkTool } from "./ai-sdk/tools.ts";
 export { type Agent, type AgentSpec, agent } from "./callables/agent.ts";
 export { type CallContext, Declined, type Tool, type ToolSpec, tool } from "./callables/tool.ts";
 export { workflow } from "./callables/workflow.ts";
+export { type CodeModeOptions, type CodeModeTool, codeMode } from "./code-mode/ai-sdk.ts";
 export type { Data } from "./data/data.ts";
 export type { Effect, Group, Outcome, Status, Tally, Usage } from "./ledger/outcome.ts";
 export type { Row } from "./ledger/rows.ts";
@@ -40,6 +39,7 @@ export { assertCorpusReplays, replayCorpus } from "./runtime/replay-corpus.ts";
 export { createRuntime, type Runtime } from "./runtime/runtime.ts";
 export type { Session } from "./runtime/session.ts";
 export { type Evidence, type Skill, SkillError } from "./skills/skill.ts";
+export type { AiSdkTool } from "./upstreams/ai-sdk.ts";
 export type { UpstreamOptions } from "./upstreams/options.ts";
 export { VoteError } from "./voting/pick.ts";
 export type { CandidateOptions } from "./voting/settings.ts";

@@ -1,5 +1,5 @@
 import type { Grants } from "../callables/grants.ts";
-import { inventory } from "../missions/inventory.ts";
+import { inventory } from "../prompts/inventory.ts";
 
 /** `hold` puts every write in a plan. `allow` holds only those whose tool asks for approval. */
 export type WriteMode = "hold" | "allow";

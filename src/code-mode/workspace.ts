@@ -2,7 +2,7 @@ import { randomUUID } from "node:crypto";
 import type { Grants } from "../callables/grants.ts";
 import { toData } from "../data/convert.ts";
 import type { DataMap } from "../data/data.ts";
-import { Mission } from "../missions/mission.ts";
+import { Mission } from "../lifecycle/mission.ts";
 import { PlanError } from "../plans/decide.ts";
 import { orderFor, RUN_OPTIONS, type RunOptions } from "../runtime/options.ts";
 import type { Runtime } from "../runtime/runtime.ts";

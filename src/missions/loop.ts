@@ -8,6 +8,10 @@ import type { ProgramError, Turn, Verdict } from "../lisp/protocol.ts";
 import { preview } from "../lisp/values/print.ts";
 import type { Message, Model } from "../models/model.ts";
 import { programIn } from "../models/reply.ts";
+import { briefingFor, feedbackFor, LANGUAGE_CARD, taskFor } from "../prompts/prompt.ts";
+import { textBriefing, textFeedback, textTask, textVerdict } from "../prompts/text-mode.ts";
+import { fitted } from "../prompts/transcript.ts";
+import { writesNote } from "../prompts/writes-note.ts";
 import { withoutValues } from "../signatures/conform.ts";
 import { type Contract, check } from "../signatures/contract.ts";
 import { typeText } from "../signatures/type.ts";
@@ -16,12 +20,8 @@ import { askModel, replayFailure } from "./ask-model.ts";
 import { Cancellation } from "./cancellation.ts";
 import type { Frame, LoopEnding, Paused } from "./frame.ts";
 import type { Gate } from "./gate.ts";
-import { briefingFor, feedbackFor, LANGUAGE_CARD, taskFor } from "./prompt.ts";
 import { secretsSoFar } from "./secrets.ts";
-import { textBriefing, textFeedback, textTask, textVerdict } from "./text-mode.ts";
-import { fitted } from "./transcript.ts";
 import { playTurn } from "./turn.ts";
-import { writesNote } from "./writes-note.ts";
 
 /** One call of an agent, or one `eval`. */
 export interface Loop {

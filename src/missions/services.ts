@@ -4,13 +4,13 @@ import { LLM_QUERY } from "../callables/grants.ts";
 import { type Data, type DataMap, isDataMap } from "../data/data.ts";
 import { toJson } from "../data/json.ts";
 import type { Reply, Request } from "../lisp/protocol.ts";
+import { writeData } from "../prompts/writes-note.ts";
 import { FUNCTION_KEY, holdsFunction, mapFunctions } from "../signatures/functions.ts";
 import { type AgentCall, callAgent } from "./agents.ts";
 import type { Frame, Served } from "./frame.ts";
 import type { Gate, Services } from "./gate.ts";
 import { messageOf, refusal } from "./invoke.ts";
 import { callWithRetry } from "./retried-call.ts";
-import { writeData } from "./writes-note.ts";
 
 /** What `agent.core/run-outcome` and its kin ask. `agent` is a registered name or a map that describes one. */
 interface RunRequest {

@@ -1,7 +1,7 @@
 import { addressOf, type Decision, isHeld, type Journal, writeText } from "../ledger/journal.ts";
+import { readsAfterWrites } from "../ledger/order.ts";
 import type { LoopEnding, Run } from "../missions/frame.ts";
 import type { Policy } from "../missions/gate.ts";
-import { readsAfterWrites } from "./order.ts";
 import type { Plan } from "./plan.ts";
 import { refresh, type Stale } from "./refresh.ts";
 

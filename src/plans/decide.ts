@@ -1,7 +1,7 @@
 import type { Database } from "../ledger/database.ts";
 import { announce } from "../ledger/events.ts";
 import { cancellations, concluded, missions } from "../ledger/missions.ts";
-import { cancelledOutcome } from "../missions/cancel.ts";
+import { cancelledOutcome } from "./cancel.ts";
 import { type Plan, plans, REFRESH_FAILED } from "./plan.ts";
 
 export class PlanError extends Error {

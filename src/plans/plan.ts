@@ -3,9 +3,9 @@ import type { Data } from "../data/data.ts";
 import { type Collection, nextOrder } from "../ledger/database.ts";
 import { argsOf, type CallEntry, type Journal, lineage } from "../ledger/journal.ts";
 import { type MissionRecord, tenantIndex } from "../ledger/missions.ts";
+import { heldCalls, readsAfterWrites } from "../ledger/order.ts";
 import type { Outcome, PlanChanges, PlannedWrite, PlanSummary } from "../ledger/outcome.ts";
 import type { Paused } from "../missions/frame.ts";
-import { heldCalls, readsAfterWrites } from "./order.ts";
 
 export const PLAN_STATES = ["pending", "approved", "applied", "rejected", "stale"] as const;
 

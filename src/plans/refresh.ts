@@ -1,6 +1,7 @@
 import { sameData } from "../data/canonical.ts";
 import type { Data } from "../data/data.ts";
 import { type CallEntry, type Entry, isHeld, isRead, Journal, lineage, writeText } from "../ledger/journal.ts";
+import { readsAfterWrites } from "../ledger/order.ts";
 import { type PlanChanges, type PlannedWrite, runtimeFailure, Stop } from "../ledger/outcome.ts";
 import type { Reply } from "../lisp/protocol.ts";
 import { validate } from "../missions/arguments.ts";
@@ -8,7 +9,6 @@ import type { LoopEnding, Paused, Run } from "../missions/frame.ts";
 import { argumentsFor } from "../missions/invoke.ts";
 import { read, SharedReads } from "../missions/reads.ts";
 import { Slots } from "../missions/slots.ts";
-import { readsAfterWrites } from "./order.ts";
 import { type Plan, plannedWrites, REFRESH_FAILED } from "./plan.ts";
 
 /** `entries` are the mission as it is now. They are to be stored only together with the plan that they give. */

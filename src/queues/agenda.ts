@@ -5,7 +5,7 @@ import { type Ending, noUsage, type Outcome } from "../ledger/outcome.ts";
 import { isOwned } from "../ledger/owner.ts";
 import type { Queueing } from "../ledger/queueing.ts";
 import { effectOf, isUnsettled, type Row, rows, rowsOf } from "../ledger/rows.ts";
-import { SHUTDOWN } from "../missions/mission.ts";
+import { SHUTDOWN } from "../lifecycle/mission.ts";
 
 // Which missions are the workers' to run. The ledger alone decides this; a job only suggests where to look.
 

@@ -1,8 +1,8 @@
 import type { Data } from "../data/data.ts";
 import type { MissionRecord } from "../ledger/missions.ts";
 import { type Row, rows } from "../ledger/rows.ts";
+import { differences } from "../lifecycle/fingerprint.ts";
 import { keyText, validate } from "../missions/arguments.ts";
-import { differences } from "../missions/fingerprint.ts";
 import type { Host } from "../missions/frame.ts";
 import { argumentsFor } from "../missions/invoke.ts";
 

@@ -6,6 +6,7 @@ import { type Entry, Journal } from "../ledger/journal.ts";
 import { type JournalPart, journalLog, type MissionRecord, missions, readJournal } from "../ledger/missions.ts";
 import { isOwned } from "../ledger/owner.ts";
 import type { Queueing } from "../ledger/queueing.ts";
+import type { Fingerprint } from "../lifecycle/fingerprint.ts";
 import {
   newMission,
   nextFor,
@@ -14,7 +15,6 @@ import {
   resumedOptions,
   type StoredOptions,
 } from "../missions/admission.ts";
-import type { Fingerprint } from "../missions/fingerprint.ts";
 import { requeue } from "./agenda.ts";
 
 export interface Submission {

@@ -1,10 +1,10 @@
 import type { Grants } from "../callables/grants.ts";
 import { argsOf, type CallEntry, type Entry, type Job, Journal } from "../ledger/journal.ts";
 import type { MissionRecord } from "../ledger/missions.ts";
+import { inProgramOrder } from "../ledger/order.ts";
 import type { Outcome } from "../ledger/outcome.ts";
 import type { Reply } from "../lisp/protocol.ts";
 import type { StoredOptions } from "../missions/admission.ts";
-import { inProgramOrder } from "../plans/order.ts";
 import { CorpusError, FORMAT, isResourceLimit, type RecordedTurn, type Recording, VERSION } from "./recording.ts";
 
 // From a journal to a recording, and back.

@@ -6,9 +6,9 @@ import type { Data, DataMap } from "../data/data.ts";
 import type { ChatMemory } from "../ledger/journal.ts";
 import { missionKey, missions, readJournal } from "../ledger/missions.ts";
 import type { Outcome } from "../ledger/outcome.ts";
+import { Mission } from "../lifecycle/mission.ts";
 import { clear, type Shelf } from "../missions/agents.ts";
 import type { Host } from "../missions/frame.ts";
-import { Mission } from "../missions/mission.ts";
 import { orderFor, overriding, RUN_OPTIONS, type RunOptions, runOptionsBut } from "./options.ts";
 
 export type ChatOptions = Omit<RunOptions, "mission" | "signal">;

@@ -1,7 +1,6 @@
 import { availableParallelism } from "node:os";
 import { LedgerActor } from "../actors/ledger.ts";
 import { SandboxPool } from "../actors/sandbox-pool.ts";
-import type { AiSdkTool } from "../ai-sdk/tools.ts";
 import { refuseUnknownOptions } from "../callables/descriptor.ts";
 import { type Callable, Grants, LLM_QUERY } from "../callables/grants.ts";
 import type { Tool } from "../callables/tool.ts";
@@ -14,6 +13,7 @@ import { Aliases } from "../models/aliases.ts";
 import { checkPolicies } from "../plans/policies.ts";
 import { startRoot } from "../supervisors/actor.ts";
 import { type Policy, Supervisor } from "../supervisors/supervisor.ts";
+import type { AiSdkTool } from "../upstreams/ai-sdk.ts";
 import { checkCorpusOptions } from "./corpus-desk.ts";
 import { RUNTIME_OPTIONS, type RuntimeOptions } from "./options.ts";
 import { preludesOf, usePreludes } from "./preludes.ts";
@@ -47,7 +47,7 @@ export function grantsFor(tools: Record<string, Tool>, agents: RuntimeOptions["a
 export async function ownTools({ tools = {} }: RuntimeOptions): Promise<Record<string, Tool>> {
   const own = Object.entries(tools).map(async ([name, given]) => {
     const isAiSdk = "inputSchema" in Object(given);
-    return [name, isAiSdk ? await (await import("../ai-sdk/tools.ts")).fromAiSdk(name, given as AiSdkTool) : given];
+    return [name, isAiSdk ? await (await import("../upstreams/ai-sdk.ts")).fromAiSdk(name, given as AiSdkTool) : given];
   });
   return Object.fromEntries(await Promise.all(own));
 }

@@ -13,8 +13,8 @@ import {
 } from "../ledger/missions.ts";
 import type { Outcome } from "../ledger/outcome.ts";
 import { isOwned } from "../ledger/owner.ts";
-import { cancelMission } from "../missions/cancel.ts";
-import { type Pruned, type PruneFilter, prune } from "../missions/prune.ts";
+import { type Pruned, type PruneFilter, prune } from "../lifecycle/prune.ts";
+import { cancelMission } from "../plans/cancel.ts";
 import { checkFilter, type Filter, LedgerError, matches } from "./ledger-desk.ts";
 
 export interface MissionSummary extends MissionRecord {

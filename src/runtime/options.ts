@@ -1,4 +1,3 @@
-import type { AiSdkTool } from "../ai-sdk/tools.ts";
 import type { Agent } from "../callables/agent.ts";
 import { refuseUnknownOptions } from "../callables/descriptor.ts";
 import type { Tool } from "../callables/tool.ts";
@@ -12,6 +11,7 @@ import type { ModelSpec } from "../models/spec.ts";
 import type { PlanPolicy } from "../plans/policies.ts";
 import type { PreludeSpec } from "../preludes/prelude.ts";
 import type { CorpusOptions } from "../replay/options.ts";
+import type { AiSdkTool } from "../upstreams/ai-sdk.ts";
 import type { UpstreamOptions } from "../upstreams/options.ts";
 import { type CandidateOptions, voteSettings } from "../voting/settings.ts";
 

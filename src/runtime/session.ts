@@ -5,11 +5,11 @@ import { Packed } from "../data/pack.ts";
 import { Journal } from "../ledger/journal.ts";
 import { missionKey, missions, readJournal } from "../ledger/missions.ts";
 import type { Outcome } from "../ledger/outcome.ts";
+import { type Attendance, Mission } from "../lifecycle/mission.ts";
 import type { Order } from "../missions/admission.ts";
 import { endingOf } from "../missions/ending.ts";
 import type { Host } from "../missions/frame.ts";
 import { Gate } from "../missions/gate.ts";
-import { type Attendance, Mission } from "../missions/mission.ts";
 import { runPass } from "../missions/pass.ts";
 import { services } from "../missions/services.ts";
 import {

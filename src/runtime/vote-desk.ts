@@ -3,8 +3,8 @@ import { Journal } from "../ledger/journal.ts";
 import { missionKey, readJournal } from "../ledger/missions.ts";
 import type { Outcome, Tally } from "../ledger/outcome.ts";
 import { talliesOf } from "../ledger/votes.ts";
+import { Mission } from "../lifecycle/mission.ts";
 import type { Host } from "../missions/frame.ts";
-import { Mission } from "../missions/mission.ts";
 import { type Choice, pick } from "../voting/pick.ts";
 
 /** Reviewing votes, which needs no tools. */

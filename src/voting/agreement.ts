@@ -2,11 +2,11 @@ import { sameData } from "../data/canonical.ts";
 import { toData } from "../data/convert.ts";
 import { type Data, isDataMap } from "../data/data.ts";
 import type { CallEntry, Journal } from "../ledger/journal.ts";
+import { heldCalls } from "../ledger/order.ts";
 import type { Group, Stance } from "../ledger/outcome.ts";
 import type { Ballot } from "../ledger/votes.ts";
 import { withoutKey } from "../missions/arguments.ts";
 import type { Paused } from "../missions/frame.ts";
-import { heldCalls } from "../plans/order.ts";
 import type { Compare } from "./settings.ts";
 
 const NOISE = 1e-12;

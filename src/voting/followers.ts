@@ -1,6 +1,6 @@
 import { addressOf, type CallEntry, type Entry, isHeld, isRead, type Journal } from "../ledger/journal.ts";
+import { heldCalls, readsAfterWrites } from "../ledger/order.ts";
 import type { Ballot, VoteEntry } from "../ledger/votes.ts";
-import { heldCalls, readsAfterWrites } from "../plans/order.ts";
 
 /** The entries that stand once a ballot's writes are made: all but the reads that will be made afresh. */
 function standing({ entries }: Ballot): Entry[] {

@@ -149,7 +149,7 @@ export default function define(command: Command): void {
         if (state !== "returned")
           throw new Error(`The mission ${name} is ${state}. Only one that returned can be saved.`);
         const [{ workflowSource }, { loadConfig }] = await Promise.all([
-          import("../../missions/save.ts"),
+          import("../../lifecycle/save.ts"),
           import("../config.ts"),
         ]);
         const { agents = {} } = await loadConfig(command);

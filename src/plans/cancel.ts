@@ -4,7 +4,7 @@ import { cancellations, concluded, type MissionRecord, missions } from "../ledge
 import { noUsage, type Outcome } from "../ledger/outcome.ts";
 import { isOwned } from "../ledger/owner.ts";
 import { effectOf, lapseIfAbandoned, rowsOf } from "../ledger/rows.ts";
-import { plans } from "../plans/plan.ts";
+import { plans } from "./plan.ts";
 
 async function rejectPlan(database: Database, id: string, by: string, transaction: Transaction): Promise<void> {
   const loaded = await database.get(plans, id);

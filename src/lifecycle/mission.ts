@@ -9,6 +9,18 @@ import { acquire, Lease } from "../ledger/lease.ts";
 import { type MissionRecord, missionKey } from "../ledger/missions.ts";
 import { type Ending, noUsage, type Outcome, runtimeFailure, Stop, subjectFailure } from "../ledger/outcome.ts";
 import { talliesOf } from "../ledger/votes.ts";
+import { newMission, type Order, owned, type StoredOptions, scopeOf, type Taken, take } from "../missions/admission.ts";
+import { Budget, wallSpent } from "../missions/budget.ts";
+import { Cancellation, LONGEST_TIMER_MS } from "../missions/cancellation.ts";
+import { endingOf } from "../missions/ending.ts";
+import type { Host, LoopEnding, Run } from "../missions/frame.ts";
+import { Gate, type Policy } from "../missions/gate.ts";
+import { type Limits, withLimits } from "../missions/limits.ts";
+import { type PassOptions, runPass } from "../missions/pass.ts";
+import { Progress, type ProgressListener } from "../missions/progress.ts";
+import { secretsSoFar, withoutSecrets } from "../missions/secrets.ts";
+import { services } from "../missions/services.ts";
+import { Writes } from "../missions/writes.ts";
 import { review } from "../plans/policies.ts";
 import { Proceedings } from "../plans/proceedings.ts";
 import type { Stale } from "../plans/refresh.ts";
@@ -17,19 +29,7 @@ import { endMission, missionSpan } from "../telemetry/conventions.ts";
 import type { Span } from "../telemetry/span.ts";
 import { Election, leadingModel } from "../voting/election.ts";
 import type { Compare } from "../voting/settings.ts";
-import { newMission, type Order, owned, type StoredOptions, scopeOf, type Taken, take } from "./admission.ts";
-import { Budget, wallSpent } from "./budget.ts";
-import { Cancellation, LONGEST_TIMER_MS } from "./cancellation.ts";
-import { endingOf } from "./ending.ts";
 import { fingerprintOf } from "./fingerprint.ts";
-import type { Host, LoopEnding, Run } from "./frame.ts";
-import { Gate, type Policy } from "./gate.ts";
-import { type Limits, withLimits } from "./limits.ts";
-import { type PassOptions, runPass } from "./pass.ts";
-import { Progress, type ProgressListener } from "./progress.ts";
-import { secretsSoFar, withoutSecrets } from "./secrets.ts";
-import { services } from "./services.ts";
-import { Writes } from "./writes.ts";
 
 /** What belongs to this caller and is not stored. */
 export interface Attendance extends Pick<PassOptions, "agent" | "scope" | "shelf"> {

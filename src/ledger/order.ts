@@ -1,4 +1,4 @@
-import { addressOf, type CallEntry, type Entry, isHeld, isRead } from "../ledger/journal.ts";
+import { addressOf, type CallEntry, type Entry, isHeld, isRead } from "./journal.ts";
 
 // The order of calls as the program has it, whatever order its parallel branches happened to reach them in.
 

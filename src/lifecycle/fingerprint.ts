@@ -2,9 +2,9 @@ import type { Agent } from "../callables/agent.ts";
 import type { Callable, Grants } from "../callables/grants.ts";
 import { digest } from "../data/canonical.ts";
 import type { Job } from "../ledger/journal.ts";
+import type { Host } from "../missions/frame.ts";
 import { ANY, signatureText } from "../signatures/type.ts";
 import { SKILL_NAMESPACE } from "../skills/skill.ts";
-import type { Host } from "./frame.ts";
 
 /** A short hash of each thing that a mission depends on, by its kind and name: `tool refund`, `agent clerk`, `prelude crm`. */
 export type Fingerprint = Record<string, string>;

@@ -1,10 +1,10 @@
 import { refuseUnknownOptions } from "../callables/descriptor.ts";
-import { evalDescription, PROGRAM_DOC } from "../code-mode/description.ts";
-import type { Workspace, WorkspaceOptions } from "../code-mode/workspace.ts";
 import { toJson } from "../data/json.ts";
 import type { PlanSummary } from "../ledger/outcome.ts";
 import { DEFAULT_LIMITS, withLimits } from "../missions/limits.ts";
 import type { Runtime } from "../runtime/runtime.ts";
+import { evalDescription, PROGRAM_DOC } from "./description.ts";
+import type { Workspace, WorkspaceOptions } from "./workspace.ts";
 
 export interface CodeModeOptions extends WorkspaceOptions {
   /** Asked about each plan while the model waits. Give nothing to leave the plan for later. */
@@ -65,7 +65,7 @@ export function codeMode(runtime: Runtime, options: CodeModeOptions = {}): CodeM
     description: evalDescription(runtime.host.grants.forTenant(rest.tenant), writes, Object.keys(data)),
     inputSchema,
     async execute({ program }, { abortSignal } = {}) {
-      opening ??= import("../code-mode/workspace.ts").then(({ Workspace }) => new Workspace(runtime, rest));
+      opening ??= import("./workspace.ts").then(({ Workspace }) => new Workspace(runtime, rest));
       const workspace = await opening;
       const item = await workspace.eval(program, "", abortSignal);
       while (item.outcome.status === "planned" && !abortSignal?.aborted) {
