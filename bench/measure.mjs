@@ -32,6 +32,9 @@ export async function throughput(jobs, inFlight, job) {
   return (jobs / ms) * 1000;
 }
 
+// Each folder and server that a benchmark makes is cleared away by a listener of its own.
+process.setMaxListeners(50);
+
 export function scratchFolder() {
   const folder = mkdtempSync(join(tmpdir(), "onceover-bench-"));
   process.on("exit", () => rmSync(folder, { recursive: true, force: true }));

@@ -62,7 +62,7 @@ async function calls() {
       }),
   };
   const { Onceover, run } = await interleave(systems, { data: () => ({}) }, 499500);
-  const tiny = () => onceover(workloads.tiny, {});
+  const tiny = () => onceover(workloads.tiny);
   const rates = [];
   for (let round = 0; round < 5; round++) rates.push(await throughput(50_000, 100, tiny));
   const alone = [];

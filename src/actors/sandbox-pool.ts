@@ -176,10 +176,11 @@ export class SandboxPool implements Placement {
     this.homes.set(scope, lane);
     lane.residents.set(ticket, scope);
     const commands: Command[] = scope.log.map((instruction) => ({ scope: ticket, ...instruction, replayed: true }));
-    commands.push({ scope: ticket, ...scope.awaiting?.instruction });
+    // V8 is slow to add keys to an object that was made by spreading.
+    commands.push(Object.assign({ scope: ticket }, scope.awaiting?.instruction));
     commands[0].inputs = scope.inputs;
     const library = scope.setting?.library;
-    commands[0].setting = scope.setting && { ...scope.setting, library: library?.id };
+    if (scope.setting) commands[0].setting = { ...scope.setting, library: library?.id };
     if (library && !lane.libraries?.has(library.id)) {
       lane.libraries = (lane.libraries ?? new Set<string>()).add(library.id);
       commands[0].library = { id: library.id, sources: library.sources };

@@ -46,6 +46,8 @@ export type ResultOf<Agents, Which> =
 /** For a mission that was refused before it began. */
 const refused = (ending: Ending, mission: string): Outcome => ({ ...ending, mission, usage: noUsage(), effects: [] });
 
+const NO_INPUTS = new Packed({});
+
 export class Runtime<Agents extends Record<string, Agent> = Record<string, Agent>> {
   readonly plans: RuntimePlanDesk;
   readonly votes: RuntimeVoteDesk;
@@ -81,7 +83,8 @@ export class Runtime<Agents extends Record<string, Agent> = Record<string, Agent
     if (typeof program !== "string") throw new TypeError("A program is a string of PTC-Lisp.");
     const order = orderFor({ program, args: {} }, options, EVAL_OPTIONS);
     try {
-      order.job.args = new Packed(options.data ?? {}, options.limits?.valueBytes ?? this.host.limits.valueBytes);
+      const { data, limits } = options;
+      order.job.args = data ? new Packed(data, limits?.valueBytes ?? this.host.limits.valueBytes) : NO_INPUTS;
     } catch (error) {
       return refused(endingOf(error), order.mission);
     }
