@@ -37,7 +37,7 @@ process.setMaxListeners(50);
 
 export function scratchFolder() {
   const folder = mkdtempSync(join(tmpdir(), "onceover-bench-"));
-  process.on("exit", () => rmSync(folder, { recursive: true, force: true }));
+  process.on("exit", () => rmSync(folder, { recursive: true, force: true, maxRetries: 10 }));
   return folder;
 }
 

@@ -28,5 +28,8 @@ for (const name of first ? process.argv.slice(2) : Object.keys(SECTIONS)) {
   if (!SECTIONS[name]) throw new Error(`The sections are: ${Object.keys(SECTIONS).join(", ")}.`);
   // isolated-vm needs --no-node-snapshot.
   const args = ["--no-node-snapshot", "--expose-gc", fileURLToPath(import.meta.url), "--inside", name];
-  process.exitCode ||= spawnSync(process.execPath, args, { stdio: "inherit" }).status;
+  const { status, signal } = spawnSync(process.execPath, args, { stdio: "inherit" });
+  if (status === 0) continue;
+  console.error(`The section ${name} ended with ${signal ?? status}.`);
+  process.exitCode = 1;
 }

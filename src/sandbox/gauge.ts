@@ -1,4 +1,5 @@
 import { getHeapStatistics } from "node:v8";
+import { runInNewContext } from "node:vm";
 import { exceed, exceedMemory } from "../lisp/machine.ts";
 import type { ProgramLimits } from "../lisp/protocol.ts";
 import type { Gauge } from "../lisp/scope.ts";
@@ -10,8 +11,12 @@ const UNCHECKED_STEP_MS = 50;
 
 const heapNow = (): number => getHeapStatistics().used_heap_size;
 
+let collect: (() => void) | undefined;
+
 export function liveHeap(): number {
-  globalThis.gc?.();
+  // Only a context made after `--expose-gc` was set has the function.
+  collect ??= runInNewContext("gc") as () => void;
+  collect();
   return heapNow();
 }
 

@@ -5,18 +5,12 @@ import { packageFile } from "../data/package-file.ts";
 import type { Settings } from "./messages.ts";
 
 const CHILD = fileURLToPath(packageFile("dist/sandbox/child.js"));
-const NODE_FLAGS = [
-  "--expose-gc",
-  "--enable-experimental-regexp_engine-on-excessive-backtracks",
-  // The linear engine is a hundred times slower, and a plain search of a long text passes V8's own threshold of 50,000.
-  "--regexp-backtracks-before-fallback=2000000",
-];
 
 export const LEAST_HEAP_MB = 2048;
 
 const start = (settings: Settings): ChildProcess =>
   fork(CHILD, [JSON.stringify(settings)], {
-    execArgv: NODE_FLAGS,
+    execArgv: [],
     // Nothing of the host's environment: not its keys, and not NODE_OPTIONS, which would override the heap's limit.
     env: { TZ: "UTC" },
     stdio: ["ignore", "ignore", "pipe", "pipe", "ipc"],

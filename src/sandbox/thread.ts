@@ -1,4 +1,5 @@
 import { Socket } from "node:net";
+import { setFlagsFromString } from "node:v8";
 import type { DataMap } from "../data/data.ts";
 import { Library } from "../lisp/preludes/library.ts";
 import type { Turn } from "../lisp/protocol.ts";
@@ -13,6 +14,14 @@ interface Resident {
   turn?: Turn;
 }
 
+/** Set once everything is loaded. On the command line they would void Node's code cache, and slow every start. */
+const V8_FLAGS = [
+  "--expose-gc",
+  "--enable-experimental-regexp_engine-on-excessive-backtracks",
+  // The linear engine is a hundred times slower, and a plain search of a long text passes V8's own threshold of 50,000.
+  "--regexp-backtracks-before-fallback=2000000",
+];
+
 /** A long batch reports as it goes, so that early answers do not wait for late ones. */
 const REPORT_EVERY_MS = 2;
 
@@ -20,6 +29,7 @@ const EXPRESS_STEP_MS = 15;
 
 /** The sandbox's one Piscina task. It holds every scope placed here, and ends when the host hangs up. */
 export default function serve({ activity, settings }: { activity: Int32Array; settings: Settings }): Promise<void> {
+  for (const flag of V8_FLAGS) setFlagsFromString(flag);
   const residents = new Map<number, Resident>();
   const libraries = new Map<string | undefined, Library>();
 
