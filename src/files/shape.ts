@@ -49,6 +49,5 @@ export function extraKind({ line, cells }: Line, header: Line): "totals" | "unit
     return figures.length > 0 && figures.every(isNumeric) ? "totals" : undefined;
   }
   if (line !== header.line + 1 || cells.length < 2) return undefined;
-  const units = cells.filter((cell) => !isFiller(cell));
-  return units.length > 0 && units.every((cell) => UNIT.test(cell)) ? "units" : undefined;
+  return cells.every((cell) => isFiller(cell) || UNIT.test(cell)) ? "units" : undefined;
 }

@@ -71,7 +71,7 @@ export async function* tableRows(
 ): AsyncGenerator<FileRow[]> {
   const { delimiter, header: found } = findLayout(head, options);
   if (!found) {
-    if (/^[\s,;"]*$/.test(head)) return;
+    if (/^[\s,;"]*$/.test(head)) throw new FileError(source.name, "It is empty: there is not even a header.", 1);
     throw new FileError(source.name, `No header can be read. Check its quotes. ${HEADER_FIX}`, options.headerLine ?? 1);
   }
   const header = found;

@@ -91,6 +91,7 @@ describe("a table", () => {
   it("asks about a row of totals or units", async () => {
     const path = file("t.csv", "item,price\n,($)\na,1\nb,2\nTotal,3\n");
     await expect(readData(path)).rejects.toThrow(/line 2: .* looks like units.*--extra-rows/);
+    await expect(readData(file("t.csv", "item,price\n,-\na,1\n"))).rejects.toThrow(/line 2: .* looks like units/);
     expect((await rowsOf("t.csv", "item,price\na,1\nTotal,1"))[1].error).toContain("looks like totals");
     expect((await readData(path, { extraRows: "skip" })).map(({ price }) => price)).toEqual([1, 2]);
     expect(await readData(path, { extraRows: "keep" })).toHaveLength(4);
@@ -104,7 +105,7 @@ describe("a table", () => {
   it("may have one column, or no rows", async () => {
     expect(await readData(file("t.csv", "price\n1,5\n2,5\n"))).toEqual([{ price: 1.5 }, { price: 2.5 }]);
     expect(await readData(file("t.csv", "a,b\n"))).toEqual([]);
-    expect(await readData(file("t.csv", ""))).toEqual([]);
+    await expect(readData(file("t.csv", ""))).rejects.toThrow(/It is empty/);
   });
 
   it("gives each row its line, and a bad row its error", async () =>
