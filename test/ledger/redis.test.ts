@@ -67,6 +67,14 @@ describe("a Redis that could lose a claim", () => {
 });
 
 describe("Redis", () => {
+  it("that lacks the URL's database is refused, and database 0 is not used in its place", async () => {
+    const [server, pay] = [await redisWith("--databases", "2"), counted()];
+    const rt = await startRuntime({ tools: { pay }, store: `${server.url}/2` });
+    expect((await rt.eval(PAY)).error?.message).toMatch(/DB index is out of range/);
+    expect([pay.calls.length, await admin(server).dbsize()]).toEqual([0, 0]);
+    expect(await refusalOf(`${server.url}/1`)).toBeUndefined();
+  });
+
   it("that is unreachable means no write and a runtime failure, and no message has its password", async () => {
     const pay = counted();
     const rt = await startRuntime({ tools: { pay }, store: `redis://:hunter2@127.0.0.1:${await freePort()}` });

@@ -97,6 +97,8 @@ export class RedisLink {
     try {
       this.prepare(redis);
       await redis.connect();
+      // When SELECT is refused, ioredis only emits the error, and goes on in database 0.
+      if (reason) throw reason;
       // A command that is waiting holds the process with its timeout.
       redis.stream.unref();
       const checked = await this.check(redis);
