@@ -105,6 +105,8 @@ export class BullQueue {
         await Promise.all(inHand);
         // With Redis away, BullMQ would wait for ever to report jobs that will come back as stalled in any case.
         await Promise.race([closed, sleep(GOODBYE_MS, undefined, { ref: false })]);
+        // Its blocking connection is its own. If that has never been made, it would go on trying, and hold the process.
+        worker.getBackend().close(true).catch(onError);
         connection.disconnect();
       },
     };
