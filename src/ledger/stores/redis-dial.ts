@@ -30,6 +30,7 @@ export interface Dialer {
 export const ONE_CONNECTION = {
   lazyConnect: true,
   retryStrategy: null,
+  maintNotifications: "disabled",
   enableReadyCheck: false,
   enableOfflineQueue: false,
   autoResendUnfulfilledCommands: false,
