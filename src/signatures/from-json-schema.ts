@@ -1,5 +1,6 @@
 import { type OutputUnit, Validator } from "@cfworker/json-schema";
 import { type Data, isDataMap } from "../data/data.ts";
+import { pointerSteps } from "../data/pointer.ts";
 import type { JsonSchema } from "./json-schema.ts";
 import type { Schema } from "./schema.ts";
 
@@ -15,10 +16,7 @@ function withoutBigints(value: Data): unknown {
 const SUMMARIES = new Set(["properties", "items", "prefixItems", "$ref", "allOf", "false"]);
 
 function issueOf({ error, instanceLocation }: OutputUnit): { message: string; path: (string | number)[] } {
-  const steps = instanceLocation
-    .split("/")
-    .slice(1)
-    .map((step) => decodeURI(step).replaceAll("~1", "/").replaceAll("~0", "~"));
+  const steps = pointerSteps(decodeURI(instanceLocation));
   return { message: error.slice(0, 300), path: steps.map((step) => (/^\d+$/.test(step) ? Number(step) : step)) };
 }
 

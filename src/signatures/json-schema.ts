@@ -1,4 +1,5 @@
 import { type Data, ownValue } from "../data/data.ts";
+import { atPointer } from "../data/pointer.ts";
 import { ANY, type Field, type Type } from "./type.ts";
 
 export interface JsonSchema {
@@ -24,12 +25,7 @@ const MAX_DEPTH = 6;
 const SCALAR_KINDS = { string: "string", integer: "int", number: "float", boolean: "bool", null: "nil" } as const;
 
 function resolve(ref: string, root: JsonSchema): Subschema {
-  const steps = ref.startsWith("#") ? ref.split("/").slice(1) : undefined;
-  const step = (node: unknown, name: string): unknown =>
-    typeof node === "object" && node !== null
-      ? ownValue(node as Record<string, unknown>, name.replaceAll("~1", "/").replaceAll("~0", "~"))
-      : undefined;
-  return (steps?.reduce(step, root) as Subschema | undefined) ?? true;
+  return (ref.startsWith("#") ? (atPointer(root, ref) as Subschema | undefined) : undefined) ?? true;
 }
 
 function unionOf(options: Type[]): Type {

@@ -1,5 +1,5 @@
 import { readFile } from "node:fs/promises";
-import { ownValue } from "../../data/data.ts";
+import { atPointer } from "../../data/pointer.ts";
 import type { JsonSchema } from "../../signatures/json-schema.ts";
 import { isUrl, type OpenApiUpstream } from "../options.ts";
 
@@ -60,11 +60,7 @@ export async function loadDescription(options: OpenApiUpstream): Promise<Descrip
 }
 
 export function pointedAt(description: Description, ref: string): unknown {
-  const steps = ref.startsWith("#/") ? decodeURIComponent(ref).split("/").slice(1) : undefined;
-  const found = steps?.reduce<unknown>(
-    (node, step) => ownValue(Object(node), step.replaceAll("~1", "/").replaceAll("~0", "~")),
-    description,
-  );
+  const found = ref.startsWith("#/") ? atPointer(description, decodeURIComponent(ref)) : undefined;
   if (found === undefined) throw new Error(`The description refers to ${ref}, which is not in it.`);
   return found;
 }
