@@ -1,7 +1,8 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { cpSync, rmSync, statSync } from "node:fs";
+import { cpSync, statSync } from "node:fs";
 import { build } from "esbuild";
+import { bundleWaysIn } from "./bundle.mjs";
 
 const WEB = "src/console/web";
 const ASSETS = "dist/console/assets";
@@ -24,20 +25,8 @@ const bundleConsole = () =>
     format: "esm",
   });
 
-// Node takes longer to find and load hundreds of modules than to run them, so the ways in are bundled.
-const bundle = (options) => build({ bundle: true, packages: "external", platform: "node", format: "esm", ...options });
-
-rmSync("dist/chunks", { recursive: true, force: true });
 await Promise.all([tsc("."), tsc(WEB), bundleConsole()]);
-await Promise.all([
-  bundle({ entryPoints: ["src/sandbox/thread.ts", "src/sandbox/child.ts"], outdir: "dist/sandbox" }),
-  bundle({
-    entryPoints: ["src/index.ts", "src/cli/main.ts"],
-    outdir: "dist",
-    splitting: true,
-    chunkNames: "chunks/[name]-[hash]",
-  }),
-]);
+await bundleWaysIn();
 for (const name of BUNDLED) cpSync(`node_modules/${name}/LICENSE`, `${ASSETS}/${name.split("/").at(-1)}.license.txt`);
 // Redis scripts are read at run time.
 cpSync("src", "dist", {

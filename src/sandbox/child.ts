@@ -1,3 +1,4 @@
+import { join } from "node:path";
 import { Piscina } from "piscina";
 import { cpuNow } from "./cpu.ts";
 import { Activity, type Alert, type Interrupt, OUT_OF_MEMORY_EXIT, type Settings } from "./messages.ts";
@@ -14,6 +15,16 @@ const EXPRESS_STUCK_MS = 300;
 
 const settings: Settings = JSON.parse(process.argv[2]);
 const activity = new Int32Array(new SharedArrayBuffer(16));
+
+// First, since the thread takes longer to start than all the rest.
+const pool = new Piscina({
+  filename: join(import.meta.dirname, "task.js"),
+  minThreads: 1,
+  maxThreads: 1,
+  atomics: "disabled",
+  recordTiming: false,
+  resourceLimits: { maxOldGenerationSizeMb: settings.heapMb, maxYoungGenerationSizeMb: 96, stackSizeMb: 32 },
+});
 
 /** `process.exit` would wait for a thread that may never yield. */
 const die = (signal: NodeJS.Signals): void => void process.kill(process.pid, signal);
@@ -38,15 +49,6 @@ setInterval(() => {
   if (watched.ticks * TICK_MS > allowed && cpuNow() - watched.cpu > allowed)
     alert({ overrun: scope }, () => die("SIGKILL"));
 }, TICK_MS);
-
-const pool = new Piscina({
-  filename: new URL("./thread.js", import.meta.url).href,
-  minThreads: 1,
-  maxThreads: 1,
-  atomics: "disabled",
-  recordTiming: false,
-  resourceLimits: { maxOldGenerationSizeMb: settings.heapMb, maxYoungGenerationSizeMb: 96, stackSizeMb: 32 },
-});
 
 pool.run({ activity, settings }).then(
   () => die("SIGKILL"),

@@ -4,7 +4,7 @@ import { fileURLToPath } from "node:url";
 import { packageFile } from "../data/package-file.ts";
 import type { Settings } from "./messages.ts";
 
-const CHILD = fileURLToPath(packageFile("dist/sandbox/child.js"));
+const CHILD = fileURLToPath(packageFile("dist/child/child.js"));
 
 export const LEAST_HEAP_MB = 2048;
 
