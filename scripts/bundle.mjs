@@ -1,12 +1,15 @@
 import { execFileSync } from "node:child_process";
 import { readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
-import { resolve } from "node:path";
+import { relative, resolve, sep } from "node:path";
 import { build } from "esbuild";
 
 // Node takes longer to find and load hundreds of modules than to run them, so the ways in are bundled.
 
 /** The small packages that most starts need. Any other is loaded from node_modules, where its user can update it. */
 const INLINED = ["commander", "csv-parse", "msgpackr", "nact", "piscina", "stemmer"];
+/** These load in two thirds of the time by `require`. */
+const REQUIRED = ["bullmq", "ioredis", "jiti", "lmdb"];
+const SHARED_BY_COMMANDS = ["cli/report", "cli/store"];
 const CHILD = "dist/child";
 
 const { dependencies } = JSON.parse(readFileSync("package.json", "utf8"));
@@ -22,18 +25,35 @@ const bundle = (options) =>
     ...options,
   });
 
-/** A chunk holds what the same entries import. With every lazy module importing the library, that is one chunk. */
-const oneCoreChunk = {
-  name: "one-core-chunk",
+/**
+ * A chunk holds what the same entries import. So each lazy module is made to import all that is loaded by then: the
+ * library, which becomes one chunk, and what the commands share, which becomes another.
+ */
+const fewChunks = {
+  name: "few-chunks",
   setup(builder) {
     builder.onResolve({ filter: /\.ts$/ }, ({ kind, path, resolveDir }) =>
       kind === "dynamic-import" ? { path: resolve(resolveDir, path), namespace: "lazy" } : undefined,
     );
     builder.onLoad({ filter: /./, namespace: "lazy" }, ({ path }) => {
+      const isOfCommands = ["cli", "files", "mcp"].includes(relative("src", path).split(sep)[0]);
+      const loaded = ["index", ...(isOfCommands ? SHARED_BY_COMMANDS : [])].map((name) => `import "./src/${name}.ts";`);
       const from = `from ${JSON.stringify(path)}`;
-      const contents = `import "./src/index.ts"; import * as all ${from}; export * ${from}; export default all.default;`;
-      return { contents, resolveDir: "." };
+      const exported = `import * as all ${from}; export * ${from}; export default all.default;`;
+      return { contents: loaded.join("") + exported, resolveDir: "." };
     });
+  },
+};
+
+const requiring = {
+  name: "requiring",
+  setup(builder) {
+    builder.onResolve({ filter: new RegExp(`^(${REQUIRED.join("|")})$`) }, ({ path, namespace }) =>
+      namespace === "required" ? { path, external: true } : { path, namespace: "required" },
+    );
+    builder.onLoad({ filter: /./, namespace: "required" }, ({ path }) => ({
+      contents: `module.exports = require("${path}");`,
+    }));
   },
 };
 
@@ -44,7 +64,7 @@ const bundleHost = () =>
     format: "esm",
     splitting: true,
     chunkNames: "chunks/[name]-[hash]",
-    plugins: [oneCoreChunk],
+    plugins: [fewChunks, requiring],
     // Most lazy modules have no default export.
     logOverride: { "import-is-undefined": "silent" },
     // For the packages that are CommonJS.

@@ -15,12 +15,8 @@ import { tell } from "./terminal.ts";
 const STOPPING =
   "Stopping once the writes in flight have settled. A second signal stops at once, and leaves them in doubt.";
 
-/** Its "onceover" is the package that is running, wherever that is installed. */
-async function transpile(path: string): Promise<{ default?: unknown }> {
-  const [{ createJiti }, onceover] = await Promise.all([import("jiti"), import("../index.ts")]);
-  const jiti = createJiti(pathToFileURL(path).href, { virtualModules: { onceover }, interopDefault: true });
-  return jiti.import(path);
-}
+const transpile = async (path: string): Promise<{ default?: unknown }> =>
+  (await import("./transpile.ts")).transpile(path);
 
 async function importModule(path: string): Promise<{ default?: unknown }> {
   if (!path.endsWith(".mjs")) return transpile(path);

@@ -1,4 +1,3 @@
-import { randomUUID } from "node:crypto";
 import { type Data, type DataMap, narrowInteger, setKey } from "./data.ts";
 
 // The engine does all the parsing and printing, so keys mean the same with big integers as without. A big integer
@@ -47,7 +46,7 @@ function unmark(marked: Data, mark: string): Data {
 /** JSON in which 64-bit ids survive. `__proto__` is an ordinary key, and the last of two equal keys counts. */
 export function parseJson(text: string): Data {
   if (!SIXTEEN_DIGITS.test(text)) return JSON.parse(text);
-  const mark = randomUUID();
+  const mark = crypto.randomUUID();
   const marked = markLongIntegers(text, mark);
   try {
     return marked === text ? JSON.parse(text) : unmark(JSON.parse(marked), mark);
@@ -63,7 +62,7 @@ export function toJson(value: unknown, indent?: number): string {
   try {
     return JSON.stringify(value, null, indent) ?? "null";
   } catch {
-    const mark = randomUUID();
+    const mark = crypto.randomUUID();
     const marked = JSON.stringify(value, (_, item) => (typeof item === "bigint" ? `${mark}${item}` : item), indent);
     const [head, ...rest] = marked.split(`"${mark}`);
     return head + rest.map((piece) => piece.replace('"', "")).join("");
