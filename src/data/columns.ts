@@ -1,4 +1,5 @@
 import { type DataMap, isDataMap } from "./data.ts";
+import { Shape } from "./shapes.ts";
 
 // Records of one shape travel as columns, which makes moving a table several times faster than moving its rows.
 
@@ -28,37 +29,8 @@ export function toColumns(rows: readonly unknown[]): { keys: string[]; columns: 
   return { keys, columns };
 }
 
-type RowMaker = (columns: ArrayLike<unknown>[]) => DataMap[];
-
-const CACHED_SHAPES = 1000;
-const rowMakers = new Map<string, RowMaker>();
-let made = 0;
-
-/** A function for each shape keeps V8's stores monomorphic. The keys are its arguments, never part of its source. */
-function rowMaker(keys: string[]): RowMaker {
-  const numbered = (write: (index: number) => string): string => keys.map((_, index) => write(index)).join(", ");
-  const source = `// ${made++}
-    const ${numbered((index) => `k${index} = keys[${index}]`)};
-    function Row(${numbered((index) => `v${index}`)}) { ${numbered((index) => `this[k${index}] = v${index}`)}; }
-    Row.prototype = Object.prototype;
-    return ([${numbered((index) => `c${index}`)}]) => {
-      const rows = new Array(c0.length);
-      for (let at = 0; at < rows.length; at++) rows[at] = new Row(${numbered((index) => `c${index}[at]`)});
-      return rows;
-    };`;
-  return new Function("keys", source)(keys);
-}
-
-export function fromColumns(keys: string[], columns: ArrayLike<unknown>[]): DataMap[] {
-  const shape = JSON.stringify(keys);
-  let make = rowMakers.get(shape);
-  if (!make) {
-    if (rowMakers.size >= CACHED_SHAPES) rowMakers.clear();
-    make = rowMaker(keys);
-    rowMakers.set(shape, make);
-  }
-  return make(columns);
-}
+export const fromColumns = (keys: string[], columns: ArrayLike<unknown>[]): DataMap[] =>
+  Shape.of(keys).makeAll(columns);
 
 /** Undefined unless every item is a number. */
 export function toNumberArray(items: readonly unknown[]): Int32Array | Float64Array | undefined {

@@ -15,6 +15,8 @@ export interface Traits {
   combines?: boolean;
   /** It goes on to call what its callback gives, which can reach further than the callback does. */
   callsResult?: boolean;
+  /** Given the same constants, it gives what is as good as the same value, so a loop need call it only once. */
+  stable?: boolean;
   /** It asks the gate. */
   gate?: boolean;
 }
@@ -108,11 +110,18 @@ export class Builtin {
       if (count < 32) known[count] = found;
       return found;
     };
-    const fn: Fn = (...args) => {
+    const general: Fn = (...args) => {
       if (machine.holding) args.slice(0, firstCarried).forEach(look);
       const callbacks = known[args.length] ?? prepare(args.length);
-      if (!callbacks) return run(...args);
-      return run(...args.map((arg, index) => (callbacks[index] ? toCallback(arg, callbacks[index]) : arg)));
+      for (let index = 0; callbacks && index < args.length; index++) {
+        const param = callbacks[index];
+        if (param) args[index] = toCallback(args[index], param);
+      }
+      return run(...args);
+    };
+    const fn: Fn = (...args) => {
+      if (args.length > 2 || known[args.length] !== false || machine.holding) return general(...args);
+      return args.length === 2 ? run(args[0], args[1]) : args.length === 1 ? run(args[0]) : run();
     };
     this.wrapped = Object.assign(fn, { reach: this.reach, origin: { name: this.name } });
     return fn;

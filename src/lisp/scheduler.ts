@@ -94,11 +94,14 @@ export class Scheduler {
       }
       current.branch = branch;
       const given: Completion = completion;
+      let ended = true;
       const result = attempt(() => {
         const step = "error" in given ? frame.throw(given.error) : frame.next(given.value);
+        ended = step.done === true;
         return step.done ? step.value : WAITING;
       });
-      if (result !== WAITING) branch.frames.pop();
+      // A frame that ends by giving WAITING has made a tail call, whose own frames take its place.
+      if (ended) branch.frames.pop();
       completion = result === WAITING ? this.suspend(branch) : result;
     }
   }

@@ -20,9 +20,9 @@ export class Branch {
   readonly id: string;
   readonly parent: Branch | undefined;
   /** Suspended generators, outermost first. */
-  readonly frames: Steps[] = [];
+  readonly frames: Steps<Result>[] = [];
   /** Generators that suspended since the branch was last resumed, innermost first. */
-  readonly unwound: Steps[] = [];
+  readonly unwound: Steps<Result>[] = [];
   wait: Wait | undefined;
   /** How many requests and forks it has made. */
   waits = 0;
@@ -56,7 +56,7 @@ export class Branch {
 export const current = { branch: new Branch("", { now: 0, seed: "" }) };
 
 /** Runs a generator until it ends or waits. */
-export function drive(steps: Steps): Result {
+export function drive(steps: Steps<Result>): Result {
   const step = steps.next();
   if (step.done) return step.value;
   current.branch.unwound.push(steps);

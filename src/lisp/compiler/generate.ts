@@ -1,3 +1,4 @@
+import { Shape } from "../../data/shapes.ts";
 import type { Arity, Binding, CallNode, FnNode, GlobalNode, Node } from "../analyser/nodes.ts";
 import type { ReachAnalysis } from "../analyser/reach.ts";
 import type { Builtin } from "../builtin.ts";
@@ -14,6 +15,14 @@ type Sink = (atom: string) => string;
 type Of<Kind extends Node["kind"]> = Node & { kind: Kind };
 
 type Argument = Operand & { kind: Node["kind"]; constant?: Value | undefined };
+
+type StableCall = CallNode & { callee: Of<"builtin"> };
+
+const isStable = (node: Node): node is StableCall =>
+  node.kind === "call" &&
+  node.callee.kind === "builtin" &&
+  node.callee.builtin.traits.stable === true &&
+  node.args.every((arg) => arg.kind === "constant" || arg.kind === "builtin" || isStable(arg));
 
 const local = (binding: Binding): string => `v${binding.id}`;
 const returning: Sink = (atom) => `return ${atom};`;
@@ -169,9 +178,10 @@ export class Generator {
     const names = entries.flatMap(([key]) =>
       key.kind === "constant" && fitsRecord(key.value) ? [key.value.name] : [],
     );
-    if (names.length < entries.length || names.length > CHUNK) return this.out.bind(`makeMap([${this.atoms(items)}])`);
-    const fields = entries.map(([, value], index) => `[${this.out.constant(names[index])}]: ${this.atom(value)}`);
-    return this.out.bind(`{ ${fields} }`);
+    const isRecord = new Set(names).size === entries.length && names.length <= CHUNK;
+    if (!isRecord) return this.out.bind(`makeMap([${this.atoms(items)}])`);
+    const values = this.atoms(entries.map(([, value]) => value));
+    return this.out.bind(`${this.out.constant(Shape.of(names))}.make([${values}])`);
   }
 
   private fold(node: Of<"fold">): string {
@@ -228,8 +238,23 @@ export class Generator {
     return out.hoist(`Object.assign((coll, absent) => absent === undefined ? ${read} : ${slow}, ${general})`);
   }
 
-  private argument(node: Node): Argument {
-    const atom = this.atom(node);
+  /** Such as a regex or `(fnil + 0)`, which a loop would otherwise make again at every pass. */
+  private stable({ callee, args, at }: StableCall): string {
+    return this.out.once(
+      this.builtinCall(
+        callee.builtin,
+        at,
+        args.map((arg) => this.argument(arg)),
+      ),
+    );
+  }
+
+  /** A function is made only once if it is a `callback`, since a program that holds two can tell them apart. */
+  private argument(node: Node, callback = true): Argument {
+    const atom =
+      isStable(node) && (callback || !node.callee.builtin.traits.combines)
+        ? this.out.bind(this.stable(node))
+        : this.atom(node);
     const constant = node.kind === "constant" ? node.value : undefined;
     return {
       kind: node.kind,
@@ -274,12 +299,18 @@ export class Generator {
     const suspends = this.reach !== undefined && this.reach.ofCall(node) !== Reach.plain;
     let expression: string;
     if (callee.kind === "builtin") {
-      const args = node.args.map((arg) => this.argument(arg));
+      const callbacks = callee.builtin.callbacks(node.args.length);
+      const args = node.args.map((arg, index) => this.argument(arg, callbacks?.[index] !== undefined));
       expression = this.builtinCall(callee.builtin, node.at, args);
     } else {
       const fn = this.atom(callee);
       const args = this.atoms(node.args);
-      expression = `(${this.at(node.at)}, typeof ${fn} === "function" ? ${fn} : toFn(${fn}))(${args})`;
+      const other = args.length === 1 ? `callOn(${fn}, ${args})` : `toFn(${fn})(${args})`;
+      const isKeyword = callee.kind === "constant" && callee.value instanceof Keyword && args.length === 2;
+      const call = isKeyword
+        ? `get(${args[0]}, ${fn}, ${args[1]})`
+        : `typeof ${fn} === "function" ? ${fn}(${args}) : ${other}`;
+      expression = `(${this.at(node.at)}, ${call})`;
     }
     const result = out.bind(expression);
     return suspends ? out.bind(`${result} === WAITING ? yield : ${result}`) : result;

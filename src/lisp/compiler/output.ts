@@ -1,3 +1,4 @@
+import { interned } from "../../data/shapes.ts";
 import { spend } from "../machine.ts";
 import type { Value } from "../values/types.ts";
 
@@ -33,7 +34,8 @@ export class Output {
   constant(value: unknown): string {
     let name = this.constantNames.get(value);
     if (name === undefined) {
-      name = `k${this.constants.push(value) - 1}`;
+      const isShortText = typeof value === "string" && value.length < 64;
+      name = `k${this.constants.push(isShortText ? interned(value) : value) - 1}`;
       this.constantNames.set(value, name);
     }
     return name;
@@ -43,6 +45,13 @@ export class Output {
   value(value: Value): string {
     if (value === null || typeof value === "boolean") return String(value);
     return typeof value === "number" && (value | 0) === value ? `(${value | 0})` : this.constant(value);
+  }
+
+  /** An expression that evaluates `expression` the first time that it is reached in a scope, and keeps its value. */
+  once(expression: string): string {
+    const name = this.temporary();
+    this.prologue.push(`let ${name};`);
+    return `(${name} ??= ${expression})`;
   }
 
   hoist(expression: string): string {

@@ -4,7 +4,7 @@ import { pairs } from "../forms.ts";
 import { namedArguments } from "../library/agents.ts";
 import { Halt, machine, refuel, spend } from "../machine.ts";
 import { ask, current, drive } from "../suspension.ts";
-import { get, mapOf, toFn } from "../values/access.ts";
+import { callOn, get, mapOf, toFn } from "../values/access.ts";
 import { HashSet } from "../values/hashed.ts";
 import { Reduced } from "../values/reduced.ts";
 import { Cursor, Range, sequenceOf } from "../values/sequence.ts";
@@ -60,6 +60,7 @@ export const support = {
   truthy,
   look,
   toFn,
+  callOn,
   toCallback,
   get,
   tool,

@@ -18,9 +18,10 @@ import { withOutStr } from "./text/printing.ts";
 const SKIP = new Sym(" skip");
 const STOP = new Sym(" stop");
 
+const include = (_: Value, answer: Value, out: Value[]) => answer === STOP || (answer !== SKIP && out.push(answer));
+
 function comprehend(f: Fn, coll: Value, mayEnd: boolean, nested: boolean) {
-  const stage = judging(f, (_, answer, out) => answer === STOP || (answer !== SKIP && out.push(answer)));
-  const found = through(stage, coll, [f], mayEnd);
+  const found = through(judging(f, include), coll, [f], mayEnd);
   return nested ? andThen(found, concatenate) : found;
 }
 

@@ -3,7 +3,7 @@ import { allocate, machine, spend } from "../machine.ts";
 import { combined, drive, immediately, type Steps } from "../suspension.ts";
 import { toFn } from "../values/access.ts";
 import { Reduced, unreduced } from "../values/reduced.ts";
-import { Cells, Cursor, isEndless, Lazy } from "../values/sequence.ts";
+import { Cells, Cursor, EMPTY, isEndless, Lazy } from "../values/sequence.ts";
 import { CHUNK } from "../values/trie.ts";
 import { type Fn, Reach, type Result, type Sequence, type Value, WAITING } from "../values/types.ts";
 
@@ -11,24 +11,23 @@ import { type Fn, Reach, type Result, type Sequence, type Value, WAITING } from 
  * One sequence function, written once: items go in and items come out. From it come the lazy form, the eager form
  * used when a callback can reach the gate, and the transducer.
  *
- * A stage that programs make often keeps its generator at the top level. V8 gives each new generator function a
- * prototype and a hidden class of its own, which costs more than a short sequence does.
+ * The loops here are plain functions, since making a generator costs more than a short sequence does. When a call
+ * suspends, a loop has `andThen` start it again from the next item. That is done in a function of its own, because a
+ * closure in a loop would make V8 allocate at every pass.
  */
 export interface Stage {
-  /** Gives true when it wants no more input. */
-  // biome-ignore lint/suspicious/noConfusingVoidType: a stage that never stops early simply does not return
-  feed(items: readonly Value[], out: Value[]): Steps<boolean | void>;
+  /** Gives true when it wants no more input, or WAITING. */
+  feed(items: readonly Value[], out: Value[]): Result;
   /** Emits whatever it still holds. It gives WAITING if that has suspended. */
-  finish?(out: Value[]): unknown;
+  finish?: ((out: Value[]) => unknown) | undefined;
   /** Set once it would pass on every further item as it is, so that the rest of the input can be shared. */
   transparent?: boolean;
 }
 
 export const LAZILY = "from a lazy or endless sequence";
 
-function* resumed(next: (value: Value) => Result): Steps {
-  const result = next(yield);
-  return result === WAITING ? yield : result;
+function* resumed(next: (value: Value) => Result): Steps<Result> {
+  return next(yield);
 }
 
 /** Goes on with a call's value, now or when it comes. A call that does not suspend needs no generator. */
@@ -40,6 +39,10 @@ export function* awaited(result: Result): Steps {
   return result === WAITING ? yield : result;
 }
 
+/** `f(first, ...more)`. Spreading costs more than most calls do. */
+export const callWith = (f: Fn, first: Value, more: readonly Value[]): Result =>
+  more.length === 0 ? f(first) : more.length === 1 ? f(first, more[0]) : f(first, ...more);
+
 /** The library name of a function, where knowing it allows a quicker way to the same result. */
 export const builtinName = ({ origin }: Fn): string | undefined =>
   origin && "name" in origin ? origin.name : undefined;
@@ -48,45 +51,51 @@ export const builtinName = ({ origin }: Fn): string | undefined =>
 export const maySuspend = (fn: Fn): boolean =>
   fn.reach === Reach.gate || (fn.reach === Reach.open && machine.running.losesGate);
 
-function* mapEach(f: Fn, items: readonly Value[], out: Value[]): Steps<void> {
-  for (let index = 0; index < items.length; index++) {
-    const result = f(items[index]);
-    out.push(result === WAITING ? yield : result);
-  }
-}
-
-export const mapping = (f: Fn): Stage => ({ feed: (items, out) => mapEach(f, items, out) });
-
 /** Gives true when it wants no more input. */
-type Step = (item: Value, out: Value[]) => unknown;
-
-// biome-ignore lint/correctness/useYield: with no callback it never suspends
-function* stepEach(step: Step, items: readonly Value[], out: Value[]): Steps<boolean> {
-  for (let index = 0; index < items.length; index++) if (step(items[index], out) === true) return true;
-  return false;
-}
-
-/** A stage with no callback. */
-export const simple = (step: Step, finish?: Stage["finish"]): Stage => ({
-  feed: (items, out) => stepEach(step, items, out),
-  finish,
-});
-
 type Judge = (item: Value, answer: Value, out: Value[]) => unknown;
 
-function* judgeEach(f: Fn, step: Judge, items: readonly Value[], out: Value[]): Steps<boolean> {
-  for (let index = 0; index < items.length; index++) {
-    const result = f(items[index]);
-    if (step(items[index], result === WAITING ? yield : result, out) === true) return true;
+class Judging implements Stage {
+  transparent = false;
+  readonly finish: Stage["finish"];
+  private readonly f: Fn | undefined;
+  private readonly judge: Judge;
+
+  constructor(f: Fn | undefined, judge: Judge, finish: Stage["finish"]) {
+    this.f = f;
+    this.judge = judge;
+    this.finish = finish;
   }
-  return false;
+
+  feed(items: readonly Value[], out: Value[], from = 0): Result {
+    const { f, judge } = this;
+    for (let index = from; index < items.length; index++) {
+      const item = items[index];
+      const answer = f ? f(item) : item;
+      if (answer === WAITING) return this.later(items, out, index);
+      if (judge === emit) out.push(answer);
+      else if (judge(item, answer, out) === true) return true;
+    }
+    return false;
+  }
+
+  private later(items: readonly Value[], out: Value[], index: number): Result {
+    return andThen(
+      WAITING,
+      (answer) => this.judge(items[index], answer, out) === true || this.feed(items, out, index + 1),
+    );
+  }
 }
 
-/** A stage that calls `f` on each item, and leaves it to `step` what to do with the answer. */
-export const judging = (f: Fn, step: Judge, finish?: Stage["finish"]): Stage => ({
-  feed: (items, out) => judgeEach(f, step, items, out),
-  finish,
-});
+/** A stage that calls `f` on each item, and leaves it to `judge` what to do with the answer. */
+export const judging = (f: Fn, judge: Judge, finish?: Stage["finish"]): Stage => new Judging(f, judge, finish);
+
+const emit: Judge = (_, answer, out) => out.push(answer);
+
+export const mapping = (f: Fn): Stage => judging(f, emit);
+
+/** A stage with no callback. `step` gives true when it wants no more input. */
+export const simple = (step: (item: Value, out: Value[]) => unknown, finish?: Stage["finish"]): Stage =>
+  new Judging(undefined, (item, _, out) => step(item, out), finish);
 
 /** Only pure sequences are lazy: deferring a callback that reaches the gate could drop or reorder a write. */
 export function staysLazy(callbacks: readonly Fn[], endless: boolean): boolean {
@@ -102,87 +111,112 @@ export function staysLazy(callbacks: readonly Fn[], endless: boolean): boolean {
   return endless;
 }
 
-function* exhaust(stage: Stage, cursor: Cursor): Steps<Value[]> {
-  const out: Value[] = [];
-  for (; !stage.transparent && cursor.advance(); allocate(out.length * 8, 0)) {
-    if (yield* stage.feed(cursor.items, out)) break;
-  }
-  if (stage.finish?.(out) === WAITING) yield;
-  return out;
+function finished(stage: Stage, out: Value[]): Result {
+  return stage.finish?.(out) === WAITING ? andThen(WAITING, () => out) : out;
 }
 
-/** Runs the stage over all of `coll` now. */
-export const collect = (stage: Stage, coll: Value): Steps<Value[]> => exhaust(stage, new Cursor(coll));
+const exhaustLater = (stage: Stage, cursor: Cursor, out: Value[]): Result =>
+  andThen(WAITING, (over) => (over ? finished(stage, out) : exhaust(stage, cursor, out)));
 
-function* eagerly(stage: Stage, coll: Value): Steps {
+function exhaust(stage: Stage, cursor: Cursor, out: Value[]): Result {
+  for (; !stage.transparent && cursor.advance(); allocate(out.length * 8, 0)) {
+    const over = stage.feed(cursor.items, out);
+    if (over === WAITING) return exhaustLater(stage, cursor, out);
+    if (over) break;
+  }
+  return finished(stage, out);
+}
+
+/** Runs the stage over all of `coll` now, and gives a vector. */
+export const collect = (stage: Stage, coll: Value): Result => exhaust(stage, new Cursor(coll), []);
+
+function eagerly(stage: Stage, coll: Value): Result {
   const cursor = new Cursor(coll);
-  const items = yield* exhaust(stage, cursor);
-  return new Cells(items, 0, stage.transparent ? cursor.rest : null);
+  return andThen(
+    exhaust(stage, cursor, []),
+    (items) => new Cells(items as Value[], 0, stage.transparent ? cursor.rest : null),
+  );
+}
+
+/** Clojure does not work ahead on an endless input, so an error belongs to whoever asks for that item. */
+function failingAfter(out: Value[], error: unknown, size: number): Sequence {
+  const failing = (): never => {
+    throw error;
+  };
+  return new Cells(out, 0, new Lazy(failing, size));
 }
 
 function lazily(stage: Stage, cursor: Cursor, size: number): Sequence {
-  return new Lazy(() => {
+  const produce = (): Sequence => {
     const out: Value[] = [];
     let over = false;
     try {
       while (!over && out.length === 0) {
-        over = !cursor.advance() || immediately(drive(stage.feed(cursor.items, out) as Steps), LAZILY) === true;
+        over = !cursor.advance() || immediately(stage.feed(cursor.items, out), LAZILY) === true;
       }
     } catch (error) {
-      // Clojure does not work ahead on an endless input, so the error belongs to whoever asks for that item.
       if (!(error instanceof Thrown) || out.length === 0 || !isEndless(cursor.rest)) throw error;
-      const failing = (): never => {
-        throw error;
-      };
-      return new Cells(out, 0, new Lazy(failing, size));
+      return failingAfter(out, error, size);
     }
-    if (over) immediately(stage.finish?.(out) as Result, LAZILY);
-    return new Cells(out, 0, over ? null : stage.transparent ? cursor.rest : lazily(stage, cursor, size));
-  }, size);
+    if (over && stage.finish) immediately(stage.finish(out) as Result, LAZILY);
+    const isLast = over || (cursor.rest === EMPTY && !stage.finish);
+    return new Cells(out, 0, isLast ? null : stage.transparent ? cursor.rest : new Lazy(produce, size));
+  };
+  return new Lazy(produce, size);
 }
 
 /** `mayEnd` says that the stage can end an endless input, as `take-while` does. */
 export function through(stage: Stage, coll: Value, callbacks: readonly Fn[] = [], mayEnd = false): Result {
   const endless = isEndless(coll) && !mayEnd;
-  if (!staysLazy(callbacks, endless)) return drive(eagerly(stage, coll));
+  if (!staysLazy(callbacks, endless)) return eagerly(stage, coll);
   return lazily(stage, new Cursor(coll, CHUNK), endless ? Infinity : -1);
 }
 
-export function* reduce(f: Fn, initial: Value, coll: Value): Steps {
-  const result = yield* reduceUntil(f, initial, coll);
-  return unreduced(result);
-}
+const foldLater = (f: Fn, cursor: Cursor, index: number): Result =>
+  andThen(WAITING, (total) => (total instanceof Reduced ? total : foldFrom(f, total, cursor, index + 1)));
 
-/** As `reduce`, but an early end stays marked. */
-export function* reduceUntil(f: Fn, initial: Value, coll: Value): Steps {
+function foldFrom(f: Fn, initial: Value, cursor: Cursor, from: number): Result {
   let total = initial;
-  for (const cursor = new Cursor(coll); cursor.advance(); ) {
-    const { items } = cursor;
-    for (let index = 0; index < items.length; index++) {
+  let index = from;
+  do {
+    for (const { items } = cursor; index < items.length; index++) {
       const result = f(total, items[index]);
-      total = result === WAITING ? yield : result;
-      if (total instanceof Reduced) return total;
+      if (result === WAITING) return foldLater(f, cursor, index);
+      if (result instanceof Reduced) return result;
+      total = result;
     }
-  }
+    index = 0;
+  } while (cursor.advance());
   return total;
 }
 
-function* completed(stage: Stage, rf: Fn, total: Value): Steps {
+/** As `reduce`, but an early end stays marked. */
+export const reduceUntil = (f: Fn, initial: Value, coll: Value): Result => foldFrom(f, initial, new Cursor(coll), 0);
+
+export const reduce = (f: Fn, initial: Value, coll: Value): Result => andThen(reduceUntil(f, initial, coll), unreduced);
+
+function completed(stage: Stage, rf: Fn, total: Value): Result {
   const out: Value[] = [];
   stage.finish?.(out);
-  return yield* awaited(rf(yield* reduce(rf, total, out)));
+  return andThen(reduce(rf, total, out), rf);
 }
 
-function* passedOn(stage: Stage, rf: Fn, total: Value, inputs: Value[]): Steps {
+const ending = (total: Value): Value => new Reduced(unreduced(total));
+
+function handOn(rf: Fn, total: Value, out: Value[], over: Value): Result {
+  const skips = out.length === 0 || total instanceof Reduced;
+  const result = skips ? total : out.length === 1 ? rf(total, out[0]) : reduceUntil(rf, total, out);
+  return over ? andThen(result, ending) : result;
+}
+
+const handOnLater = (rf: Fn, total: Value, out: Value[]): Result =>
+  andThen(WAITING, (over) => handOn(rf, total, out, over));
+
+function passedOn(stage: Stage, rf: Fn, total: Value, inputs: Value[]): Result {
   const out: Value[] = [];
-  const over = yield* stage.feed(inputs, out);
-  let result = total;
-  for (let index = 0; index < out.length && !(result instanceof Reduced); index++) {
-    spend(1);
-    const next = rf(result, out[index]);
-    result = next === WAITING ? yield : next;
-  }
-  return over ? new Reduced(unreduced(result)) : result;
+  spend(1);
+  const over = stage.feed(inputs, out);
+  return over === WAITING ? handOnLater(rf, total, out) : handOn(rf, total, out, over);
 }
 
 /** With `spread`, the stage is fed each step's inputs as one vector, since `sequence` can give several. */
@@ -192,8 +226,8 @@ export function transducer(makeStage: () => Stage, callbacks: readonly Fn[] = []
     const stage = makeStage();
     const step: Fn = (total, ...inputs) => {
       if (total === undefined) return rf();
-      if (inputs.length === 0) return drive(completed(stage, rf, total));
-      return drive(passedOn(stage, rf, total, spread ? [inputs] : inputs));
+      if (inputs.length === 0) return completed(stage, rf, total);
+      return passedOn(stage, rf, total, spread ? [inputs] : inputs);
     };
     return combined(step, [rf, ...callbacks]);
   };

@@ -1,8 +1,9 @@
-import { ownValue, setKey } from "../../data/data.ts";
+import { ownValue } from "../../data/data.ts";
 import { raise, wrongArity, wrongType } from "../errors.ts";
+import { Draft } from "./draft.ts";
 import { HashMap } from "./hashed.ts";
 import { inheriting } from "./metadata.ts";
-import { Cells, Container, drop, each, List, Queue, toArray } from "./sequence.ts";
+import { Cells, Container, drop, List, Queue, toArray } from "./sequence.ts";
 import { CHUNK, Trie } from "./trie.ts";
 import {
   Char,
@@ -18,6 +19,7 @@ import {
   LispSet,
   look,
   Opaque,
+  type Result,
   Sequence,
   Sym,
   type Value,
@@ -47,10 +49,14 @@ export function fitsRecord(key: Value): key is Keyword {
 }
 
 export function mapOf(entries: readonly Entry[]): LispRecord | LispMap {
-  if (entries.length > CHUNK || !entries.every(([key]) => fitsRecord(key))) return HashMap.of(entries);
-  const record: Record<string, Value> = {};
-  for (const [key, value] of entries) record[(key as Keyword).name] = value;
-  return record;
+  if (entries.length > CHUNK) return HashMap.of(entries);
+  const draft = new Draft();
+  for (let index = 0; index < entries.length; index++) {
+    const key = entries[index][0];
+    if (!fitsRecord(key)) return HashMap.of(entries);
+    draft.set(key.name, entries[index][1]);
+  }
+  return draft.finish();
 }
 
 function nameOf(key: Value): string | undefined {
@@ -77,8 +83,7 @@ const isIndex = (key: Value, length: number): key is number =>
 
 /** Undefined when the key is absent. */
 export function lookup(coll: Value, key: Value): Value | undefined {
-  if (key instanceof Keyword && isRecord(coll) && Object.hasOwn(coll, key.name)) return coll[key.name];
-  if (isMap(coll)) {
+  if (coll instanceof LispMap || isRecord(coll)) {
     const found = exactly(coll, key);
     const hasTwin = found === undefined && key instanceof Keyword && key.underscored !== key;
     return hasTwin ? exactly(coll, key.underscored) : found;
@@ -97,6 +102,8 @@ export function get(coll: Value, key: Value, absent: Value = null): Value {
 
 export function nth(coll: Value, index: number, absent?: Value): Value {
   if (isArray(coll) && index >= 0 && index < coll.length) return coll[index];
+  if (coll instanceof Cells && index >= 0 && coll.start + index < coll.items.length)
+    return coll.items[coll.start + index];
   if (coll === null) return absent ?? null;
   if (coll instanceof Container) return nth(coll.contents, index, absent);
   let found: Value | undefined;
@@ -109,21 +116,30 @@ export function nth(coll: Value, index: number, absent?: Value): Value {
   return absent === undefined ? raise("IndexOutOfBoundsException", `Index ${index} is out of bounds.`) : absent;
 }
 
-function isSmall(record: LispRecord): boolean {
-  return !persistentForms.has(record) && Object.keys(record).length <= CHUNK;
-}
+/** Listing a large record's keys is slow, so one that was found to be large is not asked again. */
+const draftOf = (record: LispRecord, without?: string): Draft | undefined =>
+  persistentForms.has(record) ? undefined : Draft.of(record, without);
 
-/** Assigning a `__proto__` key to the copy would set its prototype. */
-const isCopyable = (record: LispRecord): boolean => isSmall(record) && !Object.hasOwn(record, "__proto__");
+const persistentMap = (record: LispRecord): HashMap => persistent(record, () => toHashMap(record));
 
 function assocRecord(record: LispRecord, key: Value, value: Value): Value {
-  if (!isSmall(record)) return persistent(record, () => toHashMap(record)).set(key, value);
-  const name = fitsRecord(key) ? key.name : undefined;
-  if (name === undefined || Object.hasOwn(record, "__proto__")) return toHashMap(record).set(key, value);
-  // Object.assign keeps the copy's shape shared, where adding a key to a spread copy is several times slower.
-  const copy: Record<string, Value> = Object.assign({}, record);
-  copy[name] = value;
-  return copy;
+  const draft = draftOf(record);
+  if (!draft) return withKey(persistentMap(record), key, value);
+  if (fitsRecord(key)) return draft.setSpelled(key, value).finish();
+  if (typeof key === "string" && Object.hasOwn(record, key)) return draft.set(key, value).finish();
+  return withKey(toHashMap(record), key, value);
+}
+
+/** Sets each key in `keyvals` to the value that follows it. A small record is copied once for all of them. */
+export function assocEach(coll: Value, keyvals: readonly Value[]): Value {
+  const draft = isRecord(coll) ? draftOf(coll) : undefined;
+  let index = 0;
+  for (; draft && draft.size <= CHUNK && index < keyvals.length && fitsRecord(keyvals[index]); index += 2) {
+    draft.setSpelled(keyvals[index] as Keyword, keyvals[index + 1]);
+  }
+  let result = draft && index > 0 ? inheriting(coll, draft.finish()) : coll;
+  for (; index < keyvals.length; index += 2) result = assoc(result, keyvals[index], keyvals[index + 1]);
+  return result;
 }
 
 export const assoc = (coll: Value, key: Value, value: Value): Value => inheriting(coll, withKey(coll, key, value));
@@ -132,7 +148,7 @@ export const conj = (coll: Value, item: Value): Value => inheriting(coll, withIt
 
 function withKey(coll: Value, key: Value, value: Value): Value {
   if (coll instanceof LispMap) return coll.set(spelledIn(coll, key), value);
-  if (isRecord(coll)) return assocRecord(coll, spelledIn(coll, key), value);
+  if (isRecord(coll)) return assocRecord(coll, key, value);
   if (coll === null) return mapOf([[key, value]]);
   if (!isVector(coll)) return wrongType("a map or a vector", coll, "Turn a sequence into a vector with vec.");
   if (key === coll.length) return conj(coll, value);
@@ -147,26 +163,29 @@ function withoutKey(coll: Value, key: Value): Value {
   const spelled = spelledIn(coll, key);
   if (coll instanceof LispMap) return coll.delete(spelled);
   if (exactly(coll, spelled) === undefined) return coll;
-  if (!isSmall(coll)) return persistent(coll, () => toHashMap(coll)).delete(spelled);
-  const removed = nameOf(spelled);
-  const rest: Record<string, Value> = {};
-  for (const name in coll) if (name !== removed) setKey(rest, name, coll[name]);
-  return rest;
+  return draftOf(coll, nameOf(spelled))?.finish() ?? persistentMap(coll).delete(spelled);
 }
 
-/** Adds one map's entries to another. Two small records are joined in one copy. */
+/** Undefined unless both are small, and a record can take every key. */
+function joinedRecords(base: LispRecord, added: LispRecord): LispRecord | undefined {
+  const draft = draftOf(base);
+  if (!draft) return undefined;
+  const { size } = draft;
+  for (const name in added) {
+    const key = new Keyword(name);
+    if (!fitsRecord(key) || draft.size > 2 * CHUNK) return undefined;
+    draft.setSpelled(key, added[name], size);
+  }
+  return draft.finish();
+}
+
+/** Adds one map's entries to another. */
 function merged(base: LispRecord | LispMap, added: LispRecord | LispMap | null): Value {
   if (added === null) return base;
-  if (isRecord(base) && isRecord(added) && isCopyable(base) && isCopyable(added)) {
-    const keys = Object.keys(added).map((name) => new Keyword(name));
-    if (keys.every(fitsRecord)) {
-      const copy: Record<string, Value> = Object.assign({}, base);
-      for (const key of keys) copy[(spelledIn(base, key) as Keyword).name] = added[key.name];
-      return copy;
-    }
-  }
+  const joined = isRecord(base) && isRecord(added) ? joinedRecords(base, added) : undefined;
+  if (joined) return joined;
   let result: Value = base;
-  for (const entry of each(added)) result = assoc(result, (entry as Entry)[0], (entry as Entry)[1]);
+  for (const entry of toArray(added) as Entry[]) result = assoc(result, entry[0], entry[1]);
   return result;
 }
 
@@ -205,6 +224,12 @@ export function toFn(value: Value): Fn {
   const fn = lookingUp(value);
   fn.origin = { combinator: "identity", args: [value] };
   return fn;
+}
+
+/** Calls, with one argument, a value that is not a function. */
+export function callOn(value: Value, arg: Value): Result {
+  const onlyLooksUp = value instanceof LispSet || (value instanceof LispMap ? !value.callable : isRecord(value));
+  return onlyLooksUp ? get(value, arg) : toFn(value)(arg);
 }
 
 function lookingUp(value: Value): Fn {

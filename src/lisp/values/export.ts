@@ -1,6 +1,7 @@
 import { type Data, type DataMap, MAX_DEPTH, setKey } from "../../data/data.ts";
 import { raise } from "../errors.ts";
 import { exceed, spend } from "../machine.ts";
+import { Draft } from "./draft.ts";
 import { toText } from "./print.ts";
 import { Container, toArray } from "./sequence.ts";
 import {
@@ -8,6 +9,7 @@ import {
   Char,
   type Entry,
   isArray,
+  isEntry,
   isRecord,
   Keyword,
   LispMap,
@@ -51,22 +53,51 @@ export class Exporter {
     return map;
   }
 
+  /** Nothing changes a vector or a record, so one that holds only data leaves as it is. */
   private list(items: readonly Value[], depth: number): Data[] {
-    return items.map((item) => this.export(item, depth));
-  }
-
-  /** Nothing changes a record, so one that holds only data leaves as it is. */
-  private record(record: LispRecord, depth: number): DataMap {
-    let map = record as DataMap;
-    for (const key in record) {
-      this.charge(key.length);
-      const item = record[key];
+    let list = items as Data[];
+    for (let index = 0; index < items.length; index++) {
+      const item = items[index];
+      if (this.passes(item)) continue;
       const data = this.export(item, depth);
       if (data === item) continue;
-      if (map === record) map = { ...map };
-      setKey(map, key, data);
+      if (list === items) list = list.slice();
+      list[index] = data;
     }
-    return map;
+    spend(items.length);
+    this.charge(0);
+    return list;
+  }
+
+  private record(record: LispRecord, depth: number): DataMap {
+    let draft: Draft | undefined;
+    let map = record as DataMap;
+    let size = 0;
+    for (const key in record) {
+      size++;
+      this.left -= key.length;
+      const item = record[key];
+      if (this.passes(item)) continue;
+      const data = this.export(item, depth);
+      if (data === item) continue;
+      if (map === record && !draft) {
+        draft = Draft.of(record);
+        if (!draft) map = { ...map };
+      }
+      if (draft) draft.set(key, data);
+      else setKey(map, key, data);
+    }
+    spend(size);
+    this.charge(0);
+    return (draft?.finish() ?? map) as DataMap;
+  }
+
+  /** Whether it is a scalar, which is counted here and leaves as it is. The caller checks the count. */
+  private passes(value: Value): boolean {
+    if (typeof value === "string") this.left -= value.length + 2;
+    else if (typeof value === "number" || typeof value === "boolean" || value === null) this.left -= 4;
+    else return false;
+    return true;
   }
 
   export(value: Value, depth = 0): Data {
@@ -81,12 +112,15 @@ export class Exporter {
     }
     if (typeof value !== "object" || value === null) return value;
     if (depth >= MAX_DEPTH) exceed("value-limit", `A value is nested more than ${MAX_DEPTH} deep.`);
-    if (isArray(value)) return this.list(value, depth + 1);
+    if (isArray(value)) return this.list(isEntry(value) ? [...value] : value, depth + 1);
     if (isRecord(value)) return this.record(value, depth + 1);
     if (value instanceof BoxedFloat) return value.value;
     if (value instanceof Keyword || value instanceof Sym) return this.export(value.name);
     if (value instanceof Char) return value.text;
-    if (value instanceof Container) return this.export(value.contents, depth + 1);
+    if (value instanceof Container) {
+      const { contents } = value;
+      return this.export(isArray(contents) ? contents.slice() : contents, depth + 1);
+    }
     if (value instanceof Opaque) return this.export(value.toData(), depth);
     if (value instanceof LispMap) return this.map(value, depth + 1);
     if (value instanceof Pending && this.allowsPending) {

@@ -14,9 +14,9 @@ export class HashMap extends LispMap {
     this.size = table.size;
   }
 
-  static of(entries: Iterable<Entry>): HashMap {
+  static of(entries: readonly Entry[]): HashMap {
     const builder = new TableBuilder();
-    for (const [key, value] of entries) builder.row(keyIdentity(key), key, value).value = value;
+    for (const entry of entries) builder.row(keyIdentity(entry[0]), entry[0], null).value = entry[1];
     return new HashMap(builder.finish());
   }
 
@@ -61,7 +61,7 @@ export class HashSet extends LispSet {
     this.size = table.size;
   }
 
-  static of(items: Iterable<Value>): HashSet {
+  static of(items: readonly Value[]): HashSet {
     const builder = new TableBuilder();
     for (const item of items) builder.row(identityOf(item), item, null);
     return new HashSet(builder.finish());

@@ -1,6 +1,6 @@
 import { allocate, spend } from "../machine.ts";
 import { isFloat, toNumber } from "./numbers.ts";
-import { Container, each, isEndless, sizeOf, toArray } from "./sequence.ts";
+import { Container, count, each, isEndless, sizeOf, toArray } from "./sequence.ts";
 import {
   BoxedFloat,
   Char,
@@ -42,11 +42,21 @@ function joined(open: string, parts: string[]): string {
 const sized = (tag: string, text: string): string => `${tag}${text.length}:${text}`;
 const nameOrSelf = (key: Value): Value => (key instanceof Keyword ? key.name : key);
 
+/** A short vector, such as a compound key, is quicker to spell with no list of parts. */
+function spellFew(items: readonly Value[]): string {
+  let text = "(";
+  for (let index = 0; index < items.length; index++)
+    text += index > 0 ? `,${spell(items[index])}` : spell(items[index]);
+  allocate(text.length);
+  return `${text})`;
+}
+
 function spell(value: Value): string {
   spend(2);
   if (typeof value === "string") return sized("s", value);
   if (typeof value === "function") return `@${serialOf(value)}`;
   if (typeof value !== "object" || value === null) return String(value);
+  if (isArray(value) && value.length <= 4) return spellFew(value);
   if (value instanceof Keyword) return sized("k", value.name);
   if (value instanceof BoxedFloat) return Number.isSafeInteger(value.value) ? `f${value.value}` : String(value.value);
   if (value instanceof Char) return sized("c", value.text);
@@ -98,7 +108,7 @@ function sameFields(a: LispRecord, b: LispRecord): boolean {
 }
 
 function sameEntries(a: Value, b: Value): boolean {
-  if (sizeOf(a) !== sizeOf(b) || tagOf(a) !== tagOf(b)) return false;
+  if (count(a) !== count(b) || tagOf(a) !== tagOf(b)) return false;
   if (isRecord(a) && isRecord(b)) return sameFields(a, b);
   const [ours, theirs] = [toArray(a), toArray(b)] as (readonly Entry[])[];
   const index = new Map(theirs.map(([key, item]) => [keyIdentity(key), item]));

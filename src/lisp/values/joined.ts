@@ -93,7 +93,8 @@ export function zipped(colls: readonly Value[]): Sequence {
     spend(length * chunks.length);
     const rows: Value[] = [];
     for (let index = 0; index < length; index++) rows.push(chunks.map(({ items, start }) => items[start + index]));
-    return new Cells(rows, 0, zipped(chunks.map((chunk) => after(chunk, length))));
+    const rests = chunks.map((chunk) => after(chunk, length));
+    return new Cells(rows, 0, rests[0] === EMPTY ? null : zipped(rests));
   };
   return colls.length === 0 ? EMPTY : new Lazy(produce, sequences.every(isEndless) ? Infinity : -1);
 }

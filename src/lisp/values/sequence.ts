@@ -62,32 +62,42 @@ export class Lazy extends Sequence {
     return this.produce === null;
   }
 
+  private run(): Value {
+    const produce = this.produce as () => Value;
+    this.produce = needsItself;
+    spend(4);
+    return produce();
+  }
+
+  private settle(chunk: Chunk | null): void {
+    this.chunk = chunk;
+    this.produce = null;
+  }
+
+  /** A producer may have state, so running it again could skip items in silence. */
+  private fail(error: unknown): void {
+    this.produce = () => {
+      throw error;
+    };
+  }
+
   force(): Chunk | null {
     if (this.produce === null) return this.chunk;
     // A lazy sequence often gives another; a loop here keeps a long run of them off the stack.
-    const chain: Lazy[] = [];
-    let produced: Value = this;
+    let chain: Lazy[] | undefined;
     try {
+      let produced = this.run();
       while (produced instanceof Lazy && produced.produce !== null) {
-        const produce: () => Value = produced.produce;
-        produced.produce = needsItself;
+        chain ??= [];
         chain.push(produced);
-        spend(4);
-        produced = produce();
+        produced = produced.run();
       }
       const chunk = toSequence(produced).force();
-      for (const link of chain) {
-        link.chunk = chunk;
-        link.produce = null;
-      }
+      this.settle(chunk);
+      if (chain) for (const link of chain) link.settle(chunk);
       return chunk;
     } catch (error) {
-      // A producer may have state, so running it again could skip items in silence.
-      for (const link of chain) {
-        link.produce = () => {
-          throw error;
-        };
-      }
+      for (const link of [this, ...(chain ?? [])]) link.fail(error);
       throw error;
     }
   }
@@ -155,6 +165,8 @@ export abstract class Container extends Opaque {
   readonly equalsContents: boolean = false;
 }
 
+const NO_ITEMS: readonly Value[] = [];
+
 const largeRecords = new WeakMap<LispRecord, readonly Entry[]>();
 
 /** Listing an object's keys takes time in proportion to them, so a large record's entries are listed once. */
@@ -166,6 +178,11 @@ export function entriesOf(record: LispRecord): readonly Entry[] {
   const entries = keys.map((key) => entry(new Keyword(key), record[key]));
   if (keys.length > CHUNK) largeRecords.set(record, entries);
   return entries;
+}
+
+function countedKeys(record: LispRecord): readonly unknown[] {
+  const keys = Object.keys(record);
+  return keys.length > CHUNK ? entriesOf(record) : keys;
 }
 
 export function fromIndex(length: number, index: number, chunkAt: (index: number) => Value[]): Sequence {
@@ -246,7 +263,7 @@ export function seq(coll: Value): Sequence | null {
 
 /** Walks any collection a chunk at a time, spending fuel for what it hands out. */
 export class Cursor {
-  items: readonly Value[] = [];
+  items = NO_ITEMS;
   /** What follows `items`. */
   rest: Sequence;
   private readonly most: number;
@@ -289,14 +306,18 @@ export function toArray(coll: Value): readonly Value[] {
     spend(coll.length);
     return isArray(coll) ? coll : coll.toArray();
   }
-  if (isRecord(coll)) return toArray(entriesOf(coll));
-  if (coll instanceof LispMap) return toArray(coll.entries());
-  if (coll instanceof Cells && coll.start === 0 && coll.next === null) return toArray(coll.items);
+  if (!(coll instanceof Sequence)) return toArray(toSequence(coll));
   refuseEndless(coll);
-  if (coll instanceof Sequence && coll.size > 0) allocate(coll.size * 8, 0);
+  if (coll.size > 0) allocate(coll.size * 8, 0);
+  const head = coll.force();
+  if (head === null) return [];
+  if (head.start === 0 && (head.next === null || head.next === EMPTY)) return toArray(head.items);
   const items: Value[] = [];
-  for (const cursor = new Cursor(coll); cursor.advance(); allocate(items.length * 8, 0)) {
-    for (const item of cursor.items) items.push(item);
+  for (let chunk: Chunk | null = head; chunk !== null; chunk = chunk.next?.force() ?? null) {
+    const { items: part, start } = chunk;
+    allocate((items.length + part.length - start) * 8, 0);
+    spend(part.length - start + 2);
+    for (let index = start; index < part.length; index++) items.push(part[index]);
   }
   return items;
 }
@@ -304,6 +325,7 @@ export function toArray(coll: Value): readonly Value[] {
 export function count(coll: Value): number {
   if (isArray(coll) || typeof coll === "string" || coll instanceof Trie) return coll.length;
   if (coll instanceof LispMap || coll instanceof LispSet) return coll.size;
+  if (isRecord(coll)) return (largeRecords.get(coll) ?? countedKeys(coll)).length;
   refuseEndless(coll);
   const sequence = toSequence(coll);
   if (sequence.size >= 0) return sequence.size;

@@ -193,7 +193,8 @@ export abstract class Opaque {
 
 export function isRecord(value: Value): value is LispRecord {
   if (typeof value !== "object" || value === null) return false;
-  return value.constructor === Object || Object.getPrototypeOf(value) === Object.prototype;
+  // Only a record can have a key of its own by that name.
+  return value.constructor === Object || Object.hasOwn(value, "constructor");
 }
 
 export const isArray = Array.isArray as (value: unknown) => value is readonly Value[];

@@ -1,6 +1,5 @@
 import { define } from "../../builtin.ts";
 import { allocate } from "../../machine.ts";
-import { drive } from "../../suspension.ts";
 import { compare } from "../../values/compare.ts";
 import { HashMap } from "../../values/hashed.ts";
 import { keyIdentity } from "../../values/identity.ts";
@@ -14,7 +13,7 @@ import { sum } from "./reducing.ts";
 /** Hands `conclude` the items and the key of each. */
 function withKeys(keyfn: Fn, coll: Value, conclude: (keys: Value[], items: readonly Value[]) => Value): Result {
   const items = toArray(coll);
-  return andThen(drive(collect(mapping(keyfn), items)), (keys) => conclude(keys as Value[], items));
+  return andThen(collect(mapping(keyfn), items), (keys) => conclude(keys as Value[], items));
 }
 
 export function groups(keys: Value[], items: readonly Value[]): Value {

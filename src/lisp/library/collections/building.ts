@@ -1,6 +1,5 @@
 import { constant, define } from "../../builtin.ts";
 import { allocate } from "../../machine.ts";
-import { drive } from "../../suspension.ts";
 import { conj, mapOf, toEntry } from "../../values/access.ts";
 import { HashSet } from "../../values/hashed.ts";
 import { join, zipped } from "../../values/joined.ts";
@@ -37,7 +36,7 @@ export function into(target: Value, source: Value): Value {
 
 function intoArities(target: Value = [], second: Value = null, source?: Value): Result {
   if (source === undefined) return into(target, second);
-  return andThen(drive(collect(stageOf(second as Fn), source)), (items) => into(target, items));
+  return andThen(collect(stageOf(second as Fn), source), (items) => into(target, items));
 }
 
 const emptyQueue = (): Queue => new Queue(Trie.from<Value>([]));

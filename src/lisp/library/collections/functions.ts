@@ -5,7 +5,7 @@ import { mapOf } from "../../values/access.ts";
 import { HashSet } from "../../values/hashed.ts";
 import { listOf, toArray } from "../../values/sequence.ts";
 import { type Fn, look, type Result, truthy, type Value, WAITING } from "../../values/types.ts";
-import { andThen, awaited, builtinName, collect, mapping } from "../stage.ts";
+import { andThen, awaited, builtinName } from "../stage.ts";
 import { keyValues } from "./maps.ts";
 
 /** A function that `combinator` made from `args`. It reaches as far as `parts` do, and can be written down again. */
@@ -52,18 +52,22 @@ function apply(f: Fn, ...given: Value[]): Result {
   return (WHOLE.get(name) ?? ((items) => f(...items)))(args);
 }
 
+const composeLater = (fs: Fn[], position: number): Result => andThen(WAITING, (value) => compose(fs, position, value));
+
+/** Calls the function at `position` on `start`, and each before it on the result. */
+function compose(fs: Fn[], position: number, start: Result): Result {
+  let result = start;
+  spend(position + 1);
+  for (let index = position; index >= 0; index--) {
+    if (result === WAITING) return composeLater(fs, index);
+    result = fs[index](result);
+  }
+  return result;
+}
+
 export function comp(...fs: Fn[]): Fn {
-  const from = (position: number, start: Result): Result => {
-    let result = start;
-    spend(position + 1);
-    for (let index = position; index >= 0; index--) {
-      if (result === WAITING) return andThen(result, (value) => from(index, value));
-      result = fs[index](result);
-    }
-    return result;
-  };
   const innermost: Fn = fs.at(-1) ?? ((x = null) => x);
-  return combination("comp", fs, (...args) => from(fs.length - 2, innermost(...args)));
+  return combination("comp", fs, (...args) => compose(fs, fs.length - 2, innermost(...args)));
 }
 
 /** A function that calls the functions it is given reaches as far as they do. */
@@ -79,30 +83,31 @@ function partial(f: Fn, ...bound: Value[]): Fn {
 }
 
 function fnil(f: Fn, ...defaults: Value[]): Fn {
+  const general: Fn = (...args) =>
+    f(...args.map((arg, index) => (index < defaults.length ? (look(arg) ?? defaults[index]) : arg)));
   const fn: Fn = (...args) => {
-    for (let index = 0; index < defaults.length && index < args.length; index++)
-      args[index] = look(args[index]) ?? defaults[index];
-    return f(...args);
+    if (defaults.length > 1 || args.length === 0 || args.length > 2) return general(...args);
+    const first = look(args[0]) ?? defaults[0];
+    return args.length === 1 ? f(first) : f(first, args[1]);
   };
   return combination("fnil", [f, ...defaults], fn, withHanded(f, defaults));
 }
 
-const juxt = (...fs: Fn[]): Fn =>
-  combination("juxt", fs, (...args) => {
-    const results: Value[] = [];
-    spend(fs.length);
-    for (let index = 0; index < fs.length; index++) {
-      const result = fs[index](...args);
-      if (result === WAITING) {
-        const others = mapping((f) => (f as Fn)(...args));
-        return andThen(result, (value) =>
-          andThen(drive(collect(others, fs.slice(index + 1))), (rest) => [...results, value, ...(rest as Value[])]),
-        );
-      }
-      results.push(result);
-    }
-    return results;
-  });
+const juxtaposeLater = (fs: Fn[], args: Value[], results: Value[], index: number): Result =>
+  andThen(WAITING, (value) => juxtapose(fs, args, results.with(index, value), index + 1));
+
+function juxtapose(fs: Fn[], args: Value[], results: Value[], from: number): Result {
+  spend(fs.length);
+  for (let index = from; index < fs.length; index++) {
+    const result = args.length === 1 ? fs[index](args[0]) : fs[index](...args);
+    if (result === WAITING) return juxtaposeLater(fs, args, results, index);
+    results[index] = result;
+  }
+  return results;
+}
+
+// A copy of `fs` is an array of just the size that the results need.
+const juxt = (...fs: Fn[]): Fn => combination("juxt", fs, (...args) => juxtapose(fs, args, fs.slice(), 0));
 
 /** Gives the first answer whose truth is `wanted`, else the last. */
 function* ask(preds: Fn[], args: Value[], wanted: boolean): Steps {
@@ -127,7 +132,7 @@ function* trampoline(f: Fn, ...args: Value[]): Steps {
   return value;
 }
 
-const COMBINES = { combines: true, carries: "all" } as const;
+const COMBINES = { combines: true, stable: true, carries: "all" } as const;
 
 export const functions = [
   define("identity", "[x]", "Gives x.", (x: Value) => x, { carries: "all" }),

@@ -1,7 +1,7 @@
 import { define } from "../../builtin.ts";
 import { raise } from "../../errors.ts";
 import { allocate, spend } from "../../machine.ts";
-import { immediately } from "../../suspension.ts";
+import { drive, immediately, type Steps } from "../../suspension.ts";
 import { get, lookup, mapOf, toFn } from "../../values/access.ts";
 import { join } from "../../values/joined.ts";
 import { add, compareNumbers, toNumber } from "../../values/numbers.ts";
@@ -87,20 +87,19 @@ function repeatedly(...args: Value[]): Result {
 function treeSeq(pred: Fn, f: Fn, root: Value): Result {
   const levels = [each([root])];
   let opened: Value | undefined;
-  const stage: Stage = {
-    *feed(_, out) {
-      // A node is opened only when what follows it is wanted, so the tree may be endless.
-      if (opened !== undefined && truthy(yield* awaited(pred(opened)))) levels.push(each(yield* awaited(f(opened))));
-      for (; levels.length > 0; levels.pop()) {
-        const step = levels[levels.length - 1].next();
-        if (step.done) continue;
-        opened = step.value;
-        out.push(opened);
-        return false;
-      }
-      return true;
-    },
-  };
+  function* next(out: Value[]): Steps {
+    // A node is opened only when what follows it is wanted, so the tree may be endless.
+    if (opened !== undefined && truthy(yield* awaited(pred(opened)))) levels.push(each(yield* awaited(f(opened))));
+    for (; levels.length > 0; levels.pop()) {
+      const step = levels[levels.length - 1].next();
+      if (step.done) continue;
+      opened = step.value;
+      out.push(opened);
+      return false;
+    }
+    return true;
+  }
+  const stage: Stage = { feed: (_, out) => drive(next(out)) };
   return through(stage, TICKS, [pred, f], true);
 }
 
@@ -112,13 +111,13 @@ function iteration(f: Fn, ...rest: Value[]): Result {
   };
   let token = get(options, new Keyword("initk"));
   const stage: Stage = {
-    *feed(_, out) {
-      const page = yield* awaited(f(token));
-      if (!truthy(option("somef", page, look(page) !== null))) return true;
-      out.push(option("vf", page, page));
-      token = option("kf", page, page);
-      return look(token) === null;
-    },
+    feed: (_, out) =>
+      andThen(f(token), (page) => {
+        if (!truthy(option("somef", page, look(page) !== null))) return true;
+        out.push(option("vf", page, page));
+        token = option("kf", page, page);
+        return look(token) === null;
+      }),
   };
   return through(stage, TICKS, [f], true);
 }

@@ -85,12 +85,32 @@ function packedOrder(columns: Float64Array[], count: number, direction: number):
   return order;
 }
 
+/** Up to this many keys, setting up a quicker sort costs more than it saves. */
+export const FEW = 12;
+
+const isFew = (keys: readonly Value[]): boolean =>
+  keys.length <= FEW && (keys.every(isShortText) || keys.every(Number.isFinite));
+
+function insertionOrder(keys: readonly (string | number)[], direction: number): number[] {
+  const order: number[] = [];
+  for (let index = 0; index < keys.length; index++) {
+    const key = keys[index];
+    let place = index;
+    for (; place > 0 && (direction > 0 ? key < keys[order[place - 1]] : key > keys[order[place - 1]]); place--) {
+      order[place] = order[place - 1];
+    }
+    order[place] = index;
+  }
+  return order;
+}
+
 export const positionsOf = (keys: readonly Value[]): number[] => keys.map((_, index) => index);
 
 /** The positions of `keys` in order, found without calling the program, if the comparator is a known one. */
 export function directOrder(keys: readonly Value[], name: string): number[] | undefined {
   const direction = DIRECTIONS.get(name);
   if (direction === undefined) return undefined;
+  if (isFew(keys)) return insertionOrder(keys as (string | number)[], direction);
   const columns = columnsOf(keys, name);
   if (columns) {
     const byColumns = (a: number, b: number): number => {

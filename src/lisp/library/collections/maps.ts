@@ -1,8 +1,8 @@
-import { define, stepwise } from "../../builtin.ts";
+import { define } from "../../builtin.ts";
 import { raise, wrongType } from "../../errors.ts";
 import { pairs } from "../../forms.ts";
-import { drive, type Steps } from "../../suspension.ts";
-import { assoc, conj, dissoc, get, lookup, mapOf, spelledIn, toEntry } from "../../values/access.ts";
+import { assoc, assocEach, conj, dissoc, get, lookup, mapOf, spelledIn, toEntry } from "../../values/access.ts";
+import { HashMap } from "../../values/hashed.ts";
 import { equals } from "../../values/identity.ts";
 import { Container, each, seq, toArray } from "../../values/sequence.ts";
 import {
@@ -22,12 +22,13 @@ import {
   type Value,
   WAITING,
 } from "../../values/types.ts";
-import { andThen, collect, mapping, simple, through } from "../stage.ts";
+import { andThen, callWith, collect, mapping, reduce, through } from "../stage.ts";
 
-export function keyValues(items: readonly Value[]): Entry[] {
-  if (items.length % 2 !== 0) raise("IllegalArgumentException", "A map needs a value for every key.");
-  return pairs(items);
+function paired(items: readonly Value[]): readonly Value[] {
+  return items.length % 2 === 0 ? items : raise("IllegalArgumentException", "A map needs a value for every key.");
 }
+
+export const keyValues = (items: readonly Value[]): Entry[] => pairs(paired(items));
 
 /** A map, or a collection of entries such as `filter` makes of one, as something whose items are all entries. */
 export function entriesIn(coll: Value): Value {
@@ -38,7 +39,8 @@ export function entriesIn(coll: Value): Value {
 export const entryArray = (coll: Value): readonly Entry[] => toArray(entriesIn(coll)) as readonly Entry[];
 
 const column = (side: 0 | 1) => (coll: Value) => {
-  const stage = simple((entry, out) => out.push((entry as Entry)[side]));
+  if (coll instanceof HashMap) return seq(coll.table.sequence((row) => (side === 0 ? row.key : row.value)));
+  const stage = mapping((entry) => (entry as Entry)[side]);
   return seq(through(stage, entriesIn(coll)) as Value);
 };
 
@@ -74,19 +76,21 @@ function getIn(coll: Value, path: Value, absent: Value = null): Value {
 }
 
 export function assocAll(coll: Value, key: Value, value: Value, ...more: Value[]): Value {
-  let result = assoc(coll, key, value);
-  if (more.length > 0) for (const pair of keyValues(more)) result = assoc(result, pair[0], pair[1]);
-  return result;
+  return more.length === 0 ? assoc(coll, key, value) : assocEach(coll, paired([key, value, ...more]));
 }
 
 const assocLater = (coll: Value, key: Value): Result => andThen(WAITING, (value) => assoc(coll, key, value));
 const assocResult = (coll: Value, key: Value, result: Result): Result =>
   result === WAITING ? assocLater(coll, key) : assoc(coll, key, result);
 
-function changeIn(coll: Value, path: readonly Value[], depth: number, change: (old: Value) => Result): Result {
+function changeIn(coll: Value, path: readonly Value[], depth: number, f: Fn, args: Value[]): Result {
   const key = path[depth] ?? null;
   const old = get(coll, key);
-  return assocResult(coll, key, depth + 1 < path.length ? changeIn(old, path, depth + 1, change) : change(old));
+  return assocResult(
+    coll,
+    key,
+    depth + 1 < path.length ? changeIn(old, path, depth + 1, f, args) : callWith(f, old, args),
+  );
 }
 
 export function selectKeys(coll: Value, keys: Value): Value {
@@ -101,23 +105,21 @@ export function selectKeys(coll: Value, keys: Value): Value {
 export const merge = (...maps: Value[]): Value =>
   maps.some(truthy) ? maps.reduce((all, map) => conj(all ?? {}, map)) : null;
 
-function* mergeWith(f: Fn, ...maps: Value[]): Steps {
+function mergeWith(f: Fn, ...maps: Value[]): Result {
   if (!maps.some(truthy)) return null;
-  let all: Value = maps[0] ?? {};
-  for (const map of maps.slice(1)) {
-    for (const [key, value] of entryArray(map)) {
-      const old = lookup(all, key);
-      const result = old === undefined ? value : f(old, value);
-      all = assoc(all, key, result === WAITING ? yield : result);
-    }
-  }
-  return all;
+  const addEntry: Fn = (all, entry) => {
+    const [key, value] = entry as Entry;
+    const old = lookup(all, key);
+    return assocResult(all, key, old === undefined ? value : f(old, value));
+  };
+  const addMap: Fn = (all, map) => reduce(addEntry, all, entryArray(map));
+  return maps.length === 2 ? addMap(maps[0] ?? {}, maps[1]) : reduce(addMap, maps[0] ?? {}, maps.slice(1));
 }
 
 function updateSide(side: 0 | 1, coll: Value, f: Fn): Result {
   const entries = isVector(coll) ? toArray(coll).map((item, index): Entry => [index, item]) : entryArray(coll);
   const changing = mapping((entry) => f((entry as Entry)[side]));
-  return andThen(drive(collect(changing, entries)), (changed) =>
+  return andThen(collect(changing, entries), (changed) =>
     mapOf(
       entries.map(([key, value], index) =>
         side === 0 ? [(changed as Value[])[index], value] : [key, (changed as Value[])[index]],
@@ -138,7 +140,7 @@ export const maps = [
     "assoc-in",
     "[coll path value]",
     "Sets the value at a path, making maps on the way.",
-    (coll: Value, path: Value, value: Value) => changeIn(coll, toArray(path), 0, () => value),
+    (coll: Value, path: Value, value: Value) => changeIn(coll, toArray(path), 0, () => value, []),
     VALUES,
   ),
   define("dissoc", "[map & keys]", "The map without these keys.", (coll: Value, ...keys: Value[]) =>
@@ -148,14 +150,14 @@ export const maps = [
     "update",
     "[coll key f & args]",
     "Replaces the value at a key with (f value args…).",
-    (coll: Value, key: Value, f: Fn, ...args: Value[]) => assocResult(coll, key, f(get(coll, key), ...args)),
+    (coll: Value, key: Value, f: Fn, ...args: Value[]) => assocResult(coll, key, callWith(f, get(coll, key), args)),
     VALUES,
   ),
   define(
     "update-in",
     "[coll path f & args]",
     "Replaces the value at a path with (f value args…).",
-    (coll: Value, path: Value, f: Fn, ...args: Value[]) => changeIn(coll, toArray(path), 0, (old) => f(old, ...args)),
+    (coll: Value, path: Value, f: Fn, ...args: Value[]) => changeIn(coll, toArray(path), 0, f, args),
     VALUES,
   ),
   define("update-keys", "[map f]", "The map with f applied to each key.", (coll: Value, f: Fn) =>
@@ -166,12 +168,7 @@ export const maps = [
   ),
   define("select-keys", "[map keys]", "A map of only these keys.", selectKeys),
   define("merge", "[& maps]", "The maps as one. Later values win.", merge),
-  define(
-    "merge-with",
-    "[f & maps]",
-    "The maps as one, with f joining the values of a shared key.",
-    stepwise(mergeWith),
-  ),
+  define("merge-with", "[f & maps]", "The maps as one, with f joining the values of a shared key.", mergeWith),
   define("keys", "[map]", "The keys, or nil.", column(0)),
   define("vals", "[map]", "The values, or nil.", column(1)),
   define("key", "[entry]", "The key of a map entry.", (entry: Value) => toEntry(entry)[0]),

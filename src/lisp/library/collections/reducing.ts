@@ -1,5 +1,5 @@
-import { define, stepwise } from "../../builtin.ts";
-import { drive, immediately, type Steps } from "../../suspension.ts";
+import { define } from "../../builtin.ts";
+import { immediately } from "../../suspension.ts";
 import { toFn } from "../../values/access.ts";
 import { zipped } from "../../values/joined.ts";
 import { add } from "../../values/numbers.ts";
@@ -27,7 +27,7 @@ import {
   truthy,
   type Value,
 } from "../../values/types.ts";
-import { andThen, awaited, builtinName, collect, judging, reduce, reduceUntil, type Stage, through } from "../stage.ts";
+import { andThen, builtinName, collect, judging, reduce, reduceUntil, type Stage, through } from "../stage.ts";
 import { combination, comp } from "./functions.ts";
 import { entriesIn } from "./maps.ts";
 import { toCount } from "./positions.ts";
@@ -52,7 +52,7 @@ export function sum(initial: Value, coll: Value): Value {
 
 function fold(f: Fn, second: Value, coll?: Value): Result {
   if (coll === undefined) return isEmpty(second) ? f() : fold(f, first(second), drop(1, second));
-  return builtinName(f) === "+" ? sum(second, coll) : drive(reduce(f, second, coll));
+  return builtinName(f) === "+" ? sum(second, coll) : reduce(f, second, coll);
 }
 
 function reduceKv(f: Fn, initial: Value, coll: Value): Result {
@@ -60,7 +60,7 @@ function reduceKv(f: Fn, initial: Value, coll: Value): Result {
   const step: Fn = isVector(coll)
     ? (total, item) => f(total, index++, item)
     : (total, entry) => f(total, (entry as Entry)[0], (entry as Entry)[1]);
-  return drive(reduce(step, initial, isVector(coll) ? coll : entriesIn(coll)));
+  return reduce(step, initial, isVector(coll) ? coll : entriesIn(coll));
 }
 
 function reductions(f: Fn, second: Value, coll?: Value): Result {
@@ -80,9 +80,7 @@ function reductions(f: Fn, second: Value, coll?: Value): Result {
   return andThen(through(stage, coll, [f], true), (rest) => new Cells([second], 0, rest as Sequence));
 }
 
-function* endsEarly(step: Fn, items: readonly Value[]): Steps<boolean> {
-  return (yield* reduceUntil(step, null, items)) instanceof Reduced;
-}
+const isReduced = (x: Value): boolean => x instanceof Reduced;
 
 /** Any transducer, a program's own included, as a stage. `spread` hands it each item's parts as several inputs. */
 export function stageOf(xform: Fn, spread = false): Stage & { rf: Fn } {
@@ -97,7 +95,7 @@ export function stageOf(xform: Fn, spread = false): Stage & { rf: Fn } {
     rf,
     feed(items, out) {
       sink = out;
-      return endsEarly(step, items);
+      return andThen(reduceUntil(step, null, items), isReduced);
     },
     finish(out) {
       sink = out;
@@ -106,10 +104,12 @@ export function stageOf(xform: Fn, spread = false): Stage & { rf: Fn } {
   };
 }
 
-function* transduce(xform: Fn, f: Fn, third: Value, coll?: Value): Steps {
-  const initial = coll === undefined ? yield* awaited(f()) : third;
-  const rf = toFn(yield* awaited(xform(f)));
-  return yield* awaited(rf(yield* reduce(rf, initial, coll === undefined ? third : coll)));
+function transduce(xform: Fn, f: Fn, third: Value, coll?: Value): Result {
+  if (coll === undefined) return andThen(f(), (initial) => transduce(xform, f, initial, third));
+  return andThen(xform(f), (reducer) => {
+    const rf = toFn(reducer);
+    return andThen(reduce(rf, third, coll), rf);
+  });
 }
 
 function sequence(xform: Value, ...colls: Value[]): Result {
@@ -128,15 +128,15 @@ function eduction(...args: Value[]): Result {
 }
 
 /** The first answer of `pred` whose truth is `wanted`, in a vector, or an empty vector. */
-function* search(pred: Fn, coll: Value, wanted: boolean): Steps<Value[]> {
-  return yield* collect(
+function search(pred: Fn, coll: Value, wanted: boolean): Result {
+  return collect(
     judging(pred, (_, answer, out) => truthy(answer) === wanted && out.push(answer) > 0),
     coll,
   );
 }
 
 const searching = (wanted: boolean, conclude: (found: Value[]) => Value) => (pred: Fn, coll: Value) =>
-  andThen(drive(search(pred, coll, wanted)), (found) => conclude(found as Value[]));
+  andThen(search(pred, coll, wanted), (found) => conclude(found as Value[]));
 
 function realise(firstArg: Value, coll?: Value): Value {
   if (coll === undefined) count(firstArg);
@@ -157,7 +157,7 @@ export const reducing = [
   ),
   define("reductions", "[f coll] [f init coll]", "Every intermediate value of a reduce.", reductions, ALL),
   define("reduced", "[x]", "Ends a reduction with x.", (x: Value) => new Reduced(x), ALL),
-  define("reduced?", "[x]", "Whether x was made by reduced.", (x: Value) => x instanceof Reduced, ALL),
+  define("reduced?", "[x]", "Whether x was made by reduced.", isReduced, ALL),
   define("unreduced", "[x]", "What reduced wrapped, or x itself.", unreduced, ALL),
   define(
     "ensure-reduced",
@@ -166,13 +166,7 @@ export const reducing = [
     (x: Value) => new Reduced(unreduced(x)),
     ALL,
   ),
-  define(
-    "transduce",
-    "[xform f coll] [xform f init coll]",
-    "Reduces with f through a transducer.",
-    stepwise(transduce),
-    ALL,
-  ),
+  define("transduce", "[xform f coll] [xform f init coll]", "Reduces with f through a transducer.", transduce, ALL),
   define(
     "sequence",
     "[coll] [xform coll & colls]",
@@ -220,7 +214,10 @@ export const reducing = [
     searching(false, (found) => found.length > 0),
   ),
   define("run!", "[f coll]", "Calls f on each item, and gives nil.", (f: Fn, coll: Value) =>
-    andThen(drive(reduce((_, item) => f(item), null, coll)), () => null),
+    andThen(
+      reduce((_, item) => f(item), null, coll),
+      () => null,
+    ),
   ),
   define("doall", "[coll] [n coll]", "Realises a lazy sequence, and gives it.", realise),
   define("dorun", "[coll] [n coll]", "Realises a lazy sequence, and gives nil.", (n: Value, coll?: Value) => {

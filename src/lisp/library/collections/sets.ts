@@ -1,7 +1,6 @@
 import { define, type Implementation } from "../../builtin.ts";
 import { wrongType } from "../../errors.ts";
 import { allocate } from "../../machine.ts";
-import { drive } from "../../suspension.ts";
 import { assoc, dissoc, get, lookup, mapOf } from "../../values/access.ts";
 import { HashSet } from "../../values/hashed.ts";
 import { count, first, isEmpty, toArray } from "../../values/sequence.ts";
@@ -52,7 +51,7 @@ const isSubset = (a: Value, b: Value): boolean => toArray(a).every(has(toSet(b))
 
 function select(pred: Fn, set: Value): Result {
   const failing = judging(pred, (item, answer, out) => !truthy(answer) && out.push(item));
-  return andThen(drive(collect(failing, set)), (items) => disj(set, items as Value[]));
+  return andThen(collect(failing, set), (items) => disj(set, items as Value[]));
 }
 
 function renameKeys(map: Value, names: Value): Value {

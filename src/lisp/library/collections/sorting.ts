@@ -1,12 +1,12 @@
-import { define, stepwise } from "../../builtin.ts";
+import { define } from "../../builtin.ts";
 import { allocate, spend } from "../../machine.ts";
-import type { Steps } from "../../suspension.ts";
+import { drive, type Steps } from "../../suspension.ts";
 import { toNumber } from "../../values/numbers.ts";
 import { sequenceOf, toArray } from "../../values/sequence.ts";
 import { type Fn, Keyword, type Result, truthy, type Value } from "../../values/types.ts";
 import { andThen, awaited, builtinName, collect, mapping, maySuspend } from "../stage.ts";
 import { combination } from "./functions.ts";
-import { DIRECTIONS, directOrder, positionsOf } from "./key-order.ts";
+import { DIRECTIONS, directOrder, FEW, positionsOf } from "./key-order.ts";
 
 /** A comparator may give a number, or say whether its first argument comes first. */
 export const orderBy = (cmp: Fn, a: Value, b: Value): Result =>
@@ -36,34 +36,33 @@ function* mergeSort(order: number[], compareAt: (a: number, b: number) => Result
   return merged.concat(left.slice(ours), right.slice(theirs));
 }
 
-function* sorted(items: readonly Value[], keys: readonly Value[], cmp: Fn | undefined): Steps {
+function sorted(items: readonly Value[], keys: readonly Value[], cmp: Fn | undefined): Result {
   allocate(items.length * 24);
   const name = cmp ? nameOf(cmp) : "compare";
-  if (keys === items && DIRECTIONS.has(name) && items.every(Number.isFinite)) {
+  if (keys === items && items.length > FEW && DIRECTIONS.has(name) && items.every(Number.isFinite)) {
     const numbers = Float64Array.from(items as number[]).sort();
     return sequenceOf(Array.from(DIRECTIONS.get(name) === 1 ? numbers : numbers.reverse()));
   }
+  const arranged = (order: Value): Value => sequenceOf((order as number[]).map((index) => items[index]));
+  const direct = directOrder(keys, name);
+  if (direct) return arranged(direct);
   const compareAt = (a: number, b: number): Result => {
     spend(1);
     return orderBy(cmp as Fn, keys[a], keys[b]);
   };
-  const order =
-    directOrder(keys, name) ??
-    (maySuspend(cmp as Fn)
-      ? yield* mergeSort(positionsOf(keys), compareAt)
-      : positionsOf(keys).sort(compareAt as (a: number, b: number) => number));
-  return sequenceOf(order.map((index) => items[index]));
+  if (maySuspend(cmp as Fn)) return andThen(drive(mergeSort(positionsOf(keys), compareAt)), arranged);
+  return arranged(positionsOf(keys).sort(compareAt as (a: number, b: number) => number));
 }
 
-export function sort(...args: Value[]): Steps {
+export function sort(...args: Value[]): Result {
   const items = toArray(args.pop() as Value);
   return sorted(items, items, args[0] as Fn | undefined);
 }
 
-function* sortBy(keyfn: Fn, ...args: Value[]): Steps {
+function sortBy(keyfn: Fn, ...args: Value[]): Result {
   const items = toArray(args.pop() as Value);
-  const keys = items.length > 1 ? yield* collect(mapping(keyfn), items) : items;
-  return yield* sorted(items, keys, args[0] as Fn | undefined);
+  const keys = items.length > 1 ? collect(mapping(keyfn), items) : items;
+  return andThen(keys, (found) => sorted(items, found as Value[], args[0] as Fn | undefined));
 }
 
 export const sorting = [
@@ -71,13 +70,13 @@ export const sorting = [
     "sort",
     "[coll] [cmp coll]",
     "The items in order. cmp is a function such as >, or :asc or :desc. Ties keep their order.",
-    stepwise(sort),
+    sort,
   ),
   define(
     "sort-by",
     "[keyfn coll] [keyfn cmp coll]",
     "The items in the order of their keys. Ties keep their order.",
-    stepwise(sortBy),
+    sortBy,
   ),
   define(
     "comparator",

@@ -19,7 +19,7 @@ import {
   truthy,
   type Value,
 } from "../../values/types.ts";
-import { andThen, awaited } from "../stage.ts";
+import { andThen, awaited, callWith } from "../stage.ts";
 import { combination } from "./functions.ts";
 import { entryArray, keyValues } from "./maps.ts";
 
@@ -120,7 +120,7 @@ const laterOf = (value: Value): Later =>
 function swap(target: Value, f: Fn, ...args: Value[]): Result {
   const atom = atomOf(target);
   const before = atom.slot.value;
-  return andThen(f(before, ...args), (value) => {
+  return andThen(callWith(f, before, args), (value) => {
     // Clojure would call f again, which here could repeat a tool call.
     if (Object.is(atom.slot.value, before)) return atom.reset(value);
     return raise(

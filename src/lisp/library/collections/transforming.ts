@@ -1,39 +1,33 @@
 import { constant, define } from "../../builtin.ts";
 import { allocate } from "../../machine.ts";
-import { drive, type Steps } from "../../suspension.ts";
 import { lookup } from "../../values/access.ts";
 import { equals, type Identity, identityOf } from "../../values/identity.ts";
 import { concatenate, zipped } from "../../values/joined.ts";
 import { EMPTY, refuseEndless, toArray } from "../../values/sequence.ts";
-import { type Fn, isSequential, isVector, look, type Result, truthy, type Value, WAITING } from "../../values/types.ts";
+import { type Fn, isSequential, isVector, look, type Result, truthy, type Value } from "../../values/types.ts";
 import { andThen, collect, judging, mapping, type Stage, simple, staged, through, transducer } from "../stage.ts";
 import { replacing } from "../text/strings.ts";
 
 const spreading = (f: Fn): Stage => mapping((row) => f(...(row as Value[])));
 
 /** The stage and its input for calling `f` across one collection or several. */
-const across = (f: Fn, colls: Value[]): [Stage, Value] =>
-  colls.length === 1 ? [mapping(f), colls[0]] : [spreading(f), zipped(colls)];
+const stageAcross = (f: Fn, colls: Value[]): Stage => (colls.length === 1 ? mapping(f) : spreading(f));
+const inputAcross = (colls: Value[]): Value => (colls.length === 1 ? colls[0] : zipped(colls));
 
 function map(f: Fn, ...colls: Value[]): Result {
-  return colls.length === 0 ? transducer(() => spreading(f), [f], true) : through(...across(f, colls), [f]);
+  if (colls.length === 0) return transducer(() => spreading(f), [f], true);
+  return through(stageAcross(f, colls), inputAcross(colls), [f]);
 }
 
 function toVector(stage: Stage, coll: Value): Result {
   refuseEndless(coll);
-  return drive(collect(stage, coll));
+  return collect(stage, coll);
 }
 
-function* filterEach(pred: Fn, wanted: boolean, items: readonly Value[], out: Value[]): Steps<void> {
-  for (let index = 0; index < items.length; index++) {
-    const result = pred(items[index]);
-    if (truthy(result === WAITING ? yield : result) === wanted) out.push(items[index]);
-  }
-}
+const keepPassing = (item: Value, answer: Value, out: Value[]) => truthy(answer) && out.push(item);
+const keepFailing = (item: Value, answer: Value, out: Value[]) => !truthy(answer) && out.push(item);
 
-const filtering = (pred: Fn, wanted: boolean): Stage => ({
-  feed: (items, out) => filterEach(pred, wanted, items, out),
-});
+const filtering = (pred: Fn, wanted: boolean): Stage => judging(pred, wanted ? keepPassing : keepFailing);
 
 const keeping = (f: Fn): Stage => judging(f, (_, answer, out) => look(answer) !== null && out.push(answer));
 
@@ -106,7 +100,7 @@ export const transforming = [
     map,
   ),
   define("mapv", "[f coll & colls]", "Like map, as a vector.", (f: Fn, ...colls: Value[]) =>
-    toVector(...across(f, colls)),
+    toVector(stageAcross(f, colls), inputAcross(colls)),
   ),
   define(
     "map-indexed",

@@ -1,6 +1,5 @@
 import { define, type Implementation } from "../../builtin.ts";
 import { spend } from "../../machine.ts";
-import { drive } from "../../suspension.ts";
 import { lookup, mapOf } from "../../values/access.ts";
 import { HashMap } from "../../values/hashed.ts";
 import { equals } from "../../values/identity.ts";
@@ -36,7 +35,7 @@ function rebuilt(form: Value, items: Value[]): Value {
 function walk(inner: Fn, outer: Fn, form: Value): Result {
   spend(2);
   if (!isSequential(look(form)) && !isMap(form) && !(form instanceof LispSet)) return outer(form);
-  return andThen(drive(collect(mapping(inner), toArray(form))), (items) =>
+  return andThen(collect(mapping(inner), toArray(form)), (items) =>
     outer(inheriting(form, rebuilt(form, items as Value[]))),
   );
 }

@@ -1,6 +1,5 @@
 import { define } from "../../builtin.ts";
 import { wrongType } from "../../errors.ts";
-import { drive } from "../../suspension.ts";
 import { compare } from "../../values/compare.ts";
 import { equals } from "../../values/identity.ts";
 import { seq, toArray } from "../../values/sequence.ts";
@@ -22,7 +21,7 @@ function overwrite(array: Value, items: Value): null {
 }
 
 const sortingWith = (store: (target: Value, items: Value) => null) => (target: Value, cmp?: Value) =>
-  andThen(drive(cmp === undefined ? sort(target) : sort(cmp, target)), (items) => store(target, items));
+  andThen(cmp === undefined ? sort(target) : sort(cmp, target), (items) => store(target, items));
 
 function binarySearch(coll: Value, key: Value): number {
   const items = toArray(coll);

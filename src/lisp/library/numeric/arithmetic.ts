@@ -28,6 +28,7 @@ type Binary<T> = (a: Value, b: Value) => T;
 const folding =
   (operate: Binary<Value>, ofOne: (x: Value) => Value, ofNone: Value = null) =>
   (...values: Value[]): Value => {
+    if (values.length === 2) return operate(values[0], values[1]);
     if (values.length < 2) return values.length === 0 ? ofNone : ofOne(values[0]);
     let result = values[0];
     for (let index = 1; index < values.length; index++) result = operate(result, values[index]);

@@ -10,10 +10,24 @@ import { toSingle } from "./arithmetic.ts";
 
 const FLOAT = /^[+-]?(?:NaN|Infinity|(?:\d+(?:\.\d*)?|\.\d+)(?:[eE][+-]?\d+)?[fFdD]?)$/;
 
+/** Negative unless the text is one to nine digits. */
+function shortNatural(text: string): number {
+  let value = 0;
+  if (text.length === 0 || text.length > 9) return -1;
+  for (let index = 0; index < text.length; index++) {
+    const digit = text.charCodeAt(index) - 48;
+    if (digit < 0 || digit > 9) return -1;
+    value = value * 10 + digit;
+  }
+  return value;
+}
+
 /** Null unless the whole text is an integer that fits in `bits`. */
 export function parseInteger(text: string, bits = 64, radix = 10): number | bigint | null {
   let value = 0n;
   if (radix === 10) {
+    const short = bits >= 32 ? shortNatural(text) : -1;
+    if (short >= 0) return short;
     if (!/^[+-]?\d+$/.test(text)) return null;
     if (text.length < 10 && bits >= 32) return Number(text) + 0;
     if (bits === Infinity) allocateInteger(text.length * 4);

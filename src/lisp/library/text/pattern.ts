@@ -43,7 +43,8 @@ export class Pattern extends Opaque {
 
   regexFor(text: string, anchoring: Anchoring): RegExp {
     const needsUnicode = this.unicodeTest.test(text);
-    const endsWithNewline = text !== "" && NEWLINES.includes(text[text.length - 1]);
+    const last = text.charCodeAt(text.length - 1);
+    const endsWithNewline = (last < 32 || last > 127) && NEWLINES.includes(text[text.length - 1]);
     const variant = Number(needsUnicode) * 2 + Number(endsWithNewline);
     const known = this.compiled[anchoring][variant];
     if (known) return known;
@@ -177,7 +178,23 @@ export function replaceMatches(matcher: Matcher, template: string, all: boolean)
 
 const PIECE_BYTES = 32;
 
+/** Below this, the native `split` takes longer to start than a loop takes to finish. */
+const SHORT_TEXT = 128;
+
+function splitShort(text: string, separator: string): string[] {
+  const pieces: string[] = [];
+  let start = 0;
+  for (let end = text.indexOf(separator); end >= 0; end = text.indexOf(separator, start)) {
+    pieces.push(text.slice(start, end));
+    start = end + separator.length;
+  }
+  pieces.push(text.slice(start));
+  spend(pieces.length);
+  return pieces;
+}
+
 function splitAt(text: string, separator: string): string[] {
+  if (text.length < SHORT_TEXT) return splitShort(text, separator);
   const pieces = text.split(separator, Math.min(machine.running.memoryBytes / PIECE_BYTES + 1, 2 ** 26));
   allocate(pieces.length < 2 ** 26 ? pieces.length * PIECE_BYTES : Infinity);
   return pieces;

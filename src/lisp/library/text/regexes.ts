@@ -32,7 +32,7 @@ function extract(re: Value, s: Value, group: Value = 1): string | null {
 }
 
 export const regexes = [
-  define("re-pattern", "[s]", "A regex, in Java's syntax.", Pattern.of),
+  define("re-pattern", "[s]", "A regex, in Java's syntax.", Pattern.of, { stable: true }),
   define("regex?", "[x]", "Whether x is a regex.", (x: Value) => look(x) instanceof Pattern),
   define(
     "re-find",

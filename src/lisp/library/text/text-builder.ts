@@ -1,23 +1,27 @@
 import { allocate } from "../../machine.ts";
 
-const PIECES_PER_JOIN = 2048;
+/** A rope keeps a node alive for every piece, so it is flattened each time that it has grown by this many. */
+const PIECES_PER_ROPE = 2048;
 
-/** Collects a long text within the memory limit. Adding to a string would keep a node alive for every piece. */
+/** Collects a long text within the memory limit. */
 export class TextBuilder {
   private joined = "";
-  private pieces: string[] = [];
-  private length = 0;
+  private rope = "";
+  private pieces = 0;
 
   add(piece: string): void {
-    this.length += piece.length;
-    allocate(this.length, piece.length + 32);
-    if (this.pieces.push(piece) === PIECES_PER_JOIN) this.finish();
+    allocate(this.joined.length + this.rope.length + piece.length, piece.length + 32);
+    if (++this.pieces % PIECES_PER_ROPE > 0 || piece === "") {
+      this.rope += piece;
+      return;
+    }
+    // Joining two or more strings gives a flat one.
+    this.joined += [this.rope, piece].join("");
+    this.rope = "";
   }
 
   /** The text so far. */
   finish(): string {
-    this.joined += this.pieces.join("");
-    this.pieces = [];
-    return this.joined;
+    return this.joined + this.rope;
   }
 }
