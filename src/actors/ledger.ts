@@ -8,10 +8,22 @@ interface Asked<Request, Reply> {
   reject(error: unknown): void;
 }
 
-type Commit = Asked<Change, { now: number; applied: boolean }>;
+type Commit = Asked<Change, number | undefined>;
 type Query = Asked<(store: Store) => Promise<unknown>, never>;
 
 const MOST_CHANGES_A_COMMIT = 512;
+
+const LEAST_CHANGES_TO_SPLIT = 32;
+
+/**
+ * Missions that share a commit come back together, and the host and the store would then take turns to idle. Two
+ * halves keep both at work. Those that were just `answered` are the other half.
+ */
+function batchSize(waiting: number, answered: number): number {
+  const half = Math.ceil((waiting + answered) / 2);
+  const splits = answered === 0 && waiting >= LEAST_CHANGES_TO_SPLIT;
+  return Math.min(MOST_CHANGES_A_COMMIT, splits ? half : waiting);
+}
 
 function asStoreError(error: unknown): StoreError {
   if (error instanceof StoreError) return error;
@@ -30,17 +42,31 @@ function serve(open: () => Promise<Store>): Behaviour<Commit | Query> {
   const queue: Commit[] = [];
   let committing: Promise<void> | undefined;
 
+  /** Answers the batch before, once the store is at work on the next. */
+  let answer: (() => void) | undefined;
+  const flushAnswers = (): void => {
+    answer?.();
+    answer = undefined;
+  };
+
   // Changes that arrive during one sync to disk share the next. One commit at a time keeps them in the order sent.
   async function commitAll(): Promise<void> {
-    while (queue.length > 0) {
-      const batch = queue.splice(0, MOST_CHANGES_A_COMMIT);
+    for (let answered = 0; queue.length > 0; ) {
+      const batch = queue.splice(0, batchSize(queue.length, answered));
+      answered = batch.length;
       try {
-        const { now, applied } = await (await store()).commit(batch.map(({ request }) => request));
-        for (const [index, { resolve }] of batch.entries()) resolve({ now, applied: applied[index] });
+        const { now, applied } = await (await store()).commit(
+          batch.map(({ request }) => request),
+          flushAnswers,
+        );
+        flushAnswers();
+        answer = () => batch.forEach(({ resolve }, index) => void resolve(applied[index] ? now : undefined));
       } catch (error) {
+        flushAnswers();
         for (const { reject } of [...batch, ...queue.splice(0)]) reject(asStoreError(error));
       }
     }
+    flushAnswers();
     committing = undefined;
   }
 
@@ -85,7 +111,7 @@ export class LedgerActor extends Actor<Commit | Query> {
     return new Promise((resolve, reject) => this.send({ request, resolve, reject } as Commit | Query));
   }
 
-  commit(change: Change): Promise<{ now: number; applied: boolean }> {
+  commit(change: Change): Promise<number | undefined> {
     return this.ask(change);
   }
 

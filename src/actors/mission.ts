@@ -2,15 +2,18 @@ import { Actor } from "../supervisors/actor.ts";
 import type { Supervisor } from "../supervisors/supervisor.ts";
 
 /**
- * Puts a stored mission under supervision until `finished` settles. When the tree shuts down, `interrupt` is called
+ * Puts a stored mission under supervision until what is passed to the function that this gives has settled. When the tree shuts down, `interrupt` is called
  * and the mission is waited for, so its writes in flight settle before the sandboxes and the ledger go.
  */
 export function superviseMission(
   supervisor: Supervisor,
   name: string,
-  finished: Promise<unknown>,
   interrupt: () => void,
-): void {
+): (concluding: unknown) => void {
+  let finish!: (concluding: unknown) => void;
+  const finished = new Promise((resolve) => {
+    finish = resolve;
+  });
   const actor = new Actor<never>(`mission ${name}`, (self) => {
     let running = true;
     const ended = finished.then(
@@ -30,4 +33,5 @@ export function superviseMission(
     };
   });
   supervisor.add(actor, "temporary");
+  return finish;
 }

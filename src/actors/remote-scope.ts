@@ -2,6 +2,7 @@ import type { Packed } from "../data/pack.ts";
 import type { Answer, Step, Turn } from "../lisp/protocol.ts";
 import type { Setting } from "../lisp/setting.ts";
 import type { PreludeSet } from "../preludes/prelude.ts";
+import type { Lane } from "./sandbox-pool.ts";
 
 export type Instruction = { turn: Turn } | { answers: readonly Answer[] };
 
@@ -29,6 +30,9 @@ export class RemoteScope {
   kills = 0;
   /** Its number on the wire, which changes with each move so that a stale report is ignored. Zero while unplaced. */
   ticket = 0;
+  home: Lane | undefined;
+  /** Its place among the steps that sandboxes have been asked for. Zero unless it waits for one. */
+  queuedAs = 0;
   private turnStart = 0;
   private readonly placement: Placement;
 

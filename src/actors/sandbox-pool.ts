@@ -37,12 +37,12 @@ const killedTooOften = (): Stop =>
 /** `express` serves short steps while every regular sandbox is hogged. `quarantine` runs one suspect at a time. */
 type Role = "regular" | "express" | "quarantine";
 
-interface Lane {
+export interface Lane {
   role: Role;
   actor: SandboxActor;
   residents: Map<number, RemoteScope>;
-  /** The residents that wait for a step. */
-  awaited: Set<RemoteScope>;
+  /** How many residents wait for a step. */
+  awaited: number;
   /** When it last answered, or was given work while idle. */
   movedAt: number;
   hog: RemoteScope | undefined;
@@ -51,15 +51,19 @@ interface Lane {
   measured?: (heapBytes: number) => void;
 }
 
+/** The residents that wait for a step, longest first. */
+const queueOf = ({ residents }: Lane): RemoteScope[] =>
+  [...residents.values()].filter(({ queuedAs }) => queuedAs > 0).sort((a, b) => a.queuedAs - b.queuedAs);
+
 /** Places scopes in sandboxes, which it starts as they are needed, and moves them when one dies or is hogged. */
 export class SandboxPool implements Placement {
   readonly supervisor = new Supervisor("sandboxes", POLICY);
   private lanes: Lane[] = [];
-  private readonly homes = new Map<RemoteScope, Lane>();
   private readonly suspects = new Set<RemoteScope>();
   /** Scopes with a step to take while the supervisor is down. */
   private readonly stranded = new Set<RemoteScope>();
   private tickets = 0;
+  private steps = 0;
   private readonly size: number;
   private readonly heapMb: number;
 
@@ -68,8 +72,9 @@ export class SandboxPool implements Placement {
     this.heapMb = Math.max(LEAST_HEAP_MB, memoryMb * 4);
     this.supervisor.monitor((exit) => {
       const reason = exit.kind === "crashed" ? exit.error : new Error("The runtime was closed.");
+      const placed = this.lanes.flatMap(({ residents }) => [...residents.values()]);
       this.lanes = [];
-      for (const scope of [...this.stranded, ...this.suspects, ...this.homes.keys()]) scope.abandon(reason);
+      for (const scope of [...this.stranded, ...this.suspects, ...placed]) scope.abandon(reason);
     });
   }
 
@@ -87,7 +92,7 @@ export class SandboxPool implements Placement {
         lane.actor.send({ scope: 0, measure: true });
       });
     const sizes = await Promise.all(this.lanes.map(measure));
-    for (const lane of this.lanes) lane.actor.keepAlive(lane.awaited.size > 0);
+    for (const lane of this.lanes) lane.actor.keepAlive(lane.awaited > 0);
     return sizes.reduce((total, size) => total + size, 0);
   }
 
@@ -101,19 +106,19 @@ export class SandboxPool implements Placement {
   }
 
   dispatch(scope: RemoteScope): void {
-    if (this.homes.get(scope)?.hog && this.isMovable(scope)) this.leave(scope);
-    const home = this.homes.get(scope);
+    if (scope.home?.hog && this.isMovable(scope)) this.leave(scope);
+    const home = scope.home;
     if (home) this.send(home, scope, [{ scope: scope.ticket, ...scope.awaiting?.instruction }]);
     else if (this.supervisor.alive) this.move(scope, this.choose(scope));
     else this.strand(scope);
   }
 
   undo(scope: RemoteScope): void {
-    this.homes.get(scope)?.actor.send({ scope: scope.ticket, undo: true });
+    scope.home?.actor.send({ scope: scope.ticket, undo: true });
   }
 
   evacuate(scope: RemoteScope): void {
-    const lane = this.homes.get(scope);
+    const lane = scope.home;
     this.stranded.delete(scope);
     this.leave(scope);
     if (lane?.hog === scope) lane.actor.interrupt(scope.ticket);
@@ -140,7 +145,7 @@ export class SandboxPool implements Placement {
         died: (death) => this.died(lane, death),
       },
     );
-    const lane: Lane = { role, actor, residents: new Map(), awaited: new Set(), movedAt: 0, hog: undefined };
+    const lane: Lane = { role, actor, residents: new Map(), awaited: 0, movedAt: 0, hog: undefined };
     this.lanes.push(lane);
     this.supervisor.add(actor, "permanent");
     return lane;
@@ -153,7 +158,7 @@ export class SandboxPool implements Placement {
   private choose(scope?: RemoteScope): Lane {
     let best: Lane | undefined;
     let regulars = 0;
-    const load = (lane: Lane): number => lane.awaited.size + (lane.hog ? 2e9 : 0) + (lane.actor.ready ? 0 : 1e9);
+    const load = (lane: Lane): number => lane.awaited + (lane.hog ? 2e9 : 0) + (lane.actor.ready ? 0 : 1e9);
     for (const lane of this.lanes) {
       if (lane.role !== "regular") continue;
       regulars++;
@@ -164,7 +169,7 @@ export class SandboxPool implements Placement {
       if (regulars < this.size) return this.addLane("regular");
       return scope?.heavy ? best : this.laneFor("express");
     }
-    const isBehind = best.actor.ready && best.awaited.size > 0 && performance.now() - best.movedAt > BACKLOG_MS;
+    const isBehind = best.actor.ready && best.awaited > 0 && performance.now() - best.movedAt > BACKLOG_MS;
     if (isBehind && regulars < this.size) this.addLane("regular");
     return best;
   }
@@ -173,7 +178,7 @@ export class SandboxPool implements Placement {
     this.tickets = (this.tickets % 2 ** 30) + 1;
     const ticket = this.tickets;
     scope.ticket = ticket;
-    this.homes.set(scope, lane);
+    scope.home = lane;
     lane.residents.set(ticket, scope);
     const commands: Command[] = scope.log.map((instruction) => ({ scope: ticket, ...instruction, replayed: true }));
     // V8 is slow to add keys to an object that was made by spreading.
@@ -190,20 +195,24 @@ export class SandboxPool implements Placement {
 
   private send(lane: Lane, scope: RemoteScope, commands: Command[]): void {
     for (const command of commands) lane.actor.send(command);
-    if (lane.awaited.add(scope).size > 1) return;
+    if (scope.queuedAs > 0) return;
+    scope.queuedAs = ++this.steps;
+    if (++lane.awaited > 1) return;
     lane.movedAt = performance.now();
     lane.actor.keepAlive(true);
   }
 
   private stopAwaiting(lane: Lane, scope: RemoteScope): void {
-    if (lane.awaited.delete(scope) && lane.awaited.size === 0) lane.actor.keepAlive(false);
+    if (scope.queuedAs === 0) return;
+    scope.queuedAs = 0;
+    if (--lane.awaited === 0) lane.actor.keepAlive(false);
   }
 
   /** `gone` says that the sandbox has dropped the scope already. */
   private leave(scope: RemoteScope, gone = false): void {
-    const lane = this.homes.get(scope);
+    const lane = scope.home;
     if (!lane) return;
-    this.homes.delete(scope);
+    scope.home = undefined;
     lane.residents.delete(scope.ticket);
     this.stopAwaiting(lane, scope);
     if (!gone) lane.actor.send({ scope: scope.ticket, close: true });
@@ -243,19 +252,19 @@ export class SandboxPool implements Placement {
     // Choosing starts a spare if none is free, so that the next small program does not wait for a cold one.
     this.choose();
     // With a queue behind the hog, the spare may soon be hogged too.
-    if (lane.awaited.size > this.size) this.laneFor("express");
+    if (lane.awaited > this.size) this.laneFor("express");
     // The newest go first: those that have waited longest are the likeliest to be runaways too.
-    for (const scope of [...lane.awaited].reverse()) if (this.isMovable(scope)) this.dispatch(scope);
+    for (const scope of queueOf(lane).reverse()) if (this.isMovable(scope)) this.dispatch(scope);
   }
 
   private trySuspect(): void {
     const [next] = this.suspects;
-    if (next && !this.homes.has(next) && this.supervisor.alive) this.move(next, this.laneFor("quarantine"));
+    if (next && !next.home && this.supervisor.alive) this.move(next, this.laneFor("quarantine"));
   }
 
   private died(lane: Lane, death: Death): void {
     const { hog, role } = lane;
-    const awaited = [...lane.awaited];
+    const awaited = queueOf(lane);
     const overran = death.cause === "overrun" ? lane.residents.get(death.scope) : undefined;
     lane.hog = undefined;
     lane.libraries = undefined;

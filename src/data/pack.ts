@@ -82,7 +82,13 @@ function revive([tag, first, second]: Parts): unknown {
 addExtension({ Class: Tagged, type: EXTENSION_TYPE, write: (tagged: Tagged) => tagged.parts, read: revive });
 
 // Records mode is off because it compiles the keys that it reads into JavaScript source.
-const packr = new Packr({ useRecords: false, mapsAsObjects: true, variableMapSize: true, useBigIntExtension: true });
+const packr = new Packr({
+  useRecords: false,
+  mapsAsObjects: true,
+  variableMapSize: true,
+  useBigIntExtension: true,
+  skipValues: [undefined],
+});
 
 /** Strings travel as one string, and short lists as one list, with the length of each. */
 function preparePieces(items: readonly unknown[], allowance: Allowance, depth: number): Tagged | undefined {
@@ -114,8 +120,18 @@ function prepareAlike(items: readonly unknown[], allowance: Allowance, depth: nu
   return new Tagged(Tag.dictionary, words, bytesOf(dictionary.codes));
 }
 
-const prepareEach = (items: readonly unknown[], allowance: Allowance, depth: number): unknown[] =>
-  spread(items.length, (index) => prepare(items[index], allowance, depth + 1));
+/** Gives `items` itself if none of them needs a change. */
+function prepareEach(items: readonly unknown[], allowance: Allowance, depth: number): readonly unknown[] {
+  let copy = items.constructor === Array ? undefined : [...items];
+  for (let index = 0; index < items.length; index++) {
+    const item = items[index];
+    const prepared = prepare(item, allowance, depth + 1);
+    if (prepared === item) continue;
+    copy ??= [...items];
+    copy[index] = prepared;
+  }
+  return copy ?? items;
+}
 
 function prepareArray(items: readonly unknown[], allowance: Allowance, depth: number): unknown {
   if (items.length < LONG_ARRAY) return prepareEach(items, allowance, depth);
@@ -133,33 +149,36 @@ function prepareArray(items: readonly unknown[], allowance: Allowance, depth: nu
 const prepareText = (text: string): unknown =>
   text.isWellFormed() ? text : new Tagged(Tag.utf16, Buffer.from(text, "utf16le"));
 
+function prepareWide(source: Record<string, unknown>, allowance: Allowance, depth: number): Tagged {
+  const present = Object.keys(source).filter((key) => source[key] !== undefined);
+  const values = present.map((key) => source[key]);
+  return new Tagged(Tag.keyed, prepareArray(present, allowance, depth), prepareArray(values, allowance, depth));
+}
+
+/** Gives `source` itself if nothing in it needs a change. */
 function prepareObject(source: Record<string, unknown>, allowance: Allowance, depth: number): unknown {
   const keys = Object.keys(source);
-  if (keys.length >= WIDE_OBJECT) {
-    const present = keys.filter((key) => source[key] !== undefined);
-    const values = present.map((key) => source[key]);
-    return new Tagged(Tag.keyed, prepareArray(present, allowance, depth), prepareArray(values, allowance, depth));
-  }
-  if (!keys.every(isOrdinaryKey)) {
-    const entries = Object.entries(source).filter(([, item]) => item !== undefined);
-    return new Tagged(
-      Tag.entries,
-      entries.map((entry) => entry.map((part) => prepare(part, allowance, depth + 1))),
-    );
-  }
-  const prepared: Record<string, unknown> = {};
+  if (keys.length >= WIDE_OBJECT || !keys.every(isOrdinaryKey)) return prepareWide(source, allowance, depth);
+  let copy: Record<string, unknown> | undefined;
   for (const key of keys) {
     const item = source[key];
-    if (item !== undefined) prepared[key] = prepare(item, allowance, depth + 1);
+    const prepared = item === undefined ? item : prepare(item, allowance, depth + 1);
+    if (prepared === item) continue;
+    copy ??= { ...source };
+    copy[key] = prepared;
   }
-  return prepared;
+  return copy ?? source;
 }
 
 function prepare(host: unknown, allowance: Allowance, depth: number): unknown {
+  if (typeof host === "string") {
+    allowance.charge(host.length + 2, depth);
+    return prepareText(host);
+  }
   if (host instanceof Packed) return new Tagged(Tag.packed, host.bytes);
   const value = plainly(host);
-  allowance.charge(typeof value === "string" ? value.length + 2 : 4, depth);
-  if (typeof value === "string") return prepareText(value);
+  if (typeof value === "string") return prepare(value, allowance, depth);
+  allowance.charge(4, depth);
   if (typeof value !== "object" || value === null) return Object.is(value, -0) ? new Tagged(Tag.minusZero) : value;
   if (Array.isArray(value)) return prepareArray(value, allowance, depth);
   return prepareObject(value as Record<string, unknown>, allowance, depth);

@@ -35,7 +35,8 @@ export class PagingError extends Error {
 export interface Connection {
   /** Where the store is, with no credentials. */
   readonly location: string;
-  commit(change: Change): Promise<{ now: number; applied: boolean }>;
+  /** Gives the store's time, or undefined if the change was not applied. */
+  commit(change: Change): Promise<number | undefined>;
   query<T>(read: (store: Store) => Promise<T>): Promise<T>;
 }
 
@@ -109,13 +110,14 @@ export class Transaction {
     after: T | undefined,
   ): void {
     if (!collection.indexes) return;
-    const places = (value: T | undefined): [string, string][] =>
-      (value && collection.indexes?.(value).map((index) => [keyOf(collection, index), memberOf(value)])) ?? [];
-    const [was, is] = [places(before), places(after)];
-    const isIn = (others: [string, string][], [index, member]: [string, string]): boolean =>
-      others.some((other) => other[0] === index && other[1] === member);
-    for (const place of was) if (!isIn(is, place)) this.change.index.push([...place, false]);
-    for (const place of is) if (!isIn(was, place)) this.change.index.push([...place, true]);
+    const was = before ? collection.indexes(before) : [];
+    const is = after ? collection.indexes(after) : [];
+    const oldMember = before ? memberOf(before) : "";
+    const member = after ? memberOf(after) : "";
+    const hasMoved = member !== oldMember;
+    const { index } = this.change;
+    for (const name of was) if (hasMoved || !is.includes(name)) index.push([keyOf(collection, name), oldMember, false]);
+    for (const name of is) if (hasMoved || !was.includes(name)) index.push([keyOf(collection, name), member, true]);
   }
 }
 
@@ -155,9 +157,8 @@ export class Database {
   }
 
   /** Gives the store's time, or undefined if an expectation failed and nothing was changed. */
-  async commit({ change }: Transaction): Promise<number | undefined> {
-    const { now, applied } = await this.connection.commit(change);
-    return applied ? now : undefined;
+  commit({ change }: Transaction): Promise<number | undefined> {
+    return this.connection.commit(change);
   }
 
   /** Puts `value` as part of `transaction`, commits, and gives the record as it now stands. */

@@ -1,6 +1,7 @@
 import { canonical } from "../data/canonical.ts";
 import type { Data, DataMap } from "../data/data.ts";
 import { type Packed, unpack } from "../data/pack.ts";
+import { randomHex } from "../data/random-hex.ts";
 import type { Answer, ProgramError, Question, Reply, Request, Turn } from "../lisp/protocol.ts";
 import type { Diagnostics, ProviderError } from "../models/failure.ts";
 import type { Message } from "../models/model.ts";
@@ -139,6 +140,9 @@ export type Entry =
       usage: Partial<Usage>;
     };
 
+/** What all of an attempt's randomness derives from. */
+export const newSeed = (): string => randomHex(16);
+
 export const addressOf = (call: { turn: string; id: string }): string => `${call.turn}/${call.id}`;
 const questionText = ({ kind, name, args }: Question): string => `${kind} ${name} ${canonical(args)}`;
 export const writeText = (write: { tool: string; args: Data; key?: string | undefined }): string =>
@@ -193,6 +197,13 @@ class Memory {
   }
 }
 
+interface Place {
+  loop?: LoopEntry;
+  turn?: TurnEntry;
+  verdict?: VerdictEntry;
+  calls: CallEntry[];
+}
+
 /** The one record of a mission. Resume, plans, votes, the console and the corpus all read it. */
 export class Journal {
   /** Everything, in the order written. Only ever appended to. */
@@ -205,10 +216,9 @@ export class Journal {
   /** The rounds of the latest attempt. They are not among the entries in force, so no rewind takes one back. */
   votes: VoteEntry[] = [];
   onRecord: ((entry: Entry) => void) | undefined;
-  private byAddress = new Map<
-    string,
-    { loop?: LoopEntry; turn?: TurnEntry; verdict?: VerdictEntry; calls: CallEntry[] }
-  >();
+  /** The first `placed` entries in force, by address. It is brought up to date when it is asked. */
+  private byAddress: Map<string, Place> | undefined;
+  private placed = 0;
   private memory: Memory | undefined;
   /** A decision takes back part of one turn, and nothing left over from it may answer a later turn. */
   private forgetsAfterTurn = false;
@@ -245,10 +255,9 @@ export class Journal {
   }
 
   /** What has been recorded at the address of a loop, a turn or a child agent's call. */
-  at(
-    address: string,
-  ): Readonly<{ loop?: LoopEntry; turn?: TurnEntry; verdict?: VerdictEntry; calls: CallEntry[] }> | undefined {
-    return this.byAddress.get(address);
+  at(address: string): Readonly<Place> | undefined {
+    while (this.placed < this.inForce.length) this.place(this.inForce[this.placed++]);
+    return this.byAddress?.get(address);
   }
 
   /** Whether the turn or agent that made the call at `address` has failed, or any above it. */
@@ -298,14 +307,18 @@ export class Journal {
 
   private index(entry: Entry): void {
     this.inForce.push(entry);
+    if (entry.type !== "call") return;
+    if (entry.how === "held" && !this.holdsWithin(entry.turn)) {
+      this.holding ??= new Set();
+      for (const above of lineage(entry.turn)) this.holding.add(above);
+    }
+    if (entry.how === "replayed" && entry.write) this.noteReplay(entry.write.row, addressOf(entry));
+  }
+
+  private place(entry: Entry): void {
     const address = entry.type === "call" ? entry.turn : "address" in entry ? entry.address : undefined;
     if (address === undefined) return;
-    if (entry.type === "call" && entry.how === "held" && !this.holdsWithin(address)) {
-      this.holding ??= new Set();
-      for (const above of lineage(address)) this.holding.add(above);
-    }
-    if (entry.type === "call" && entry.how === "replayed" && entry.write)
-      this.noteReplay(entry.write.row, addressOf(entry));
+    this.byAddress ??= new Map();
     const place = this.byAddress.get(address) ?? { calls: [] };
     this.byAddress.set(address, place);
     if (entry.type === "call") place.calls.push(entry);
@@ -316,7 +329,8 @@ export class Journal {
 
   private reindex(entries: Entry[]): void {
     this.inForce = [];
-    this.byAddress = new Map();
+    this.byAddress = undefined;
+    this.placed = 0;
     this.holding = undefined;
     this.replays = undefined;
     for (const entry of entries) this.index(entry);

@@ -1,6 +1,7 @@
 import { randomUUID } from "node:crypto";
 import { digest } from "../data/canonical.ts";
 import type { Data, DataMap } from "../data/data.ts";
+import { merged } from "../data/merged.ts";
 import type { StoredTrace } from "../telemetry/api.ts";
 import type { Collection, Database, Transaction } from "./database.ts";
 import { announce } from "./events.ts";
@@ -121,13 +122,12 @@ export function concluded(
   const plan = outcome.status === "planned" ? outcome.plan.id : undefined;
   announce(transaction.overwrite(outcomes, { id: record.id, outcome }), record, { type: "mission", state, plan });
   const reason = "error" in outcome ? outcome.error.reason : undefined;
-  return {
-    ...record,
+  return merged(record, {
     state,
     reason,
     owner: undefined,
     plan: plan ?? record.plan,
     usage: outcome.usage,
     updatedAt: Date.now(),
-  };
+  });
 }

@@ -1,18 +1,18 @@
-import { randomUUID } from "node:crypto";
 import { superviseMission } from "../actors/mission.ts";
 import { Grants } from "../callables/grants.ts";
 import type { Caller } from "../callables/tool.ts";
 import type { Concealer } from "../data/conceal.ts";
+import { merged } from "../data/merged.ts";
 import { type Loaded, Transaction } from "../ledger/database.ts";
-import { type Entry, Journal, type Spent } from "../ledger/journal.ts";
+import { type Entry, Journal, newSeed, type Spent } from "../ledger/journal.ts";
 import { acquire, Lease } from "../ledger/lease.ts";
 import { type MissionRecord, missionKey } from "../ledger/missions.ts";
 import { type Ending, noUsage, type Outcome, runtimeFailure, Stop, subjectFailure } from "../ledger/outcome.ts";
 import { talliesOf } from "../ledger/votes.ts";
 import { newMission, type Order, owned, type StoredOptions, scopeOf, type Taken, take } from "../missions/admission.ts";
 import { Budget, wallSpent } from "../missions/budget.ts";
-import { Cancellation, LONGEST_TIMER_MS } from "../missions/cancellation.ts";
 import { endingOf } from "../missions/ending.ts";
+import { andThen, type Eventually, tried } from "../missions/eventually.ts";
 import type { Host, LoopEnding, Run } from "../missions/frame.ts";
 import { Gate, type Policy } from "../missions/gate.ts";
 import { type Limits, withLimits } from "../missions/limits.ts";
@@ -21,10 +21,12 @@ import { Progress, type ProgressListener } from "../missions/progress.ts";
 import { secretsSoFar, withoutSecrets } from "../missions/secrets.ts";
 import { services } from "../missions/services.ts";
 import { Writes } from "../missions/writes.ts";
+import type { Plan } from "../plans/plan.ts";
 import { review } from "../plans/policies.ts";
 import { Proceedings } from "../plans/proceedings.ts";
 import type { Stale } from "../plans/refresh.ts";
 import { keep } from "../preludes/store.ts";
+import { Cancellation, LONGEST_TIMER_MS } from "../supervisors/cancellation.ts";
 import { endMission, missionSpan } from "../telemetry/conventions.ts";
 import type { Span } from "../telemetry/span.ts";
 import { Election, leadingModel } from "../voting/election.ts";
@@ -48,6 +50,9 @@ export interface Attendance extends Pick<PassOptions, "agent" | "scope" | "shelf
   stalePlans?: number | undefined;
 }
 
+/** How a run ended, or the outcome of a mission that was not to be run again. */
+type Ended = LoopEnding | Stale | Outcome;
+
 export const SHUTDOWN = "shutdown";
 export const shuttingDown = (): Stop =>
   new Stop(runtimeFailure(SHUTDOWN, "The runtime was closed. Run the mission again to resume it."));
@@ -69,15 +74,17 @@ export class Mission implements Run {
   private opening: Promise<Writes> | undefined;
   /** Of the latest pass, which knows what has been spent. */
   private gate: Gate | undefined;
-  private readonly proceedings = new Proceedings();
+  private proceedings: Proceedings | undefined;
   private knownScope: string | undefined;
-  private finished!: Promise<Outcome>;
+  private wallTimer: NodeJS.Timeout | undefined;
+  private forgetSignal: (() => void) | undefined;
+  private endActor: ((concluding: unknown) => void) | undefined;
 
   /** With only a name and a tenant, a stored mission is resumed as it stands and never restarted. */
   constructor(host: Host, order: Order | Pick<Order, "mission" | "tenant">, attendance: Attendance = {}) {
     this.host = host;
     this.order = "job" in order ? order : undefined;
-    this.attendance = { compare: this.order?.compare, ...attendance };
+    this.attendance = this.order?.compare ? { compare: this.order.compare, ...attendance } : attendance;
     this.caller = { mission: order.mission, tenant: order.tenant, context: this.order?.context };
     this.options = this.order?.options ?? {};
     this.limits = withLimits(host.limits, this.options.limits);
@@ -100,19 +107,30 @@ export class Mission implements Run {
   run(): Promise<Outcome> {
     const { mission, job } = this.order ?? {};
     if (mission && job) this.span = missionSpan({ mission, subject: "agent" in job ? job.agent : "eval" });
-    this.finished = this.attend();
-    return this.finished.then((outcome) => {
+    return tried(() => this.attend()).then(
+      (ending) => this.end(ending),
+      (error) => this.end(endingOf(error)),
+    );
+  }
+
+  private end(ending: Ended): Eventually<Outcome> {
+    clearTimeout(this.wallTimer);
+    this.forgetSignal?.();
+    this.cancellation.detach();
+    let concluding: Eventually<Outcome>;
+    if ("effects" in ending) concluding = ending;
+    else concluding = this.lease ? this.conclude(ending, this.lease) : this.outcomeOf(ending as Ending);
+    this.endActor?.(concluding);
+    return andThen(concluding, (outcome) => {
       if (this.span) endMission(this.span, outcome);
-      return this.afterPolicies(outcome);
+      return this.proceedings?.next ? this.afterPolicies(outcome, this.proceedings.next) : outcome;
     });
   }
 
   /** A plan that a policy decides is carried out at once. No policy is asked in a dry run, which must send nothing. */
-  private async afterPolicies(outcome: Outcome): Promise<Outcome> {
-    const { next } = this.proceedings;
-    const stalePlans = next?.changes ? (this.attendance.stalePlans ?? 0) + 1 : 0;
-    if (!next || outcome.status !== "planned" || this.options.dryRun || !(await review(this, next, stalePlans)))
-      return outcome;
+  private async afterPolicies(outcome: Outcome, next: Plan): Promise<Outcome> {
+    const stalePlans = next.changes ? (this.attendance.stalePlans ?? 0) + 1 : 0;
+    if (outcome.status !== "planned" || this.options.dryRun || !(await review(this, next, stalePlans))) return outcome;
     this.attendance.scope?.undo();
     return new Mission(this.host, this.caller, { ...this.attendance, lazy: false, taken: undefined, stalePlans }).run();
   }
@@ -125,28 +143,19 @@ export class Mission implements Run {
     return this.opening;
   }
 
-  private async attend(): Promise<Outcome> {
-    const { signal, lazy } = this.attendance;
+  private attend(): Promise<Ended> {
+    const { signal, lazy, taken } = this.attendance;
+    if (signal) this.heed(signal);
+    if (!taken) this.cancellation.throwIfCancelled();
+    if (this.order) this.startJournal(this.order);
+    return lazy ? this.conduct() : this.open().then<Ended>((recorded) => recorded ?? this.conduct());
+  }
+
+  private heed(signal: AbortSignal): void {
     const abort = (): void => this.cancellation.cancel(new Stop({ status: "cancelled" }));
-    if (signal?.aborted) abort();
-    signal?.addEventListener("abort", abort);
-    let timer: NodeJS.Timeout | undefined;
-    let ending: LoopEnding | Stale;
-    try {
-      if (!this.attendance.taken) this.cancellation.throwIfCancelled();
-      if (this.order) this.startJournal(this.order);
-      const recorded = lazy ? undefined : await this.open();
-      if (recorded) return recorded;
-      timer = this.limitWallTime();
-      ending = await this.conduct();
-    } catch (error) {
-      ending = endingOf(error);
-    } finally {
-      clearTimeout(timer);
-      signal?.removeEventListener("abort", abort);
-      this.cancellation.detach();
-    }
-    return this.lease ? this.conclude(ending, this.lease) : this.outcomeOf(ending as Ending);
+    if (signal.aborted) abort();
+    signal.addEventListener("abort", abort);
+    this.forgetSignal = () => signal.removeEventListener("abort", abort);
   }
 
   private tell(entry: Entry): void {
@@ -171,7 +180,7 @@ export class Mission implements Run {
     this.journal.record({
       type: "attempt",
       number: this.journal.attempt.number + 1,
-      seed: randomUUID(),
+      seed: newSeed(),
       at: Date.now(),
       ...spent,
     });
@@ -227,7 +236,7 @@ export class Mission implements Run {
       this.tell(entry);
     };
     if (host.missions.alive)
-      superviseMission(host.missions, caller.mission, this.finished, () => cancellation.cancel(shuttingDown()));
+      this.endActor = superviseMission(host.missions, caller.mission, () => cancellation.cancel(shuttingDown()));
     return lease;
   }
 
@@ -240,33 +249,38 @@ export class Mission implements Run {
     return writes;
   }
 
-  private readonly pass = (journal: Journal, policy: Policy): Promise<LoopEnding> => {
+  private pass(journal: Journal, policy: Policy): Promise<LoopEnding> {
     const gate = new Gate(this, journal, policy, services);
     if (!policy.rehearsal) this.gate = gate;
     const { agent } = this.attendance;
     const { scope, shelf }: Attendance = policy.rehearsal ? {} : this.attendance;
     return runPass(gate, { agent, scope, shelf, model: leadingModel(journal) ?? this.options.model });
-  };
+  }
 
-  private async conduct(): Promise<LoopEnding | Stale> {
-    const { journal, pass } = this;
-    const { dryRun: dry, candidates: settings, model } = this.options;
+  private conduct(): Promise<LoopEnding | Stale> {
+    this.wallTimer = this.limitWallTime();
     const plan = this.lease?.record.plan;
-    const stale = plan !== undefined && (await this.proceedings.resume(this, journal, plan, pass));
-    if (stale) return stale;
-    if (!settings) return pass(journal, { dry });
-    await this.ledger();
+    if (plan === undefined) return this.proceed();
+    this.proceedings = new Proceedings();
+    const resuming = this.proceedings.resume(this, this.journal, plan, this.pass.bind(this));
+    return resuming.then<LoopEnding | Stale>((stale) => stale ?? this.proceed());
+  }
+
+  private proceed(): Promise<LoopEnding> {
+    const { dryRun: dry, candidates: settings, model } = this.options;
+    if (!settings) return this.pass(this.journal, { dry });
     const { agent, compare } = this.attendance;
-    return new Election(this, journal, { settings, pass, dry, model, agent, compare }).conduct();
+    const terms = { settings, pass: this.pass.bind(this), dry, model, agent, compare };
+    return this.ledger().then(() => new Election(this, this.journal, terms).conduct());
   }
 
   private outcomeOf(ending: Ending & { output?: string | undefined }): Outcome {
     const { journal, gate, writes, lease } = this;
-    const effects = writes ? [...writes.effects, ...this.proceedings.effects(journal)] : [];
+    const effects = writes ? [...writes.effects, ...(this.proceedings?.effects(journal) ?? [])] : [];
     // What rehearsals spent is in the journal, and in no pass's budget.
     const budget = journal.votes.length > 0 || (lease && !gate) ? new Budget(this.limits, journal) : gate?.budget;
     const secrets = (): Concealer => this.secrets.learn(effects.map(({ args }) => args));
-    const outcome: Outcome = Object.assign({}, withoutSecrets(ending, secrets), {
+    const outcome: Outcome = merged(withoutSecrets(ending, secrets), {
       mission: this.caller.mission,
       usage: budget?.usage ?? noUsage(),
       effects,
@@ -283,6 +297,7 @@ export class Mission implements Run {
 
   private async conclude(last: LoopEnding | Stale, lease: Lease): Promise<Outcome> {
     this.journal.onRecord = undefined;
+    this.proceedings ??= new Proceedings();
     const { journal, proceedings } = this;
     const outcome = this.outcomeOf(
       last.status === "paused" ? proceedings.pause(lease.record, journal, last) : this.withDoubts(last),

@@ -1,5 +1,6 @@
 import { canonical, digest } from "../data/canonical.ts";
 import type { Data, DataMap } from "../data/data.ts";
+import { merged } from "../data/merged.ts";
 import { type Database, type Loaded, nextOrder, Transaction } from "../ledger/database.ts";
 import { argsOf, type Entry, type Job } from "../ledger/journal.ts";
 import { acquire, disown } from "../ledger/lease.ts";
@@ -15,9 +16,9 @@ import {
 } from "../ledger/missions.ts";
 import { noUsage, type Outcome, Stop, subjectFailure } from "../ledger/outcome.ts";
 import { isOwned, thisMachine } from "../ledger/owner.ts";
+import type { Cancellation } from "../supervisors/cancellation.ts";
 import { activeTrace } from "../telemetry/api.ts";
 import type { Compare, VoteSettings } from "../voting/settings.ts";
-import type { Cancellation } from "./cancellation.ts";
 import type { Limits } from "./limits.ts";
 
 /** The options that are stored with a mission, so that whoever resumes it runs it the same way. */
@@ -79,7 +80,13 @@ export function newMission(order: Order, secrets: string[], entries: Entry[], tr
 
 export function owned(record: MissionRecord, leaseMs: number): MissionRecord {
   const owner = { machine: thisMachine(), pid: process.pid, leaseMs };
-  return { ...record, state: "running", reason: undefined, epoch: record.epoch + 1, owner, updatedAt: Date.now() };
+  return merged(record, {
+    state: "running" as const,
+    reason: undefined,
+    epoch: record.epoch + 1,
+    owner,
+    updatedAt: Date.now(),
+  });
 }
 
 /** Whoever takes a mission may know of secret fields that a client, or an older config, did not. */

@@ -3,6 +3,7 @@ import { type Data, type DataMap, isDataMap } from "../data/data.ts";
 import type { Reply } from "../lisp/protocol.ts";
 import { check } from "../signatures/contract.ts";
 import { signatureText } from "../signatures/type.ts";
+import { type Eventually, settled } from "./eventually.ts";
 import { argumentsFor, messageOf, refusal, type ToolCall } from "./invoke.ts";
 
 const MAX_KEY_LENGTH = 1000;
@@ -19,7 +20,7 @@ export function keyText(key: unknown): string | undefined {
 }
 
 /** Checks a call's arguments, and takes out the `:idempotency-key` that every write accepts. */
-export async function validate(name: string, tool: Tool, args: Data): Promise<Validated | Reply> {
+export function validate(name: string, tool: Tool, args: Data): Eventually<Validated | Reply> {
   const { input, output } = tool.signature;
   const invalid = (problem: string): Reply =>
     refusal(
@@ -35,12 +36,12 @@ export async function validate(name: string, tool: Tool, args: Data): Promise<Va
     if (key === undefined && written !== null) return invalid(`:${KEY_ARGUMENT} must be a short string or a number`);
     if (!input.type.fields.some((field) => isKeyArgument(field.name))) given = rest;
   }
-  try {
-    const checked = await check(input, given, "arguments");
-    return checked.ok ? { name, tool, args: checked.data, parsed: checked.host, given, key } : invalid(checked.message);
-  } catch (error) {
-    return invalid(messageOf(error));
-  }
+  return settled(
+    () => check(input, given, "arguments"),
+    (checked) =>
+      checked.ok ? { name, tool, args: checked.data, parsed: checked.host, given, key } : invalid(checked.message),
+    (error) => invalid(messageOf(error)),
+  );
 }
 
 /** Throws if the write lacks the key that its tool requires. */
@@ -58,5 +59,6 @@ export function businessKeyOf(call: Validated, caller: Caller): string | undefin
 
 /** A write's identity does not include its key, even where the tool's own signature declares it. */
 export function withoutKey(args: Data): Data {
-  return isDataMap(args) ? Object.fromEntries(Object.entries(args).filter(([name]) => !isKeyArgument(name))) : args;
+  if (!isDataMap(args) || !Object.keys(args).some(isKeyArgument)) return args;
+  return Object.fromEntries(Object.entries(args).filter(([name]) => !isKeyArgument(name)));
 }

@@ -1,7 +1,15 @@
+import { merged } from "../data/merged.ts";
 import { type Entry, type Journal, lineage } from "../ledger/journal.ts";
 import { Stop, type Usage } from "../ledger/outcome.ts";
 import type { ProviderError } from "../models/failure.ts";
-import { bytesOf, type Completion, type Failed, type Model, type ModelRequest } from "../models/model.ts";
+import {
+  bytesOf,
+  type Completion,
+  type Failed,
+  type Model,
+  type ModelCall,
+  type ModelRequest,
+} from "../models/model.ts";
 import { tracedModelCall } from "../telemetry/conventions.ts";
 import { ofAttempt } from "./budget.ts";
 import type { Frame } from "./frame.ts";
@@ -49,15 +57,15 @@ export function replayFailure(gate: Gate, { address, model: alias }: Frame): voi
   if (model.alias === entry.model) throw failure(entry.error, model);
 }
 
-function send(gate: Gate, frame: Frame, model: Model, request: ModelRequest, wantsProgram: boolean) {
+function send(gate: Gate, frame: Frame, model: Model, call: ModelCall, wantsProgram: boolean) {
   const { host, progress } = gate.run;
   const throttle = host.aliases.throttle ?? localThrottle;
   const isThrottled = model.concurrency !== undefined || model.requestsPerMinute !== undefined;
   // A rehearsal may be thrown away, so nobody is shown its text.
-  const heard = progress && !gate.policy.rehearsal && { onText: (text: string) => progress.text(frame.address, text) };
+  if (progress && !gate.policy.rehearsal) call.onText = (text) => progress.text(frame.address, text);
   const complete = (): Promise<Completion | Failed> =>
-    tracedModelCall(frame.span, model, request, () => model.complete({ ...request, ...heard }, wantsProgram));
-  return frame.cancellation.race(isThrottled ? throttle(model, request.signal, complete) : complete());
+    tracedModelCall(frame.span, model, call, () => model.complete(call, wantsProgram));
+  return frame.cancellation.race(isThrottled ? throttle(model, call.within.signal, complete) : complete());
 }
 
 /** Makes one request within the budget. A failure stops everything up to whoever asked for outcomes as values. */
@@ -76,17 +84,18 @@ export function askModel(
     const reservation = await gate.budget.reserve(model, bytesOf(prompt), cancellation);
     if ("kind" in reservation) throw failure(reservation, model);
     const { maxOutputTokens, settle } = reservation;
-    const request = { ...prompt, signal: cancellation.signal, ...(maxOutputTokens && { maxOutputTokens }) };
+    const call: ModelCall = { system: prompt.system, messages: prompt.messages, within: cancellation };
+    if (maxOutputTokens) call.maxOutputTokens = maxOutputTokens;
     const began = performance.now();
     let answer: Completion | Failed;
     try {
-      answer = await send(gate, frame, model, request, wantsProgram);
+      answer = await send(gate, frame, model, call, wantsProgram);
     } catch (error) {
       settle();
       throw error;
     }
     const usage = settle(answer);
-    if (!("error" in answer)) return { ...answer, model, ms: Math.round(performance.now() - began), usage };
+    if (!("error" in answer)) return merged(answer, { model, ms: Math.round(performance.now() - began), usage });
     const { error, diagnostics } = answer;
     gate.journal.record({ type: "failure", address, at: Date.now(), model: model.alias, error, diagnostics, usage });
     throw failure(error, model);

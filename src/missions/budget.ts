@@ -3,7 +3,7 @@ import type { Entry, Journal, Spent } from "../ledger/journal.ts";
 import { noUsage, Stop, subjectFailure, type Usage } from "../ledger/outcome.ts";
 import { type ProviderError, providerError } from "../models/failure.ts";
 import { estimateTokens, type Model, type Tokens } from "../models/model.ts";
-import type { Cancellation } from "./cancellation.ts";
+import type { Cancellation } from "../supervisors/cancellation.ts";
 import type { Limits } from "./limits.ts";
 
 const CHARGED = new Set(["read", "sent", "held"]);
@@ -31,31 +31,40 @@ export const ofAttempt = ({ entries, attempt }: Journal): Entry[] => entries.sli
 export const wallSpent = (journal: Journal): number =>
   ofAttempt(journal).reduce((most, entry) => Math.max(most, ("elapsedMs" in entry && entry.elapsedMs) || 0), 0);
 
+interface ModelCalls {
+  byAlias: Map<string, number>;
+  /** The most that those in flight can come to. */
+  reserved: { calls: number; tokens: number; cost: number };
+  waiting: (() => void)[];
+}
+
 /** What one attempt at a mission may still spend. All its agents share it, at every depth, and so may several gates. */
 export class Budget {
   readonly usage: Usage = noUsage();
   private readonly limits: Limits;
   private readonly began: number;
-  private readonly callsByAlias = new Map<string, number>();
-  /** The most that the model calls in flight can come to. */
-  private readonly reserved = { calls: 0, tokens: 0, cost: 0 };
-  private readonly waiting: (() => void)[] = [];
+  private modelCalls: ModelCalls | undefined;
   private requests = 0;
 
   /** Picks up what the journal says has been spent. */
   constructor(limits: Limits, journal: Journal) {
     this.limits = limits;
-    this.began = performance.now() - (limits.wallMs === Infinity ? 0 : wallSpent(journal));
+    this.began = limits.wallMs === Infinity ? 0 : performance.now() - wallSpent(journal);
     for (const entry of ofAttempt(journal)) {
       if (!("usage" in entry) || !entry.usage) continue;
       this.add(entry.usage);
       const alias = entry.type === "failure" ? entry.model : entry.type === "turn" ? entry.reply?.model : undefined;
-      if (alias !== undefined) this.callsByAlias.set(alias, this.callsOf(alias) + (entry.usage.modelCalls ?? 0));
+      if (alias !== undefined) this.calls.byAlias.set(alias, this.callsOf(alias) + (entry.usage.modelCalls ?? 0));
       for (const [name, calls] of ("aliasCalls" in entry && entry.aliasCalls) || [])
-        this.callsByAlias.set(name, Math.max(calls, this.callsOf(name)));
+        this.calls.byAlias.set(name, Math.max(calls, this.callsOf(name)));
     }
     const charged = journal.inForce.filter((entry) => entry.type === "call" && CHARGED.has(entry.how ?? ""));
     this.usage.toolCalls = (journal.attempt.usage?.toolCalls ?? 0) + charged.length;
+  }
+
+  private get calls(): ModelCalls {
+    this.modelCalls ??= { byAlias: new Map(), reserved: { calls: 0, tokens: 0, cost: 0 }, waiting: [] };
+    return this.modelCalls;
   }
 
   get spent(): Spent {
@@ -63,7 +72,7 @@ export class Budget {
   }
 
   get aliasCalls(): [alias: string, calls: number][] {
-    return [...this.callsByAlias];
+    return [...this.calls.byAlias];
   }
 
   add(spent: Partial<Usage> = {}): void {
@@ -96,7 +105,8 @@ export class Budget {
    * covered; no token is shorter than a byte. Past that they go one at a time, each capped at what is left.
    */
   async reserve(model: Model, promptBytes: number, within: Cancellation): Promise<Reservation | ProviderError> {
-    const { reserved, limits } = this;
+    const { limits } = this;
+    const { reserved } = this.calls;
     const isMetered = limits.tokens < Infinity || limits.cost < Infinity;
     const wanted = model.maxOutputTokens ?? (isMetered ? RESERVED_OUTPUT_TOKENS : undefined);
     const [input, output] = [promptBytes + FRAMING_TOKENS, wanted ?? 0];
@@ -112,12 +122,12 @@ export class Budget {
         const affordable = this.affordableOutput(model, estimateTokens(promptBytes));
         return typeof affordable === "number" ? this.claim(model, worst, Math.min(output, affordable)) : affordable;
       }
-      await within.race(new Promise<void>((wake) => this.waiting.push(wake)));
+      await within.race(new Promise<void>((wake) => this.calls.waiting.push(wake)));
     }
   }
 
   private callsOf(alias: string): number {
-    return this.callsByAlias.get(alias) ?? 0;
+    return this.calls.byAlias.get(alias) ?? 0;
   }
 
   private left(): { tokens: number; cost: number } {
@@ -151,7 +161,7 @@ export class Budget {
   }
 
   private claim(model: Model, worst: { tokens: number; cost: number }, maxOutputTokens?: number): Reservation {
-    const { reserved } = this;
+    const { reserved } = this.calls;
     const hold = (sign: 1 | -1): void => {
       reserved.calls += sign;
       reserved.tokens += sign * worst.tokens;
@@ -159,13 +169,13 @@ export class Budget {
     };
     hold(1);
     this.usage.modelCalls++;
-    this.callsByAlias.set(model.alias, this.callsOf(model.alias) + 1);
+    this.calls.byAlias.set(model.alias, this.callsOf(model.alias) + 1);
     const settle = ({ inputTokens = 0, outputTokens = 0 }: Partial<Tokens> = {}): Partial<Usage> => {
       const spent = { inputTokens, outputTokens, cost: costOf(model, inputTokens, outputTokens) };
       hold(-1);
       this.add(spent);
-      for (const wake of this.waiting.splice(0)) wake();
-      return { ...spent, modelCalls: 1 };
+      for (const wake of this.calls.waiting.splice(0)) wake();
+      return { modelCalls: 1, ...spent };
     };
     return { maxOutputTokens, settle };
   }

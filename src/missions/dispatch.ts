@@ -1,10 +1,13 @@
-import { type Caller, Declined } from "../callables/tool.ts";
+import { type CallContext, type Caller, Declined } from "../callables/tool.ts";
+import { merged } from "../data/merged.ts";
 import { type Database, type Loaded, uniqueToken } from "../ledger/database.ts";
 import type { Lease } from "../ledger/lease.ts";
 import { Stop } from "../ledger/outcome.ts";
 import { doneWith, type Fate, type Row, rows, settle } from "../ledger/rows.ts";
-import type { Cancellation } from "./cancellation.ts";
-import { argumentsFor, messageOf, Timeout, type ToolCall, withDeadline } from "./invoke.ts";
+import type { Cancellation } from "../supervisors/cancellation.ts";
+import { Timeout, withDeadline } from "./deadline.ts";
+import { tried } from "./eventually.ts";
+import { argumentsFor, messageOf, type ToolCall } from "./invoke.ts";
 import type { Limits } from "./limits.ts";
 
 const KEEP_SETTLING_MS = 3_600_000;
@@ -105,18 +108,23 @@ export async function send(
   const { database, record } = lease;
   const timeoutMs = call.tool.spec.timeoutMs ?? limits.toolTimeoutMs;
   const resent = before?.value.state === "in-doubt";
-  const claimed = await claim(sender, before, {
-    ...draft,
-    state: "attempted",
-    claim: { token: uniqueToken(), mission: record.id, epoch: record.epoch, timeoutMs, resent },
-  });
+  const claimed = await claim(
+    sender,
+    before,
+    merged(draft, {
+      state: "attempted" as const,
+      claim: { token: uniqueToken(), mission: record.id, epoch: record.epoch, timeoutMs, resent },
+    }),
+  );
   if (!claimed) return undefined;
 
-  const { work, result } = withDeadline((context) => call.tool.spec.run(argumentsFor(call), context), {
-    caller,
-    idempotencyKey: draft.idempotencyKey,
-    timeoutMs,
-  });
+  // Some clients give a thenable that sends again each time it is awaited, so what is kept is a promise of it.
+  let work!: Promise<unknown>;
+  const dispatch = (context: CallContext): Promise<unknown> => {
+    work = tried(() => call.tool.spec.run(argumentsFor(call), context));
+    return work;
+  };
+  const result = withDeadline(dispatch, { caller, idempotencyKey: draft.idempotencyKey, timeoutMs });
   const returned = (value: unknown): Fate => doneWith(value, limits.valueBytes);
   const { fate, error } = await result.then(
     (value) => ({ fate: returned(value), error: undefined }),

@@ -3,8 +3,9 @@ import type { Database, Loaded } from "../ledger/database.ts";
 import type { Ending } from "../ledger/outcome.ts";
 import { doneWith, type Row, resolve, rows } from "../ledger/rows.ts";
 import { storeFlag } from "../ledger/stores/flag.ts";
+import { withDeadline } from "./deadline.ts";
 import { type Sender, send } from "./dispatch.ts";
-import { argumentsFor, type ToolCall, withDeadline } from "./invoke.ts";
+import { argumentsFor, type ToolCall } from "./invoke.ts";
 
 const RESENDS = 3;
 const RESEND_BACKOFF_MS = 50;
@@ -67,7 +68,7 @@ async function reconcile(
     idempotencyKey,
     timeoutMs: claim.timeoutMs,
   });
-  const finding = await ask.result.catch(() => undefined);
+  const finding = await ask.catch(() => undefined);
   if (typeof finding !== "object" || finding === null) return undefined;
   const isNotDone = "notDone" in finding && finding.notDone === true;
   if ("done" in finding && !isNotDone)

@@ -1,19 +1,19 @@
 import type { Agent } from "../callables/agent.ts";
 import { serversIn } from "../callables/servers.ts";
-import type { Tool } from "../callables/tool.ts";
-import type { Concealer } from "../data/conceal.ts";
 import { identify } from "../ledger/identity.ts";
 import { addressOf, type CallEntry, type Journal } from "../ledger/journal.ts";
 import type { Reply, Request } from "../lisp/protocol.ts";
+import type { Cancellation } from "../supervisors/cancellation.ts";
 import { tracedToolCall } from "../telemetry/conventions.ts";
-import { businessKeyOf, validate, withoutKey } from "./arguments.ts";
+import { businessKeyOf, type Validated, validate, withoutKey } from "./arguments.ts";
 import { Budget } from "./budget.ts";
-import type { Cancellation } from "./cancellation.ts";
+import { andThen, type Eventually, type Listener } from "./eventually.ts";
 import type { Frame, Run, Served } from "./frame.ts";
 import { Holds } from "./holds.ts";
 import { argumentsFor, messageOf, refusal, type ToolCall } from "./invoke.ts";
 import { read, SharedReads } from "./reads.ts";
 import { secretsSoFar } from "./secrets.ts";
+import { Serving } from "./serving.ts";
 import { Slots } from "./slots.ts";
 import type { Audit } from "./turn.ts";
 import type { Write, Writes } from "./writes.ts";
@@ -74,21 +74,17 @@ export class Gate {
     return this.policy.clock ?? Date.now();
   }
 
-  /** `deliver` is called as the entry is journalled, so that programs are answered in the journal's order. */
-  async serve(request: Request, frame: Frame, deliver: (entry: CallEntry) => void): Promise<void> {
-    const began = performance.now();
-    this.budget.countRequest();
-    const {
-      reply,
-      how,
-      write,
-      usage,
-      at = this.journal.recallTime(frame.address, request.id) ?? this.now(),
-    } = this.recall(request, frame) ?? (await this.answer(request, frame));
-    const ms = Math.round(performance.now() - began);
-    const entry: CallEntry = { type: "call", turn: frame.address, ...request, at, ms, reply, how, write, usage };
-    this.journal.record(Object.assign(entry, this.budget.clocked()));
-    deliver(entry);
+  serve(request: Request, frame: Frame, asker: Listener<CallEntry>): void {
+    const serving = new Serving(this, request, frame, asker);
+    try {
+      this.budget.countRequest();
+      const served = this.recall(request, frame) ?? this.answer(request, frame);
+      if (served instanceof Promise)
+        served.then((later) => serving.take(later)).catch((error) => serving.failed(error));
+      else serving.take(served);
+    } catch (error) {
+      serving.failed(error);
+    }
   }
 
   private recall(request: Request, frame: Frame): Served | undefined {
@@ -97,7 +93,8 @@ export class Gate {
     return entry && { ...entry, usage: undefined };
   }
 
-  private answer(request: Request, frame: Frame): Served | Promise<Served> {
+  /** A read that needs only a slot, and has taken one, is given back to be made. */
+  private answer(request: Request, frame: Frame): Eventually<Served | ToolCall> {
     if (request.kind === "agent") return this.services.agent(this, request, frame);
     if (request.kind !== "tool") return this.services.other(this, request, frame);
     const granted = frame.grants.find(request.name);
@@ -107,12 +104,13 @@ export class Gate {
     if (callable.kind === "agent") return this.services.agent(this, request, frame, { name, agent: callable });
     if (request.functions)
       return { reply: refusal("invalid-arguments", `tool/${name} takes data, not a function. Pass its result.`) };
-    return this.callTool(name, callable, request, frame);
+    return andThen(validate(name, callable, request.args), (call) =>
+      "tool" in call ? this.callTool(call, request, frame) : { reply: call },
+    );
   }
 
-  private async callTool(name: string, tool: Tool, request: Request, frame: Frame): Promise<Served> {
-    const call = await validate(name, tool, request.args);
-    if (!("tool" in call)) return { reply: call };
+  private callTool(call: Validated, request: Request, frame: Frame): Eventually<Served | ToolCall> {
+    const { name, tool } = call;
     let isRead: boolean;
     let businessKey: string | undefined;
     try {
@@ -122,7 +120,18 @@ export class Gate {
     } catch (error) {
       return { reply: refusal("invalid-arguments", `tool/${name} was not called: ${messageOf(error)}`) };
     }
-    if (isRead) return this.read(call, frame);
+    if (!isRead) return this.callWrite(call, businessKey, request, frame);
+    const isPlain = !tool.spec.cache && !this.policy.read && !frame.span;
+    return isPlain && this.slots.enter() ? call : this.read(call, frame);
+  }
+
+  private async callWrite(
+    call: Validated,
+    businessKey: string | undefined,
+    request: Request,
+    frame: Frame,
+  ): Promise<Served> {
+    const { name, tool } = call;
     const { caller, scope } = this.run;
     const ledger = await this.run.ledger();
     const args = withoutKey(tool.signature.input.schema ? ledger.identifying(call) : call.args);
@@ -143,19 +152,30 @@ export class Gate {
   /** Runs a leaf call once it has a slot and the budget allows it. */
   private charged<T>(within: Cancellation, call: () => Promise<T>): Promise<T> {
     return this.slots.run(() => {
-      within.throwIfCancelled();
-      this.budget.chargeToolCall();
+      this.charge(within);
       return call();
     });
   }
 
-  private readonly secrets = (): Concealer => secretsSoFar(this.run, this.journal);
+  charge(within: Cancellation): void {
+    within.throwIfCancelled();
+    this.budget.chargeToolCall();
+  }
 
-  private async read(call: ToolCall, { cancellation: turn, span }: Frame): Promise<Served> {
+  private traced<T extends Reply | { reply: Reply }>(
+    { span }: Frame,
+    call: ToolCall,
+    work: () => Promise<T>,
+  ): Promise<T> {
+    return tracedToolCall(span, call, () => secretsSoFar(this.run, this.journal), work);
+  }
+
+  private async read(call: ToolCall, frame: Frame): Promise<Served> {
+    const turn = frame.cancellation;
     const { policy, run } = this;
     // A read that others may share must outlive the turn that happened to start it.
     const within = call.tool.spec.cache || policy.read ? run.cancellation : turn;
-    const live = (): Promise<Reply> => tracedToolCall(span, call, this.secrets, () => read(call, run, within));
+    const live = (): Promise<Reply> => this.traced(frame, call, () => read(call, run, within));
     const perform = (): Promise<Reply> => this.charged(within, () => policy.read?.(call, live) ?? live());
     if (!call.tool.spec.cache)
       return { reply: await (within === turn ? perform() : turn.race(perform())), how: "read" };
@@ -196,9 +216,9 @@ export class Gate {
     const answered = await this.charged(frame.cancellation, () => {
       this.cache?.clear();
       const perform = () => ledger.perform(write, journal, frame.cancellation);
-      return tracedToolCall(frame.span, write, this.secrets, perform).finally(() => this.cache?.clear());
+      return this.traced(frame, write, perform).finally(() => this.cache?.clear());
     });
     this.holds.settled(write, answered);
-    return { ...answered, write: described };
+    return { reply: answered.reply, how: answered.how, write: described };
   }
 }

@@ -5,8 +5,9 @@ import { addressOf, type CallEntry, isHeld, type Journal } from "../ledger/journ
 import { Precedence } from "../ledger/order.ts";
 import { isFree } from "../ledger/rows.ts";
 import type { CatchableError } from "../lisp/protocol.ts";
+import { withDeadline } from "./deadline.ts";
 import type { Run, Served } from "./frame.ts";
-import { argumentsFor, refusal, withDeadline } from "./invoke.ts";
+import { argumentsFor, refusal } from "./invoke.ts";
 import { keyConflict, repeatedWrite, type Write } from "./writes.ts";
 
 type Described = NonNullable<CallEntry["write"]>;
@@ -144,7 +145,7 @@ export class Holds {
     const deadline = { caller, timeoutMs: limits.toolTimeoutMs, within: cancellation };
     cancellation.throwIfCancelled();
     try {
-      return Boolean(await withDeadline(() => approval(argumentsFor(write), mission), deadline).result);
+      return Boolean(await withDeadline(() => approval(argumentsFor(write), mission), deadline));
     } catch {
       cancellation.throwIfCancelled();
       return true;

@@ -45,3 +45,12 @@ export function withLimits(base: Limits, overrides: Partial<Limits> | undefined)
   }
   return { ...base, ...Object.fromEntries(given) };
 }
+
+const forPrograms = new WeakMap<Limits, ProgramLimits>();
+
+/** The limits that a sandbox is told, as one object for all the turns that run under them. */
+export function programLimits(limits: Limits): ProgramLimits {
+  const { cpuMs, memoryMb, sourceBytes, valueBytes } = limits;
+  if (!forPrograms.has(limits)) forPrograms.set(limits, { cpuMs, memoryMb, sourceBytes, valueBytes });
+  return forPrograms.get(limits) as ProgramLimits;
+}

@@ -2,6 +2,7 @@ import type { RemoteScope } from "../actors/remote-scope.ts";
 import type { Agent } from "../callables/agent.ts";
 import { type Concealer, SHORTEST_CERTAIN } from "../data/conceal.ts";
 import type { Data, DataMap } from "../data/data.ts";
+import { merged } from "../data/merged.ts";
 import type { ChatMemory, TurnEntry } from "../ledger/journal.ts";
 import { subjectFailure } from "../ledger/outcome.ts";
 import type { ProgramError, Turn, Verdict } from "../lisp/protocol.ts";
@@ -15,11 +16,13 @@ import { writesNote } from "../prompts/writes-note.ts";
 import { withoutValues } from "../signatures/conform.ts";
 import { type Contract, check } from "../signatures/contract.ts";
 import { typeText } from "../signatures/type.ts";
+import { Cancellation } from "../supervisors/cancellation.ts";
 import { tracedTurn } from "../telemetry/conventions.ts";
 import { askModel, replayFailure } from "./ask-model.ts";
-import { Cancellation } from "./cancellation.ts";
+import { andThen, type Eventually } from "./eventually.ts";
 import type { Frame, LoopEnding, Paused } from "./frame.ts";
 import type { Gate } from "./gate.ts";
+import { programLimits } from "./limits.ts";
 import { secretsSoFar } from "./secrets.ts";
 import { playTurn } from "./turn.ts";
 
@@ -43,16 +46,18 @@ function pausedAt(verdict: Verdict, isResult: boolean): Paused {
 const hasFailed = (verdict: Verdict): verdict is Verdict & { error: ProgramError } => "error" in verdict;
 
 /** A result that does not fit the signature fails its turn. One that holds pending values is checked when applied. */
-async function validated(verdict: Verdict, returns: Contract | undefined, hasSecrets = false): Promise<Verdict> {
+function validated(verdict: Verdict, returns: Contract | undefined, hasSecrets = false): Eventually<Verdict> {
   if (!returns || hasFailed(verdict) || verdict.kind === "halted" || verdict.pending) return verdict;
-  const checked = await check(returns, verdict.value, "result");
-  if (checked.ok) return { ...verdict, value: checked.data };
-  const problems = hasSecrets ? withoutValues(checked.message) : checked.message;
-  const message = `The value does not fit ${typeText(returns.type).slice(0, 600)}: ${problems}.`;
-  return { kind: "error", error: { reason: "invalid-return", message }, output: verdict.output };
+  return andThen(check(returns, verdict.value, "result"), (checked): Verdict => {
+    if (checked.ok) return { ...verdict, value: checked.data };
+    const problems = hasSecrets ? withoutValues(checked.message) : checked.message;
+    const message = `The value does not fit ${typeText(returns.type).slice(0, 600)}: ${problems}.`;
+    return { kind: "error", error: { reason: "invalid-return", message }, output: verdict.output };
+  });
 }
 
-async function inTurn<T extends LoopEnding | undefined>(
+/** `play` is to cancel or detach the turn's cancellation when it is done. */
+function inTurn<T extends LoopEnding | undefined>(
   { journal }: Gate,
   loop: Frame,
   number: number,
@@ -60,13 +65,9 @@ async function inTurn<T extends LoopEnding | undefined>(
 ): Promise<T> {
   const cancellation = new Cancellation(loop.cancellation);
   const address = loop.address + number;
-  try {
-    return await tracedTurn(loop.span, { journal, number, address }, (span) =>
-      play({ ...loop, address, turnsLeft: loop.turnsLeft - number + 1, cancellation, span }),
-    );
-  } finally {
-    cancellation.detach();
-  }
+  return tracedTurn(loop.span, { journal, number, address }, (span) =>
+    play({ ...loop, address, turnsLeft: loop.turnsLeft - number + 1, cancellation, span }),
+  );
 }
 
 /** The turn as the journal has it, or as a rewind left it to be recalled. */
@@ -85,16 +86,32 @@ function turnFor(
   wants: Turn["wants"],
   last = false,
 ): Turn {
-  const { cpuMs, memoryMb, sourceBytes, valueBytes } = run.limits;
   return {
     source,
     at,
     seed: `${journal.attempt.seed} ${address}`,
-    limits: { cpuMs, memoryMb, sourceBytes, valueBytes },
+    limits: programLimits(run.limits),
     wants,
     last,
   };
 }
+
+function programEnding({ journal }: Gate, address: string, verdict: Verdict): LoopEnding {
+  let ending: LoopEnding;
+  if (verdict.kind === "halted" || journal.holdsWithin(address)) ending = pausedAt(verdict, true);
+  else if (hasFailed(verdict)) ending = { status: "subject-failure", error: verdict.error };
+  else ending = { status: "returned", value: verdict.value };
+  if (verdict.output !== undefined) ending.output = verdict.output;
+  return ending;
+}
+
+/** Apart from `runProgram`, so that a waiting program keeps none of that function's variables. */
+const endingWith =
+  (gate: Gate, address: string, returns: Contract | undefined) =>
+  (played: Verdict): Eventually<LoopEnding> =>
+    andThen(validated(played, returns, gate.run.host.secrets.length > 0), (verdict) =>
+      programEnding(gate, address, verdict),
+    );
 
 /** Runs a program that is the whole of a loop: an `eval`, or a workflow. Its last value is its result. */
 export function runProgram(
@@ -103,26 +120,17 @@ export function runProgram(
   source: string,
   { returns, last }: { returns?: Contract; last: boolean },
 ): Promise<LoopEnding> {
-  return inTurn(gate, loop.frame, 1, async (frame) => {
+  return inTurn(gate, loop.frame, 1, (frame) => {
     const { address } = frame;
     const asked = `${loop.identity} 1`;
+    const recorded = gate.journal.at(address)?.calls;
     let entry = recordedTurn(gate, asked, address);
     if (!entry) {
       entry = { type: "turn", address, asked, at: gate.now(), program: source };
       gate.journal.record(entry);
     }
     const turn = turnFor(gate, entry, source, address, "data", last);
-    const verdict = await validated(
-      await playTurn(gate, loop.scope, turn, frame),
-      returns,
-      gate.run.host.secrets.length > 0,
-    );
-    let ending: LoopEnding;
-    if (verdict.kind === "halted" || gate.journal.holdsWithin(address)) ending = pausedAt(verdict, true);
-    else if (hasFailed(verdict)) ending = { status: "subject-failure", error: verdict.error };
-    else ending = { status: "returned", value: verdict.value };
-    if (verdict.output !== undefined) ending.output = verdict.output;
-    return ending;
+    return playTurn(gate, loop.scope, turn, frame, recorded).then(endingWith(gate, address, returns));
   });
 }
 
@@ -174,7 +182,9 @@ export class Conversation {
   async run(): Promise<LoopEnding> {
     const { frame } = this.loop;
     for (let number = 1; number <= frame.turnsLeft; number++) {
-      const ending = await inTurn(this.gate, frame, number, (turn) => this.takeTurn(number, turn));
+      const ending = await inTurn(this.gate, frame, number, (turn) =>
+        this.takeTurn(number, turn).finally(() => turn.cancellation.detach()),
+      );
       if (ending) return ending;
     }
     if (this.lastError) return { status: "subject-failure", error: this.lastError };
@@ -216,7 +226,7 @@ export class Conversation {
       at: gate.now(),
       program: found && "program" in found ? found.program : undefined,
       reply: { text, cutOff, model: model.alias, revision: model.revision, ms },
-      usage: { ...usage, turns: 1 },
+      usage: merged(usage, { turns: 1 }),
       ...gate.budget.clocked(),
     };
     gate.budget.add({ turns: 1 });
@@ -236,7 +246,7 @@ export class Conversation {
     }
     const { scope } = this.loop;
     const turn = turnFor(this.gate, entry, entry.program, frame.address, "preview");
-    const played = await playTurn(this.gate, scope, turn, frame);
+    const played = await playTurn(this.gate, scope, turn, frame, this.gate.journal.at(frame.address)?.calls);
     const verdict =
       played.kind === "return" ? await validated(played, this.agent.signature.output, this.secrets.isNeeded) : played;
     if (hasFailed(verdict)) scope.undo();

@@ -7,8 +7,9 @@ import { argsOf, type Job } from "../ledger/journal.ts";
 import { runtimeFailure, Stop } from "../ledger/outcome.ts";
 import type { PreludeSet } from "../preludes/prelude.ts";
 import { keep, restore } from "../preludes/store.ts";
+import type { Cancellation } from "../supervisors/cancellation.ts";
 import { runAgent, type Shelf } from "./agents.ts";
-import type { Cancellation } from "./cancellation.ts";
+import { andThen, type Eventually, tried } from "./eventually.ts";
 import type { Frame, Host, LoopEnding } from "./frame.ts";
 import type { Gate } from "./gate.ts";
 import { runProgram } from "./loop.ts";
@@ -39,26 +40,29 @@ function agentOf(job: Extract<Job, { agent: string }>, host: Host): Agent {
 }
 
 /** An attempt keeps the preludes that it began with, however long it waits and whatever replaces them. */
-async function grantsOf({ journal, run }: Gate, { preludes, scope }: PassOptions): Promise<Grants> {
+function grantsOf({ journal, run }: Gate, { preludes, scope }: PassOptions): Eventually<Grants> {
   const { database } = run.host;
   if (preludes) return run.host.grants.withLibrary(preludes);
   const grants = run.host.grants.forTenant(run.caller.tenant);
   const began = journal.inForce.find((entry) => entry.type === "preludes")?.versions;
   const current = scope?.setting?.library ?? grants.library;
-  if (began && !sameData(began, current?.versions ?? {})) return grants.withLibrary(await restore(began, database));
-  if (current && !began) {
-    if (run.writes) await keep(current, database);
+  if (began && !sameData(began, current?.versions ?? {}))
+    return restore(began, database).then((library) => grants.withLibrary(library));
+  if (!current || began) return grants.withLibrary(current);
+  return andThen(run.writes && keep(current, database), () => {
     journal.record({ type: "preludes", versions: current.versions });
-  }
-  return grants.withLibrary(current);
+    return grants.withLibrary(current);
+  });
 }
 
 /** Runs a mission's job from the top. Whatever the gate's journal has recorded is replayed, and the rest is new. */
-export async function runPass(gate: Gate, options: PassOptions): Promise<LoopEnding> {
+export const runPass = (gate: Gate, options: PassOptions): Promise<LoopEnding> =>
+  tried(() => andThen(grantsOf(gate, options), (grants) => runJob(gate, options, grants)));
+
+function runJob(gate: Gate, options: PassOptions, grants: Grants): Promise<LoopEnding> {
   const { job } = gate.journal;
   const { host, limits } = gate.run;
   const { model, cancellation = gate.run.cancellation } = options;
-  const grants = await grantsOf(gate, options);
   const frame: Frame = {
     address: "",
     depth: 0,
@@ -81,9 +85,5 @@ export async function runPass(gate: Gate, options: PassOptions): Promise<LoopEnd
     host.sandboxes.open(job.args instanceof Packed ? job.args : new Packed(job.args, limits.valueBytes));
   if (grants.library && scope.log.length === 0) scope.setting ??= { library: grants.library };
   if (!options.scope) for (const step of job.history ?? []) scope.log.push(step);
-  try {
-    return await runProgram(gate, { name: "eval", identity: "", scope, frame }, job.program, { last: !options.scope });
-  } finally {
-    if (!options.scope) scope.abandon();
-  }
+  return runProgram(gate, { name: "eval", identity: "", scope, frame }, job.program, { last: !options.scope });
 }

@@ -1,44 +1,55 @@
 import { Declined } from "../callables/tool.ts";
 import { canonical } from "../data/canonical.ts";
 import type { Reply } from "../lisp/protocol.ts";
-import type { Cancellation } from "./cancellation.ts";
+import type { Cancellation } from "../supervisors/cancellation.ts";
+import { runHook, Timeout } from "./deadline.ts";
+import { type Listener, promised, tell } from "./eventually.ts";
 import type { Run } from "./frame.ts";
-import {
-  argumentsFor,
-  checkedResult,
-  messageOf,
-  refusal,
-  retryDelay,
-  Timeout,
-  type ToolCall,
-  withDeadline,
-} from "./invoke.ts";
+import { argumentsFor, checkedResult, messageOf, refusal, retryDelay, type ToolCall } from "./invoke.ts";
 
-/** Calls a read tool. A read changes nothing, so however it fails, the program may catch that. */
-export async function read(call: ToolCall, { caller, limits }: Run, within: Cancellation): Promise<Reply> {
-  const { spec } = call.tool;
-  const timeoutMs = spec.timeoutMs ?? limits.toolTimeoutMs;
-  for (let tries = 1; ; tries++) {
-    try {
-      const result = await withDeadline((context) => spec.run(argumentsFor(call), context), {
-        caller,
-        timeoutMs,
-        within,
-      }).result;
-      return await checkedResult(call, result, limits.valueBytes);
-    } catch (error) {
-      within.throwIfCancelled();
-      const delay = retryDelay(error, tries);
-      if (delay !== undefined) await within.sleep(delay);
-      else if (error instanceof Declined) return refusal("declined", messageOf(error));
-      else
-        return refusal(
-          error instanceof Timeout ? "tool-timeout" : "tool-error",
-          `tool/${call.name} failed: ${messageOf(error)}`,
-        );
+/** A call of a read tool. A read changes nothing, so however it fails, the program may catch that. */
+export class Read implements Listener<unknown> {
+  private readonly call: ToolCall;
+  private readonly run: Run;
+  private readonly within: Cancellation;
+  private readonly listener: Listener<Reply>;
+  private tries = 0;
+
+  constructor(call: ToolCall, run: Run, within: Cancellation, listener: Listener<Reply>) {
+    this.call = call;
+    this.run = run;
+    this.within = within;
+    this.listener = listener;
+  }
+
+  send(): void {
+    const { call, run, within } = this;
+    const { spec } = call.tool;
+    const timeoutMs = spec.timeoutMs ?? run.limits.toolTimeoutMs;
+    this.tries++;
+    runHook((context) => spec.run(argumentsFor(call), context), { caller: run.caller, timeoutMs, within }, this);
+  }
+
+  done(result: unknown): void {
+    tell(this.listener, checkedResult(this.call, result, this.run.limits.valueBytes));
+  }
+
+  failed(error: unknown): void {
+    const { listener, within } = this;
+    const delay = retryDelay(error, this.tries);
+    if (within.reason !== undefined) listener.failed(within.reason);
+    else if (delay !== undefined)
+      tell({ done: () => this.send(), failed: (why) => listener.failed(why) }, within.sleep(delay));
+    else if (error instanceof Declined) listener.done(refusal("declined", messageOf(error)));
+    else {
+      const reason = error instanceof Timeout ? "tool-timeout" : "tool-error";
+      listener.done(refusal(reason, `tool/${this.call.name} failed: ${messageOf(error)}`));
     }
   }
 }
+
+export const read = (call: ToolCall, run: Run, within: Cancellation): Promise<Reply> =>
+  promised((listener) => new Read(call, run, within, listener).send());
 
 /** Lets equal reads share one call, even while it is in flight. A failure is shared only with those who waited. */
 export class SharedReads {

@@ -3,7 +3,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { refuseUnknownOptions } from "../callables/descriptor.ts";
 import type { Ending } from "../ledger/outcome.ts";
 import { FAILURE_REASONS, type FailureKind, type FailureReason, type ProviderError } from "../models/failure.ts";
-import { LONGEST_TIMER_MS } from "./cancellation.ts";
+import { LONGEST_TIMER_MS } from "../supervisors/cancellation.ts";
 
 /** Plain data, so that a batch can store it and a program can write it. */
 export interface RetryPolicy {

@@ -1,21 +1,36 @@
 /** Lets a fixed number of callers in at once, in the order that they came. */
 export class Slots {
   private free: number;
-  private waiting: (() => void)[] = [];
+  private waiting: (() => void)[] | undefined;
   private served = 0;
 
   constructor(count: number) {
     this.free = Math.floor(count);
   }
 
+  /** Takes a slot if one is free. */
+  enter(): boolean {
+    if (this.free <= 0) return false;
+    this.free--;
+    return true;
+  }
+
+  leave(): void {
+    if (this.waiting && this.served < this.waiting.length) this.waiting[this.served++]();
+    else [this.free, this.waiting, this.served] = [this.free + 1, undefined, 0];
+  }
+
   async run<T>(work: () => Promise<T>): Promise<T> {
-    if (this.free > 0) this.free--;
-    else await new Promise<void>((resolve) => this.waiting.push(resolve));
+    if (!this.enter()) {
+      await new Promise<void>((resolve) => {
+        this.waiting ??= [];
+        this.waiting.push(resolve);
+      });
+    }
     try {
       return await work();
     } finally {
-      if (this.served < this.waiting.length) this.waiting[this.served++]();
-      else [this.free, this.waiting, this.served] = [this.free + 1, [], 0];
+      this.leave();
     }
   }
 }

@@ -3,6 +3,7 @@ import { sameData } from "../data/canonical.ts";
 import { addressOf, type CallEntry } from "../ledger/journal.ts";
 import { runtimeFailure, Stop } from "../ledger/outcome.ts";
 import type { Answer, Request, Step, Turn, Verdict } from "../lisp/protocol.ts";
+import type { Listener } from "./eventually.ts";
 import type { Frame } from "./frame.ts";
 import type { Gate } from "./gate.ts";
 
@@ -63,58 +64,128 @@ async function replay(
   }
 }
 
-/** Passes a program's requests through the gate, and their answers back, until it ends or something stops it. */
-async function serveLive(gate: Gate, first: Step, scope: RemoteScope, frame: Frame): Promise<Verdict> {
-  const { cancellation } = frame;
-  let answers: Answer[] = [];
-  let inFlight = 0;
-  let wake: (() => void) | undefined;
-  const woken = (): Promise<void> =>
-    new Promise((resolve) => {
-      wake = resolve;
-    });
-  const deliver = (entry: CallEntry): unknown => answers.push(answerOf(entry));
-  const landed = (): void => {
-    inFlight--;
-    wake?.();
-  };
-  const failed = (error: unknown): void => {
-    cancellation.cancel(error);
-    landed();
-  };
-  try {
-    for (let step = first; ; ) {
-      if (step.verdict) return step.verdict;
-      for (const request of step.requests ?? []) {
-        inFlight++;
-        gate.serve(request, frame, deliver).then(landed, failed);
-      }
-      while (answers.length === 0 && inFlight > 0 && cancellation.reason === undefined) await woken();
-      cancellation.throwIfCancelled();
-      const batch = answers;
-      answers = [];
-      step = await cancellation.race(scope.resume(batch));
-    }
-  } finally {
-    // No more writes start, and those in flight are waited for, so that the next turn knows what was done.
-    cancellation.cancel(TURN_OVER);
-    while (inFlight > 0) await woken();
-  }
-}
-
-/** Runs one program to its verdict: first through what the journal has of it, and then live. */
-export async function playTurn(gate: Gate, scope: RemoteScope, turn: Turn, frame: Frame): Promise<Verdict> {
-  const recorded = gate.journal.at(frame.address)?.calls;
+/** Starts a turn and takes it through what the journal has of it. Gives its first step that is new. */
+async function catchUp(
+  gate: Gate,
+  scope: RemoteScope,
+  turn: Turn,
+  frame: Frame,
+  recorded?: readonly CallEntry[],
+): Promise<Step> {
   let step = await frame.cancellation.race(scope.start(turn));
   const unknown = step.tools?.find(({ name }) => !frame.grants.find(name));
   if (unknown) {
     const { name, ...position } = unknown;
-    return { kind: "error", error: { reason: "unknown-tool", message: frame.grants.refusal(name), ...position } };
+    const error = { reason: "unknown-tool", message: frame.grants.refusal(name), ...position };
+    return { verdict: { kind: "error", error } };
   }
   if (recorded?.length) step = await replay(gate, [...recorded], step, scope, frame);
   if (!step.verdict) gate.policy.audit?.unrecorded(frame.address, step.requests?.[0]);
-  const verdict = step.verdict ?? (await serveLive(gate, step, scope, frame));
-  // A write that was in flight when the program failed may have ended in doubt.
-  gate.run.cancellation.throwIfCancelled();
-  return verdict;
+  return step;
+}
+
+/** Passes a program's requests through the gate, and their answers back, until it ends or something stops it. */
+class Play implements Listener<CallEntry> {
+  private readonly gate: Gate;
+  private readonly scope: RemoteScope;
+  private readonly frame: Frame;
+  private readonly resolve: (verdict: Verdict) => void;
+  private readonly reject: (error: unknown) => void;
+  private answers: Answer[] | undefined;
+  private inFlight = 0;
+  /** The sandbox is taking a step, or `advance` is about to be called in any case. */
+  private isBusy = false;
+  private ending: { verdict: Verdict } | { error: unknown } | undefined;
+
+  constructor(gate: Gate, scope: RemoteScope, frame: Frame, resolve: Play["resolve"], reject: Play["reject"]) {
+    this.gate = gate;
+    this.scope = scope;
+    this.frame = frame;
+    this.resolve = resolve;
+    this.reject = reject;
+  }
+
+  follow(step: Promise<Step>): void {
+    this.isBusy = true;
+    step.then(
+      (taken) => this.take(taken),
+      (error) => this.end({ error }),
+    );
+  }
+
+  done(entry: CallEntry): void {
+    this.answers ??= [];
+    this.answers.push(answerOf(entry));
+    this.landed();
+  }
+
+  failed(error: unknown): void {
+    this.frame.cancellation.cancel(error);
+    this.landed();
+  }
+
+  private take({ verdict, requests = [] }: Step): void {
+    if (verdict) {
+      this.end({ verdict });
+      return;
+    }
+    this.inFlight += requests.length;
+    for (const request of requests) this.gate.serve(request, this.frame, this);
+    this.advance();
+  }
+
+  private landed(): void {
+    this.inFlight--;
+    if (this.isBusy) return;
+    this.isBusy = true;
+    // Answers that come together are delivered together.
+    if (this.inFlight > 0) process.nextTick(() => this.advance());
+    else this.advance();
+  }
+
+  /** No more writes start, and those in flight are waited for, so that the next turn knows what was done. */
+  private end(ending: Play["ending"]): void {
+    this.ending = ending;
+    this.frame.cancellation.cancel(TURN_OVER);
+    this.advance();
+  }
+
+  private advance(): void {
+    const { answers, ending, inFlight, scope } = this;
+    const { cancellation } = this.frame;
+    this.isBusy = false;
+    if (ending) {
+      if (inFlight === 0) this.finish(ending);
+    } else if (cancellation.reason !== undefined) this.end({ error: cancellation.reason });
+    else if (answers || inFlight === 0) {
+      this.answers = undefined;
+      this.follow(cancellation.race(scope.resume(answers ?? [])));
+    }
+  }
+
+  private finish(ending: NonNullable<Play["ending"]>): void {
+    const { scope } = this;
+    if (scope.turn?.last) scope.abandon();
+    // A write that was in flight when the program failed may have ended in doubt.
+    const { reason } = this.gate.run.cancellation;
+    if ("error" in ending) this.reject(ending.error);
+    else if (reason !== undefined) this.reject(reason);
+    else this.resolve(ending.verdict);
+  }
+}
+
+/**
+ * Runs one program to its verdict: first through its `recorded` calls, and then live. That cancels the frame, and frees
+ * the scope if the turn is its last.
+ */
+export function playTurn(
+  gate: Gate,
+  scope: RemoteScope,
+  turn: Turn,
+  frame: Frame,
+  recorded: readonly CallEntry[] | undefined,
+): Promise<Verdict> {
+  return new Promise((resolve, reject) =>
+    new Play(gate, scope, frame, resolve, reject).follow(catchUp(gate, scope, turn, frame, recorded)),
+  );
 }

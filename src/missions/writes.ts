@@ -9,8 +9,8 @@ import { type Effect, Stop } from "../ledger/outcome.ts";
 import { effectOf, isFree, isUnsettled, lapseIfAbandoned, type Row, rows } from "../ledger/rows.ts";
 import type { Reply } from "../lisp/protocol.ts";
 import { check } from "../signatures/contract.ts";
+import type { Cancellation } from "../supervisors/cancellation.ts";
 import { withoutKey } from "./arguments.ts";
-import type { Cancellation } from "./cancellation.ts";
 import { type Sender, type Sent, send } from "./dispatch.ts";
 import { endDoubt, inDoubt, OpenDoubts } from "./doubts.ts";
 import { checkedResult, refusal, retryDelay, type ToolCall } from "./invoke.ts";
@@ -58,7 +58,7 @@ export class Writes {
   private readonly openDoubts = new OpenDoubts();
 
   constructor(sender: Omit<Sender, "onRow" | "onDoubt">) {
-    this.sender = { ...sender, onRow: (row) => this.note(row), onDoubt: (id) => this.openDoubts.open(id) };
+    this.sender = { onRow: (row) => this.note(row), onDoubt: (id) => this.openDoubts.open(id), ...sender };
   }
 
   private get database(): Database {

@@ -1,8 +1,16 @@
 import { didYouMean } from "../data/suggest.ts";
+import { Cancellation, LONGEST_TIMER_MS } from "../supervisors/cancellation.ts";
 import { Unanswered } from "./evidence.ts";
 import { type FailureReason, type ProviderError, providerError } from "./failure.ts";
 import { generate, type LanguageModel } from "./language-model.ts";
-import { type Completion, estimateUsage, type Model, type ModelRequest, type Throttle } from "./model.ts";
+import {
+  type Completion,
+  estimateUsage,
+  type Model,
+  type ModelCall,
+  type ModelRequest,
+  type Throttle,
+} from "./model.ts";
 import { connect, endpointOf, keysInEnvironment, PROVIDERS } from "./providers.ts";
 import { reportFailure } from "./report.ts";
 import {
@@ -44,32 +52,39 @@ async function callFunction(reply: ModelFunction, request: ModelRequest): Promis
   return { text, cutOff: false, ...estimateUsage(request, text) };
 }
 
-/** Gives up at the deadline or on the request's signal, whether or not `send` heeds its own. */
-async function inTime(send: (signal: AbortSignal) => Promise<Completion>, signal: AbortSignal, timeoutMs: number) {
-  signal.throwIfAborted();
-  const controller = new AbortController();
-  const aborted = new Promise<never>((_, reject) =>
-    controller.signal.addEventListener("abort", () => reject(controller.signal.reason)),
-  );
-  const forward = (): void => controller.abort(signal.reason);
-  signal.addEventListener("abort", forward);
-  const expire = (): void => controller.abort(new Unanswered({ reason: "timeout", body: `Waited ${timeoutMs} ms.` }));
-  const timer = setTimeout(expire, Math.min(timeoutMs, 2 ** 31 - 1));
-  try {
-    return await Promise.race([aborted, send(controller.signal)]);
-  } finally {
-    clearTimeout(timer);
-    signal.removeEventListener("abort", forward);
-  }
+/** Providers refuse a whole request for one blank message, or for half of an emoji that a cut has left. */
+function sendable({ system, messages, maxOutputTokens, onText }: ModelCall, deadline: Cancellation): ModelRequest {
+  const request: ModelRequest = {
+    system: system.toWellFormed(),
+    messages: messages.map(({ role, content }) => ({
+      role,
+      content: content.trim() === "" ? "(empty)" : content.toWellFormed(),
+    })),
+    get signal() {
+      return deadline.signal;
+    },
+  };
+  if (maxOutputTokens) request.maxOutputTokens = maxOutputTokens;
+  if (onText) request.onText = onText;
+  return request;
 }
 
-/** Providers refuse a whole request for one blank message, or for half of an emoji that a cut has left. */
-function sendable(request: ModelRequest): ModelRequest {
-  const messages = request.messages.map(({ role, content }) => ({
-    role,
-    content: content.trim() === "" ? "(empty)" : content.toWellFormed(),
-  }));
-  return { ...request, system: request.system.toWellFormed(), messages };
+/** Gives up at the deadline or when the call is cancelled, whether or not `send` heeds its signal. */
+async function inTime(
+  call: ModelCall,
+  timeoutMs: number,
+  send: (request: ModelRequest) => Promise<Completion>,
+): Promise<Completion> {
+  call.within.throwIfCancelled();
+  const deadline = new Cancellation(call.within);
+  const expire = (): void => deadline.cancel(new Unanswered({ reason: "timeout", body: `Waited ${timeoutMs} ms.` }));
+  const timer = setTimeout(expire, Math.min(timeoutMs, LONGEST_TIMER_MS));
+  try {
+    return await deadline.race(send(sendable(call, deadline)));
+  } finally {
+    clearTimeout(timer);
+    deadline.detach();
+  }
 }
 
 /** A runtime's models, by the names that agents and programs use. */
@@ -124,13 +139,11 @@ export class Aliases {
       alias,
       provider: typeof model === "string" ? splitName(model)[0] : (model as { provider?: string }).provider,
       revision,
-      complete: (request, wantsProgram) =>
-        inTime(
-          (signal) => send({ ...sendable(request), signal }, wantsProgram && settings.toolCall === true),
-          request.signal,
-          settings.timeoutMs ?? DEFAULT_TIMEOUT_MS,
+      complete: (call, wantsProgram) =>
+        inTime(call, settings.timeoutMs ?? DEFAULT_TIMEOUT_MS, (request) =>
+          send(request, wantsProgram && settings.toolCall === true),
         ).catch((thrown) => {
-          request.signal.throwIfAborted();
+          call.within.throwIfCancelled();
           return reportFailure(alias, thrown, this.keys);
         }),
     });

@@ -1,3 +1,4 @@
+import type { Cancellation } from "../supervisors/cancellation.ts";
 import type { Diagnostics, ProviderError } from "./failure.ts";
 
 export interface Message {
@@ -14,6 +15,9 @@ export interface ModelRequest {
   /** Present when someone is listening for the reply as it is written. */
   onText?: (delta: string) => void;
 }
+
+/** A request as the runtime makes it. The signal that a model is given also heeds the alias's timeout. */
+export type ModelCall = Omit<ModelRequest, "signal"> & { within: Cancellation };
 
 export interface Tokens {
   inputTokens: number;
@@ -63,8 +67,8 @@ export interface Model extends ModelSettings {
   provider?: string | undefined;
   /** The id of the model behind the alias. */
   revision: string;
-  /** Makes exactly one request. It rejects only when `signal` is aborted. */
-  complete(request: ModelRequest, wantsProgram: boolean): Promise<Completion | Failed>;
+  /** Makes exactly one request. It rejects only when `within` is cancelled. */
+  complete(call: ModelCall, wantsProgram: boolean): Promise<Completion | Failed>;
 }
 
 /** Runs `send` once the alias's `concurrency` and `requestsPerMinute` allow it, unless `signal` is aborted first. */

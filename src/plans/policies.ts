@@ -1,7 +1,8 @@
 import type { Caller } from "../callables/tool.ts";
 import { toData } from "../data/convert.ts";
+import { withDeadline } from "../missions/deadline.ts";
 import type { Run } from "../missions/frame.ts";
-import { messageOf, withDeadline } from "../missions/invoke.ts";
+import { messageOf } from "../missions/invoke.ts";
 import { decide } from "./decide.ts";
 import type { Plan } from "./plan.ts";
 
@@ -35,8 +36,7 @@ export async function review({ host, caller, limits }: Run, plan: Plan, stalePla
   for (const [name, policy] of Object.entries(host.policies)) {
     try {
       const ask = () => policy(toData(plan) as unknown as Plan, caller);
-      const ruling = await withDeadline(ask, { caller, timeoutMs: limits.toolTimeoutMs, within: host.cancellation })
-        .result;
+      const ruling = await withDeadline(ask, { caller, timeoutMs: limits.toolTimeoutMs, within: host.cancellation });
       if (ruling === undefined || ruling === null) continue;
       const { state, ...decision } = decisionFor(ruling);
       await decide(host.database, plan.id, state, { ...decision, by: `policy:${name}` });

@@ -1,5 +1,5 @@
 import { refuseUnknownOptions } from "../callables/descriptor.ts";
-import { Cancellation } from "../missions/cancellation.ts";
+import { Cancellation } from "../supervisors/cancellation.ts";
 import type { EventFeed, StreamedEvent } from "./event-feed.ts";
 
 export interface EventOptions {

@@ -3,7 +3,7 @@ import type { Database } from "../ledger/database.ts";
 import { type MissionRecord, missionKey, missions } from "../ledger/missions.ts";
 import type { Outcome } from "../ledger/outcome.ts";
 import { isRedisUrl } from "../ledger/stores/open.ts";
-import { Cancellation, LONGEST_TIMER_MS } from "../missions/cancellation.ts";
+import { Cancellation, LONGEST_TIMER_MS } from "../supervisors/cancellation.ts";
 import { isDue } from "./agenda.ts";
 import { EventFeed } from "./event-feed.ts";
 import { ticketFor } from "./queue.ts";

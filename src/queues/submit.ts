@@ -1,8 +1,7 @@
-import { randomUUID } from "node:crypto";
 import type { DataMap } from "../data/data.ts";
 import { type Database, type Loaded, Transaction } from "../ledger/database.ts";
 import { announce } from "../ledger/events.ts";
-import { type Entry, Journal } from "../ledger/journal.ts";
+import { type Entry, Journal, newSeed } from "../ledger/journal.ts";
 import { type JournalPart, journalLog, type MissionRecord, missions, readJournal } from "../ledger/missions.ts";
 import { isOwned } from "../ledger/owner.ts";
 import type { Queueing } from "../ledger/queueing.ts";
@@ -33,7 +32,7 @@ export interface Submitted {
   twin?: number | undefined;
 }
 
-const attempt = (number: number): Entry => ({ type: "attempt", number, seed: randomUUID(), at: Date.now() });
+const attempt = (number: number): Entry => ({ type: "attempt", number, seed: newSeed(), at: Date.now() });
 
 /** Asking for a stored mission again means what running it again does. Gives undefined if it changed meanwhile. */
 async function again(

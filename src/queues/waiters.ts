@@ -2,7 +2,7 @@ import type { Database, Loaded } from "../ledger/database.ts";
 import { type MissionRecord, missionKey, missions, outcomes } from "../ledger/missions.ts";
 import { noUsage, type Outcome, subjectFailure } from "../ledger/outcome.ts";
 import { recordedOutcome } from "../missions/admission.ts";
-import { LONGEST_TIMER_MS } from "../missions/cancellation.ts";
+import { LONGEST_TIMER_MS } from "../supervisors/cancellation.ts";
 import { isParked, openDoubts, requeue } from "./agenda.ts";
 import type { EventFeed, Listener } from "./event-feed.ts";
 

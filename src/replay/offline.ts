@@ -4,13 +4,13 @@ import { canonical, digest } from "../data/canonical.ts";
 import type { Data } from "../data/data.ts";
 import { Database } from "../ledger/database.ts";
 import type { Journal } from "../ledger/journal.ts";
-import { Cancellation } from "../missions/cancellation.ts";
 import { endingOf } from "../missions/ending.ts";
 import type { Host, LoopEnding, Run } from "../missions/frame.ts";
 import { Gate, type Policy } from "../missions/gate.ts";
 import { type Limits, withLimits } from "../missions/limits.ts";
 import { runPass } from "../missions/pass.ts";
 import { services } from "../missions/services.ts";
+import { Cancellation } from "../supervisors/cancellation.ts";
 import { type AnswerWrite, PaperLedger } from "./paper-ledger.ts";
 
 export function unreachable(): never {

@@ -8,6 +8,7 @@ import { DEFAULT_STORE } from "../ledger/stores/open.ts";
 import { Mission, shuttingDown } from "../lifecycle/mission.ts";
 import { checkInput } from "../missions/agents.ts";
 import { endingOf } from "../missions/ending.ts";
+import { type Eventually, tried } from "../missions/eventually.ts";
 import type { Host } from "../missions/frame.ts";
 import type { BatchProgress } from "../queues/batches/record.ts";
 import type { Rows } from "../queues/batches/rows.ts";
@@ -79,7 +80,11 @@ export class Runtime<Agents extends Record<string, Agent> = Record<string, Agent
   }
 
   /** Runs one program with every tool granted. */
-  async eval(program: string, options: EvalOptions = {}): Promise<Outcome> {
+  eval(program: string, options: EvalOptions = {}): Promise<Outcome> {
+    return tried(() => this.evaluate(program, options));
+  }
+
+  private evaluate(program: string, options: EvalOptions): Eventually<Outcome> {
     if (typeof program !== "string") throw new TypeError("A program is a string of PTC-Lisp.");
     const order = orderFor({ program, args: {} }, options, EVAL_OPTIONS);
     try {

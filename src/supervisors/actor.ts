@@ -19,7 +19,8 @@ export interface Behaviour<Message> {
 export type Place = nact.Ref<unknown>;
 
 export interface Self {
-  readonly place: Place;
+  /** Where its children are to be started. */
+  place(): Place;
   exit(exit: Exit): void;
 }
 
@@ -28,7 +29,9 @@ export class MailboxFull extends Error {
 }
 
 interface Incarnation<Message> {
-  place: Place;
+  /** Spawned with its first message or child. Most missions' actors have neither. */
+  spawned: Place | undefined;
+  place(): Place;
   behaviour: Behaviour<Message> | undefined;
   ending: Promise<void> | undefined;
 }
@@ -84,8 +87,11 @@ export class Actor<Message> {
       }
     };
     const exit = (how: Exit): void => void this.end(incarnation, how);
-    const place = nact.spawnStateless(parent, deliver, `actor-${incarnations++}`);
-    const incarnation: Incarnation<Message> = { place, behaviour: undefined, ending: undefined };
+    const place = (): Place => {
+      incarnation.spawned ??= nact.spawnStateless(parent, deliver, `actor-${incarnations++}`);
+      return incarnation.spawned;
+    };
+    const incarnation: Incarnation<Message> = { spawned: undefined, place, behaviour: undefined, ending: undefined };
     this.current = incarnation;
     try {
       incarnation.behaviour = this.begin({ place, exit });
@@ -100,7 +106,7 @@ export class Actor<Message> {
   }
 
   private wake(): void {
-    if (this.current && !this.current.ending) nact.dispatch(this.current.place, null);
+    if (this.current && !this.current.ending) nact.dispatch(this.current.place(), null);
   }
 
   private end(incarnation: Incarnation<Message>, how: Exit): Promise<void> {
@@ -111,7 +117,7 @@ export class Actor<Message> {
         (error): Exit => (how.kind === "stopped" ? { kind: "crashed", error } : how),
       )
       .then((exit) => {
-        nact.stop(incarnation.place);
+        if (incarnation.spawned) nact.stop(incarnation.spawned);
         if (this.current === incarnation) this.current = undefined;
         for (const listener of [...this.monitors]) listener(exit);
       });

@@ -98,7 +98,7 @@ export class Supervisor extends Actor<Down> {
       if (isOver) this.children.delete(child);
       else this.send({ child, exit });
     });
-    child.actor.start((this.self as Self).place);
+    child.actor.start((this.self as Self).place());
   }
 
   /** The last started is the first stopped. */

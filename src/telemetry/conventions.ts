@@ -6,7 +6,7 @@ import { toJson } from "../data/json.ts";
 import type { Journal } from "../ledger/journal.ts";
 import type { Outcome } from "../ledger/outcome.ts";
 import type { Reply } from "../lisp/protocol.ts";
-import type { Completion, Failed, Model, ModelRequest } from "../models/model.ts";
+import type { Completion, Failed, Model, ModelCall } from "../models/model.ts";
 import { otel, remote, type StoredTrace } from "./api.ts";
 import { type Closing, type Opening, Span } from "./span.ts";
 
@@ -133,7 +133,7 @@ function completed(answer: Completion | Failed): Closing {
 export function tracedModelCall(
   parent: Span | undefined,
   model: Model,
-  { system, messages, maxOutputTokens }: ModelRequest,
+  { system, messages, maxOutputTokens }: ModelCall,
   work: () => Promise<Completion | Failed>,
 ): Promise<Completion | Failed> {
   if (!parent) return work();

@@ -6,11 +6,11 @@ import { type Ending, runtimeFailure, Stop, type Usage } from "../ledger/outcome
 import { payloadsOf } from "../ledger/secrets.ts";
 import { type Ballot, BY_QUORUM, latestVote, type VoteEntry } from "../ledger/votes.ts";
 import { Budget } from "../missions/budget.ts";
-import { Cancellation } from "../missions/cancellation.ts";
 import type { LoopEnding, Run } from "../missions/frame.ts";
 import { secretsSoFar } from "../missions/secrets.ts";
 import { providerError } from "../models/failure.ts";
 import type { Pass } from "../plans/apply.ts";
+import { Cancellation } from "../supervisors/cancellation.ts";
 import { agree, stanceOf } from "./agreement.ts";
 import { type Assignment, ballotOf, type Commons, runCandidate } from "./candidate.ts";
 import { elect, less, recordUndecided } from "./elect.ts";

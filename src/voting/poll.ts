@@ -1,10 +1,10 @@
 import type { Journal } from "../ledger/journal.ts";
 import { type Group, Stop } from "../ledger/outcome.ts";
 import type { Ballot } from "../ledger/votes.ts";
-import { LONGEST_TIMER_MS } from "../missions/cancellation.ts";
 import type { Run } from "../missions/frame.ts";
 import type { Policy } from "../missions/gate.ts";
 import { SharedReads } from "../missions/reads.ts";
+import { LONGEST_TIMER_MS } from "../supervisors/cancellation.ts";
 import { file } from "./agreement.ts";
 import { type Assignment, type Commons, runCandidate } from "./candidate.ts";
 import type { Compare } from "./settings.ts";

@@ -1,6 +1,6 @@
 import { expect, it } from "vitest";
-import { Cancellation } from "../../src/missions/cancellation.ts";
-import { withDeadline } from "../../src/missions/invoke.ts";
+import { withDeadline } from "../../src/missions/deadline.ts";
+import { Cancellation } from "../../src/supervisors/cancellation.ts";
 
 it("tells the children that are still attached, oldest first, and any that come later", () => {
   const [root, told] = [new Cancellation(), []];
@@ -18,7 +18,7 @@ it("gives a hook a context that can be spread, whose signal follows the turn", a
     copy = { ...context };
     return new Promise(() => {});
   };
-  const { result } = withDeadline(hook, { caller: { mission: "m" }, timeoutMs: 600_000, within });
+  const result = withDeadline(hook, { caller: { mission: "m" }, timeoutMs: 600_000, within });
   within.cancel("over");
   await expect(result).rejects.toBe("over");
   expect([copy.mission, copy.signal.aborted]).toEqual(["m", true]);

@@ -143,7 +143,7 @@ it("gives up a program whose sandbox is killed every time, and spares its neighb
   const greedy = rt.eval(RUNAWAY);
   const killed = [];
   while (killed.length < 4) {
-    const isRunningIt = ({ actor, awaited }) => actor.ready && awaited.size > 0 && !killed.includes(actor.pid);
+    const isRunningIt = ({ actor, awaited }) => actor.ready && awaited > 0 && !killed.includes(actor.pid);
     killed.push(await eventually(() => rt.host.sandboxes.lanes.find(isRunningIt).actor.pid));
     process.kill(killed.at(-1), "SIGKILL");
   }
@@ -155,7 +155,7 @@ it("gives up a program whose sandbox is killed every time, and spares its neighb
 it("frees a session that is dropped without being closed", async () => {
   const body = `const rt = await createRuntime();
     await rt.session().eval("(def big (vec (range 1000)))");
-    while (rt.host.sandboxes.homes.size > 0) await new Promise((next) => setTimeout(next, 10, gc()));
+    while (rt.host.sandboxes.lanes[0].residents.size > 0) await new Promise((next) => setTimeout(next, 10, gc()));
     console.log("freed");`;
   const { stdout } = await promisify(execFile)(process.execPath, ["--expose-gc", ...script(body)], {
     timeout: 100_000,

@@ -1,6 +1,6 @@
 import { mkdirSync, realpathSync } from "node:fs";
 import { join } from "node:path";
-import { setImmediate } from "node:timers/promises";
+import { setImmediate as nextTurn } from "node:timers/promises";
 import { open, type RootDatabaseOptionsWithPath } from "lmdb";
 import { type Change, LEDGER_FILE, type Store, type StoredRecord } from "./store.ts";
 
@@ -104,17 +104,19 @@ function openEnvironment(folder: string): Store {
 
   return {
     // A child transaction is rolled back if anything in it throws.
-    commit: (changes) =>
+    commit: (changes, onSent) =>
       root
         .childTransaction(() => {
           // A process that was killed in a read holds pages in the same way, and LMDB looks only every ten minutes.
           root.readerCheck();
           const [now, lengths] = [Date.now(), new Map<string, number>()];
-          return { now, applied: changes.map((change) => apply(change, now, lengths)) };
+          const applied = changes.map((change) => apply(change, now, lengths));
+          if (onSent) setImmediate(onSent);
+          return { now, applied };
         })
         .catch(async (error: Error & { commitError?: Promise<never> }) => {
           // The reason, such as a full disk, is a second rejection, which must be handled too.
-          await Promise.race([error.commitError, setImmediate()]);
+          await Promise.race([error.commitError, nextTurn()]);
           throw error;
         }),
     read: (keys) => fresh(() => ({ now: Date.now(), records: keys.map((key) => decode(records.get(key))) })),

@@ -10,27 +10,31 @@ import type { Change, Store } from "./store.ts";
 /** One hash tag keeps every key in one slot, so that a change is atomic on Redis Cluster too. */
 export const PREFIX = `${HASH_TAG}:`;
 
-type Argument = string | number | Buffer;
-
 interface Scripts {
-  onceoverCommit(receipt: string, args: Argument[]): Promise<string>;
+  onceoverCommit(receipt: string, prefix: string, operations: string, values: Buffer): Promise<string>;
   onceoverReadBuffer(count: number, keys: string[]): Promise<(Buffer | null)[][]>;
 }
 
 const script = (name: string): string => readFileSync(packageFile(`dist/ledger/stores/lua/${name}.lua`), "utf8");
 
-function flatten(changes: readonly Change[]): Argument[] {
-  const args: Argument[] = [PREFIX];
+/** The arguments of commit.lua. Two long ones cost the client and the server far less than thousands of short ones. */
+function scriptArguments(changes: readonly Change[]): [operations: string, values: Buffer] {
+  const operations: (string | number)[] = [];
+  const values: Uint8Array[] = [];
+  const add = (kind: string, key: string, bytes: Uint8Array): void => {
+    operations.push(kind, key, bytes.length);
+    values.push(bytes);
+  };
   for (const { stamp, expect, put, touch, append, eraseLogs, index } of changes) {
-    args.push(stamp, expect.length + put.length + touch.length + append.length + eraseLogs.length + index.length);
-    for (const [key, expected] of expect) args.push("expect", `r:${key}`, expected ?? "");
-    for (const [key, bytes] of put) args.push(bytes ? "put" : "delete", `r:${key}`, (bytes as Buffer | null) ?? "");
-    for (const key of touch) args.push("touch", `r:${key}`, "");
-    for (const log of eraseLogs) args.push("delete", `l:${log}`, "");
-    for (const [log, bytes] of append) args.push("append", `l:${log}`, bytes as Buffer);
-    for (const [name, member, present] of index) args.push(present ? "list" : "unlist", `i:${name}`, member);
+    operations.push(stamp, expect.length + put.length + touch.length + append.length + eraseLogs.length + index.length);
+    for (const [key, expected] of expect) operations.push("expect", key, expected ?? "");
+    for (const [key, bytes] of put) bytes ? add("put", key, bytes) : operations.push("delete", key, 0);
+    for (const key of touch) operations.push("touch", key, 0);
+    for (const log of eraseLogs) operations.push("erase", log, 0);
+    for (const [log, bytes] of append) add("append", log, bytes);
+    for (const [name, member, present] of index) operations.push(present ? "list" : "unlist", name, member);
   }
-  return args;
+  return [JSON.stringify(operations), Buffer.concat(values)];
 }
 
 function defineScripts(redis: Redis): void {
@@ -43,13 +47,15 @@ export function openRedisStore(dialer: Dialer): Store {
   const link = new RedisLink(dialer, defineScripts);
 
   return {
-    commit(changes) {
-      const args = flatten(changes);
+    commit(changes, onSent) {
+      const args = scriptArguments(changes);
       return link.use(async ({ redis, sync }) => {
-        const [receipt, replication] = await Promise.all([
-          (redis as Redis & Scripts).onceoverCommit(`${PREFIX}receipt:${changes[0].stamp}`, args),
+        const replies = Promise.all([
+          (redis as Redis & Scripts).onceoverCommit(`${PREFIX}receipt:${changes[0].stamp}`, PREFIX, ...args),
           redis.info("replication"),
         ]);
+        onSent?.();
+        const [receipt, replication] = await replies;
         await acknowledge(redis, sync, onlineReplicas(replication));
         await dialer.confirm?.(redis, onlineReplicas(replication));
         const [now, applied] = receipt.split(" ");

@@ -6,8 +6,8 @@ import { type MissionRecord, missionKey, missions } from "../../ledger/missions.
 import { type Outcome, runtimeFailure } from "../../ledger/outcome.ts";
 import type { Queueing } from "../../ledger/queueing.ts";
 import { StoreError } from "../../ledger/stores/store.ts";
-import type { Cancellation } from "../../missions/cancellation.ts";
 import { withRetry } from "../../missions/retry.ts";
+import type { Cancellation } from "../../supervisors/cancellation.ts";
 import { BATCH_PAUSED, endUnrun } from "../agenda.ts";
 import type { Submitted } from "../submit.ts";
 import type { BatchSettings, RowResult } from "./options.ts";

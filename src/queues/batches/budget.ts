@@ -48,9 +48,9 @@ function metered(model: Model, budget: BatchBudget, turnstile: Turnstile, pause:
           `The batch has a cost budget, so the alias ${model.alias} needs a price.`,
         ),
       };
-    const leave = await turnstile.enter(request.signal).catch((reason) => {
+    const leave = await turnstile.enter(request.within.signal).catch((reason) => {
       // The whole mission stops. If only this call failed, a vote would take it for an abstention.
-      if (reason instanceof Stop && !request.signal.aborted) pause(reason);
+      if (reason instanceof Stop && request.within.reason === undefined) pause(reason);
       throw reason;
     });
     let used: Tally = {};

@@ -4,9 +4,9 @@ import { type MissionRecord, missionKey, missions, readJournal } from "../../led
 import { Stop, type Usage } from "../../ledger/outcome.ts";
 import type { Ballot } from "../../ledger/votes.ts";
 import { Budget } from "../../missions/budget.ts";
-import { Cancellation, LONGEST_TIMER_MS } from "../../missions/cancellation.ts";
 import type { Host } from "../../missions/frame.ts";
 import type { Limits } from "../../missions/limits.ts";
+import { Cancellation, LONGEST_TIMER_MS } from "../../supervisors/cancellation.ts";
 import { onlooker, runCandidate } from "../../voting/candidate.ts";
 import { INTERRUPTIONS, isVoting } from "../agenda.ts";
 import type { StreamedEvent } from "../event-feed.ts";

@@ -7,8 +7,8 @@ import {
 import { type CallContext, Declined } from "../../callables/tool.ts";
 import type { Data, DataMap } from "../../data/data.ts";
 import { parseJson } from "../../data/json.ts";
-import { LONGEST_TIMER_MS } from "../../missions/cancellation.ts";
 import type { JsonSchema } from "../../signatures/json-schema.ts";
+import { LONGEST_TIMER_MS } from "../../supervisors/cancellation.ts";
 import { traceHeaders } from "../../telemetry/api.ts";
 import { neverSent } from "../network.ts";
 import { type Offer, ReportedFailure } from "../tools.ts";

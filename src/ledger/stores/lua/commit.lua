@@ -1,8 +1,10 @@
 -- Applies a batch of changes. Each is applied wholly, or not at all if one of its expectations fails.
 --
 -- KEYS[1]  the batch's receipt, which shares its hash tag with every key below
--- ARGV     the key prefix, then for each change: its stamp, its number of operations, and for each operation its
+-- ARGV[1]  the key prefix
+-- ARGV[2]  a JSON list that has, for each change: its stamp, its number of operations, and for each operation its
 --          kind, name and value. A change's expectations come before its other operations.
+-- ARGV[3]  the bytes of every put and append, end to end. The value of each of those is its length.
 -- Returns  the server's time in milliseconds, a space, and a 1 or a 0 for each change.
 
 -- After a lost reply the client sends the batch again. It must be told what happened the first time.
@@ -16,31 +18,69 @@ end
 
 local time = redis.call("TIME")
 local now = string.format("%d", time[1] * 1000 + math.floor(time[2] / 1000))
-local prefix, at, applied, hasEvents = ARGV[1], 2, {}, false
+local prefix, operations, bytes = ARGV[1], cjson.decode(ARGV[2]), ARGV[3]
+local records, logs = prefix .. "r:", prefix .. "l:"
+local at, offset, applied, hasEvents = 1, 1, {}, false
+-- By record, its stamp as it now stands, and by index, whether each member that has changed is in it.
+local stamps, indexes = {}, {}
 
-while at <= #ARGV do
-  local stamp, last = ARGV[at], at + 1 + 3 * tonumber(ARGV[at + 1])
-  local result = "1"
+while at <= #operations do
+  local stamp, last = operations[at], at + 1 + 3 * operations[at + 1]
+  local holds = true
   for index = at + 2, last, 3 do
-    local kind, key, value = ARGV[index], prefix .. ARGV[index + 1], ARGV[index + 2]
-    if kind == "expect" then
-      if (redis.call("HGET", key, "stamp") or "") ~= value then
-        result = "0"
-        break
-      end
-    elseif kind == "put" then redis.call("HSET", key, "stamp", stamp, "at", now, "bytes", value)
-    elseif kind == "touch" then
-      if redis.call("EXISTS", key) == 1 then redis.call("HSET", key, "at", now) end
+    local kind, name, value = operations[index], operations[index + 1], operations[index + 2]
+    if kind == "put" or kind == "append" then
+      offset = offset + value
+      value = holds and string.sub(bytes, offset - value, offset - 1)
+    end
+    if not holds then
+    elseif kind == "expect" then
+      stamps[name] = stamps[name] or redis.call("HGET", records .. name, "stamp") or ""
+      holds = stamps[name] == value
+    elseif kind == "list" or kind == "unlist" then
+      indexes[name] = indexes[name] or {}
+      indexes[name][value] = kind == "list"
+    elseif kind == "put" then
+      redis.call("HSET", records .. name, "stamp", stamp, "at", now, "bytes", value)
+      stamps[name] = stamp
     elseif kind == "append" then
-      redis.call("RPUSH", key, value)
-      hasEvents = hasEvents or ARGV[index + 1] == "l:events"
-    elseif kind == "list" then redis.call("ZADD", key, 0, value)
-    elseif kind == "unlist" then redis.call("ZREM", key, value)
-    elseif kind == "delete" then redis.call("UNLINK", key)
+      redis.call("RPUSH", logs .. name, value)
+      hasEvents = hasEvents or name == "events"
+    elseif kind == "touch" then
+      stamps[name] = stamps[name] or redis.call("HGET", records .. name, "stamp") or ""
+      if stamps[name] ~= "" then redis.call("HSET", records .. name, "at", now) end
+    elseif kind == "delete" then
+      redis.call("UNLINK", records .. name)
+      stamps[name] = ""
+    elseif kind == "erase" then
+      redis.call("UNLINK", logs .. name)
     end
   end
-  applied[#applied + 1] = result
+  applied[#applied + 1] = holds and "1" or "0"
   at = last + 1
+end
+
+-- A command for each index costs much less than one for each member. Lua can pass only so many arguments at once.
+local MOST_ARGUMENTS = 1000
+local function callWithAll(command, key, arguments)
+  for first = 1, #arguments, MOST_ARGUMENTS do
+    redis.call(command, key, unpack(arguments, first, math.min(#arguments, first + MOST_ARGUMENTS - 1)))
+  end
+end
+
+for name, members in pairs(indexes) do
+  local added, removed = {}, {}
+  for member, isPresent in pairs(members) do
+    if isPresent then
+      added[#added + 1] = "0"
+      added[#added + 1] = member
+    else
+      removed[#removed + 1] = member
+    end
+  end
+  local key = prefix .. "i:" .. name
+  callWithAll("ZADD", key, added)
+  callWithAll("ZREM", key, removed)
 end
 
 -- Wakes those who follow the event log. A user who may not publish must still be able to commit.

@@ -16,15 +16,15 @@ export class Cancellation {
   private readonly onCancel: ((reason: unknown) => void) | undefined;
 
   constructor(parent?: Cancellation, onCancel?: (reason: unknown) => void) {
-    this.reason = undefined;
-    this.parent = parent;
-    this.newest = this.newer = this.controller = undefined;
-    this.older = parent?.newest;
+    this.reason = parent?.reason;
     this.onCancel = onCancel;
-    if (!parent) return;
-    if (this.older) this.older.newer = this;
-    parent.newest = this;
-    if (parent.reason !== undefined) this.cancel(parent.reason);
+    if (this.reason !== undefined) onCancel?.(this.reason);
+    else if (parent) {
+      this.parent = parent;
+      this.older = parent.newest;
+      if (this.older) this.older.newer = this;
+      parent.newest = this;
+    }
   }
 
   get signal(): AbortSignal {
@@ -40,11 +40,13 @@ export class Cancellation {
   cancel(reason: unknown): void {
     if (this.reason !== undefined) return;
     this.reason = reason;
+    this.detach();
     this.controller?.abort(reason);
     this.onCancel?.(reason);
+    if (!this.newest) return;
     // A child may detach itself or others when it is told, so the list is read first.
     const children: Cancellation[] = [];
-    for (let child = this.newest; child; child = child.older) children.push(child);
+    for (let child: Cancellation | undefined = this.newest; child; child = child.older) children.push(child);
     for (const child of children.reverse()) child.cancel(reason);
   }
 
@@ -52,7 +54,7 @@ export class Cancellation {
     if (this.reason !== undefined) throw this.reason;
   }
 
-  /** Stops listening to its parent, which would otherwise keep it alive. */
+  /** Stops listening to its parent, which would otherwise keep it alive until one of them is cancelled. */
   detach(): void {
     const { parent, older, newer } = this;
     if (!parent) return;
