@@ -1,7 +1,7 @@
 import { canonical } from "../data/canonical.ts";
 import type { Data, DataMap } from "../data/data.ts";
 import { type Packed, unpack } from "../data/pack.ts";
-import { randomHex } from "../data/random-hex.ts";
+import { randomText } from "../data/random-text.ts";
 import type { Answer, ProgramError, Question, Reply, Request, Turn } from "../lisp/protocol.ts";
 import type { Diagnostics, ProviderError } from "../models/failure.ts";
 import type { Message } from "../models/model.ts";
@@ -141,7 +141,7 @@ export type Entry =
     };
 
 /** What all of an attempt's randomness derives from. */
-export const newSeed = (): string => randomHex(16);
+export const newSeed = (): string => randomText(16);
 
 export const addressOf = (call: { turn: string; id: string }): string => `${call.turn}/${call.id}`;
 const questionText = ({ kind, name, args }: Question): string => `${kind} ${name} ${canonical(args)}`;
