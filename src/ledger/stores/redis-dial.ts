@@ -140,6 +140,16 @@ const primaryConnector = (url: RedisUrl) =>
     }
   };
 
+/** When SELECT is refused, ioredis only emits the error, and goes on in database 0. This hangs up and tries again. */
+function keptToItsDatabase(redis: Redis): Redis {
+  const duplicate = redis.duplicate.bind(redis);
+  // BullMQ makes its blocking connection this way.
+  redis.duplicate = ((options) => keptToItsDatabase(duplicate(options) as Redis)) as Redis["duplicate"];
+  return redis.on("error", (error: Error & { command?: { name: string } }) => {
+    if (error.command?.name === "select") redis.disconnect(true);
+  });
+}
+
 /** A connection that reconnects for ever, for the queue and the event bell. Neither holds anything that cannot be lost. */
 export function lastingConnection(location: string): Redis {
   const url = parseRedisUrl(location);
@@ -155,5 +165,5 @@ export function lastingConnection(location: string): Redis {
     keepAlive: ONE_CONNECTION.keepAlive,
   });
   // While idle it keeps no process alive. A command that is waiting holds the process with the socket's timeout.
-  return redis.on("error", () => {}).on("ready", () => redis.stream.unref());
+  return keptToItsDatabase(redis).on("ready", () => redis.stream.unref());
 }
