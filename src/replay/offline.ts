@@ -12,6 +12,7 @@ import { runPass } from "../missions/pass.ts";
 import { services } from "../missions/services.ts";
 import { Cancellation } from "../supervisors/cancellation.ts";
 import { type AnswerWrite, PaperLedger } from "./paper-ledger.ts";
+import type { Recording } from "./recording.ts";
 
 export function unreachable(): never {
   throw new Error("A mission that runs from a recording reaches no tool and no store.");
@@ -45,6 +46,12 @@ export function offlineHost(host: Host, extra: Iterable<[string, Tool]> = []): H
   return { ...host, database: NO_STORE, grants: new Grants(callables, { library: host.grants.library }) };
 }
 
+/** A recording's tenant may have been hidden. It is still known by any skill of its own that the mission ran with. */
+export function callerOf({ mission, tenant, preludes }: Recording, { grants }: Host): Caller {
+  const own = grants.library?.preludes.find((one) => one.tenant !== undefined && one.hash === preludes[one.name]);
+  return { mission, tenant: own?.tenant ?? tenant, context: undefined };
+}
+
 export interface OfflineOptions {
   caller: Caller;
   limits?: Partial<Limits> | undefined;
@@ -74,10 +81,11 @@ export class OfflineRun implements Run {
     return this.writes;
   }
 
-  /** One pass through the gate, with the host's preludes. It never rejects. */
+  /** One pass through the gate, with those of the host's preludes that its tenant sees. It never rejects. */
   async pass(journal: Journal, policy: Policy, model?: string): Promise<{ ending: LoopEnding; gate: Gate }> {
     const gate = new Gate(this, journal, policy, services);
-    const ending = await runPass(gate, { model, preludes: this.host.grants.library }).catch(endingOf);
+    const preludes = this.host.grants.forTenant(this.caller.tenant).library;
+    const ending = await runPass(gate, { model, preludes }).catch(endingOf);
     this.cancellation.detach();
     return { ending, gate };
   }

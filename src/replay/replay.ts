@@ -5,7 +5,7 @@ import type { Host } from "../missions/frame.ts";
 import { Auditor } from "./audit.ts";
 import { type Divergence, divergenceText } from "./divergence.ts";
 import type { CorpusFile } from "./files.ts";
-import { inLanes, OfflineRun, offlineHost, unreachable } from "./offline.ts";
+import { callerOf, inLanes, OfflineRun, offlineHost, unreachable } from "./offline.ts";
 import { journalOf } from "./project.ts";
 import type { Recording } from "./recording.ts";
 
@@ -36,10 +36,10 @@ export async function replay(
   host: Host,
   recording: Recording,
 ): Promise<{ divergence: Divergence | undefined; unconfirmed: string | undefined }> {
-  const { mission, tenant, limits, preludes } = recording;
+  const { limits, preludes } = recording;
   const journal = journalOf(recording);
   const audit = new Auditor(recording, journal);
-  const run = new OfflineRun(host, { caller: { mission, tenant, context: undefined }, limits });
+  const run = new OfflineRun(host, { caller: callerOf(recording, host), limits });
   audit.finish((await run.pass(journal, { audit })).ending);
   host.cancellation.throwIfCancelled();
   const today = host.grants.library?.versions ?? {};

@@ -5,7 +5,7 @@ import type { Host } from "../missions/frame.ts";
 import type { ToolCall } from "../missions/invoke.ts";
 import { sameValue, sameWrites } from "../voting/agreement.ts";
 import { callText, errorText, sideBySide } from "./divergence.ts";
-import { OfflineRun } from "./offline.ts";
+import { callerOf, OfflineRun } from "./offline.ts";
 import type { Grade, Result } from "./options.ts";
 import { openingOf, writesMade } from "./project.ts";
 import type { Recording } from "./recording.ts";
@@ -44,7 +44,7 @@ export async function runTrial(
   answers: Answers,
   { model, grade }: { model: string; grade: Grade | undefined },
 ): Promise<Trial> {
-  const { mission, tenant, limits } = recording;
+  const { limits } = recording;
   const journal = openingOf(recording);
   const world = new World(answers, limits?.valueBytes ?? host.limits.valueBytes);
   let unanswered: Pick<Trial, "verdict" | "why"> | undefined;
@@ -62,7 +62,7 @@ export async function runTrial(
       };
       throw new Stop(runtimeFailure("unrecorded", ""));
     };
-  const caller = { mission, tenant, context: undefined };
+  const caller = callerOf(recording, host);
   const run = new OfflineRun(host, { caller, limits, answerWrite: answered("write") });
   const { ending, gate } = await run.pass(journal, { read: answered("read"), clock: journal.attempt.at }, model);
   host.cancellation.throwIfCancelled();

@@ -95,6 +95,7 @@ export async function bench(
   const incumbent = { ...host };
   const namespace = namespaceOf(skill);
   const corpus = await readCorpus(options.corpus);
+  // Any tenant's recording can show that the skill computes what its helper did. A model is offered it only in its own.
   const library = await libraryWith(incumbent, namespace, candidateText(skill));
   const trial = corpus.map(
     ({ file, recording }): CorpusFile => ({ file, recording: swapped(recording, skill, library) }),
@@ -113,7 +114,8 @@ export async function bench(
   );
 
   const { model: alias, runs = 1 } = options;
-  const offering = { ...incumbent, grants: incumbent.grants.withLibrary(library) };
+  const offered = await libraryWith(incumbent, namespace, candidateText(skill, skill.tenant));
+  const offering = { ...incumbent, grants: incumbent.grants.withLibrary(offered) };
   const report =
     alias === undefined
       ? undefined

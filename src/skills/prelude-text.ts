@@ -3,8 +3,8 @@ import { toSource } from "../lisp/values/print.ts";
 import { namespaceOf, type Release, type Skill } from "./skill.ts";
 
 /** The prelude that a benchmark loads. It differs from a release's only in its header. */
-export const candidateText = (skill: Pick<Skill, "name" | "source">): string =>
-  `(ns ${namespaceOf(skill)})\n${skill.source}\n`;
+export const candidateText = (skill: Pick<Skill, "name" | "source">, tenant?: string): string =>
+  `(ns ${namespaceOf(skill)}${tenant === undefined ? "" : ` {:tenant ${toSource(tenant)}}`})\n${skill.source}\n`;
 
 const dateOf = (at: number): string => toSource(new Date(at).toISOString());
 

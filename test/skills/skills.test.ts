@@ -38,7 +38,7 @@ async function workshop(more = {}) {
     return runtime.runOutcome(which, { cents: 1250 }, runOptions);
   };
   const offered = async () => (await run("(return 1)")) && prompts.at(-1);
-  return { runtime, options, run, offered, tools };
+  return { runtime, options, run, offered, tools, prompts };
 }
 
 async function mined(more) {
@@ -238,4 +238,28 @@ it("offers a tenant's skill to that tenant alone, also after a restart", async (
     const seen = [value === 90, prompts.at(-1).includes("skill.net"), /skill\.net/.test(JSON.stringify(found))];
     expect(seen).toEqual(seen.map(() => tenant === "a"));
   }
+});
+
+it("offers a tenant's skill only to that tenant's recordings, also where the tenant is hidden", async () => {
+  const { runtime, run, options, prompts } = await workshop();
+  for (const source of NET) await run(source, { tenant: "acme" });
+  await run(NET[0], { tenant: "other" });
+  const [{ id }] = (await runtime.skills.mine()).skills;
+  expect(await runtime.skills.bench(id, { corpus: await corpusOf(runtime), model: "main" })).toMatchObject({
+    exercised: NET.length + 1,
+    objections: [],
+  });
+  expect(prompts.filter((prompt) => prompt.includes("skill.net"))).toHaveLength(NET.length);
+  await runtime.skills.promote(id, { by: "reviewer" });
+  const offered = [];
+  const main = ({ system }) => offered.push(system.includes("skill.net")) && "(return (skill.net/net 100))";
+  const corpus = { redact: ({ tenant }, hide) => void hide(tenant) };
+  const later = await startRuntime({ ...options, models: { main }, limits: { turns: 1 }, corpus });
+  for (const tenant of ["acme", "other"]) {
+    const [folder, mission] = [scratchFolder(), "later"];
+    await later.runOutcome("clerk", { cents: 1 }, { tenant, mission });
+    expect(await later.corpus.add(folder, { mission, tenant })).toMatchObject({ added: [{ mission }] });
+    expect((await later.corpus.compare(folder, { model: "main" })).score.passRate).toBe(1);
+  }
+  expect(offered).toEqual([true, true, false, false]);
 });
