@@ -2,8 +2,9 @@ import { strictEqual } from "node:assert";
 import { randomUUID } from "node:crypto";
 import { fileURLToPath } from "node:url";
 import * as onceover from "../dist/index.js";
+import { startRedis } from "../test/support/redis.mjs";
 import config from "./durable.config.mjs";
-import { figure, freePort, median, printTable, scratchFolder, throughput, timed, untilItWorks } from "./measure.mjs";
+import { figure, median, printTable, scratchFolder, throughput, timed, untilItWorks } from "./measure.mjs";
 import { startDbos, startProcess, startRestate } from "./rivals/durable.mjs";
 
 const IN_FLIGHT = 64;
@@ -11,20 +12,6 @@ const JOBS = 1500;
 const ROUNDS = 5;
 
 const path = (relative) => fileURLToPath(new URL(relative, import.meta.url));
-
-async function startRedis() {
-  const port = await freePort();
-  startProcess("redis-server", [
-    path("../redis.conf"),
-    "--bind",
-    "127.0.0.1",
-    "--port",
-    port,
-    "--dir",
-    scratchFolder(),
-  ]);
-  return `redis://127.0.0.1:${port}`;
-}
 
 async function direct(store) {
   const rt = await onceover.createRuntime({ ...config, store });
@@ -44,9 +31,9 @@ async function queued(store) {
 async function durable() {
   const systems = {
     "Onceover, folder": { job: await direct(scratchFolder()), rival: "Restate" },
-    "Onceover, Redis": { job: await direct(await startRedis()), rival: "Restate" },
+    "Onceover, Redis": { job: await direct((await startRedis()).url), rival: "Restate" },
     ...(onceover.createClient && {
-      "Onceover, BullMQ and a worker": { job: await queued(await startRedis()), rival: "DBOS" },
+      "Onceover, BullMQ and a worker": { job: await queued((await startRedis()).url), rival: "DBOS" },
     }),
     Restate: { job: await startRestate() },
     DBOS: { job: await startDbos() },

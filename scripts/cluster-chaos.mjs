@@ -40,7 +40,7 @@ async function makeTrouble(rig, { redis, service, settings }, workers, { mission
     },
     sandboxes: (index) => killSandboxes(workers[index]),
     async redis() {
-      await redis.process.end();
+      await redis.kill();
       // Half of these outlast the time for which a store operation is retried.
       await sleep(random(2) * settings.leaseMs * 1.2);
       await redis.start();

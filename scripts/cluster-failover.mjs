@@ -28,7 +28,7 @@ const outage = (stop, restore) => async (primary, replaced) => {
   await restore(primary);
 };
 const kill = outage(
-  (server) => server.process.end(),
+  (server) => server.kill(),
   (server) => server.start(),
 );
 const freeze = outage(

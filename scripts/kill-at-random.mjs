@@ -14,6 +14,7 @@ import { parseArgs } from "node:util";
 import { createRuntime } from "../dist/index.js";
 import { Transaction } from "../dist/ledger/database.js";
 import { journalledTurns, ORDERS, recordsOf, ruleOnDoubts, runMission, world } from "../test/ledger/world.mjs";
+import { startRedis } from "../test/support/redis.mjs";
 
 const LANES = ["plain-1", "plain-2", "idempotent-1", "idempotent-2"];
 const LONGEST_LIFE_MS = 60;
@@ -47,8 +48,7 @@ async function killOneHost(setting) {
 
 async function chaos(kind, takeKill) {
   const folder = mkdtempSync(join(tmpdir(), "onceover-chaos-"));
-  const support = kind === "redis" && (await import("jiti")).createJiti(import.meta.url);
-  const redis = support && (await (await support.import("../test/support/redis.ts")).startRedis());
+  const redis = kind === "redis" && (await startRedis());
   const store = redis ? redis.url : join(folder, "store");
   const rt = await createRuntime(world(folder, store));
   const next = Object.fromEntries(LANES.map((lane) => [lane, 0]));

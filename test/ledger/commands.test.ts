@@ -2,7 +2,7 @@ import { execFile } from "node:child_process";
 import { existsSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, it, onTestFinished } from "vitest";
-import { startRedis } from "../support/redis.ts";
+import { startRedis } from "../support/redis.mjs";
 import { counted, scratchFolder, startRuntime } from "../support/runtime.ts";
 
 const MAIN = new URL("../../dist/cli/main.js", import.meta.url).pathname;

@@ -1,6 +1,6 @@
 import { spawnSync } from "node:child_process";
 import { expect, it, onTestFinished } from "vitest";
-import { startRedis } from "../support/redis.ts";
+import { startRedis } from "../support/redis.mjs";
 import { counted, onEachStore, scratchFolder, startRuntime } from "../support/runtime.ts";
 
 const DIST = new URL("../../dist/index.js", import.meta.url).href;
@@ -56,7 +56,7 @@ it("a folder whose disk fills stops the mission, which goes on later with no wri
 
 it("a Redis whose disk fills stops the mission, which goes on later with no write doubled", async () => {
   const { folder, wrapper, grow } = smallDisk();
-  const server = await startRedis(["--dir", folder], wrapper);
+  const server = await startRedis(["--dir", folder], { wrapper });
   onTestFinished(server.stop);
   const paid = [];
   const rt = await startRuntime({ tools: { pay: counted({ run: ({ id }) => paid.push(id) }) }, store: server.url });

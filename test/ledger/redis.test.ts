@@ -1,9 +1,10 @@
 import { inspect } from "node:util";
 import { Redis } from "ioredis";
 import { describe, expect, it, onTestFinished } from "vitest";
+import { agent } from "../../src/index.ts";
 import { withRig } from "../support/cluster/harness.mjs";
 import { freePort } from "../support/free-port.mjs";
-import { startRedis } from "../support/redis.ts";
+import { startRedis } from "../support/redis.mjs";
 import { counted, startRuntime } from "../support/runtime.ts";
 import { startProxy } from "./proxy.ts";
 import { until } from "./waiting.ts";
@@ -75,6 +76,25 @@ describe("Redis", () => {
     expect(await refusalOf(`${server.url}/1`)).toBeUndefined();
   });
 
+  it("that comes to refuse the URL's database gets none of the queue in database 0", async () => {
+    const server = await redisWith();
+    const agents = { one: agent({ program: "1" }) };
+    const [rt, redis] = [await startRuntime({ agents, store: `${server.url}/2` }), admin(server)];
+    await rt.worker({ log() {} });
+    const run = async () => (await rt.wait((await rt.submit("one", {})).mission)).value;
+    expect(await run()).toBe(1);
+    await redis.acl("SETUSER", "default", "-select");
+    await redis.client("KILL", "TYPE", "normal");
+    const refusals = async () =>
+      Number(/rejected_calls=(\d+)/.exec((await redis.info("commandstats")).split("cmdstat_select")[1])[1]);
+    const strays = async () =>
+      (await redis.client("LIST")).split("\n").filter((line) => /db=0 .*cmd=(bz|eval)/.test(line));
+    await until(async () => (await strays()).length > 0 || (await refusals()) > 30);
+    expect([await strays(), await redis.dbsize()]).toEqual([[], 0]);
+    await redis.acl("SETUSER", "default", "+select");
+    expect(await run()).toBe(1);
+  });
+
   it("that is unreachable means no write and a runtime failure, and no message has its password", async () => {
     const pay = counted();
     const rt = await startRuntime({ tools: { pay }, store: `redis://:hunter2@127.0.0.1:${await freePort()}` });
@@ -133,7 +153,7 @@ describe("Redis", () => {
       const sentinel = await rig.redis([], { sentinel: [`sentinel monitor main 127.0.0.1 ${primary.port} 1`] });
       const ofSentinel = admin(sentinel);
       await until(async () => (await ofSentinel.call("SENTINEL", "REPLICAS", "main")).length === 1);
-      await replica.process.end();
+      await replica.kill();
       await until(async () => !(await isOnline()));
 
       const pay = counted();

@@ -26,7 +26,7 @@ test("a worker started as the manifest says passes its probes, is unready while 
     const worker = await rig.worker({ env: { [env[0].name]: redis.url } }, ...flags).started;
     const probe = async ({ httpGet }) => (await fetch(`http://127.0.0.1:${port}${httpGet.path}`)).status;
     expect([await probe(livenessProbe), await probe(readinessProbe)]).toEqual([200, 200]);
-    await redis.process.end();
+    await redis.kill();
     expect([await probe(livenessProbe), await probe(readinessProbe)]).toEqual([200, 503]);
     expect(await worker.end("SIGTERM")).toBe(0);
   }));

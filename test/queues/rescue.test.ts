@@ -3,7 +3,7 @@ import { Redis } from "ioredis";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { agent } from "../../src/index.ts";
 import { PREFIX } from "../../src/ledger/stores/redis.ts";
-import { startRedis } from "../support/redis.ts";
+import { startRedis } from "../support/redis.mjs";
 import { counted, startRuntime } from "../support/runtime.ts";
 
 const payer = agent({ program: "(tool/pay {:n data/n})", tools: ["pay"] });

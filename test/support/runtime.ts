@@ -3,7 +3,7 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { describe, onTestFinished } from "vitest";
 import { createRuntime, tool } from "../../src/index.ts";
-import { startRedis } from "./redis.ts";
+import { startRedis } from "./redis.mjs";
 
 export function scratchFolder() {
   const folder = mkdtempSync(join(tmpdir(), "onceover-test-"));

@@ -1,6 +1,6 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { mkdtempSync, rmSync } from "node:fs";
 import { createServer } from "node:http";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
@@ -9,7 +9,7 @@ import { json } from "node:stream/consumers";
 import { setTimeout as sleep } from "node:timers/promises";
 import { fileURLToPath } from "node:url";
 import { createClient } from "../../../dist/index.js";
-import { freePort } from "../free-port.mjs";
+import { startRedis } from "../redis.mjs";
 
 const path = (relative) => fileURLToPath(new URL(relative, import.meta.url));
 export const CLI = path("../../../dist/cli/main.js");
@@ -29,6 +29,7 @@ const isRunning = (child) => child.exitCode === null && child.signalCode === nul
 export class Rig {
   children = new Set();
   cleanups = [];
+  servers = [];
   workers = [];
 
   folder() {
@@ -49,34 +50,9 @@ export class Rig {
     return child;
   }
 
-  /** A redis-server with the shipped settings, or, given the lines of its config, a sentinel. */
-  async redis(flags = [], { sentinel, port } = {}) {
-    port ??= await freePort();
-    const dir = this.folder();
-    // A copy, because a failover rewrites the config file of every server that takes part.
-    const config = join(dir, "redis.conf");
-    writeFileSync(config, sentinel?.join("\n") ?? readFileSync(path("../../../redis.conf")));
-    const args = [
-      config,
-      "--bind",
-      "127.0.0.1",
-      "--port",
-      port,
-      "--dir",
-      dir,
-      ...flags,
-      ...(sentinel ? ["--sentinel"] : []),
-    ];
-    const server = { port, url: `redis://127.0.0.1:${port}` };
-    server.start = async () => {
-      const child = this.spawn("redis-server", args);
-      let log = "";
-      child.stdout.on("data", (text) => (log = (log + text).slice(-20_000)));
-      server.process = child;
-      await until(() => /Ready to accept connections|\+monitor/.test(log) || !isRunning(child));
-      if (!isRunning(child)) throw new Error(`redis-server ended:\n${log}`);
-    };
-    await server.start();
+  async redis(flags, options) {
+    const server = await startRedis(flags, options);
+    this.servers.push(server);
     return server;
   }
 
@@ -143,6 +119,7 @@ export class Rig {
   async stop() {
     for (const child of this.children) if (isRunning(child)) child.kill("SIGKILL");
     await Promise.all([...this.children].filter(isRunning).map((child) => once(child, "exit")));
+    await Promise.all(this.servers.map((server) => server.stop()));
     for (const cleanup of this.cleanups.reverse()) await cleanup();
   }
 }
