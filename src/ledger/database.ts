@@ -94,8 +94,8 @@ export class Transaction {
     return this;
   }
 
-  append(log: string, item: unknown): this {
-    this.change.append.push([log, encode(item)]);
+  append(log: string, item: unknown, format?: number): this {
+    this.change.append.push([log, encode(item, format)]);
     return this;
   }
 

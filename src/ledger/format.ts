@@ -1,15 +1,19 @@
 import { pack, unpack } from "../data/pack.ts";
 import { StoreError } from "./stores/store.ts";
 
-/** Every record and log item starts with this. A change to any stored shape raises it and adds a step to `decode`. */
-export const FORMAT_VERSION = 1;
+/**
+ * Every record and log item starts with the oldest format that can hold it, so that an earlier version refuses only
+ * what it would misread.
+ */
+export const Format = { first: 1, sharedHistory: 2 } as const;
+const NEWEST = Format.sharedHistory;
 
-export const encode = (value: unknown): Buffer => pack([FORMAT_VERSION, value]);
+export const encode = (value: unknown, format: number = Format.first): Buffer => pack([format, value]);
 
 export function decode<T>(bytes: Uint8Array): T {
   const [version, value] = unpack<[number, T]>(bytes);
-  if (version === FORMAT_VERSION) return value;
+  if (version <= NEWEST) return value;
   throw new StoreError(
-    `The store has a record in format ${version}, and this version reads ${FORMAT_VERSION}. Upgrade onceover.`,
+    `The store has a record in format ${version}, and this version reads up to ${NEWEST}. Upgrade onceover.`,
   );
 }

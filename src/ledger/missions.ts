@@ -5,6 +5,7 @@ import { merged } from "../data/merged.ts";
 import type { StoredTrace } from "../telemetry/api.ts";
 import type { Collection, Database, Transaction } from "./database.ts";
 import { announce } from "./events.ts";
+import { type Place, withHistory } from "./histories.ts";
 import type { Entry } from "./journal.ts";
 import type { Outcome, Status, Usage } from "./outcome.ts";
 import type { Queueing } from "./queueing.ts";
@@ -40,6 +41,8 @@ export interface MissionRecord {
   queue?: Queueing | undefined;
   /** Where in a trace it was asked for. */
   trace?: StoredTrace | undefined;
+  /** In a session or a chat: the segment of their history that was stored with it. */
+  segment?: Place | undefined;
   /** Its latest plan. */
   plan?: string | undefined;
   createdAt: number;
@@ -101,15 +104,21 @@ export const journalLog = (id: string): string => `journal/${id}`;
 export interface JournalPart {
   from: number;
   entries: Entry[];
+  /** Where the history of the job that it starts with is stored. */
+  history?: Place | undefined;
 }
 
 export async function readJournal(database: Database, id: string): Promise<Entry[]> {
   const entries: Entry[] = [];
-  for (const part of await database.log<JournalPart>(journalLog(id))) {
+  const parts = await database.log<JournalPart>(journalLog(id));
+  for (const part of parts) {
     if (part.from > entries.length) continue;
     for (const entry of part.entries.slice(entries.length - part.from)) entries.push(entry);
   }
-  return entries;
+  const place = parts[0]?.history;
+  if (!place || entries[0].type !== "job") return entries;
+  const job = await withHistory(database, id, entries[0].job, place);
+  return job ? entries.with(0, { type: "job", job }) : [];
 }
 
 /** The record as it stands with this outcome, which is added to `transaction` with its event. */

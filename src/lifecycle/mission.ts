@@ -198,6 +198,7 @@ export class Mission implements Run {
     record.fingerprint = fingerprintOf(this.host, this.journal.job);
     const loaded = await acquire(database, undefined, record, transaction);
     if (loaded) this.own(loaded, entries.length);
+    else if (await this.order?.history?.catchUp(database)) return this.create();
     return loaded !== undefined;
   }
 

@@ -1,5 +1,6 @@
 import { refuseUnknownOptions } from "../callables/descriptor.ts";
 import { type Database, type Loaded, Transaction } from "../ledger/database.ts";
+import { type Place, segmentId, segments } from "../ledger/histories.ts";
 import { isPrunable, journalLog, type MissionRecord, missions, nameIndex, outcomes } from "../ledger/missions.ts";
 import { isUnsettled, type Row, rows, rowsOf } from "../ledger/rows.ts";
 import { type Plan, plans } from "../plans/plan.ts";
@@ -52,6 +53,29 @@ function pruneRow(loaded: Loaded<Row>, record: MissionRecord): Transaction {
   return new Transaction().put(rows, loaded, { ...row, ...erased, prunedAt: Date.now() });
 }
 
+/**
+ * A segment of a history is needed by its own mission and by every later one, so segments go from the end, as far
+ * back as their missions are pruned. They go together: a prune that is cut short must find the end where it was.
+ */
+async function trimHistory(database: Database, { history, number: end }: Place): Promise<void> {
+  const idOf = (number: number): string => segmentId({ history, number });
+  while (!(await database.get(segments, idOf(end + 1)))) {
+    const transaction = new Transaction().expect(segments, idOf(end + 1), undefined);
+    for (let number = end; number > 0; number--) {
+      const segment = await database.get(segments, idOf(number));
+      const holder = segment && (await database.get(missions, segment.value.mission));
+      if (!segment || !holder?.value.prunedAt) {
+        if (number === end) return;
+        // Whoever prunes that mission meanwhile will see the later segments, and leave its own to this trim.
+        if (holder) transaction.expect(missions, holder.value.id, holder);
+        break;
+      }
+      transaction.remove(segments, idOf(number), segment);
+    }
+    if ((await database.commit(transaction)) !== undefined) return;
+  }
+}
+
 /** The tombstone comes first, so that nothing restarts the mission. A prune that is cut short is finished by the next. */
 async function pruneMission(database: Database, loaded: Loaded<MissionRecord>, total: Pruned): Promise<void> {
   const { id, prunedAt } = loaded.value;
@@ -60,6 +84,7 @@ async function pruneMission(database: Database, loaded: Loaded<MissionRecord>, t
   const tombstone = prunedAt ? loaded : await database.save(missions, loaded, record, erasure);
   if (!tombstone) return;
   if (!prunedAt) total.missions++;
+  if (record.segment) await trimHistory(database, record.segment);
 
   const [made, planned] = await Promise.all([rowsOf(database, record), database.list(plans, `mission/${id}`)]);
   const whole = made.filter(({ value }) => !value.prunedAt);

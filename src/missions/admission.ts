@@ -2,6 +2,8 @@ import { canonical, digest } from "../data/canonical.ts";
 import type { Data, DataMap } from "../data/data.ts";
 import { merged } from "../data/merged.ts";
 import { type Database, type Loaded, nextOrder, Transaction } from "../ledger/database.ts";
+import { Format } from "../ledger/format.ts";
+import type { HistoryWriter } from "../ledger/histories.ts";
 import { argsOf, type Entry, type Job } from "../ledger/journal.ts";
 import { acquire, disown } from "../ledger/lease.ts";
 import {
@@ -37,6 +39,8 @@ export interface Order {
   context?: Data | undefined;
   /** The session that it is part of. */
   session?: string | undefined;
+  /** Stores what its job has from the earlier ones of its session. */
+  history?: HistoryWriter | undefined;
   job: Job;
   options: StoredOptions;
   /** Of its `candidates` option. A function cannot be stored. */
@@ -57,7 +61,11 @@ export function newMission(order: Order, secrets: string[], entries: Entry[], tr
   const { mission, tenant, context, job } = order;
   const id = missionKey(mission, tenant);
   const now = Date.now();
-  transaction.append(journalLog(id), { from: 0, entries } satisfies JournalPart);
+  const apart = order.history?.store(id, job, transaction);
+  const part: JournalPart = apart
+    ? { from: 0, entries: entries.with(0, { type: "job", job: apart.job }), history: apart.place }
+    : { from: 0, entries };
+  transaction.append(journalLog(id), part, apart && Format.sharedHistory);
   return {
     id,
     order: nextOrder(),
@@ -68,6 +76,7 @@ export function newMission(order: Order, secrets: string[], entries: Entry[], tr
     jobDigest: jobDigest(order),
     agentDigest: agentDigest(order),
     scope: scopeOf(order),
+    segment: apart?.place,
     options: order.options as DataMap,
     secrets,
     trace: activeTrace(),

@@ -3,7 +3,8 @@ import type { Agent } from "../callables/agent.ts";
 import { refuseUnknownOptions } from "../callables/descriptor.ts";
 import { toData } from "../data/convert.ts";
 import type { Data, DataMap } from "../data/data.ts";
-import type { ChatMemory } from "../ledger/journal.ts";
+import { HistoryWriter } from "../ledger/histories.ts";
+import type { ChatMemory, Entry } from "../ledger/journal.ts";
 import { missionKey, missions, readJournal } from "../ledger/missions.ts";
 import type { Outcome } from "../ledger/outcome.ts";
 import { Mission } from "../lifecycle/mission.ts";
@@ -23,8 +24,10 @@ interface Speaker {
   definition?: Data;
 }
 
+const keptIn = (entry: Entry): ChatMemory | undefined => (entry.type === "verdict" ? entry.kept : undefined);
+
 /**
- * A conversation with one agent, which keeps its transcript and its definitions. Each message is a mission that holds
+ * A conversation with one agent, which keeps its transcript and its definitions. Each message is a mission stored with
  * all it needs, so it can be planned, applied and resumed like any other. The ledger treats their writes as one mission's.
  */
 export class Chat<Result = Data> {
@@ -34,7 +37,8 @@ export class Chat<Result = Data> {
   private readonly args: DataMap;
   private readonly options: ChatOptions;
   private memory: ChatMemory = { messages: [], steps: [] };
-  /** The key of the latest mission, whose answer is not yet in `memory`. */
+  private readonly history = new HistoryWriter();
+  /** The key of the latest mission, if it has not returned here. */
   private unread: string | undefined;
   private readonly shelf: Shelf = {};
   private idle: NodeJS.Timeout | undefined;
@@ -63,13 +67,19 @@ export class Chat<Result = Data> {
     await this.catchUp();
     const { name, agent, definition } = this.speaker;
     const job = { agent: name, definition, args: this.args, chat: { ...this.memory, message } };
-    const order = { ...orderFor(job, options, RUN_OPTIONS), session: this.id };
-    this.unread = missionKey(order.mission, order.tenant);
+    const order = { ...orderFor(job, options, RUN_OPTIONS), session: this.id, history: this.history };
     const { signal, onProgress, candidates } = options;
     clearTimeout(this.idle);
     // A vote runs a message many times over, each from the same start.
     const shelf = candidates ? undefined : this.shelf;
-    const outcome = await new Mission(this.host, order, { agent, signal, onProgress, shelf }).run();
+    let kept: ChatMemory | undefined;
+    const onEntry = (entry: Entry): void => {
+      kept = keptIn(entry) ?? kept;
+    };
+    const outcome = await new Mission(this.host, order, { agent, signal, onProgress, onEntry, shelf }).run();
+    // Not left to be read from the store, where it may be pruned before the next message.
+    if (outcome.status === "returned" && kept) this.remember(kept);
+    else this.unread = missionKey(order.mission, order.tenant);
     if (shelf && outcome.status === "returned") this.idle = setTimeout(clear, IDLE_MS, shelf).unref();
     else clear(this.shelf);
     return outcome;
@@ -79,12 +89,14 @@ export class Chat<Result = Data> {
   private async catchUp(): Promise<void> {
     const { database } = this.host;
     if (this.unread && (await database.get(missions, this.unread))?.value.state === "returned") {
-      const [kept] = (await readJournal(database, this.unread))
-        .flatMap((entry) => (entry.type === "verdict" && entry.kept) || [])
-        .slice(-1);
-      const { messages, steps } = this.memory;
-      if (kept) this.memory = { ...kept, messages: [...messages, ...kept.messages], steps: [...steps, ...kept.steps] };
+      const kept = (await readJournal(database, this.unread)).map(keptIn).findLast(Boolean);
+      if (kept) this.remember(kept);
     }
     this.unread = undefined;
+  }
+
+  private remember(kept: ChatMemory): void {
+    const { messages, steps } = this.memory;
+    this.memory = { ...kept, messages: [...messages, ...kept.messages], steps: [...steps, ...kept.steps] };
   }
 }

@@ -2,6 +2,7 @@ import { randomUUID } from "node:crypto";
 import type { RemoteScope } from "../actors/remote-scope.ts";
 import { refuseUnknownOptions } from "../callables/descriptor.ts";
 import { Packed } from "../data/pack.ts";
+import { HistoryWriter } from "../ledger/histories.ts";
 import { Journal } from "../ledger/journal.ts";
 import { missionKey, missions, readJournal } from "../ledger/missions.ts";
 import type { Outcome } from "../ledger/outcome.ts";
@@ -35,6 +36,7 @@ export class Session {
   private readonly id: string;
   private readonly host: Host;
   private readonly scope: RemoteScope;
+  private readonly history = new HistoryWriter();
   private readonly options: RunOptions;
   private readonly onEntry: Attendance["onEntry"];
   /** The programs that have ended as plans since the last one that was kept, by mission. */
@@ -67,7 +69,11 @@ export class Session {
       const history = [...scope.log];
       const order = orderFor({ program, args: scope.inputs, history }, merged, RUN_OPTIONS);
       const attendance = { scope, signal: merged.signal, onProgress: merged.onProgress, onEntry, lazy: true };
-      const outcome = await new Mission(this.host, { ...order, session: this.id }, attendance).run();
+      const outcome = await new Mission(
+        this.host,
+        { ...order, session: this.id, history: this.history },
+        attendance,
+      ).run();
       this.keepIf(outcome.status === "returned", history.length);
       if (outcome.status === "planned") this.planned.set(order.mission, order);
       return outcome;

@@ -1,0 +1,121 @@
+import { readFileSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { gunzipSync } from "node:zlib";
+import { expect, it, vi } from "vitest";
+import { agent } from "../../src/index.ts";
+import { KEPT_STORES, keptOptions } from "../support/kept-store.mjs";
+import { counted, onEachStore, scratchFolder, startRuntime } from "../support/runtime.ts";
+
+/** A model that runs whatever the user says. */
+const obedient = ({ messages }) =>
+  `\`\`\`clojure\n${messages.at(-1).content.split("The user says: ").at(-1).split("\n")[0]}\n\`\`\``;
+
+const world = (store) => ({
+  store,
+  tools: { pay: counted({ run: () => "paid" }) },
+  agents: { clerk: agent({ prompt: "Do as you are told.", tools: ["pay"] }) },
+  models: { main: obedient },
+});
+
+/** Follows what a runtime commits, to know what its store holds. */
+function watch({ host: { database } }) {
+  const held = new Map();
+  const commit = database.commit.bind(database);
+  vi.spyOn(database, "commit").mockImplementation(async (transaction) => {
+    const now = await commit(transaction);
+    if (now === undefined) return now;
+    const { put, append, eraseLogs } = transaction.change;
+    for (const [key, bytes] of put) held.set(key, bytes ? [Buffer.from(bytes)] : []);
+    for (const [log, bytes] of append) held.set(log, [...(held.get(log) ?? []), Buffer.from(bytes)]);
+    for (const log of eraseLogs) held.delete(log);
+    return now;
+  });
+  return () => Buffer.concat([...held.values()].flat());
+}
+
+const WAYS = {
+  session: (rt) => {
+    const session = rt.session();
+    return (program, options) => session.eval(program, options);
+  },
+  chat: (rt) => {
+    const chat = rt.chat("clerk", {});
+    return (program, options) => chat.send(`(return (do ${program}))`, options);
+  },
+};
+
+const step = (number) => `(def n${number} (count "word-${number}-${"x".repeat(2000)}")) (tool/pay {:n ${number}})`;
+
+for (const [way, open] of Object.entries(WAYS))
+  onEachStore(`the history of a ${way}`, (newStore) => {
+    async function begin(steps) {
+      const store = await newStore();
+      const rt = await startRuntime(world(store));
+      const [stored, run, missions] = [watch(rt), open(rt), []];
+      const go = async (number) => {
+        const outcome = await run(step(number));
+        expect(outcome.status).toBe("returned");
+        missions[number] = outcome.mission;
+      };
+      for (let number = 0; number < steps; number++) await go(number);
+      const words = () =>
+        [
+          ...new Set(
+            stored()
+              .toString("latin1")
+              .match(/(?<=word-)\d+/g),
+          ),
+        ]
+          .map(Number)
+          .sort();
+      const prune = (number) => rt.missions.prune({ mission: missions[number] });
+      const appliedElsewhere = async (program) => {
+        const { plan } = await run(`(tool/pay {:n ${program}})`, { dryRun: true });
+        return async () => {
+          const other = await startRuntime(world(store));
+          return (await other.plans.apply(plan.id, { by: "ann" })).effects.at(-1);
+        };
+      };
+      return { rt, stored, go, words, prune, appliedElsewhere };
+    }
+
+    it("takes twice the room for twice the missions", async () => {
+      const { stored, go } = await begin(20);
+      const half = stored().length;
+      for (let number = 20; number < 40; number++) await go(number);
+      expect(stored().length / half).toBeLessThan(2.2);
+    });
+
+    it("outlives its pruned missions for a plan that needs it, and no longer", async () => {
+      const { rt, words, appliedElsewhere } = await begin(3);
+      const apply = await appliedElsewhere("(+ n0 n1 n2)");
+      expect(await rt.missions.prune()).toMatchObject({ missions: 3 });
+      expect(await apply()).toMatchObject({ state: "done", args: { n: 3 * 2007 } });
+      expect(words()).toEqual([0, 1, 2]);
+      await rt.missions.prune();
+      expect(words()).toEqual([]);
+    });
+
+    it("loses what only pruned missions built on, and is stored again if it goes on", async () => {
+      const { rt, words, prune, go, appliedElsewhere } = await begin(5);
+      for (const number of [3, 4, 2]) await prune(number);
+      expect(words()).toEqual([0, 1]);
+      await go(5);
+      const apply = await appliedElsewhere("(+ n0 n3 n5)");
+      expect(await apply()).toMatchObject({ state: "done", args: { n: 3 * 2007 } });
+      await rt.missions.prune();
+      expect(words()).toEqual([]);
+      expect(await (await appliedElsewhere("(+ n1 n4)"))()).toMatchObject({ state: "done", args: { n: 2 * 2007 } });
+    });
+  });
+
+it("applies the plans of a session and a chat that 0.1.0 stored, and prunes them", async () => {
+  const store = scratchFolder();
+  const kept = readFileSync(new URL("0.1.0/conversations.mdb.gz", KEPT_STORES));
+  writeFileSync(join(store, "ledger.mdb"), gunzipSync(kept));
+  const sent = [];
+  const rt = await startRuntime(keptOptions({ store, send: ({ id }) => `${sent.push(id)}`, model: obedient, fee: 30 }));
+  for (const { id } of await rt.plans.list()) expect((await rt.plans.apply(id, { by: "ann" })).status).toBe("returned");
+  expect(sent).toEqual(["after sent session-1", "after sent chat-1"]);
+  expect(await rt.missions.prune()).toMatchObject({ missions: 4 });
+});
