@@ -48,10 +48,13 @@ export const machine = {
   /** Whether the turn has been given a pending value, so that arguments must be checked for one. */
   holding: false,
   running: idle,
+  /** Of the running turn. It is read so often that it is kept here. */
+  memoryBytes: idle.memoryBytes,
 };
 
 export function enter(running: Running = idle): void {
   machine.running = running;
+  machine.memoryBytes = running.memoryBytes;
 }
 
 export function refuel(): void {
@@ -72,6 +75,6 @@ export function exceedMemory(): never {
 
 /** Call before building one value of about `bytes`, or while it grows, with `added` as the growth since last time. */
 export function allocate(bytes: number, added = bytes): void {
-  if (bytes > machine.running.memoryBytes) exceedMemory();
+  if (bytes > machine.memoryBytes) exceedMemory();
   spend(added / 32);
 }

@@ -4,7 +4,7 @@ import { pairs } from "../forms.ts";
 import { namedArguments } from "../library/agents.ts";
 import { Halt, machine, refuel, spend } from "../machine.ts";
 import { ask, current, drive } from "../suspension.ts";
-import { callOn, get, mapOf, toFn } from "../values/access.ts";
+import { callOn, get, mapOf, singleMap, toFn } from "../values/access.ts";
 import { HashSet } from "../values/hashed.ts";
 import { Reduced } from "../values/reduced.ts";
 import { Cursor, Range, sequenceOf } from "../values/sequence.ts";
@@ -68,7 +68,7 @@ export const support = {
   Feed,
   Reduced,
   Thrown,
-  makeMap: (items: Value[]): Value => mapOf(pairs(items)),
+  makeMap: (items: Value[]): Value => (items.length === 2 ? singleMap(items[0], items[1]) : mapOf(pairs(items))),
   makeSet: (items: Value[]): Value => HashSet.of(items),
   restArguments: (items: Value[]): Value => (items.length > 0 ? sequenceOf(items) : null),
   unbound: (name: string): never => raise("IllegalStateException", `${name} is used before it is defined.`),

@@ -59,6 +59,9 @@ export function mapOf(entries: readonly Entry[]): LispRecord | LispMap {
   return draft.finish();
 }
 
+export const singleMap = (key: Value, value: Value): LispRecord | LispMap =>
+  fitsRecord(key) ? new Draft().set(key.name, value).finish() : HashMap.single(key, value);
+
 function nameOf(key: Value): string | undefined {
   if (key instanceof Keyword) return key.name;
   return typeof look(key) === "string" ? (key as string) : undefined;
@@ -117,7 +120,7 @@ export function nth(coll: Value, index: number, absent?: Value): Value {
 }
 
 /** Listing a large record's keys is slow, so one that was found to be large is not asked again. */
-const draftOf = (record: LispRecord, without?: string): Draft | undefined =>
+export const draftOf = (record: LispRecord, without?: string): Draft | undefined =>
   persistentForms.has(record) ? undefined : Draft.of(record, without);
 
 const persistentMap = (record: LispRecord): HashMap => persistent(record, () => toHashMap(record));
@@ -127,7 +130,7 @@ function assocRecord(record: LispRecord, key: Value, value: Value): Value {
   if (!draft) return withKey(persistentMap(record), key, value);
   if (fitsRecord(key)) return draft.setSpelled(key, value).finish();
   if (typeof key === "string" && Object.hasOwn(record, key)) return draft.set(key, value).finish();
-  return withKey(toHashMap(record), key, value);
+  return draft.size === 0 ? HashMap.single(key, value) : withKey(toHashMap(record), key, value);
 }
 
 /** Sets each key in `keyvals` to the value that follows it. A small record is copied once for all of them. */
@@ -149,7 +152,7 @@ export const conj = (coll: Value, item: Value): Value => inheriting(coll, withIt
 function withKey(coll: Value, key: Value, value: Value): Value {
   if (coll instanceof LispMap) return coll.set(spelledIn(coll, key), value);
   if (isRecord(coll)) return assocRecord(coll, key, value);
-  if (coll === null) return mapOf([[key, value]]);
+  if (coll === null) return singleMap(key, value);
   if (!isVector(coll)) return wrongType("a map or a vector", coll, "Turn a sequence into a vector with vec.");
   if (key === coll.length) return conj(coll, value);
   if (!Number.isInteger(key)) return wrongType("an integer index into a vector", key);

@@ -31,6 +31,10 @@ export class Draft {
     return -1;
   }
 
+  has(name: string): boolean {
+    return this.placeOf(name) >= 0;
+  }
+
   set(name: string, value: Value): this {
     return this.put(this.placeOf(name), name, value);
   }

@@ -2,12 +2,13 @@ import { type Data, type DataMap, MAX_DEPTH, setKey } from "../../data/data.ts";
 import { raise } from "../errors.ts";
 import { exceed, spend } from "../machine.ts";
 import { Draft } from "./draft.ts";
+import { rowsOf } from "./hashed.ts";
+import { JsonObject } from "./json-object.ts";
 import { toText } from "./print.ts";
 import { Container, toArray } from "./sequence.ts";
 import {
   BoxedFloat,
   Char,
-  type Entry,
   isArray,
   isEntry,
   isRecord,
@@ -42,7 +43,7 @@ export class Exporter {
 
   private map(value: LispMap, depth: number): DataMap {
     const map: DataMap = {};
-    for (const [key, item] of toArray(value) as Entry[]) {
+    for (const { key, value: item } of rowsOf(value)) {
       const name = key instanceof Keyword ? key.name : key === null ? "null" : toText(key);
       if (Object.hasOwn(map, name)) {
         raise("IllegalArgumentException", `Two keys of one map would both become the JSON key "${name.slice(0, 40)}".`);
@@ -122,6 +123,7 @@ export class Exporter {
       return this.export(isArray(contents) ? contents.slice() : contents, depth + 1);
     }
     if (value instanceof Opaque) return this.export(value.toData(), depth);
+    if (value instanceof JsonObject) return this.record(value.parsed, depth + 1);
     if (value instanceof LispMap) return this.map(value, depth + 1);
     if (value instanceof Pending && this.allowsPending) {
       this.sawPending = true;

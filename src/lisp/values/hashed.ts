@@ -1,5 +1,6 @@
 import { identityOf, keyIdentity } from "./identity.ts";
-import { type Row, type Table, TableBuilder } from "./table.ts";
+import { toArray } from "./sequence.ts";
+import { type Row, type Table, TableBuilder, tableOf } from "./table.ts";
 import { type Entry, entry, LispMap, LispSet, type Sequence, type Value } from "./types.ts";
 
 const entryOf = (row: Row): Entry => entry(row.key, row.value);
@@ -15,9 +16,14 @@ export class HashMap extends LispMap {
   }
 
   static of(entries: readonly Entry[]): HashMap {
+    if (entries.length === 1) return HashMap.single(entries[0][0], entries[0][1]);
     const builder = new TableBuilder();
     for (const entry of entries) builder.row(keyIdentity(entry[0]), entry[0], null).value = entry[1];
     return new HashMap(builder.finish());
+  }
+
+  static single(key: Value, value: Value): HashMap {
+    return new HashMap(tableOf([{ id: keyIdentity(key), key, value }]));
   }
 
   /** A subclass overrides this to stay what it is through updates. */
@@ -49,6 +55,12 @@ export class HashMap extends LispMap {
   empty(): LispMap {
     return HashMap.of([]);
   }
+}
+
+/** All of a map's keys and values, for a caller that needs no entries made. */
+export function rowsOf(map: Value): readonly Pick<Row, "key" | "value">[] {
+  if (map instanceof HashMap) return map.table.rows();
+  return (toArray(map) as Entry[]).map((pair) => ({ key: pair[0], value: pair[1] }));
 }
 
 export class HashSet extends LispSet {

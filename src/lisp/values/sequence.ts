@@ -277,7 +277,7 @@ export class Cursor {
   }
 
   advance(): boolean {
-    const chunk = this.rest.force();
+    const chunk = this.rest === EMPTY ? null : this.rest.force();
     if (chunk === null) return false;
     const isWhole = chunk.start === 0 && chunk.items.length <= this.most;
     const length = isWhole ? chunk.items.length : Math.min(this.stride, chunk.items.length - chunk.start);

@@ -10,43 +10,102 @@ export interface Row {
   value: Value;
 }
 
+/** The persistent, insertion-ordered table under maps and sets. */
+export interface Table {
+  readonly size: number;
+  find(id: Identity): Row | undefined;
+  set(id: Identity, key: Value, value: Value): Table;
+  delete(id: Identity): Table;
+  /** Every row, at once. */
+  rows(): readonly Row[];
+  sequence(view: (row: Row) => Value): Sequence;
+  /** A literal outlives the program that reads it, so it must not collect that program's keys. */
+  seal(): void;
+}
+
 /** A table with no more rows than this is searched row by row, and has no index. */
 const SMALL = 8;
 
 /** Where each identity has been put by any version of a table. */
 type Index = Map<Identity, number | number[]>;
 
-const indexOf = (rows: readonly Row[]): Map<Identity, number> | undefined =>
-  rows.length > SMALL ? new Map(rows.map((row, slot) => [row.id, slot])) : undefined;
+function indexOf(rows: readonly Row[]): Map<Identity, number> {
+  const index = new Map<Identity, number>();
+  for (let slot = 0; slot < rows.length; slot++) index.set(rows[slot].id, slot);
+  return index;
+}
+
+function slotIn(rows: readonly Row[], id: Identity): number {
+  for (let slot = 0; slot < rows.length; slot++) if (rows[slot].id === id) return slot;
+  return -1;
+}
+
+/** `index`, when given, maps each row's identity to its position. */
+export function tableOf(rows: readonly Row[], index?: Index): Table {
+  if (rows.length <= SMALL) return new SmallTable(rows);
+  spend(rows.length);
+  return new LargeTable(Trie.from<Row | null>(rows), index ?? indexOf(rows), rows.length, 0);
+}
+
+/** A list of rows, copied at each change. */
+class SmallTable implements Table {
+  readonly size: number;
+  private readonly list: readonly Row[];
+
+  constructor(list: readonly Row[]) {
+    this.list = list;
+    this.size = list.length;
+  }
+
+  find(id: Identity): Row | undefined {
+    const slot = slotIn(this.list, id);
+    return slot < 0 ? undefined : this.list[slot];
+  }
+
+  set(id: Identity, key: Value, value: Value): Table {
+    const slot = slotIn(this.list, id);
+    if (slot < 0) return tableOf([...this.list, { id, key, value }]);
+    const list = this.list.slice();
+    list[slot] = { id: list[slot].id, key: list[slot].key, value };
+    return new SmallTable(list);
+  }
+
+  delete(id: Identity): Table {
+    const slot = slotIn(this.list, id);
+    return slot < 0 ? this : new SmallTable(this.list.toSpliced(slot, 1));
+  }
+
+  rows(): readonly Row[] {
+    return this.list;
+  }
+
+  sequence(view: (row: Row) => Value): Sequence {
+    return this.size === 0 ? EMPTY : new Cells(this.list.map(view), 0, null);
+  }
+
+  seal(): void {}
+}
 
 /**
- * The persistent, insertion-ordered table under maps and sets. Rows live in a trie. All versions derived from one
- * table share one native `Map` of the slots where an identity may be, and each checks the slot against its own rows,
- * so an update copies no index and a lookup costs one native probe.
+ * Rows live in a trie. All versions derived from one table share one native `Map` of the slots where an identity may
+ * be, and each checks the slot against its own rows, so an update copies no index and a lookup costs one native probe.
  */
-export class Table {
+class LargeTable implements Table {
   readonly size: number;
-  private readonly rows: Trie<Row | null>;
-  private readonly index: Index | undefined;
+  private readonly slots: Trie<Row | null>;
+  private readonly index: Index;
   /** No row before this slot is live. */
   private readonly head: number;
-  /** A literal outlives the program that reads it, so its index must not collect that program's keys. */
   private sealed = false;
   /** The latest lookup, since an update looks a key up and then sets it. */
   private lastId: Identity | undefined = undefined;
   private lastSlot = -1;
 
-  private constructor(rows: Trie<Row | null>, index: Index | undefined, size: number, head: number) {
-    this.rows = rows;
+  constructor(slots: Trie<Row | null>, index: Index, size: number, head: number) {
+    this.slots = slots;
     this.index = index;
     this.size = size;
     this.head = head;
-  }
-
-  /** `index`, when given, maps each row's identity to its position. */
-  static of(rows: readonly Row[], index: Index | undefined = indexOf(rows)): Table {
-    spend(rows.length);
-    return new Table(Trie.from<Row | null>(rows), index, rows.length, 0);
   }
 
   seal(): void {
@@ -54,28 +113,25 @@ export class Table {
   }
 
   private holds(slot: number, id: Identity): boolean {
-    return slot < this.rows.length && this.rows.get(slot)?.id === id;
+    return slot < this.slots.length && this.slots.get(slot)?.id === id;
   }
 
   private slotOf(id: Identity): number {
-    if (this.index === undefined) {
-      let slot = this.rows.length - 1;
-      while (slot >= 0 && this.rows.get(slot)?.id !== id) slot--;
-      return slot;
-    }
     const slots = this.index.get(id);
     if (slots === undefined) return -1;
     if (typeof slots === "number") return this.holds(slots, id) ? slots : -1;
+    return this.slotAmong(slots, id);
+  }
+
+  private slotAmong(slots: number[], id: Identity): number {
     spend(slots.length);
     return slots.findLast((slot) => this.holds(slot, id)) ?? -1;
   }
 
-  private live(): Row[] {
-    return this.rows.toArray().filter((row) => row !== null);
-  }
-
-  private rebuilt(): Table {
-    return Table.of(this.live());
+  rows(): readonly Row[] {
+    spend(this.slots.length);
+    const rows = this.slots.toArray();
+    return rows.length === this.size ? (rows as Row[]) : rows.filter((row) => row !== null);
   }
 
   find(id: Identity): Row | undefined {
@@ -84,45 +140,49 @@ export class Table {
       this.lastId = id;
       this.lastSlot = slot;
     }
-    return slot < 0 ? undefined : (this.rows.get(slot) as Row);
+    return slot < 0 ? undefined : (this.slots.get(slot) as Row);
   }
 
   set(id: Identity, key: Value, value: Value): Table {
-    if (this.sealed) return this.rebuilt().set(id, key, value);
+    if (this.sealed) return tableOf(this.rows()).set(id, key, value);
     const slot = id === this.lastId ? this.lastSlot : this.slotOf(id);
-    if (slot >= 0) {
-      const kept = this.rows.get(slot) as Row;
-      return new Table(this.rows.set(slot, { id: kept.id, key: kept.key, value }), this.index, this.size, this.head);
-    }
-    const end = this.rows.length;
-    const slots = this.index?.get(id);
-    if (this.index === undefined) {
-      if (end >= SMALL) return Table.of([...this.live(), { id, key, value }]);
-    } else if (slots === undefined) this.index.set(id, end);
+    if (slot < 0) return this.added(id, key, value);
+    const kept = this.slots.get(slot) as Row;
+    return new LargeTable(
+      this.slots.set(slot, { id: kept.id, key: kept.key, value }),
+      this.index,
+      this.size,
+      this.head,
+    );
+  }
+
+  private added(id: Identity, key: Value, value: Value): Table {
+    const end = this.slots.length;
+    const slots = this.index.get(id);
+    if (slots === undefined) this.index.set(id, end);
     else if (typeof slots === "number") this.index.set(id, slots === end ? end : [slots, end]);
     else if (!slots.includes(end)) {
-      if (slots.length ** 2 > this.size + 64) return this.rebuilt().set(id, key, value);
+      if (slots.length ** 2 > this.size + 64) return tableOf(this.rows()).set(id, key, value);
       slots.push(end);
     }
-    return new Table(this.rows.push({ id, key, value }), this.index, this.size + 1, this.head);
+    return new LargeTable(this.slots.push({ id, key, value }), this.index, this.size + 1, this.head);
   }
 
   delete(id: Identity): Table {
     const slot = this.slotOf(id);
     if (slot < 0) return this;
-    if (this.sealed) return this.rebuilt().delete(id);
-    const rows = this.rows.set(slot, null);
+    if (this.sealed) return tableOf(this.rows()).delete(id);
+    const slots = this.slots.set(slot, null);
     let head = this.head;
-    while (head < rows.length && rows.get(head) === null) head++;
-    const table = new Table(rows, this.index, this.size - 1, head);
-    return rows.length > 2 * table.size + CHUNK ? table.rebuilt() : table;
+    while (head < slots.length && slots.get(head) === null) head++;
+    const table = new LargeTable(slots, this.index, this.size - 1, head);
+    return slots.length > 2 * table.size + CHUNK ? tableOf(table.rows()) : table;
   }
 
   sequence(view: (row: Row) => Value, slot = this.head, left = this.size): Sequence {
     if (left === 0) return EMPTY;
-    if (this.index === undefined) return new Cells(this.live().map(view), 0, null);
     return new Lazy(() => {
-      const rows = this.rows.chunk(slot);
+      const rows = this.slots.chunk(slot);
       const items: Value[] = [];
       for (const row of rows) if (row !== null) items.push(view(row));
       return new Cells(items, 0, this.sequence(view, slot + rows.length, left - items.length));
@@ -133,25 +193,21 @@ export class Table {
 /** Fills a table in place, for functions that make a whole map or set at once. */
 export class TableBuilder {
   private readonly rows: Row[] = [];
-  private index: Map<Identity, number> | undefined;
+  private index: Map<Identity, number> | undefined = undefined;
 
   /** The row for `id`, added with `initial` if it is new. Its value may be changed until `finish`. */
   row(id: Identity, key: Value, initial: Value): Row {
     const { rows, index } = this;
-    if (index === undefined) {
-      for (let slot = 0; slot < rows.length; slot++) if (rows[slot].id === id) return rows[slot];
-    } else {
-      const slot = index.get(id);
-      if (slot !== undefined) return rows[slot];
-    }
+    const slot = index === undefined ? slotIn(rows, id) : (index.get(id) ?? -1);
+    if (slot >= 0) return rows[slot];
     const row = { id, key, value: initial };
-    rows.push(row);
-    this.index = index?.set(id, rows.length - 1) ?? indexOf(rows);
-    allocate(this.rows.length * 80, 80);
+    if (rows.push(row) > SMALL) this.index = index?.set(id, rows.length - 1) ?? indexOf(rows);
+    allocate(rows.length * 80, 80);
     return row;
   }
 
   finish(): Table {
-    return Table.of(this.rows, this.index);
+    // A copy has none of the spare room that an array gets as it grows.
+    return tableOf(this.index ? this.rows : this.rows.slice(), this.index);
   }
 }

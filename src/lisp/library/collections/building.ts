@@ -1,5 +1,5 @@
 import { constant, define } from "../../builtin.ts";
-import { allocate } from "../../machine.ts";
+import { allocate, spend } from "../../machine.ts";
 import { conj, mapOf, toEntry } from "../../values/access.ts";
 import { HashSet } from "../../values/hashed.ts";
 import { join, zipped } from "../../values/joined.ts";
@@ -37,6 +37,21 @@ export function into(target: Value, source: Value): Value {
 function intoArities(target: Value = [], second: Value = null, source?: Value): Result {
   if (source === undefined) return into(target, second);
   return andThen(collect(stageOf(second as Fn), source), (items) => into(target, items));
+}
+
+/** The items of a collection that is all there, in one piece. */
+function realisedItems(coll: Value): readonly Value[] | undefined {
+  const chunk = isArray(coll) || coll instanceof Sequence ? toSequence(coll).force() : null;
+  return chunk?.start === 0 && chunk.next === null ? chunk.items : undefined;
+}
+
+function paired(keys: Value, values: Value): readonly Entry[] {
+  const left = isArray(values) ? realisedItems(keys) : undefined;
+  if (!left || !isArray(values)) return toArray(zipped([keys, values])) as readonly Entry[];
+  const entries: Entry[] = [];
+  for (let index = 0; index < left.length && index < values.length; index++) entries.push([left[index], values[index]]);
+  spend(entries.length);
+  return entries;
 }
 
 const emptyQueue = (): Queue => new Queue(Trie.from<Value>([]));
@@ -77,7 +92,7 @@ export const building = [
     coll instanceof LispSet ? coll : HashSet.of(toArray(coll)),
   ),
   define("zipmap", "[keys vals]", "A map of each key to the value in the same place.", (keys: Value, values: Value) =>
-    mapOf(toArray(zipped([keys, values])) as readonly Entry[]),
+    mapOf(paired(keys, values)),
   ),
   define("conj", "[] [coll & xs]", "The collection with these items added.", conjAll, { carries: "after-first" }),
   define(

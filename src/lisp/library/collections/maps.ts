@@ -1,9 +1,22 @@
 import { define } from "../../builtin.ts";
 import { raise, wrongType } from "../../errors.ts";
 import { pairs } from "../../forms.ts";
-import { assoc, assocEach, conj, dissoc, get, lookup, mapOf, spelledIn, toEntry } from "../../values/access.ts";
-import { HashMap } from "../../values/hashed.ts";
+import { spend } from "../../machine.ts";
+import {
+  assoc,
+  assocEach,
+  conj,
+  dissoc,
+  draftOf,
+  get,
+  lookup,
+  mapOf,
+  spelledIn,
+  toEntry,
+} from "../../values/access.ts";
+import { HashMap, rowsOf } from "../../values/hashed.ts";
 import { equals } from "../../values/identity.ts";
+import { inheriting } from "../../values/metadata.ts";
 import { Container, each, seq, toArray } from "../../values/sequence.ts";
 import {
   type Entry,
@@ -14,6 +27,7 @@ import {
   isVector,
   Keyword,
   LispMap,
+  type LispRecord,
   LispSet,
   look,
   type Result,
@@ -22,7 +36,7 @@ import {
   type Value,
   WAITING,
 } from "../../values/types.ts";
-import { andThen, callWith, collect, mapping, reduce, through } from "../stage.ts";
+import { andThen, callWith, collect, mapping, maySuspend, reduce, through } from "../stage.ts";
 
 function paired(items: readonly Value[]): readonly Value[] {
   return items.length % 2 === 0 ? items : raise("IllegalArgumentException", "A map needs a value for every key.");
@@ -105,15 +119,42 @@ export function selectKeys(coll: Value, keys: Value): Value {
 export const merge = (...maps: Value[]): Value =>
   maps.some(truthy) ? maps.reduce((all, map) => conj(all ?? {}, map)) : null;
 
+/** Two small records are joined in one copy. Undefined, before `f` is called, unless `added` has only keys of `base`. */
+function combinedRecords(f: Fn, base: LispRecord, added: LispRecord): Value | undefined {
+  const draft = draftOf(base);
+  if (!draft) return undefined;
+  for (const name in added) if (!draft.has(name)) return undefined;
+  for (const name in added) draft.set(name, f(base[name], added[name]) as Value);
+  return inheriting(base, draft.finish());
+}
+
+type Rows = ReturnType<typeof rowsOf>;
+
+const combineLater = (f: Fn, all: Value, rows: Rows, index: number): Result =>
+  andThen(WAITING, (value) => combine(f, assoc(all, rows[index].key, value), rows, index + 1));
+
+function combine(f: Fn, base: Value, rows: Rows, from: number): Result {
+  let all = base;
+  for (let index = from; index < rows.length; index++) {
+    const { key, value } = rows[index];
+    const old = lookup(all, key);
+    const result = old === undefined ? value : f(old, value);
+    if (result === WAITING) return combineLater(f, all, rows, index);
+    all = assoc(all, key, result);
+  }
+  return all;
+}
+
+function mergedWith(f: Fn, base: Value, added: Value): Result {
+  spend(2);
+  const joined = isRecord(base) && isRecord(added) && !maySuspend(f) ? combinedRecords(f, base, added) : undefined;
+  return joined ?? combine(f, base, rowsOf(entriesIn(added)), 0);
+}
+
 function mergeWith(f: Fn, ...maps: Value[]): Result {
   if (!maps.some(truthy)) return null;
-  const addEntry: Fn = (all, entry) => {
-    const [key, value] = entry as Entry;
-    const old = lookup(all, key);
-    return assocResult(all, key, old === undefined ? value : f(old, value));
-  };
-  const addMap: Fn = (all, map) => reduce(addEntry, all, entryArray(map));
-  return maps.length === 2 ? addMap(maps[0] ?? {}, maps[1]) : reduce(addMap, maps[0] ?? {}, maps.slice(1));
+  if (maps.length === 2) return mergedWith(f, maps[0] ?? {}, maps[1]);
+  return reduce((all, map) => mergedWith(f, all, map), maps[0] ?? {}, maps.slice(1));
 }
 
 function updateSide(side: 0 | 1, coll: Value, f: Fn): Result {

@@ -7,7 +7,7 @@ import { equals, identityOf } from "../../values/identity.ts";
 import { attach, metaOf } from "../../values/metadata.ts";
 import { toSource } from "../../values/print.ts";
 import { Cells, List, toArray } from "../../values/sequence.ts";
-import { type Row, Table } from "../../values/table.ts";
+import { type Table, tableOf } from "../../values/table.ts";
 import { Trie } from "../../values/trie.ts";
 import {
   type Entry,
@@ -63,10 +63,10 @@ function descendantsOf(tag: Value): Value {
 const methodTables = new WeakMap<object, Slot<Table>>();
 
 const methodsOf = (multi: Value): Slot<Table> => methodTables.get(multi as object) ?? wrongType("a multimethod", multi);
-const rowsOf = (table: Table): Entry[] => toArray(table.sequence((row: Row) => [row.key, row.value])) as Entry[];
+const rowsOf = (table: Table): Entry[] => table.rows().map((row) => [row.key, row.value]);
 
 function multimethod(name: string, dispatch: Value, fallback: Value): Fn {
-  const methods = new Slot(Table.of([]));
+  const methods = new Slot(tableOf([]));
   const methodFor = (tag: Value): Value => {
     const exact = methods.value.find(identityOf(tag));
     if (exact) return exact.value;

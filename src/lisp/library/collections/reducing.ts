@@ -5,6 +5,7 @@ import { zipped } from "../../values/joined.ts";
 import { add } from "../../values/numbers.ts";
 import { Reduced, unreduced } from "../../values/reduced.ts";
 import {
+  after,
   Cells,
   Cursor,
   count,
@@ -51,7 +52,11 @@ export function sum(initial: Value, coll: Value): Value {
 }
 
 function fold(f: Fn, second: Value, coll?: Value): Result {
-  if (coll === undefined) return isEmpty(second) ? f() : fold(f, first(second), drop(1, second));
+  if (coll === undefined) {
+    const chunk = toSequence(second).force();
+    if (chunk === null) return f();
+    return fold(f, chunk.items[chunk.start], after(chunk, 1));
+  }
   return builtinName(f) === "+" ? sum(second, coll) : reduce(f, second, coll);
 }
 

@@ -8,7 +8,7 @@ import { equals, identityOf } from "../../values/identity.ts";
 import { toSource } from "../../values/print.ts";
 import { Reduced } from "../../values/reduced.ts";
 import { Lazy } from "../../values/sequence.ts";
-import { Table } from "../../values/table.ts";
+import { tableOf } from "../../values/table.ts";
 import {
   type Fn,
   Keyword,
@@ -157,7 +157,7 @@ function deliver(promise: Value, value: Value): Value {
 }
 
 function memoize(f: Fn): Fn {
-  const answers = new Slot(Table.of([]));
+  const answers = new Slot(tableOf([]));
   return combination("memoize", [f], (...args) => {
     spend(2);
     const id = identityOf(args.length === 1 && typeof args[0] !== "object" ? args[0] : args);

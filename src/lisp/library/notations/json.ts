@@ -6,18 +6,20 @@ import { pairs } from "../../forms.ts";
 import { allocate, exceed, spend } from "../../machine.ts";
 import { immediately } from "../../suspension.ts";
 import { get, mapOf, toFn } from "../../values/access.ts";
-import { JsonObject } from "../../values/json-object.ts";
+import { Draft } from "../../values/draft.ts";
+import { rowsOf } from "../../values/hashed.ts";
+import { JsonObject, withTextKeys } from "../../values/json-object.ts";
 import { isNumber } from "../../values/numbers.ts";
 import { toText } from "../../values/print.ts";
 import { Container, toArray } from "../../values/sequence.ts";
 import {
-  type Entry,
   isArray,
   isMap,
   isRecord,
   isSequential,
   Keyword,
   LispMap,
+  type LispRecord,
   LispSet,
   look,
   truthy,
@@ -49,23 +51,6 @@ function rekeyed(value: Value, rename: (key: string) => Value, depth = 0): Value
     : value;
 }
 
-/** Changes what the parser has just made, in place. */
-function withTextKeys(value: Value, depth = 0): Value {
-  if (typeof value !== "object" || value === null) return value;
-  const inner = descend(depth);
-  if (isArray(value)) {
-    for (let index = 0; index < value.length; index++) (value as Value[])[index] = withTextKeys(value[index], inner);
-    return value;
-  }
-  const fields = value as Record<string, Value>;
-  let size = 0;
-  for (const key in fields) {
-    size++;
-    if (typeof fields[key] === "object") fields[key] = withTextKeys(fields[key], inner);
-  }
-  return new JsonObject(fields, size);
-}
-
 /** Keys are strings, as both of Clojure's usual libraries give them, unless true or a function says otherwise. */
 function read(s: Value, keyFn: Value = null): Value {
   if (keyFn === true) return parse(s);
@@ -85,6 +70,55 @@ function orNil(compute: () => Value): Value {
 const nameOf = (value: Value): string => (value instanceof Keyword ? value.name : toText(value));
 
 const NEEDS_ESCAPES = /[^ !#-[\]-\ud7ff]/;
+
+/** Outside this range Java and JavaScript write a float differently. */
+const printsAlike = (value: number): boolean =>
+  Number.isSafeInteger(value) || (Math.abs(value) >= 1e-3 && Math.abs(value) < 1e7);
+
+/** Finds the values that the engine, which is quicker, writes just as `Writer` does. */
+class Plainness {
+  /** About as many as the text will have. */
+  characters = 0;
+
+  /** Data that has the same JSON as `value`, or undefined if there is none to be had cheaply. */
+  of(value: Value, depth: number): Value | undefined {
+    this.characters += typeof value === "string" ? value.length + 3 : 6;
+    if (typeof value === "string" || typeof value === "boolean" || value === null) return value;
+    if (typeof value === "number") return printsAlike(value) ? value : undefined;
+    if (value instanceof Keyword) return this.of(value.name, depth);
+    if (value instanceof JsonObject) return this.record(value.parsed, descend(depth));
+    if (isSequential(value)) return this.list(toArray(value), descend(depth));
+    return isRecord(value) ? this.record(value, descend(depth)) : undefined;
+  }
+
+  private list(items: readonly Value[], depth: number): Value | undefined {
+    let list = items as Value[];
+    for (let index = 0; index < items.length; index++) {
+      const plain = this.of(items[index], depth);
+      if (plain === undefined) return undefined;
+      if (plain === items[index]) continue;
+      if (list === items) list = list.slice();
+      list[index] = plain;
+    }
+    allocate(this.characters, items.length * 32);
+    return list;
+  }
+
+  private record(record: LispRecord, depth: number): Value | undefined {
+    let draft: Draft | undefined;
+    for (const name in record) {
+      this.characters += name.length + 3;
+      const item = record[name];
+      const plain = this.of(item, depth);
+      if (plain === undefined) return undefined;
+      if (plain === item) continue;
+      draft = (draft ?? Draft.of(record))?.set(name, plain);
+      if (!draft) return undefined;
+    }
+    allocate(this.characters, 0);
+    return draft?.finish() ?? record;
+  }
+}
 
 /** Writes from the values themselves, so that 1.0 and 2.50M keep their digits and keys keep their order. */
 class Writer {
@@ -114,12 +148,12 @@ class Writer {
 
   private collection(coll: Value, depth: number): void {
     const inner = descend(depth);
-    const fields = coll instanceof JsonObject ? coll.fields : isRecord(coll) ? coll : undefined;
+    const fields = coll instanceof JsonObject ? coll.parsed : isRecord(coll) ? coll : undefined;
     const keyed = fields !== undefined || coll instanceof LispMap;
     let index = 0;
     this.text.add(keyed ? "{" : "[");
     if (fields) for (const name in fields) this.member(index++, name, fields[name], inner);
-    else if (keyed) for (const [key, item] of toArray(coll) as Entry[]) this.member(index++, nameOf(key), item, inner);
+    else if (keyed) for (const { key, value } of rowsOf(coll)) this.member(index++, nameOf(key), value, inner);
     else for (const item of toArray(coll)) this.member(index++, undefined, item, inner);
     this.text.add((index > 0 ? this.line(depth) : "") + (keyed ? "}" : "]"));
   }
@@ -139,7 +173,14 @@ const option = (options: Value[], name: string): Value =>
   get(options.length === 1 ? options[0] : mapOf(pairs(options)), new Keyword(name));
 
 function generate(value: Value, ...options: Value[]): string {
-  const writer = new Writer(truthy(option(options, "pretty")) || truthy(option(options, "indent")));
+  const pretty = options.length > 0 && (truthy(option(options, "pretty")) || truthy(option(options, "indent")));
+  const plain = pretty ? undefined : new Plainness().of(value, 0);
+  if (plain !== undefined) {
+    const text = JSON.stringify(plain);
+    allocate(text.length);
+    return text;
+  }
+  const writer = new Writer(pretty);
   writer.write(value, 0);
   return writer.text.finish();
 }
