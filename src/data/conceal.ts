@@ -1,12 +1,26 @@
 import { type Data, type DataMap, setKey } from "./data.ts";
-import { foldedName } from "./folded-name.ts";
+import { anySpellingOf, foldedName } from "./folded-name.ts";
 import { REDACTED, SPELLINGS } from "./redact.ts";
-import { WordFinder } from "./word-finder.ts";
+import { replaceFound, WordFinder } from "./word-finder.ts";
 
 /** A shorter value is too likely to stand in a text for another reason, and is hidden only under its field's name. */
 const SHORTEST = 3;
 /** Where hiding the wrong thing costs more: in what a model works from, and in a write that someone must review. */
 export const SHORTEST_CERTAIN = 5;
+
+/** What follows a text that was cut short: its closing quotes, or half of a character, and then an ellipsis. */
+const CUT = /(?:[\\"\ufffd]|ud[89ab]\w\w){0,8}…|\\*"\.\.\./y;
+/**
+ * Some of the language's functions cut a string with no mark, and programs may depend on what they give. The start of
+ * a secret is taken for it from this length where a string ends with it, and from the second anywhere in a failure.
+ */
+const SHORTEST_START = { atEnd: 32, inFailure: 8 };
+const STRING_END = /["\\\n]|$/y;
+
+function follows(pattern: RegExp, text: string, at: number): boolean {
+  pattern.lastIndex = at;
+  return pattern.test(text);
+}
 
 const FENCE = "```";
 const STRING = String.raw`"[^"\\]*(?:\\[^][^"\\]*)*"`;
@@ -22,6 +36,8 @@ const KEY_AND_LITERAL = new RegExp(
 export class Concealer {
   private readonly names = new Set<string>();
   private readonly values = new WordFinder(SHORTEST);
+  /** A secret field and its value, as printed data or JSON spell them. */
+  private printedField: RegExp | undefined;
 
   constructor(names: Iterable<string>) {
     this.name(names);
@@ -29,7 +45,9 @@ export class Concealer {
 
   /** Makes these fields secret too, in whatever it learns or hides from now on. */
   name(names: Iterable<string>): this {
+    const { size } = this.names;
     for (const name of names) this.names.add(foldedName(name));
+    if (this.names.size > size) this.printedField = undefined;
     return this;
   }
 
@@ -37,20 +55,37 @@ export class Concealer {
     return this.names.size > 0;
   }
 
+  isSecret(name: string): boolean {
+    return this.names.has(foldedName(name));
+  }
+
   /** Notes the value of each secret field in `source`, at any depth. */
   learn(source: Data): this {
-    const visit = (item: Data, isSecret: boolean): void => {
-      if (Array.isArray(item)) for (const one of item) visit(one, isSecret);
-      else if (typeof item === "object") for (const key in item) visit(item[key], isSecret || this.isSecret(key));
-      else if (isSecret && typeof item !== "boolean")
-        for (const spell of SPELLINGS) this.values.add(spell(String(item)));
-    };
-    if (this.isNeeded) visit(source, false);
+    this.eachSecret(source, (_, value) => {
+      for (const spell of SPELLINGS) this.values.add(spell(value));
+    });
     return this;
   }
 
+  /** All that `learn` would take from `source`, to keep where that is not kept. */
+  fieldsIn(source: Data): DataMap[] {
+    const found = new Map<string, DataMap>();
+    this.eachSecret(source, (field, value) => found.set(value, { [field]: value }));
+    return [...found.values()];
+  }
+
   text(text: string, shortest = SHORTEST): string {
-    return this.values.replace(text, (word) => (word.length >= shortest ? REDACTED : undefined));
+    return this.withoutValues(text, shortest, Infinity);
+  }
+
+  /** For what a program printed or built, which may spell out a field whose value is too short to know. */
+  printed(text: string): string {
+    return this.text(this.withoutFields(text), SHORTEST_CERTAIN);
+  }
+
+  /** A failure's message quotes whatever was refused, and often only the start of it. */
+  failure(message: string): string {
+    return this.withoutValues(this.withoutFields(message), SHORTEST_CERTAIN, SHORTEST_START.inFailure);
   }
 
   /** A copy that is fit to show. A secret may also have become a map's key, or be a number under another name. */
@@ -103,7 +138,37 @@ export class Concealer {
     );
   }
 
-  private isSecret(name: string): boolean {
-    return this.names.has(foldedName(name));
+  private eachSecret(source: Data, found: (field: string, value: string) => unknown): void {
+    const visit = (item: Data, field: string | undefined): void => {
+      if (Array.isArray(item)) for (const one of item) visit(one, field);
+      else if (typeof item === "object")
+        for (const key in item) visit(item[key], field ?? (this.isSecret(key) ? key : undefined));
+      else if (field !== undefined && typeof item !== "boolean") found(field, String(item));
+    };
+    if (this.isNeeded) visit(source, undefined);
+  }
+
+  private withoutFields(text: string): string {
+    if (!this.isNeeded) return text;
+    const names = (): string => `(?:${anySpellingOf(this.names)})`;
+    this.printedField ??= new RegExp(`(:${names()} |"${names()}":? ?)(?:${STRING}|[\\w.+-]+(?=[,}]))`, "gi");
+    return text.replace(this.printedField, `$1"${REDACTED}"`);
+  }
+
+  /** Hides each value, and the start of one where the text was cut or where it runs to `shortestStart`. */
+  private withoutValues(text: string, shortest: number, shortestStart: number): string {
+    const { values } = this;
+    const secretAt = (at: number): string | undefined => {
+      if (!values.mayBeginAt(text, at)) return undefined;
+      const length = values.startAt(text, at);
+      const isSecret =
+        length >= shortestStart ||
+        follows(CUT, text, at + length) ||
+        (length >= SHORTEST_START.atEnd && follows(STRING_END, text, at + length));
+      return isSecret ? text.slice(at, at + length) : values.longestAt(text, at);
+    };
+    return values.isEmpty
+      ? text
+      : replaceFound(text, secretAt, ({ length }) => (length >= shortest ? REDACTED : undefined));
   }
 }

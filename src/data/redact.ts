@@ -10,9 +10,12 @@ export const SPELLINGS: ((text: string) => string)[] = [
   (text) => encodeURIComponent(text.toWellFormed()),
 ];
 
+/** A number that is hidden under its field's name is given quotes. */
+const A_REDACTION = /"?\[redacted\]"?/;
+
 /** Whether `hidden` could be `text` with its secrets hidden. */
 export function isRedactionOf(hidden: string, text: string): boolean {
-  const [first, ...rest] = hidden.split(REDACTED);
+  const [first, ...rest] = hidden.split(A_REDACTION);
   const last = rest.pop();
   if (last === undefined) return hidden === text;
   let at = text.startsWith(first) ? first.length : -1;

@@ -23,7 +23,11 @@ export function payloadsOf(entry: Entry): Data {
     case "call":
       return [entry.args, entry.write?.args ?? null, inReply(entry.reply)];
     case "vote":
-      return entry.ballots.map(({ entries, stance }) => [entries.map(payloadsOf), stance ? inStance(stance) : null]);
+      return entry.ballots.map(({ entries, stance, secrets = null }) => [
+        entries.map(payloadsOf),
+        stance ? inStance(stance) : null,
+        secrets,
+      ]);
     default:
       return null;
   }

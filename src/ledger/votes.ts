@@ -1,3 +1,4 @@
+import type { DataMap } from "../data/data.ts";
 import type { Entry } from "./journal.ts";
 import type { Ending, Group, Stance, Tally, Usage } from "./outcome.ts";
 
@@ -10,6 +11,8 @@ export interface Ballot {
   entries: Entry[];
   /** The program of each of its turns. */
   programs: string[];
+  /** The secret fields in its entries, by which its stance is concealed once those are dropped. */
+  secrets?: DataMap[] | undefined;
   usage: Partial<Usage>;
   /** With neither a stance nor a failure, it was cancelled. */
   stance?: Stance | undefined;

@@ -7,7 +7,6 @@ import type { Library } from "./preludes/library.ts";
 import type { Answer, Ending, Position, ProgramError, ProgramLimits, Step, Turn, Verdict } from "./protocol.ts";
 import { positionOf } from "./reader.ts";
 import { type Completion, Scheduler, type Surroundings } from "./scheduler.ts";
-import { Secrets } from "./secrets.ts";
 import type { Setting } from "./setting.ts";
 import { Branch } from "./suspension.ts";
 import { RequestExporter } from "./travel.ts";
@@ -56,7 +55,6 @@ export class Scope implements Running, Surroundings {
   losesGate: boolean;
   private reachesGate: boolean;
   private readonly setting: Setting<Library>;
-  private readonly secrets: Secrets | undefined;
   /** The arguments, among those of the requests not yet reported, that hold a function. */
   private withFunctions: Set<Data> | undefined;
   private readonly namespace: Namespace;
@@ -76,8 +74,6 @@ export class Scope implements Running, Surroundings {
     this.setting = setting;
     // A function that was passed in may call any tool.
     this.reachesGate = this.losesGate = setting.functions !== undefined;
-    this.secrets = setting.secrets?.length ? new Secrets(setting.secrets) : undefined;
-    this.secrets?.learn(inputs);
     this.gauge = gauge;
   }
 
@@ -141,7 +137,6 @@ export class Scope implements Running, Surroundings {
   }
 
   resume(answers: readonly Answer[]): Step {
-    if (this.secrets) for (const { reply } of answers) this.secrets.learn(reply as Data);
     return this.step(() => {
       for (const answer of answers) if (!this.scheduler.completion) this.scheduler.answer(answer);
     });
@@ -193,7 +188,6 @@ export class Scope implements Running, Surroundings {
     }
     if (verdict.kind === "error") this.rollBack();
     if (this.output) verdict.output = this.output + (this.outputCut ? `… (${this.outputCut} more characters cut)` : "");
-    this.secrets?.hide(verdict);
     return verdict;
   }
 

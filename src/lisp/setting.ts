@@ -7,6 +7,4 @@ export interface Setting<Preludes> {
   visible?: readonly string[] | undefined;
   /** The type of its inputs, when some are functions. Those arrive as source. */
   functions?: ObjectType | undefined;
-  /** Names of fields whose values its model must not be shown. */
-  secrets?: readonly string[] | undefined;
 }

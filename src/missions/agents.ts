@@ -50,17 +50,12 @@ export async function checkInput({ name, agent, args }: AgentCall): Promise<{ ar
   };
 }
 
-/** What an agent's scope needs besides its inputs. Only a model is kept from seeing secrets. */
-function settingFor(
-  { signature, prompt, secrets }: Agent,
-  grants: Grants,
-  hostSecrets: readonly string[],
-): Setting<PreludeSet> {
+/** What an agent's scope needs besides its inputs. */
+function settingFor({ signature }: Agent, grants: Grants): Setting<PreludeSet> {
   return {
     library: grants.library,
     visible: grants.preludes,
     functions: takesFunctions(signature.input.type) ? signature.input.type : undefined,
-    secrets: prompt === undefined ? undefined : [...hostSecrets, ...secrets],
   };
 }
 
@@ -97,8 +92,8 @@ export async function runAgent(gate: Gate, call: AgentCall, caller: Frame): Prom
   if (shelf?.scope?.setting?.library !== grants.library) clear(shelf);
   const scope = shelf?.scope ?? host.sandboxes.open(new Packed(input.args));
   if (shelf) shelf.scope = undefined;
-  scope.setting ??= settingFor(agent, grants, host.secrets);
-  const loop = { name, identity, scope, frame };
+  scope.setting ??= settingFor(agent, grants);
+  const loop = { name, identity, scope, frame, isAuthored: !isRegistered && caller.address !== "" };
   try {
     if (agent.program !== undefined)
       return await runProgram(gate, loop, agent.program, { returns: agent.signature.output, last: true });

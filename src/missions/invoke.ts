@@ -2,6 +2,7 @@ import { inspect } from "node:util";
 import { Declined, type Tool } from "../callables/tool.ts";
 import { toData } from "../data/convert.ts";
 import { type Data, type DataMap, isDataMap, setKey } from "../data/data.ts";
+import { shortened } from "../data/shorten.ts";
 import type { Reply } from "../lisp/protocol.ts";
 import { type Checked, check } from "../signatures/contract.ts";
 import { type Eventually, settled } from "./eventually.ts";
@@ -36,9 +37,10 @@ const LONGEST_RETRY_WAIT_MS = 60_000;
 export function messageOf(error: unknown): string {
   // Only the message of a thrown object is shown: its other fields may hold a request, with its keys.
   const said = typeof error === "object" && error !== null ? (error as Error).message : error;
-  return (
-    typeof said === "string" ? said : said === undefined ? "It gave no message." : inspect(said, { depth: -1 })
-  ).slice(0, MESSAGE_CHARACTERS);
+  return shortened(
+    typeof said === "string" ? said : said === undefined ? "It gave no message." : inspect(said, { depth: -1 }),
+    MESSAGE_CHARACTERS,
+  );
 }
 
 /** How long to wait before trying a declined call again, or undefined if it is not to be. */

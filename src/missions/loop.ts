@@ -33,6 +33,8 @@ export interface Loop {
   identity: string;
   scope: RemoteScope;
   frame: Frame;
+  /** A program wrote its prompt and its signature, and may have built secrets into them. */
+  isAuthored?: boolean;
 }
 
 function pausedAt(verdict: Verdict, isResult: boolean): Paused {
@@ -162,8 +164,10 @@ export class Conversation {
     const { address, grants } = loop.frame;
     const { job } = gate.journal;
     const chat = address === "" && "agent" in job ? job.chat : undefined;
+    const secrets = this.secrets.learn(args);
+    const shown = (text: string): string => (loop.isAuthored ? secrets.printed(text) : text);
     const ownTask = (): string =>
-      (this.isText ? textTask : taskFor)(agent, this.secrets.learn(args).data(args, SHORTEST_CERTAIN));
+      shown((this.isText ? textTask : taskFor)(agent, secrets.data(args, SHORTEST_CERTAIN)));
     if (chat) {
       if (loop.scope.log.length === 0) for (const step of chat.steps) loop.scope.log.push(step);
       this.chat = { said: chatMessage(chat, ownTask()), messages: chat.messages.length, steps: loop.scope.log.length };
@@ -171,7 +175,7 @@ export class Conversation {
     let opening = gate.journal.at(address)?.loop;
     if (!opening) {
       const task = (this.chat?.said ?? ownTask()) + this.writesMade();
-      const briefing = this.isText ? textBriefing(agent) : briefingFor(agent, grants);
+      const briefing = shown(this.isText ? textBriefing(agent) : briefingFor(agent, grants));
       opening = { type: "loop", address, agent: loop.name, briefing, task };
       gate.journal.record(opening);
     }
@@ -249,7 +253,9 @@ export class Conversation {
     const played = await playTurn(this.gate, scope, turn, frame, this.gate.journal.at(frame.address)?.calls);
     const verdict =
       played.kind === "return" ? await validated(played, this.agent.signature.output, this.secrets.isNeeded) : played;
-    if (hasFailed(verdict)) scope.undo();
+    if (!hasFailed(verdict)) return verdict;
+    scope.undo();
+    verdict.error.message = this.secrets.failure(verdict.error.message);
     return verdict;
   }
 
@@ -290,11 +296,9 @@ export class Conversation {
       const error = hasFailed(verdict) ? verdict.error : undefined;
       if (judged && error) throw new Error(`Turn ${address} had succeeded, but failed on replay: ${error.message}`);
       if (!judged) {
-        // The sandbox has hidden the secrets that it met. It never saw the context, nor what a parent agent read.
         const feedback = this.isText
           ? textFeedback(verdict)
-          : this.secrets.text(feedbackFor(verdict, frame.turnsLeft - 1), SHORTEST_CERTAIN) +
-            (error ? this.writesMade() : "");
+          : this.secrets.printed(feedbackFor(verdict, frame.turnsLeft - 1)) + (error ? this.writesMade() : "");
         judged = { type: "verdict", address, failed: error !== undefined, error, feedback };
         gate.journal.record(judged);
       }

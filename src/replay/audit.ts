@@ -3,7 +3,7 @@ import { type Data, type DataMap, isDataMap } from "../data/data.ts";
 import { isRedactionOf } from "../data/redact.ts";
 import { addressOf, type CallEntry, type Entry, type Journal, lineage } from "../ledger/journal.ts";
 import { type Ending, runtimeFailure, Stop } from "../ledger/outcome.ts";
-import type { Reply, Request, Verdict } from "../lisp/protocol.ts";
+import type { CatchableError, Reply, Request, Verdict } from "../lisp/protocol.ts";
 import type { Frame, LoopEnding, Served } from "../missions/frame.ts";
 import type { Gate } from "../missions/gate.ts";
 import { services } from "../missions/services.ts";
@@ -16,20 +16,26 @@ const FAILED_OVER = { status: "provider-failure" } as Ending;
 
 const outcomeIn = (reply: Reply): DataMap => ("value" in reply && isDataMap(reply.value) ? reply.value : {});
 
-/** Where in its program an agent failed is no part of what it gave: redaction moves columns. */
-function gist(reply: Reply, isOutcome: boolean): Data {
-  if ("error" in reply) return [reply.error.reason, reply.error.message];
+function failureIn(reply: Reply, isOutcome: boolean): CatchableError | undefined {
+  if ("error" in reply) return reply.error;
   const { status, error } = outcomeIn(reply);
   return isOutcome && status === "subject-failure" && isDataMap(error)
-    ? [error.reason, error.message]
-    : (reply as Data);
+    ? (error as unknown as CatchableError)
+    : undefined;
 }
 
-/** The message of a mission's failure is stored with its secrets hidden. */
-const endsAlike = (recorded: Reply, now: Reply): boolean =>
-  "error" in recorded && "error" in now
-    ? recorded.error.reason === now.error.reason && isRedactionOf(recorded.error.message, now.error.message)
-    : sameData(gist(recorded, false), gist(now, false));
+/**
+ * Where in its program an agent failed is no part of what it gave: redaction moves columns. Nor is how much of its
+ * message is hidden, since a replay does not know the same secrets as the run that it replays.
+ */
+function endsAlike(recorded: Reply, now: Reply, isOutcome = false): boolean {
+  const [before, after] = [failureIn(recorded, isOutcome), failureIn(now, isOutcome)];
+  if (!before || !after) return sameData(recorded as Data, now as Data);
+  return (
+    before.reason === after.reason &&
+    (isRedactionOf(before.message, after.message) || isRedactionOf(after.message, before.message))
+  );
+}
 
 const verdictText = (verdict: Verdict | undefined): string =>
   !verdict ? "waits for another call" : "error" in verdict ? errorText(verdict.error) : "ended without it";
@@ -115,7 +121,7 @@ export class Auditor implements Audit {
     if (isResourceLimit(error?.reason)) return;
     if (outcome.status === "provider-failure") this.cutShort.set(address, outcome as unknown as Ending);
     const { reply } = await serve(request);
-    if (!sameData(gist(entry.reply, isOutcome), gist(reply, isOutcome))) {
+    if (!endsAlike(entry.reply, reply, isOutcome)) {
       const message = `The agent that it called, in turn ${this.lastPlayed(`${address}/`).address}, gave another answer.`;
       throw this.stop(entry.turn, request.line, message, replyText(entry.reply), replyText(reply));
     }

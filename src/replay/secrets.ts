@@ -1,5 +1,5 @@
 import { type Data, type DataMap, isDataMap } from "../data/data.ts";
-import { foldedName } from "../data/folded-name.ts";
+import { anySpellingOf, foldedName } from "../data/folded-name.ts";
 import { SPELLINGS } from "../data/redact.ts";
 import { replaceFound, WordFinder } from "../data/word-finder.ts";
 import { argsOf, type Journal } from "../ledger/journal.ts";
@@ -43,8 +43,7 @@ export class SecretValues {
 
   constructor(names: readonly string[]) {
     this.names = new Set(names.map(foldedName));
-    const anySpelling = (name: string): string => [...name].map((one) => one.replace(/\W/g, "\\$&")).join("[-_]?");
-    const choices = [...this.names].map(anySpelling).join("|");
+    const choices = anySpellingOf(this.names);
     if (choices)
       this.fieldInText = new RegExp(`(?::(?:${choices})\\s+|"(?:${choices})"\\s*:?\\s*)("(?:[^"\\\\]|\\\\.)+")`, "gi");
   }

@@ -151,6 +151,7 @@ export class Election {
       quorum,
       ...facts,
       ...counted,
+      ballots: counted.ballots.map((ballot) => this.withSecrets(ballot)),
       usage: commons.spent(),
       aliasCalls: commons.budget.aliasCalls,
     };
@@ -158,6 +159,12 @@ export class Election {
     run.cancellation.throwIfCancelled();
     if (!(vote.groups[0]?.candidates.length >= quorum)) return recordUndecided(journal, vote);
     return elect(journal, vote, { group: 0, by: BY_QUORUM, dry: this.options.dry });
+  }
+
+  private withSecrets(ballot: Ballot): Ballot {
+    const known = secretsSoFar(this.run, this.journal, this.options.agent?.secrets);
+    const secrets = known.isNeeded ? known.fieldsIn(ballot.entries.map(payloadsOf)) : [];
+    return secrets.length > 0 ? { ...ballot, secrets } : ballot;
   }
 
   private recordSpending(vote: VoteEntry): void {

@@ -1,6 +1,7 @@
 import { type CallContext, Declined } from "../../callables/tool.ts";
 import { type Data, type DataMap, isDataMap, ownValue } from "../../data/data.ts";
 import { parseJson, toJson } from "../../data/json.ts";
+import { shortened } from "../../data/shorten.ts";
 import { neverSent } from "../network.ts";
 import { ReportedFailure } from "../tools.ts";
 import type { Parameter } from "./description.ts";
@@ -110,7 +111,7 @@ async function failureOf(response: Response, { headers }: Endpoint): Promise<Rep
   const quoted = credentials.reduce((text, credential) => text.replaceAll(credential, "[redacted]"), body);
   const seconds = Number(response.headers.get("retry-after") ?? Number.NaN);
   const retryAfterMs = status === 429 && seconds >= 0 ? seconds * 1000 : undefined;
-  return new ReportedFailure(`HTTP ${status} ${quoted.slice(0, QUOTED_CHARACTERS)}`.trim(), { status, retryAfterMs });
+  return new ReportedFailure(`HTTP ${status} ${shortened(quoted, QUOTED_CHARACTERS)}`.trim(), { status, retryAfterMs });
 }
 
 /** A read follows redirects within the service. A write follows none: it would be a second sending. */
