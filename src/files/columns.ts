@@ -9,23 +9,48 @@ export type CellReader = (cell: string) => Data;
 const INTEGER = /^(?:0|-?[1-9]\d*)$/;
 const BOOLEAN = /^(?:true|false)$/i;
 const EXACT_DIGITS = 15;
+const ZERO = "0".charCodeAt(0);
 
 /** Digits in groups with plain spaces between them may be a phone number, unless a fraction follows. */
-const numberPattern = (mark: string, group: string): RegExp =>
+const numberPattern = (mark: string, group: string, exponent: string): RegExp =>
   new RegExp(
     `^[-−]?(?:0|[1-9]\\d*|[1-9]\\d{0,2}(?:(?:[${group}'’\u00a0\u202f]\\d{3})+|(?: \\d{3})+(?=[${mark}])))` +
-      `(?:[${mark}]\\d+)?(?:[eE][-+]\\d{1,3})?$`,
+      `(?:[${mark}]\\d+)?${exponent}$`,
   );
 
-const PATTERNS = { point: numberPattern(".", ","), comma: numberPattern(",", ".") };
-const PLAIN_DECIMAL = /^-?(?:0|[1-9]\d*)\.\d+$/;
+const patterns = (exponent: string): Record<Mark, RegExp> => ({
+  point: numberPattern(".", ",", exponent),
+  comma: numberPattern(",", ".", exponent),
+});
+
+const PATTERNS = patterns("(?:[eE][-+]\\d{1,3})?");
+const WITHOUT_EXPONENT = patterns("");
+
+/** The usual number: too short to lose a digit, and with no exponent. */
+const isShortNumber = (cell: string, mark: Mark): boolean =>
+  cell.length <= EXACT_DIGITS && WITHOUT_EXPONENT[mark].test(cell);
+
+/** Its digits and their power of ten are both exact, so the one division rounds as parsing would. */
+function shortNumber(cell: string, mark: Mark): number {
+  const markCode = (mark === "point" ? "." : ",").charCodeAt(0);
+  let digits = 0;
+  let scale = 0;
+  for (let at = 0; at < cell.length; at++) {
+    const code = cell.charCodeAt(at);
+    if (code === markCode) scale = 1;
+    if (code < ZERO || code > ZERO + 9) continue;
+    digits = digits * 10 + (code - ZERO);
+    scale *= 10;
+  }
+  const size = digits / (scale || 1);
+  return cell[0] === "-" || cell[0] === "−" ? 0 - size : size;
+}
 
 const significantDigits = (text: string): string => text.replace(/[eE].*|\D/g, "").replace(/^0+|0+$/g, "");
 
 /** Undefined unless the cell is a number when written with this decimal mark, and one that keeps every digit. */
 function toNumber(cell: string, mark: Mark): number | bigint | undefined {
-  if (cell.length <= EXACT_DIGITS && (INTEGER.test(cell) || (mark === "point" && PLAIN_DECIMAL.test(cell))))
-    return Number(cell) + 0;
+  if (isShortNumber(cell, mark)) return shortNumber(cell, mark);
   if (cell.length > 100 || !PATTERNS[mark].test(cell)) return undefined;
   const plain = cell
     .replace(mark === "point" ? /[,'’\s]/g : /[.'’\s]/g, "")
@@ -64,8 +89,8 @@ export class Column {
     this.isEmpty = false;
     this.isBoolean &&= BOOLEAN.test(cell);
     if (!(fits.point || fits.comma) || (cell.length <= EXACT_DIGITS && INTEGER.test(cell))) return;
-    fits.point &&= toNumber(cell, "point") !== undefined;
-    fits.comma &&= toNumber(cell, "comma") !== undefined;
+    fits.point &&= isShortNumber(cell, "point") || toNumber(cell, "point") !== undefined;
+    fits.comma &&= isShortNumber(cell, "comma") || toNumber(cell, "comma") !== undefined;
     uses.point ||= cell.includes(".");
     uses.comma ||= cell.includes(",");
     if (uses.point || uses.comma) this.marked ??= { cell, line };
@@ -79,7 +104,14 @@ export class Column {
 
 const MARKS = ["point", "comma"] as const;
 
-/** How to read each column, once all of their cells have been seen. */
+const READERS: Record<Mark | "boolean" | "text", CellReader> = {
+  point: (cell) => toNumber(cell, "point") ?? null,
+  comma: (cell) => toNumber(cell, "comma") ?? null,
+  boolean: (cell) => (cell === "" ? null : cell.length === "true".length),
+  text: (cell) => cell,
+};
+
+/** How to read each column, by the cells that have been seen. Columns of one type get the same function. */
 export function cellReaders(file: string, columns: Column[], delimiter: string, options: ReadOptions): CellReader[] {
   const proven = MARKS.filter((mark) => columns.some((column) => column.proves(mark)));
   // Between commas, "1,2" is as likely a list as a number, so it says nothing about the other columns.
@@ -105,10 +137,8 @@ export function cellReaders(file: string, columns: Column[], delimiter: string, 
     );
   }
 
-  return columns.map((column): CellReader => {
-    if (column.isEmpty && column.isBoolean) return () => null;
-    if (column.isBoolean) return (cell) => (cell === "" ? null : cell.length === "true".length);
-    const mark = markOf(column);
-    return mark ? (cell) => toNumber(cell, mark) ?? null : (cell) => cell;
+  return columns.map((column) => {
+    if (column.isBoolean) return READERS.boolean;
+    return READERS[markOf(column) ?? "text"];
   });
 }

@@ -32,6 +32,8 @@ export function valueOrThrow(name: string, row: FileRow): Data {
 
 /** True when a whole value on the first line has more after it, as JSON Lines do under any extension. */
 export function isJsonLines(head: string): boolean {
+  // On a large file of one line, the pattern would take long to find that out.
+  if (!head.trim().includes("\n")) return false;
   const [, first] = /^\s*([[{][^\n]*[\]}])[ \t\r]*\n\s*[[{]/.exec(head) ?? [];
   return first !== undefined && "value" in jsonRow(first, 1);
 }

@@ -1,67 +1,17 @@
-import { pipeline } from "node:stream";
-import { CsvError, parse } from "csv-parse";
 import { type DataMap, setKey } from "../data/data.ts";
-import { cellReaders } from "./columns.ts";
-import { dialect, findLayout, isBlank, type Line, lineCounter } from "./layout.ts";
+import { bodyOf } from "./body.ts";
+import { type CellReader, cellReaders } from "./columns.ts";
+import { findLayout, type Line } from "./layout.ts";
 import { columnsOf, extraKind, HEADER_FIX, misfit, quoted } from "./shape.ts";
 import { FileError, type FileRow, type ReadOptions, type Source } from "./source.ts";
 
-const MAX_RECORD_BYTES = 2 ** 26;
-
-/** The text from the start of a line on. The parser is slow on rows that are not as wide as its first. */
-async function* fromLine(source: Source, line: number): AsyncGenerator<string> {
-  let [left, rest] = [line - 1, ""];
-  for await (const chunk of source.chunks()) {
-    rest += chunk;
-    for (; left > 0; left--) {
-      const end = /\r?\n|\r(?!$)/.exec(rest);
-      if (!end) break;
-      rest = rest.slice(end.index + end[0].length);
-    }
-    if (left > 0) continue;
-    yield rest;
-    rest = "";
-  }
-}
-
-/** The lines below the header, a chunk's worth at a time, without blank ones or the header printed again. */
-async function* bodyOf(source: Source, delimiter: string, header: Line): AsyncGenerator<Line[]> {
-  const parser = parse({ ...dialect(delimiter), max_record_size: MAX_RECORD_BYTES });
-  const number = lineCounter(header.line);
-  const isHeader = ({ line, cells }: Line): boolean =>
-    line === header.line || (cells.length > 1 && header.cells.every((name, index) => name === cells[index]));
-  // Any failure also ends the loop below.
-  pipeline(fromLine(source, header.line), parser, () => {});
-  try {
-    for await (const first of parser) {
-      const lines = [number(first)];
-      for (let cells = parser.read(); cells; cells = parser.read()) lines.push(number(cells));
-      yield lines.filter((line) => !isBlank(line) && !isHeader(line));
-    }
-  } catch (error) {
-    if (!(error instanceof CsvError)) throw error;
-    const problem = /QUOTE_NOT_CLOSED|MAX_RECORD/.test(error.code)
-      ? "A quote is opened and never closed."
-      : "Text follows a closing quote.";
-    const fix = 'Put the whole cell in quotes, and write each quote inside it as "".';
-    throw new FileError(source.name, `${problem} ${fix}`, await lineOfFault(source, delimiter, header));
-  }
-}
-
-/** A failed parser drops the records that it had ready, so the lines before the fault are counted afresh. */
-function lineOfFault(source: Source, delimiter: string, header: Line): Promise<number> {
-  const number = lineCounter(header.line);
-  const count = (cells: string[]): null => {
-    number(cells);
-    return null;
-  };
-  const parser = parse({ ...dialect(delimiter), max_record_size: MAX_RECORD_BYTES, on_record: count }).resume();
-  return new Promise((resolve) => pipeline(fromLine(source, header.line), parser, () => resolve(number([]).line)));
-}
+/** A column with no name and no values has none. */
+type Readers = (CellReader | undefined)[];
 
 /**
- * The rows of a table as maps. A column's type depends on all of its cells, so the table is gone through twice: from
- * memory if `hold` is set, and otherwise from its source. No row is given before the whole is known to be readable.
+ * The rows of a table as maps. A column's type depends on all of its cells, so the table is gone through twice. With
+ * `hold`, rows are made and kept the first time, by the types of the first chunk, which seldom prove wrong. No row is
+ * given before the whole is known to be readable.
  */
 export async function* tableRows(
   source: Source,
@@ -88,23 +38,42 @@ export async function* tableRows(
       yield extraRows === "skip" ? lines.filter((line) => !extraKind(line, header)) : lines;
   }
 
-  const held: Line[][] = [];
+  let hasProblems = false;
+  const readersNow = (): Readers =>
+    cellReaders(source.name, columns, delimiter, options).map((reader, index) =>
+      header.cells[index] === "" && columns[index].isEmpty ? undefined : reader,
+    );
+  const toRows = (lines: Line[], readers: Readers): FileRow[] =>
+    lines.map((line) => {
+      const error = hasProblems && problemWith(line);
+      if (error) return { line: line.line, error };
+      const value: DataMap = {};
+      for (let index = 0; index < width; index++) {
+        const read = readers[index];
+        if (read) setKey(value, columns[index].name, read(line.cells[index]));
+      }
+      return { line: line.line, value };
+    });
+
+  let held: FileRow[][] | undefined = hold ? [] : undefined;
+  let guessed: Readers | undefined;
   for await (const lines of body()) {
-    if (hold) held.push(lines);
     for (const line of lines) {
-      if (problemWith(line)) continue;
-      for (let index = 0; index < width; index++) columns[index].see(line.cells[index], line.line);
+      if (problemWith(line)) hasProblems = true;
+      else for (let index = 0; index < width; index++) columns[index].see(line.cells[index], line.line);
+    }
+    if (!held || lines.length === 0) continue;
+    try {
+      guessed ??= readersNow();
+      held.push(toRows(lines, guessed));
+    } catch {
+      // A later row may yet say which mark is the decimal one.
+      held = undefined;
     }
   }
 
-  const readers = cellReaders(source.name, columns, delimiter, options);
-  const kept = [...columns.keys()].filter((index) => header.cells[index] !== "" || !columns[index].isEmpty);
-  const toRow = (line: Line): FileRow => {
-    const error = problemWith(line);
-    if (error) return { line: line.line, error };
-    const value: DataMap = {};
-    for (const index of kept) setKey(value, columns[index].name, readers[index](line.cells[index]));
-    return { line: line.line, value };
-  };
-  for await (const lines of hold ? held : body()) yield lines.map(toRow);
+  const readers = readersNow();
+  if (held && readers.every((reader, index) => reader === guessed?.[index])) return yield* held;
+  held = undefined;
+  for await (const lines of body()) yield toRows(lines, readers);
 }

@@ -121,6 +121,16 @@ describe("a table", () => {
     expect([rows[0].value.zip, rows.at(-1)]).toEqual(["10001", { line: 40_002, value: { zip: "01234", town: "x" } }]);
   });
 
+  it.each([
+    ["10001;", "01234;", ["10001", "01234"]],
+    ["1.234;", "2;0,5", [1234, 2]],
+    [";x", "7;x", [null, 7]],
+    ["true;", "maybe;", ["true", "maybe"]],
+  ])("types many rows of %s by a last row of %s when it reads them all at once", async (usual, last, values) => {
+    const rows = await readData(file("t.csv", `a;b\n${`${usual}\n`.repeat(40_000)}${last}`));
+    expect([rows.length, rows[0].a, rows.at(-1).a]).toEqual([40_001, ...values]);
+  });
+
   it("keeps __proto__ as a column", async () =>
     expect(toJson(await readData(file("t.csv", "__proto__,b\nx,1")))).toBe('[{"__proto__":"x","b":1}]'));
 });
