@@ -1,14 +1,11 @@
-/** Up to this many new words are put in their places, which costs less than sorting them all again. */
-const FEW = 64;
-
 /** Finds any of a set of words in a text. It looks them up by how they begin, so its cost does not grow with their number. */
 export class WordFinder {
   private readonly shortest: number;
   private readonly words = new Set<string>();
   /** The lengths of the words with some beginning, longest first. */
   private readonly lengths = new Map<string, number[]>();
-  /** The words in order, but for those added since it was last needed. */
-  private sorted: string[] = [];
+  /** Sorted runs of words, each under half as long as the one before, so that a new word never has all sorted again. */
+  private readonly runs: string[][] = [];
   private unsorted: string[] = [];
 
   /** A word with fewer characters than `shortest` is never found. */
@@ -47,28 +44,40 @@ export class WordFinder {
 
   /** For how many characters from `at` the text reads as the start of some word. */
   startAt(text: string, at: number): number {
-    if (this.unsorted.length > FEW) this.sorted = this.sorted.concat(this.unsorted).sort();
-    else for (const word of this.unsorted) this.sorted.splice(this.rankOf(word), 0, word);
-    this.unsorted = [];
-    const shared = (word = ""): number => {
-      let length = 0;
-      while (length < word.length && word[length] === text[at + length]) length++;
-      return length;
-    };
-    // The word that shares most with a text is one of its neighbours in order.
-    const rank = this.rankOf(text.slice(at));
-    return Math.max(shared(this.sorted[rank - 1]), shared(this.sorted[rank]));
+    this.sortNew();
+    const rest = text.slice(at);
+    let longest = 0;
+    for (const run of this.runs) {
+      // The word that shares most with a text is one of its neighbours in order.
+      const rank = rankIn(run, rest);
+      longest = Math.max(longest, sharedLength(rest, run[rank - 1]), sharedLength(rest, run[rank]));
+    }
+    return longest;
   }
 
-  private rankOf(text: string): number {
-    let [low, high] = [0, this.sorted.length];
-    while (low < high) {
-      const middle = (low + high) >> 1;
-      if (this.sorted[middle] < text) low = middle + 1;
-      else high = middle;
-    }
-    return low;
+  private sortNew(): void {
+    let run = this.unsorted;
+    if (run.length === 0) return;
+    while ((this.runs.at(-1)?.length ?? Infinity) <= 2 * run.length) run = (this.runs.pop() as string[]).concat(run);
+    this.runs.push(run.sort());
+    this.unsorted = [];
   }
+}
+
+function rankIn(sorted: readonly string[], text: string): number {
+  let [low, high] = [0, sorted.length];
+  while (low < high) {
+    const middle = (low + high) >> 1;
+    if (sorted[middle] < text) low = middle + 1;
+    else high = middle;
+  }
+  return low;
+}
+
+function sharedLength(text: string, word = ""): number {
+  let length = 0;
+  while (length < word.length && word[length] === text[length]) length++;
+  return length;
 }
 
 /** Goes through a text once, replacing each word that `wordAt` finds. */

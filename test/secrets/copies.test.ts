@@ -66,7 +66,8 @@ describe.each([
 
 it("leaves alone what only begins like a secret, and hides each of many that begin alike", () => {
   const cards = Array.from({ length: 1000 }, (_, number) => `4111-${number}-0000`);
-  const secrets = new Concealer(["card"]).learn(cards.map((card) => ({ card })));
+  const secrets = new Concealer(["card"]);
+  for (const card of cards) expect(secrets.learn({ card }).text(`${card.slice(0, -1)}…`)).toBe("[redacted]…");
   expect(secrets.text("4111-77 is no card… 4111-77-1… 4111-77-0…")).toBe("4111-77 is no card… 4111-77-1… [redacted]…");
   expect(secrets.text('["4111-999-0"… 3 more characters, 4111-5-0000]')).toBe(
     '["[redacted]"… 3 more characters, [redacted]]',
