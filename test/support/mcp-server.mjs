@@ -2,9 +2,10 @@ import { appendFileSync } from "node:fs";
 import { createServer } from "node:http";
 import { Readable } from "node:stream";
 import { Server, WebStandardStreamableHTTPServerTransport } from "@modelcontextprotocol/server";
-import { StdioServerTransport } from "@modelcontextprotocol/server/stdio";
+import { StdioServerTransport, serveStdio } from "@modelcontextprotocol/server/stdio";
 
 // An MCP server with the awkward cases. It records each write in the file LOG, and serves HTTP if PORT is set.
+// With ONLY_2026 it refuses the protocol's earlier revisions.
 
 const object = { type: "object" };
 const node = {
@@ -43,7 +44,8 @@ function makeServer() {
   return server;
 }
 
-if (!process.env.PORT) await makeServer().connect(new StdioServerTransport());
+if (process.env.ONLY_2026) serveStdio(makeServer, { legacy: "reject" });
+else if (!process.env.PORT) await makeServer().connect(new StdioServerTransport());
 else {
   createServer(async (request, response) => {
     if (request.headers.authorization !== "Bearer sesame" || request.method !== "POST")

@@ -145,3 +145,13 @@ it("does not keep an idle script alive", async () => {
     console.log((await (await createRuntime(${options})).eval("(:name (tool/s.2fa))")).value);`;
   expect((await promisify(execFile)(process.execPath, ["--input-type=module", "-e", script])).stdout).toBe("2fa\n");
 });
+
+it("speaks the 2026 revision over stdio to a server that has no other, also after a crash", async () => {
+  const { upstream, writes } = awkward({ approval: false });
+  const rt = await startRuntime({ upstreams: { up: { ...upstream, env: { ...upstream.env, ONLY_2026: "1" } } } });
+  expect((await rt.eval("(tool/up.write {})")).value).toEqual({ name: "write" });
+  expect((await rt.eval("(tool/up.crash {})")).status).toBe("in-doubt");
+  expect((await rt.eval("(tool/up.grow {})")).status).toBe("returned");
+  await vi.waitFor(async () => expect((await rt.eval("(tool/up.grown {})")).value).toEqual({ name: "grown" }), 20_000);
+  expect(writes()).toEqual(["write", "crash"]);
+});

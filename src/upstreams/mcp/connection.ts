@@ -48,6 +48,9 @@ function letIdle(transport: object): void {
   for (const handle of [child, ...(child?.stdio ?? [])]) (handle as Socket | null | undefined)?.unref();
 }
 
+const refusesRevision = (error: unknown): boolean =>
+  (error as { code?: unknown }).code === ProtocolErrorCode.UnsupportedProtocolVersion;
+
 /** Keeps one MCP server connected. When the connection ends the actor crashes, and its supervisor makes a new one. */
 export class McpConnection extends Actor<never> {
   /** Settles with the first attempt to connect. */
@@ -92,13 +95,9 @@ export class McpConnection extends Actor<never> {
   }
 
   private connect(self: Self, options: McpOptions, onTools: (tools: McpTool[]) => void): Behaviour<never> {
-    const transport = transportFor(options);
+    let client: Client;
     let stderr = "";
-    if (transport instanceof StdioClientTransport) {
-      transport.stderr?.on("data", (text) => {
-        stderr = (stderr + text).slice(-400);
-      });
-    }
+    let isStopped = false;
     const fail = (error: unknown): void => {
       if (this.live?.client === client) this.live = undefined;
       self.exit({
@@ -106,27 +105,40 @@ export class McpConnection extends Actor<never> {
         error: new Error(`The upstream ${this.server} failed: ${messageOf(error)} ${stderr}`.trim()),
       });
     };
-    const client: Client = new Client(
-      { name: "onceover", version: "1" },
-      {
-        listMaxPages: MOST_LIST_PAGES,
-        listChanged: { tools: { debounceMs: 0, onChanged: (_error, tools) => tools && onTools(tools) } },
-        // Over stdio, asking which revision a server speaks would start it twice.
-        versionNegotiation: { mode: "url" in options ? "auto" : "legacy" },
-      },
-    );
-    client.onclose = () => fail("Its connection closed.");
-    const open = async (): Promise<void> => {
-      await client.connect(transport);
+    const open = async (mode: "auto" | "legacy"): Promise<void> => {
+      const transport = transportFor(options);
+      if (transport instanceof StdioClientTransport) {
+        transport.stderr?.on("data", (text) => {
+          stderr = (stderr + text).slice(-400);
+        });
+      }
+      client = new Client(
+        { name: "onceover", version: "1" },
+        {
+          listMaxPages: MOST_LIST_PAGES,
+          listChanged: { tools: { debounceMs: 0, onChanged: (_error, tools) => tools && onTools(tools) } },
+          versionNegotiation: { mode },
+        },
+      );
+      try {
+        await client.connect(transport);
+      } catch (error) {
+        if (mode === "auto" || !refusesRevision(error)) throw error;
+        await client.close();
+        return isStopped ? undefined : open("auto");
+      }
+      client.onclose = () => fail("Its connection closed.");
       onTools((await client.listTools()).tools);
       letIdle(transport);
       this.live = { client, self };
       for (const waiter of [...this.waiters]) waiter();
     };
-    open().catch(fail);
+    // Over stdio, asking which revision a server speaks starts it twice, so only one that refuses the older is asked.
+    open("url" in options ? "auto" : "legacy").catch(fail);
     return {
       receive() {},
       stop: async () => {
+        isStopped = true;
         this.live = undefined;
         // Nothing else may be keeping the process alive while the server is given time to end.
         const alive = setInterval(() => {}, 1000);
