@@ -8,8 +8,13 @@ export const MAX_COLUMNS = 100;
 export const isOrdinaryKey = (key: string): boolean =>
   key !== "__proto__" && key !== "constructor" && key !== "toJSON" && key.isWellFormed();
 
+export interface Columns {
+  keys: string[];
+  columns: unknown[][];
+}
+
 /** Undefined unless every row is a plain object with the same keys in the same order. An undefined value has no key. */
-export function toColumns(rows: readonly unknown[]): { keys: string[]; columns: unknown[][] } | undefined {
+export function toColumns(rows: readonly unknown[]): Columns | undefined {
   const [first] = rows;
   const keys = isDataMap(first) ? Object.keys(first).filter((key) => first[key] !== undefined) : [];
   if (keys.length === 0 || keys.length > MAX_COLUMNS || !keys.every(isOrdinaryKey)) return undefined;

@@ -22,6 +22,7 @@ import type { Supervisor, TreeNode } from "../supervisors/supervisor.ts";
 import { Chat, type ChatOptions } from "./chat.ts";
 import { CorpusDesk } from "./corpus-desk.ts";
 import { type Started, startHost } from "./host.ts";
+import { packNeeded } from "./inputs.ts";
 import { LedgerDesk } from "./ledger-desk.ts";
 import { MissionDesk } from "./mission-desk.ts";
 import { MissionError } from "./mission-error.ts";
@@ -88,8 +89,12 @@ export class Runtime<Agents extends Record<string, Agent> = Record<string, Agent
     if (typeof program !== "string") throw new TypeError("A program is a string of PTC-Lisp.");
     const order = orderFor({ program, args: {} }, options, EVAL_OPTIONS);
     try {
-      const { data, limits } = options;
-      order.job.args = data ? new Packed(data, limits?.valueBytes ?? this.host.limits.valueBytes) : NO_INPUTS;
+      const { data, limits, mission, candidates } = options;
+      const maxBytes = limits?.valueBytes ?? this.host.limits.valueBytes;
+      // Inputs that are stored, or from which secrets are learned, must be complete.
+      const isKept = mission !== undefined || candidates !== undefined || this.host.secrets.length > 0;
+      if (!data) order.job.args = NO_INPUTS;
+      else order.job.args = isKept ? new Packed(data, maxBytes) : packNeeded(program, data, maxBytes);
     } catch (error) {
       return refused(endingOf(error), order.mission);
     }
