@@ -51,7 +51,8 @@ export const nextOrder = (): string =>
   Date.now().toString(36).padStart(9, "0") + (counter++ % 36 ** 6).toString(36).padStart(6, "0");
 
 const keyOf = (collection: { name: string }, id: string): string => `${collection.name}/${id}`;
-const memberOf = (value: { id: string; order?: string }): string => `${value.order}/${value.id}`;
+/** What a record is sorted by, in every index. */
+export const memberOf = (value: { id: string; order?: string }): string => `${value.order}/${value.id}`;
 
 /** Changes that are applied together or not at all. */
 export class Transaction {

@@ -15,6 +15,11 @@ const WRITE_BEHIND_MS = 20;
 const KEEP_FINISHING_MS = 600_000;
 const LONGEST_RENEWAL_MS = 60_000;
 
+/** The steady clock stands still while a machine sleeps, and the wall clock can be set back. */
+type Instant = { steady: number; wall: number };
+export const instant = (): Instant => ({ steady: performance.now(), wall: Date.now() });
+const msSince = ({ steady, wall }: Instant): number => Math.max(performance.now() - steady, Date.now() - wall);
+
 const takenOver = (): Stop =>
   new Stop(runtimeFailure("lease-lost", "This mission's lease lapsed, and another host took it over."));
 
@@ -41,6 +46,8 @@ export function acquire(
 /** Ownership of a running mission. It renews itself, keeps the journal stored, and fences everything that it commits. */
 export class Lease {
   readonly database: Database;
+  /** When the latest commit that is known to have begun or renewed the lease was asked for. */
+  renewed: Instant | undefined;
   private readonly loaded: Loaded<MissionRecord>;
   private readonly journal: Journal;
   private readonly leaseMs: number;
@@ -82,9 +89,27 @@ export class Lease {
     return transaction.expect(missions, this.record.id, this.loaded);
   }
 
-  /** Applies only while this is the mission's latest owner and nobody has cancelled it. Renews the lease. */
+  /** Applies only while this is the mission's latest owner and nobody has cancelled it. */
+  private allowed(transaction?: Transaction): Transaction {
+    return this.fenced(transaction).expect(cancellations, this.record.id, undefined);
+  }
+
+  /** The same, and renews the lease. */
   permitted(transaction?: Transaction): Transaction {
-    return this.fenced(transaction).expect(cancellations, this.record.id, undefined).touch(missions, this.record.id);
+    return this.allowed(transaction).touch(missions, this.record.id);
+  }
+
+  /**
+   * A transaction for a claim, which renews the lease unless that was done lately. `mayHaveLapsed` tells whether that
+   * renewal has since grown old enough that others may have given up on the claim.
+   */
+  forClaim(): { transaction: Transaction; mayHaveLapsed(): boolean } {
+    const lately = this.renewed && msSince(this.renewed) < this.leaseMs / 3 ? this.renewed : undefined;
+    const since = lately ?? instant();
+    return {
+      transaction: lately ? this.allowed() : this.permitted(),
+      mayHaveLapsed: () => msSince(since) > this.leaseMs / 2,
+    };
   }
 
   /** Throws the reason if a `permitted` transaction would be refused. */
@@ -99,16 +124,13 @@ export class Lease {
   }
 
   async renew(): Promise<void> {
-    if ((await this.database.commit(this.permitted())) !== undefined) return;
+    const asked = instant();
+    if ((await this.database.commit(this.permitted())) !== undefined) {
+      this.renewed = asked;
+      return;
+    }
     await this.database.commit(this.fenced().touch(missions, this.record.id));
     await this.verify();
-  }
-
-  /** Gives a test of whether a claim sent now has grown old enough that others may have given up on it. */
-  watch(): () => boolean {
-    // The steady clock stands still while a machine sleeps, and the wall clock can be set back.
-    const [steady, wall] = [performance.now(), Date.now()];
-    return () => Math.max(performance.now() - steady, Date.now() - wall) > this.leaseMs / 2;
   }
 
   private withUnsaved(transaction: Transaction): Transaction {

@@ -3,7 +3,7 @@ import { digest } from "../data/canonical.ts";
 import type { Data, DataMap } from "../data/data.ts";
 import { merged } from "../data/merged.ts";
 import type { StoredTrace } from "../telemetry/api.ts";
-import type { Collection, Database, Transaction } from "./database.ts";
+import { type Collection, type Database, type Loaded, memberOf, type Paging, type Transaction } from "./database.ts";
 import { announce } from "./events.ts";
 import { type Place, withHistory } from "./histories.ts";
 import type { Entry } from "./journal.ts";
@@ -57,7 +57,8 @@ export interface MissionRecord {
 
 export const tenantIndex = (tenant: string): string => `tenant/${digest(tenant)}`;
 
-export const nameIndex = (mission: string): string => `name/${digest(mission)}`;
+/** Of the missions that have a tenant. It also has those without one that version 0.1.0 stored. */
+const nameIndex = (mission: string): string => `name/${digest(mission)}`;
 
 /** The other states wait for a person or a host to take the mission further. */
 const FINISHED = new Set<MissionState>(["returned", "subject-failure", "provider-failure", "diverged", "cancelled"]);
@@ -68,8 +69,8 @@ export const missions: Collection<MissionRecord> = {
   name: "mission",
   indexes(record) {
     const { mission, state, tenant } = record;
-    const indexes = ["all", `state/${state}`, nameIndex(mission)];
-    if (tenant !== undefined) indexes.push(tenantIndex(tenant), `${tenantIndex(tenant)}/${state}`);
+    const indexes = ["all", `state/${state}`];
+    if (tenant !== undefined) indexes.push(nameIndex(mission), tenantIndex(tenant), `${tenantIndex(tenant)}/${state}`);
     if (isPrunable(record)) indexes.push("prunable");
     if (state === "queued" && record.queue?.obstacle) indexes.push("stranded");
     return indexes;
@@ -85,6 +86,24 @@ export const cancellations: Collection<{ id: string; by: string; at: number }> =
 /** It starts as the name does, so that missions made together share the store's pages and a commit writes fewer. */
 export const missionKey = (mission: string, tenant: string | undefined): string =>
   `m${mission.slice(0, 11).replace(/[^a-zA-Z\d]/g, "_")}${digest(JSON.stringify([tenant ?? null, mission]))}`;
+
+/** The missions of this name, one at most for each tenant, paged as any list is. */
+export async function missionsNamed(
+  database: Database,
+  name: string,
+  paging: Paging = {},
+  keep: (record: MissionRecord) => boolean = () => true,
+): Promise<Loaded<MissionRecord>[]> {
+  const [ofTenants, ofNone, start] = await Promise.all([
+    database.list(missions, nameIndex(name), paging, (record) => record.tenant !== undefined && keep(record)),
+    database.get(missions, missionKey(name, undefined)),
+    paging.after === undefined ? undefined : database.get(missions, paging.after),
+  ]);
+  const follows = (one: Loaded<MissionRecord>, other: Loaded<MissionRecord>): boolean =>
+    paging.newestFirst ? memberOf(one.value) < memberOf(other.value) : memberOf(one.value) > memberOf(other.value);
+  if (!ofNone || !keep(ofNone.value) || (start && !follows(ofNone, start))) return ofTenants;
+  return [...ofTenants, ofNone].sort((one, other) => (follows(one, other) ? 1 : -1)).slice(0, paging.limit);
+}
 
 let latest = { at: 0, prefix: "" };
 

@@ -44,8 +44,18 @@ function addReachable(found: Fingerprint, grants: Grants, names: readonly string
   }
 }
 
+const ofRegistered = new WeakMap<Grants, Map<string, Fingerprint>>();
+
 /** What this job uses of this host. A bare program uses the tools that it names. */
 export function fingerprintOf({ grants }: Provisions, job: { agent: string } | Job): Fingerprint {
+  if ("program" in job || ("definition" in job && job.definition) || !grants.callables.has(job.agent))
+    return usedBy(job, grants);
+  const known = ofRegistered.get(grants) ?? new Map<string, Fingerprint>();
+  if (!known.has(job.agent)) ofRegistered.set(grants, known.set(job.agent, usedBy(job, grants)));
+  return known.get(job.agent) as Fingerprint;
+}
+
+function usedBy(job: { agent: string } | Job, grants: Grants): Fingerprint {
   const found: Fingerprint = {};
   if ("program" in job) {
     const named = new Set(job.program.replaceAll("-", "_").match(/(?<=tool\/)[^\s()[\]{}",]+/g));

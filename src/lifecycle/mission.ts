@@ -5,7 +5,7 @@ import type { Concealer } from "../data/conceal.ts";
 import { merged } from "../data/merged.ts";
 import { type Loaded, Transaction } from "../ledger/database.ts";
 import { type Entry, Journal, newSeed, type Spent } from "../ledger/journal.ts";
-import { acquire, Lease } from "../ledger/lease.ts";
+import { acquire, instant, Lease } from "../ledger/lease.ts";
 import { type MissionRecord, missionKey } from "../ledger/missions.ts";
 import { type Ending, noUsage, type Outcome, runtimeFailure, Stop, subjectFailure } from "../ledger/outcome.ts";
 import { talliesOf } from "../ledger/votes.ts";
@@ -196,8 +196,9 @@ export class Mission implements Run {
     const record = owned(newMission(this.order as Order, ownSecrets, entries, transaction), this.limits.leaseMs);
     record.trace = this.span?.stored;
     record.fingerprint = fingerprintOf(this.host, this.journal.job);
+    const asked = instant();
     const loaded = await acquire(database, undefined, record, transaction);
-    if (loaded) this.own(loaded, entries.length);
+    if (loaded) this.own(loaded, entries.length).renewed = asked;
     else if (await this.order?.history?.catchUp(database)) return this.create();
     return loaded !== undefined;
   }
@@ -215,7 +216,6 @@ export class Mission implements Run {
       this.options = record.options as StoredOptions;
       this.limits = withLimits(this.host.limits, this.options.limits);
       this.caller = { ...this.caller, context: record.context };
-      this.knownScope = record.scope;
       const lease = this.own(taken.loaded, taken.entries.length);
       if (taken.restart && this.options.sharedBudget) this.startAttempt(new Budget(this.limits, this.journal).spent);
       else if (taken.restart || this.journal.attempt.number === 0) this.startAttempt();
@@ -231,6 +231,7 @@ export class Mission implements Run {
     const { host, cancellation, caller, limits } = this;
     const lease = new Lease(host.database, loaded, this.journal, saved, (reason) => cancellation.cancel(reason));
     this.lease = lease;
+    this.knownScope = loaded.value.scope;
     this.writes = new Writes({ lease, caller, limits, cancellation });
     this.journal.onRecord = (entry: Entry) => {
       lease.flushSoon();

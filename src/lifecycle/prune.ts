@@ -1,7 +1,7 @@
 import { refuseUnknownOptions } from "../callables/descriptor.ts";
 import { type Database, type Loaded, Transaction } from "../ledger/database.ts";
 import { type Place, segmentId, segments } from "../ledger/histories.ts";
-import { isPrunable, journalLog, type MissionRecord, missions, nameIndex, outcomes } from "../ledger/missions.ts";
+import { isPrunable, journalLog, type MissionRecord, missions, missionsNamed, outcomes } from "../ledger/missions.ts";
 import { isUnsettled, type Row, rows, rowsOf } from "../ledger/rows.ts";
 import { type Plan, plans } from "../plans/plan.ts";
 
@@ -110,7 +110,8 @@ export async function prune(database: Database, filter: PruneFilter): Promise<Pr
     await Promise.all(batch.map((loaded) => pruneMission(database, loaded, total)));
     batch = [];
   };
-  for await (const loaded of database.scan(missions, mission === undefined ? "prunable" : nameIndex(mission))) {
+  const found = mission === undefined ? database.scan(missions, "prunable") : await missionsNamed(database, mission);
+  for await (const loaded of found) {
     const record = loaded.value;
     // A name without a tenant is the mission that has none, not every tenant's of that name.
     const isChosen = tenant === record.tenant || (tenant === undefined && mission === undefined);

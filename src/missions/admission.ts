@@ -75,7 +75,7 @@ export function newMission(order: Order, secrets: string[], entries: Entry[], tr
     subject: "agent" in job ? job.agent : "eval",
     jobDigest: jobDigest(order),
     agentDigest: agentDigest(order),
-    scope: scopeOf(order),
+    scope: order.session === undefined ? id : scopeOf(order),
     segment: apart?.place,
     options: order.options as DataMap,
     secrets,
@@ -99,10 +99,8 @@ export function owned(record: MissionRecord, leaseMs: number): MissionRecord {
 }
 
 /** Whoever takes a mission may know of secret fields that a client, or an older config, did not. */
-export const withSecrets = (record: MissionRecord, names: readonly string[]): MissionRecord => ({
-  ...record,
-  secrets: [...new Set([...record.secrets, ...names])],
-});
+export const withSecrets = (record: MissionRecord, names: readonly string[]): MissionRecord =>
+  merged(record, { secrets: [...new Set([...record.secrets, ...names])] });
 
 export function refuseOtherJob(record: MissionRecord, order: Order): void {
   // An agent with no name may be mended and run again, but it is never given what another agent returned.

@@ -28,9 +28,7 @@ type Prompt = Pick<ModelRequest, "system" | "messages">;
 const failure = (error: ProviderError, { alias, revision }: { alias: string | null; revision: string | null }): Stop =>
   new Stop({ status: "provider-failure", error, model: alias, revision });
 
-type FailureEntry = Entry & { type: "failure" };
-
-const handledFailures = new WeakMap<Gate, Map<string, FailureEntry>>();
+export type FailureEntry = Entry & { type: "failure" };
 
 /** By address, the failures of earlier runs of this attempt that some program was given as an outcome. */
 function handledIn(journal: Journal): Map<string, FailureEntry> {
@@ -49,9 +47,8 @@ function handledIn(journal: Journal): Map<string, FailureEntry> {
  * failing over, say, and an answer now would start a second line of work beside that one.
  */
 export function replayFailure(gate: Gate, { address, model: alias }: Frame): void {
-  const handled = handledFailures.get(gate) ?? handledIn(gate.journal);
-  handledFailures.set(gate, handled);
-  const entry = handled.get(address);
+  gate.handledFailures ??= handledIn(gate.journal);
+  const entry = gate.handledFailures.get(address);
   if (!entry) return;
   const model = gate.run.host.aliases.resolve(alias);
   if (model.alias === entry.model) throw failure(entry.error, model);

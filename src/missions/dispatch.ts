@@ -64,9 +64,8 @@ async function claim(sender: Sender, before: Loaded<Row> | undefined, row: Row):
   const { lease } = sender;
   const { database } = lease;
   throwIfStopped(sender, row);
-  const mayHaveLapsed = lease.watch();
   const journalled = lease.flush();
-  const transaction = lease.permitted();
+  const { transaction, mayHaveLapsed } = lease.forClaim();
   const claimed = await database.save(rows, before, row, transaction).catch((error) => {
     // The store may have the claim all the same, and only this host knows that nothing came of it.
     const unconfirmed = { value: row, stamp: transaction.change.stamp, at: Date.now(), now: Date.now() };

@@ -6,6 +6,7 @@ import type { Reply, Request } from "../lisp/protocol.ts";
 import type { Cancellation } from "../supervisors/cancellation.ts";
 import { tracedToolCall } from "../telemetry/conventions.ts";
 import { businessKeyOf, type Validated, validate, withoutKey } from "./arguments.ts";
+import type { FailureEntry } from "./ask-model.ts";
 import { Budget } from "./budget.ts";
 import { andThen, type Eventually, type Listener } from "./eventually.ts";
 import type { Frame, Run, Served } from "./frame.ts";
@@ -55,6 +56,8 @@ export class Gate {
   readonly budget: Budget;
   /** Only calls of tools and models take a slot, so agents that wait on their children cannot use them all up. */
   readonly slots: Slots;
+  /** By address, the failures of models that programs have been given as values. Read from the journal once. */
+  handledFailures: Map<string, FailureEntry> | undefined;
   private readonly services: Services;
   private holds: Holds | undefined;
   private cache: SharedReads | undefined;

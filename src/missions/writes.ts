@@ -47,7 +47,7 @@ export const repeatedWrite = ({ name }: Write, data?: Data, advice = NEW_KEY): R
 export class Writes {
   private readonly sender: Sender;
   private readonly known = new Map<string, Loaded<Row>>();
-  /** The ids of known rows, by tool and arguments. */
+  /** The ids of known rows, by the digest of their arguments. */
   private readonly byArguments = new Map<string, Set<string>>();
   /** What a tool's schema first made of each input. */
   private readonly firstParsed = new Map<string, Data>();
@@ -70,11 +70,11 @@ export class Writes {
   }
 
   protected note(row: Loaded<Row>): Loaded<Row> {
-    const { id, tool, argsDigest } = row.value;
+    const { id, argsDigest } = row.value;
     if (!this.isOurs(row.value)) this.known.delete(id);
     else {
       this.known.set(id, row);
-      if (!this.byArguments.get(tool + argsDigest)?.add(id)) this.byArguments.set(tool + argsDigest, new Set([id]));
+      if (!this.byArguments.get(argsDigest)?.add(id)) this.byArguments.set(argsDigest, new Set([id]));
     }
     return row;
   }
@@ -226,9 +226,9 @@ export class Writes {
     const row = this.known.get(write.id) ?? (isShared ? await this.database.get(rows, write.id) : undefined);
     if (row?.value.state === "done") return this.again(write, row, journal, rehearsal);
     if (write.identity === "business-key") return undefined;
-    for (const id of this.byArguments.get(write.name + write.argsDigest) ?? []) {
+    for (const id of this.byArguments.get(write.argsDigest) ?? []) {
       const twin = this.known.get(id)?.value;
-      if (twin?.state !== "done" || twin.argsDigest !== write.argsDigest) continue;
+      if (twin?.state !== "done" || twin.tool !== write.name || twin.argsDigest !== write.argsDigest) continue;
       if (write.key !== undefined && !this.isOrphaned(twin, journal)) continue;
       const asBefore = twin.key === undefined ? "with no key" : `with :idempotency-key ${JSON.stringify(twin.key)}`;
       const advice = `Call it ${asBefore} to be given its result. After that, in the same program, a new key makes a second write.`;

@@ -28,8 +28,16 @@ const SMALL_ITEMS = 40;
 const SHAPE_CHARACTERS = 2500;
 const INPUTS_CHARACTERS = 12_000;
 
+/** Grants that were narrowed for an agent are kept for it, so this finds each agent's briefing again. */
+const briefings = new WeakMap<Grants, { agent: Agent; briefing: string }>();
+
 /** The part of the system prompt that is particular to an agent. */
 export function briefingFor(agent: Agent, grants: Grants): string {
+  if (briefings.get(grants)?.agent !== agent) briefings.set(grants, { agent, briefing: writeBriefing(agent, grants) });
+  return briefings.get(grants)?.briefing as string;
+}
+
+function writeBriefing(agent: Agent, grants: Grants): string {
   const { type } = agent.signature.output;
   return [
     inventory(grants, `${agent.description} ${agent.prompt}`),

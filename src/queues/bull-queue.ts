@@ -22,7 +22,7 @@ const jobFor = ({ mission, id, rank, candidate }: Ticket) => ({
   queueName: NAME,
   data: { v: FORMAT_VERSION, mission, candidate },
   // A failed child would otherwise hold its parent back for ever.
-  opts: { ...FORGET, jobId: id, priority: rank, ...(candidate !== undefined && { ignoreDependencyOnFailure: true }) },
+  opts: { jobId: id, priority: rank, ...FORGET, ...(candidate !== undefined && { ignoreDependencyOnFailure: true }) },
 });
 
 /** Tickets as BullMQ jobs. */
@@ -78,7 +78,12 @@ export class BullQueue {
   async consume(handler: Handler, { concurrency, leaseMs, onError }: Consumption): Promise<Consumer> {
     const inHand = new Set<Promise<unknown>>();
     const process = async (job: Job<Reference>, token?: string): Promise<void> => {
-      const ticket = { ...job.data, id: job.id as string, rank: job.priority };
+      const ticket = {
+        mission: job.data.mission,
+        candidate: job.data.candidate,
+        id: job.id as string,
+        rank: job.priority,
+      };
       const handling = handler(ticket, { offers: job.attemptsStarted, stalls: job.stalledCounter }).catch(onError);
       inHand.add(handling);
       const again = await handling;

@@ -81,7 +81,7 @@ export class EventFeed {
 
   private async read(position: number): Promise<StreamedEvent[]> {
     const events = await this.database.log<LedgerEvent>(EVENTS, position, PAGE);
-    return events.map((event, index) => ({ ...event, cursor: String(position + index + 1) }));
+    return events.map((event, index) => Object.assign(event, { cursor: String(position + index + 1) }));
   }
 
   private async start(): Promise<void> {

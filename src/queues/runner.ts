@@ -1,3 +1,4 @@
+import { merged } from "../data/merged.ts";
 import { type Loaded, Transaction } from "../ledger/database.ts";
 import { announce } from "../ledger/events.ts";
 import type { Entry } from "../ledger/journal.ts";
@@ -131,16 +132,17 @@ export class Runner {
     const { limits, dryRun } = record.options as StoredOptions;
     const isRenewed = !record.fingerprint || (options.adopt && misfits(host, record).length > 0);
     const hasPolicies = !dryRun && Object.keys(host.policies).length > 0;
-    const taken: MissionRecord = {
-      ...owned(withSecrets(record, host.secrets), limits?.leaseMs ?? host.limits.leaseMs),
-      fingerprint: isRenewed ? fingerprintOf(host, { agent: record.subject }) : record.fingerprint,
-      queue: {
-        ...queueingOf(record),
-        obstacle: undefined,
-        deaths,
-        reviewMs: hasPolicies ? host.limits.toolTimeoutMs : undefined,
+    const taken: MissionRecord = merged(
+      owned(withSecrets(record, host.secrets), limits?.leaseMs ?? host.limits.leaseMs),
+      {
+        fingerprint: isRenewed ? fingerprintOf(host, { agent: record.subject }) : record.fingerprint,
+        queue: merged(queueingOf(record), {
+          obstacle: undefined,
+          deaths,
+          reviewMs: hasPolicies ? host.limits.toolTimeoutMs : undefined,
+        }),
       },
-    };
+    );
     return acquire(host.database, current, taken, new Transaction());
   }
 

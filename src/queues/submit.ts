@@ -61,7 +61,7 @@ export async function storeSubmission(database: Database, submission: Submission
   const { order, queue, secrets = [], fingerprint } = submission;
   const transaction = new Transaction();
   const made = newMission(order, secrets, [{ type: "job", job: order.job }], transaction);
-  const record = { ...made, queue, fingerprint };
+  const record = Object.assign(made, { queue, fingerprint });
   announce(transaction, record, { type: "mission", state: "queued" });
   if (await database.save<MissionRecord>(missions, undefined, record, transaction)) return { record };
   for (;;) {

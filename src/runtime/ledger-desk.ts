@@ -2,7 +2,7 @@ import { refuseUnknownOptions } from "../callables/descriptor.ts";
 import type { Resolution } from "../callables/tool.ts";
 import { toData } from "../data/convert.ts";
 import type { Database, Loaded, Paging } from "../ledger/database.ts";
-import { missions, nameIndex, tenantIndex } from "../ledger/missions.ts";
+import { missionsNamed, tenantIndex } from "../ledger/missions.ts";
 import type { WriteState } from "../ledger/outcome.ts";
 import { lapseIfAbandoned, type Row, type Ruling, release, resolve, rows } from "../ledger/rows.ts";
 
@@ -67,7 +67,7 @@ export class LedgerDesk {
   /** The smallest index that holds every match, or undefined if there can be none. */
   private async indexFor({ mission, tenant, state }: Filter<string>): Promise<string | undefined> {
     if (mission !== undefined) {
-      const named = await this.database.list(missions, nameIndex(mission), { limit: 2 }, matches({ tenant }));
+      const named = await missionsNamed(this.database, mission, { limit: 2 }, matches({ tenant }));
       if (named.length < 2) return named[0] && `scope/${named[0].value.scope}`;
     }
     if (state === "contradicted") return state;

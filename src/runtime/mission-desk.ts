@@ -6,7 +6,7 @@ import {
   type MissionState,
   missionKey,
   missions,
-  nameIndex,
+  missionsNamed,
   outcomes,
   readJournal,
   tenantIndex,
@@ -46,8 +46,7 @@ export const MISSION_STATES: readonly MissionState[] = [
 const summaryOf = (loaded: Loaded<MissionRecord>): MissionSummary =>
   loaded.value.state === "running" && !isOwned(loaded) ? { ...loaded.value, abandoned: true } : loaded.value;
 
-function indexFor({ mission, tenant, state }: Filter<MissionState>): string {
-  if (mission !== undefined) return nameIndex(mission);
+function indexFor({ tenant, state }: Filter<MissionState>): string {
   if (tenant !== undefined) return state ? `${tenantIndex(tenant)}/${state}` : tenantIndex(tenant);
   return state ? `state/${state}` : "all";
 }
@@ -65,7 +64,11 @@ export class MissionDesk {
     checkFilter(filter, MISSION_STATES);
     const named = filter.after && (await this.database.get(missions, missionKey(filter.after, filter.tenant)));
     const paging = named ? { ...filter, after: named.value.id } : filter;
-    return (await this.database.list(missions, indexFor(filter), paging, matches(filter))).map(summaryOf);
+    const listing =
+      filter.mission === undefined
+        ? this.database.list(missions, indexFor(filter), paging, matches(filter))
+        : missionsNamed(this.database, filter.mission, paging, matches(filter));
+    return (await listing).map(summaryOf);
   }
 
   async get(mission: string, { tenant }: { tenant?: string | undefined } = {}): Promise<MissionDetail | undefined> {

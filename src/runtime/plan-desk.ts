@@ -1,6 +1,6 @@
 import { refuseUnknownOptions } from "../callables/descriptor.ts";
 import type { Database } from "../ledger/database.ts";
-import { missions, nameIndex, tenantIndex } from "../ledger/missions.ts";
+import { missions, missionsNamed, tenantIndex } from "../ledger/missions.ts";
 import type { Outcome } from "../ledger/outcome.ts";
 import { differences } from "../lifecycle/fingerprint.ts";
 import { Mission } from "../lifecycle/mission.ts";
@@ -42,9 +42,7 @@ export class PlanDesk {
     const { mission, tenant, state } = filter;
     // Without a tenant, one name can stand for a mission of each.
     const named =
-      mission === undefined
-        ? []
-        : await this.database.list(missions, nameIndex(mission), { limit: 2 }, matches({ tenant }));
+      mission === undefined ? [] : await missionsNamed(this.database, mission, { limit: 2 }, matches({ tenant }));
     const index =
       named.length === 1
         ? `mission/${named[0].value.id}`

@@ -196,10 +196,12 @@ export class Runtime<Agents extends Record<string, Agent> = Record<string, Agent
 
   /** For the package's own commands. It is not part of the public contract. */
   find(which: string | Agent): { name: string; agent: Agent; definition?: Data } {
+    const named = typeof which === "string" ? this.host.grants.callables.get(which) : undefined;
+    if (named?.kind === "agent") return { name: which as string, agent: named };
     const agents = [...this.host.grants.callables].filter(
       (entry): entry is [string, Agent] => entry[1].kind === "agent",
     );
-    const registered = agents.find(([name, agent]) => name === which || agent === which);
+    const registered = agents.find(([, agent]) => agent === which);
     if (registered) return { name: registered[0], agent: registered[1] };
     if (typeof which !== "string" && which?.kind === "agent")
       return { name: "agent", agent: which, definition: definitionOf(which) };

@@ -8,6 +8,14 @@ const TIME_BYTES = 8;
 const NOTHING = Buffer.alloc(0);
 /** Sorts after every member, since members are ASCII. */
 const LAST = "\x7f";
+const REMEMBERED_LOGS = 10_000;
+
+/** One transaction, with the stamps of records and the lengths of logs that it has found. */
+interface Commit {
+  at: number;
+  stamps: Map<string, string | null>;
+  lengths: Map<string, number>;
+}
 
 /** The time, the stamp's length, the stamp, and then the record. */
 function encode({ stamp, at, bytes }: StoredRecord): Buffer {
@@ -39,6 +47,8 @@ function openEnvironment(folder: string): Store {
     // Its batch has a promise that nobody holds, whose rejection on a full disk would end the process.
     eventTurnBatching: false,
     permissionsMode: 0o600,
+    // For a new file. A page costs about as much to sync whatever its size, and a commit touches fewer large ones.
+    pageSize: 8192,
     maxReaders: 1024,
   };
   const root = open(options as RootDatabaseOptionsWithPath);
@@ -46,11 +56,16 @@ function openEnvironment(folder: string): Store {
   const logs = root.openDB<Buffer, [string, number]>("logs", { encoding: "binary" });
   const indexes = root.openDB<Buffer, [string, string]>("indexes", { encoding: "binary" });
 
+  /** How long the logs that this process has lately appended to were afterwards. Others may have changed them since. */
+  const lastLengths = new Map<string, number>();
+
   /** Positions have no gaps, so a few lookups find the end, and they cost less than opening a cursor does. */
   function lengthOf(log: string): number {
     const has = (length: number): boolean => logs.getBinaryFast([log, length - 1]) !== undefined;
-    let [least, over] = [0, 1];
-    while (has(over)) [least, over] = [over, over * 2];
+    const last = lastLengths.get(log);
+    let least = last !== undefined && has(last) ? last : 0;
+    let over = least + 1;
+    while (has(over)) [least, over] = [over, over + (over - least) * 2];
     while (over - least > 1) {
       const middle = Math.floor((least + over) / 2);
       if (has(middle)) least = middle;
@@ -59,15 +74,20 @@ function openEnvironment(folder: string): Store {
     return least;
   }
 
-  /** `lengths` remembers the logs that this commit has touched. */
-  function apply(change: Change, at: number, lengths: Map<string, number>): boolean {
-    for (const [key, stamp] of change.expect) {
-      const stored = records.getBinaryFast(key);
-      if ((stored ? stampOf(stored) : null) !== stamp) return false;
+  function apply(change: Change, { at, stamps, lengths }: Commit): boolean {
+    for (const [key, expected] of change.expect) {
+      let stamp = stamps.get(key);
+      if (stamp === undefined) {
+        const stored = records.getBinaryFast(key);
+        stamp = stored ? stampOf(stored) : null;
+        stamps.set(key, stamp);
+      }
+      if (stamp !== expected) return false;
     }
     for (const [key, bytes] of change.put) {
       if (bytes) records.putSync(key, encode({ stamp: change.stamp, at, bytes }));
       else records.removeSync(key);
+      stamps.delete(key);
     }
     for (const key of change.touch) {
       const record = decode(records.get(key));
@@ -81,6 +101,7 @@ function openEnvironment(folder: string): Store {
       const position = lengths.get(log) ?? lengthOf(log);
       logs.putSync([log, position], bytes as Buffer);
       lengths.set(log, position + 1);
+      lastLengths.set(log, position + 1);
     }
     for (const [index, member, present] of change.index) {
       if (present) indexes.putSync([index, member], NOTHING);
@@ -109,10 +130,11 @@ function openEnvironment(folder: string): Store {
         .childTransaction(() => {
           // A process that was killed in a read holds pages in the same way, and LMDB looks only every ten minutes.
           root.readerCheck();
-          const [now, lengths] = [Date.now(), new Map<string, number>()];
-          const applied = changes.map((change) => apply(change, now, lengths));
+          if (lastLengths.size > REMEMBERED_LOGS) lastLengths.clear();
+          const commit: Commit = { at: Date.now(), stamps: new Map(), lengths: new Map() };
+          const applied = changes.map((change) => apply(change, commit));
           if (onSent) setImmediate(onSent);
-          return { now, applied };
+          return { now: commit.at, applied };
         })
         .catch(async (error: Error & { commitError?: Promise<never> }) => {
           // The reason, such as a full disk, is a second rejection, which must be handled too.
