@@ -7,7 +7,6 @@ import { fileURLToPath } from "node:url";
 import { Client, StreamableHTTPClientTransport } from "@modelcontextprotocol/client";
 import { StdioClientTransport } from "@modelcontextprotocol/client/stdio";
 import { stringify } from "csv-stringify/sync";
-import { missionKey } from "../dist/ledger/missions.js";
 import { runConsole } from "../test/browser/chromium.mjs";
 import { batchRows, ended, plan, repeat, rt, store } from "./library-jobs.mjs";
 import { freePort, scratchFolder } from "./measure.mjs";
@@ -95,7 +94,7 @@ const inConsole = (pathOf) => [
       const response = await fetch(`${origin}/api/${page}`, { headers: { authorization: `Bearer ${token}` } });
       ok(response.ok, await response.text());
     };
-    await get("plans?limit=1");
+    await get("missions?limit=1");
     return () => get(address);
   },
 ];
@@ -144,5 +143,5 @@ export const WAY_IN_JOBS = {
     server.eval(`(tool/orders {:count ${count}})`),
   ),
   "Console: a plan of N writes": inConsole(async (count) => `plans/${(await plan(count)).id}`),
-  "Console: a mission of N calls": inConsole(async (count) => `missions/${missionKey(await manyReads(count))}`),
+  "Console: a mission of N calls": inConsole(async (count) => `missions/${await manyReads(count)}`),
 };

@@ -40,7 +40,11 @@ function copy(host: unknown, allowance: Allowance, depth: number): Data {
   const value = plainly(host);
   allowance.charge(typeof value === "string" ? value.length + 2 : 4, depth);
   if (typeof value !== "object" || value === null) return value as Data;
-  if (Array.isArray(value)) return Array.from(value, (item) => copy(item, allowance, depth + 1));
+  if (Array.isArray(value)) {
+    const items: Data[] = [];
+    for (let index = 0; index < value.length; index++) items.push(copy(value[index], allowance, depth + 1));
+    return items;
+  }
   const map: DataMap = {};
   for (const key of Object.keys(value)) {
     const item = (value as Record<string, unknown>)[key];

@@ -12,6 +12,9 @@ export interface Problem {
 
 const MAX_PROBLEMS = 10;
 const DATETIME = /^(\d{4}-\d\d-\d\d)T\d\d:\d\d(:\d\d(\.\d+)?)?(Z|[+-]\d\d:\d\d)$/;
+/** Valid without asking the calendar, which costs many times as much. */
+const PLAINLY_UTC =
+  /^\d{4}-(?:(?:0[1-9]|1[0-2])-(?:0[1-9]|1\d|2[0-8])|(?:0[13-9]|1[0-2])-(?:29|30))T(?:[01]\d|2[0-3]):[0-5]\d:[0-5]\d(?:\.\d+)?Z$/;
 
 function mention(value: Data): string {
   if (value === null) return "nil";
@@ -26,6 +29,7 @@ export const withoutValues = (problems: string): string =>
   problems.replace(/(got (?:string|int|float)) (?:"(?:[^"\\]|\\.)*"|[\w.+-]+)/g, "$1");
 
 function inUtc(text: string): string | undefined {
+  if (PLAINLY_UTC.test(text)) return text;
   const day = DATETIME.exec(text)?.[1];
   // Date.parse takes February 30 as a day in March.
   if (!day || Number.isNaN(Date.parse(text)) || !new Date(day).toISOString().startsWith(day)) return undefined;
@@ -65,15 +69,20 @@ function fieldFor(type: ObjectType, key: string): Field | undefined {
   return field;
 }
 
+const pick = (map: DataMap, keys: string[]): DataMap => Object.fromEntries(keys.map((key) => [key, map[key]]));
+
+/** Arguments are copied, since a tool may change what it is given. A result is copied only where it must differ. */
 class Checker {
   readonly problems: Problem[] = [];
   /** Set by a problem that no schema may overrule. */
   isFinal = false;
   private readonly path: (string | number)[] = [];
   private readonly lenient: boolean;
+  private readonly copies: boolean;
 
-  constructor(lenient: boolean) {
+  constructor(lenient: boolean, copies = lenient) {
     this.lenient = lenient;
+    this.copies = copies;
   }
 
   private report(message: string, ...more: string[]): void {
@@ -89,11 +98,14 @@ class Checker {
 
   object(type: ObjectType, value: DataMap, closed: boolean): DataMap {
     const { fields } = type;
-    const conformed: DataMap = {};
-    for (const key of Object.keys(value)) {
-      const like = fieldFor(type, key);
+    const keys = Object.keys(value);
+    let conformed: DataMap | undefined = this.copies ? {} : undefined;
+    let found = 0;
+    for (let index = 0; index < keys.length; index++) {
+      const key = keys[index];
+      const like = index < fields.length && fields[index].name === key ? fields[index] : fieldFor(type, key);
       const isTaken =
-        like && like.name !== key && (Object.hasOwn(value, like.name) || Object.hasOwn(conformed, like.name));
+        like && like.name !== key && (Object.hasOwn(value, like.name) || Object.hasOwn(conformed ?? value, like.name));
       const field = isTaken ? undefined : like;
       if (!field && closed) {
         this.isFinal = true;
@@ -107,8 +119,14 @@ class Checker {
       }
       const item = value[key];
       const isChecked = field && !(field.optional && item === null);
-      setKey(conformed, field?.name ?? key, isChecked ? this.within(field.name, field.type, item) : item);
+      const checked = isChecked ? this.within(field.name, field.type, item) : item;
+      const name = field ? field.name : key;
+      if (field) found++;
+      if (name !== key || checked !== item) conformed ??= pick(value, keys.slice(0, index));
+      if (conformed) setKey(conformed, name, checked);
     }
+    conformed ??= value;
+    if (found === fields.length) return conformed;
     for (const { name, type, optional } of fields) {
       if (!optional && ownValue(conformed, name) === undefined)
         this.report(`missing, expected ${typeText(type)}`, name);
@@ -116,12 +134,24 @@ class Checker {
     return conformed;
   }
 
+  private list(type: Type, items: Data[]): Data[] {
+    let conformed = this.copies ? items.slice() : items;
+    for (let index = 0; index < items.length; index++) {
+      const checked = this.within(index, type, items[index]);
+      if (checked === items[index]) continue;
+      if (conformed === items) conformed = items.slice();
+      conformed[index] = checked;
+    }
+    return conformed;
+  }
+
   private union(options: Type[], value: Data): Data | undefined {
+    if (value === null && options.some(({ kind }) => kind === "nil")) return null;
     let nearest: { option: Type; distance: number } | undefined;
     // An option that fits as it stands is preferred to one that fits by coercion.
     for (const lenient of this.lenient ? [false, true] : [false]) {
       for (const option of options) {
-        const trial = new Checker(lenient);
+        const trial = new Checker(lenient, this.copies);
         const conformed = trial.check(option, value);
         const { problems } = trial;
         if (problems.length === 0) return conformed;
@@ -143,7 +173,7 @@ class Checker {
     else if (type.kind === "enum") conformed = type.values.find((allowed) => allowed === value);
     else if (type.kind === "object") conformed = isDataMap(value) ? this.object(type, value, false) : undefined;
     else if (type.kind !== "list") conformed = asScalar(type.kind, value, this.lenient);
-    else if (Array.isArray(value)) conformed = value.map((item, index) => this.within(index, type.of, item));
+    else if (Array.isArray(value)) conformed = this.list(type.of, value);
     if (conformed !== undefined) return conformed;
     const expected = type.kind === "datetime" ? ":datetime (ISO 8601 with an offset)" : typeText(type).slice(0, 200);
     // JavaScript would take February 30 as a day in March.

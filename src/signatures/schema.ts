@@ -1,4 +1,5 @@
 import { isDeepStrictEqual } from "node:util";
+import { toData } from "../data/convert.ts";
 import { type Data, isDataMap, setKey } from "../data/data.ts";
 import type { Path, Problem } from "./conform.ts";
 import { fromJsonSchema, type JsonSchema } from "./json-schema.ts";
@@ -113,8 +114,9 @@ const childOf = (node: unknown, step: string | number): unknown =>
  * for an optional field, since a program has no `undefined`. True if it changed something.
  */
 function mend(root: Node, issue: Issue, base: Path): boolean {
-  const path = [...base, ...pathOf(issue)];
-  const owner = path.slice(0, -1).reduce<unknown>(childOf, root);
+  const path = base.concat(pathOf(issue));
+  let owner: unknown = root;
+  for (let depth = 0; depth < path.length - 1; depth++) owner = childOf(owner, path[depth]);
   const key = path[path.length - 1];
   const value = childOf(owner, key);
   if (value === null) return owner !== root && isDataMap(owner) && delete owner[key];
@@ -140,7 +142,7 @@ export async function parseWith(schema: Schema, data: Data): Promise<{ value: un
   for (;;) {
     const result = await schema["~standard"].validate(root ? root.value : data);
     if (!result.issues) return result;
-    root ??= { value: structuredClone(data) };
+    root ??= { value: toData(data) };
     if (!mendAll(root, result.issues, ["value"]))
       return { problems: result.issues.map((issue) => ({ message: issue.message, path: pathOf(issue) })) };
   }

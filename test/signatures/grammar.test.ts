@@ -94,3 +94,37 @@ describe("checking", () => {
     expect(result("{constructor :string}", {}).message).toContain("constructor: missing");
   });
 });
+
+describe("what is checked", () => {
+  const { input, output } = signatureOf({
+    signature: "(rows [{order_id :int}]) -> [{n :int, order_id :int, at :datetime?}]",
+  });
+
+  it("is left as it was given, when a result is respelled", () => {
+    const rows = () => [
+      { n: 1, order_id: 1 },
+      { n: 2, "order-id": 2, more: true },
+      { n: 3, order_id: 3, at: "2026-01-01T01:00:00+01:00" },
+    ];
+    const given = rows();
+    expect(check(output, given, "result").data).toEqual([
+      { n: 1, order_id: 1 },
+      { n: 2, order_id: 2, more: true },
+      { n: 3, order_id: 3, at: "2026-01-01T00:00:00Z" },
+    ]);
+    expect(given).toEqual(rows());
+  });
+
+  it("is out of reach of a tool that changes its arguments", () => {
+    const given = { rows: [{ order_id: 1 }] };
+    const { host } = check(input, given, "arguments");
+    host.rows.pop().order_id = 2;
+    expect(given).toEqual({ rows: [{ order_id: 1 }] });
+  });
+
+  it("has a datetime only on a day of the calendar", () => {
+    const fits = (day) => check(output, [{ n: 1, order_id: 1, at: `${day}T23:59:59.5Z` }], "result").ok;
+    expect(["2024-02-29", "2026-01-31", "2026-04-30"].filter(fits)).toHaveLength(3);
+    expect(["2026-02-29", "2026-02-30", "2026-04-31", "2026-13-01", "2026-01-00"].filter(fits)).toEqual([]);
+  });
+});
