@@ -87,7 +87,7 @@ function openEnvironment(folder: string): Store {
     for (const [key, bytes] of change.put) {
       if (bytes) records.putSync(key, encode({ stamp: change.stamp, at, bytes }));
       else records.removeSync(key);
-      stamps.delete(key);
+      stamps.set(key, bytes && change.stamp);
     }
     for (const key of change.touch) {
       const record = decode(records.get(key));
