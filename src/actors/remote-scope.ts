@@ -1,3 +1,4 @@
+import { appended } from "../data/appended.ts";
 import type { Packed } from "../data/pack.ts";
 import type { Answer, Step, Turn } from "../lisp/protocol.ts";
 import type { Setting } from "../lisp/setting.ts";
@@ -21,7 +22,7 @@ export class RemoteScope {
   readonly inputs: Packed;
   /** Set before its first turn, and never changed. */
   setting: Setting<PreludeSet> | undefined;
-  readonly log: Instruction[] = [];
+  log: Instruction[] = [];
   turn: Turn | undefined;
   awaiting: { instruction: Instruction; resolve(step: Step): void; reject(error: unknown): void } | undefined;
   /** It has hogged a sandbox before, so it waits its turn and is never moved ahead. */
@@ -72,7 +73,7 @@ export class RemoteScope {
     if (!awaiting) return;
     this.awaiting = undefined;
     if (step.verdict?.kind === "error") this.log.length = this.turnStart;
-    else this.log.push(awaiting.instruction);
+    else this.log = appended(this.log, awaiting.instruction);
     awaiting.resolve(step);
   }
 

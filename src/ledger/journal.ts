@@ -1,3 +1,4 @@
+import { appended } from "../data/appended.ts";
 import { canonical } from "../data/canonical.ts";
 import type { Data, DataMap } from "../data/data.ts";
 import { type Packed, unpack } from "../data/pack.ts";
@@ -207,7 +208,7 @@ interface Place {
 /** The one record of a mission. Resume, plans, votes, the console and the corpus all read it. */
 export class Journal {
   /** Everything, in the order written. Only ever appended to. */
-  readonly entries: Entry[] = [];
+  entries: Entry[] = [];
   /** The entries of the latest attempt that no rewind has taken back. */
   inForce: Entry[] = [];
   attempt: { number: number; seed: string; at: number } & Partial<Spent> = { number: 0, seed: "", at: 0 };
@@ -243,7 +244,7 @@ export class Journal {
   }
 
   record(entry: Entry): void {
-    this.entries.push(entry);
+    this.entries = appended(this.entries, entry);
     if (entry.type === "rewind") this.rewind(entry);
     else if (entry.type === "vote") this.votes.push(entry);
     else if (entry.type === "attempt") {
@@ -306,7 +307,7 @@ export class Journal {
   }
 
   private index(entry: Entry): void {
-    this.inForce.push(entry);
+    this.inForce = appended(this.inForce, entry);
     if (entry.type !== "call") return;
     if (entry.how === "held" && !this.holdsWithin(entry.turn)) {
       this.holding ??= new Set();

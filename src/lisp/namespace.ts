@@ -16,6 +16,7 @@ import { immediately, reachOf } from "./suspension.ts";
 import { toFn } from "./values/access.ts";
 import { type Fn, LispMap, Opaque, Reach, Sym, type Value } from "./values/types.ts";
 
+const NO_ALIASES: ReadonlyMap<string, string> = new Map();
 const HISTORY = ["*1", "*2", "*3"];
 
 function reachOfValue(value: Value): Reach {
@@ -48,10 +49,10 @@ function described({ name, doc = "", value }: Cell, withSource: boolean): DataMa
 
 /** A scope's inputs and definitions. Each prelude that it uses, and each function that it was passed, has one too. */
 export class Namespace implements Globals, Environment {
-  aliases: ReadonlyMap<string, string> = new Map();
+  aliases: ReadonlyMap<string, string> = NO_ALIASES;
   /** The names defined since this was last cleared. */
-  readonly touched = new Set<Cell>();
-  private readonly cells = new Map<string, Cell>();
+  touched: Set<Cell> | undefined;
+  private named: Map<string, Cell> | undefined;
   private readonly inputs: DataMap;
   private readonly setting: Setting<Library>;
   /** Set for code that the program's author did not write, whose places mean nothing to them. */
@@ -68,8 +69,14 @@ export class Namespace implements Globals, Environment {
     this.foreign = root !== undefined;
   }
 
+  /** Made when first needed, as many programs define nothing. */
+  private get cells(): Map<string, Cell> {
+    this.named ??= new Map();
+    return this.named;
+  }
+
   get isBlank(): boolean {
-    return this.cells.size === 0 && this.aliases.size === 0;
+    return !this.named?.size && this.aliases.size === 0;
   }
 
   cell(name: string): Cell {
@@ -115,6 +122,7 @@ export class Namespace implements Globals, Environment {
     const wasPure = typeof before.value === "function" && before.plain === before.value;
     if (wasPure && reachOfValue(value) === Reach.gate && !HISTORY.includes(cell.name)) noteMisjudged();
     cell.doc = doc;
+    this.touched ??= new Set();
     this.touched.add(cell);
   }
 
@@ -124,7 +132,7 @@ export class Namespace implements Globals, Environment {
     const values = [value, ...history.map((cell) => cell.value ?? null)];
     for (const [index, cell] of history.entries()) {
       this.define(cell, values[index]);
-      this.touched.delete(cell);
+      this.touched?.delete(cell);
     }
   }
 

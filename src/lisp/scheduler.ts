@@ -1,3 +1,4 @@
+import { appended } from "../data/appended.ts";
 import type { Data } from "../data/data.ts";
 import { Thrown } from "./errors.ts";
 import { Halt, machine, spend } from "./machine.ts";
@@ -108,7 +109,10 @@ export class Scheduler {
 
   /** Gives a completion if the wait is over at once. */
   private suspend(branch: Branch): Completion | undefined {
-    while (branch.unwound.length > 0) branch.frames.push(branch.unwound.pop() as Branch["frames"][number]);
+    if (branch.unwound.length > 0) {
+      for (const frame of branch.unwound.reverse()) branch.frames = appended(branch.frames, frame);
+      branch.unwound = [];
+    }
     const { wait } = branch;
     const { at } = machine;
     const id = `${branch.id}${branch.waits++}`;

@@ -25,6 +25,8 @@ const VALUE_CHARACTERS = 1500;
 const DEFINITION_CHARACTERS = 160;
 const MESSAGE_CHARACTERS = 1000;
 
+const NO_SETTING: Setting<Library> = {};
+
 const CACHED_UNITS = 500;
 const CACHED_SOURCE_LENGTH = 20_000;
 const units = new Map<string, Unit>();
@@ -67,9 +69,11 @@ export class Scope implements Running, Surroundings {
   private output = "";
   private outputCut = 0;
   private holding = false;
-  private located: [at: number, position: Position] | undefined;
+  /** The latest offset that was located, and where it is. */
+  private locatedAt = -1;
+  private located: Position | undefined;
 
-  constructor(inputs: DataMap, gauge: Gauge, setting: Setting<Library> = {}) {
+  constructor(inputs: DataMap, gauge: Gauge, setting: Setting<Library> = NO_SETTING) {
     this.namespace = new Namespace(inputs, setting);
     this.setting = setting;
     // A function that was passed in may call any tool.
@@ -112,15 +116,15 @@ export class Scope implements Running, Surroundings {
   /** A place in an earlier turn's source has no line in this one, and is given as line 0. */
   locate(at: number): Position {
     if (at < this.base) return { line: 0, column: 0 };
-    if (this.located?.[0] !== at) this.located = [at, positionOf(this.turn.source, at - this.base)];
-    return this.located[1];
+    if (this.locatedAt !== at) [this.locatedAt, this.located] = [at, positionOf(this.turn.source, at - this.base)];
+    return this.located as Position;
   }
 
   start(turn: Turn): Step {
     this.base += this.turn ? this.turn.source.length + 1 : 0;
     this.turn = turn;
     this.rollbacks = undefined;
-    this.namespace.touched.clear();
+    this.namespace.touched = undefined;
     [this.output, this.outputCut, this.holding] = ["", 0, false];
     this.scheduler = new Scheduler(this);
     let tools: Unit["tools"] = [];
@@ -198,7 +202,7 @@ export class Scope implements Running, Surroundings {
     if (exporter.sawPending) verdict.pending = true;
     if (wants !== "data" && (kind === "value" || wants === "both")) {
       verdict.preview = preview(value, VALUE_CHARACTERS);
-      verdict.defined = [...this.namespace.touched]
+      verdict.defined = [...(this.namespace.touched ?? [])]
         .slice(0, 20)
         .map((cell) => [cell.name, preview(cell.value ?? null, DEFINITION_CHARACTERS, 3)]);
     }

@@ -20,9 +20,9 @@ export class Branch {
   readonly id: string;
   readonly parent: Branch | undefined;
   /** Suspended generators, outermost first. */
-  readonly frames: Steps<Result>[] = [];
+  frames: Steps<Result>[] = [];
   /** Generators that suspended since the branch was last resumed, innermost first. */
-  readonly unwound: Steps<Result>[] = [];
+  unwound: Steps<Result>[] = [];
   wait: Wait | undefined;
   /** How many requests and forks it has made. */
   waits = 0;

@@ -46,9 +46,7 @@ export class Generator {
 
   program(root: Node): void {
     this.out.line(this.notesSite);
-    this.out.line(this.reach ? "return drive((function* () {" : "{");
     this.into(root, returning);
-    this.out.line(this.reach ? "})());" : "}");
   }
 
   private into(node: Node, sink: Sink): void {
