@@ -19,6 +19,9 @@ const bundle = (options) =>
     bundle: true,
     platform: "node",
     metafile: true,
+    // Names are kept, for stack traces.
+    minifyWhitespace: true,
+    lineLimit: 160,
     // Piscina loads the last only to lower a thread's priority.
     external: [...Object.keys(dependencies).filter((name) => !INLINED.includes(name)), "@napi-rs/nice"],
     alias: { "msgpackr-extract": "./src/data/string-extractor.ts" },

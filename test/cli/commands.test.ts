@@ -1,6 +1,6 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { cpSync, readFileSync, writeFileSync } from "node:fs";
+import { cpSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { createServer } from "node:http";
 import { join, resolve } from "node:path";
 import { expect, it, onTestFinished } from "vitest";
@@ -57,6 +57,14 @@ it.each([
     out: '["t",{"user":1}]\n',
     err: "loading\ncalled\n",
   });
+});
+
+it("keeps a transpiled config in the user's own cache, and not where others can write", async () => {
+  const [TMPDIR, XDG_CACHE_HOME] = [scratchFolder(), scratchFolder()];
+  const { start } = project({ "onceover.config.ts": "export default {} as object;" });
+  expect(await start(["eval", "1"], "", { TMPDIR, XDG_CACHE_HOME }).ended).toMatchObject({ code: 0, out: "1\n" });
+  expect(readdirSync(TMPDIR)).toEqual([]);
+  expect(readdirSync(join(XDG_CACHE_HOME, "onceover", "jiti"))).toHaveLength(1);
 });
 
 it("lets a write settle on SIGTERM, and resumes without sending it again", async () => {
