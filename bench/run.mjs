@@ -22,7 +22,9 @@ if (first === "--inside") {
 }
 
 const cwd = fileURLToPath(new URL(".", import.meta.url));
-if (!existsSync(`${cwd}/node_modules`)) execSync("npm ci", { cwd, stdio: ["ignore", 2, 2] });
+// `npm ci` refuses a lock file that has Monty's binary for only one platform.
+const INSTALL = "npm install --no-save && npm rebuild isolated-vm";
+if (!existsSync(`${cwd}/node_modules`)) execSync(INSTALL, { cwd, stdio: ["ignore", 2, 2] });
 console.log(`Node ${process.version}, ${cpus().length} x ${cpus()[0].model}`);
 for (const name of first ? process.argv.slice(2) : Object.keys(SECTIONS)) {
   if (!SECTIONS[name]) throw new Error(`The sections are: ${Object.keys(SECTIONS).join(", ")}.`);

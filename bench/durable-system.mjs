@@ -1,0 +1,50 @@
+import { strictEqual } from "node:assert";
+import { randomUUID } from "node:crypto";
+import { fileURLToPath } from "node:url";
+import * as onceover from "../dist/index.js";
+import { startRedis } from "../test/support/redis.mjs";
+import config from "./durable.config.mjs";
+import { scratchFolder, throughput, timed, untilItWorks } from "./measure.mjs";
+import { startDbos, startProcess, startRestate } from "./rivals/durable.mjs";
+
+// One system of the durable benchmark, in a process of its own. Sharing one would be unfair: DBOS turns on async hooks,
+// which slow every promise in the process.
+
+const [system, IN_FLIGHT] = [process.argv[2], Number(process.argv[3])];
+const JOBS_ALONE = 20;
+
+const path = (relative) => fileURLToPath(new URL(relative, import.meta.url));
+
+async function direct(store) {
+  const rt = await onceover.createRuntime({ ...config, store });
+  const job = () => rt.run("clerk", { job: randomUUID() });
+  await untilItWorks(job);
+  return job;
+}
+
+async function queued(store) {
+  const client = await onceover.createClient({ store });
+  await untilItWorks(() => client.plans.list());
+  const flags = ["--config", path("durable.config.mjs"), "--store", store, "--concurrency", IN_FLIGHT];
+  startProcess(process.execPath, [path("../dist/cli/main.js"), "worker", ...flags]);
+  return async () => (await client.wait((await client.submit("clerk", { job: randomUUID() })).mission)).value;
+}
+
+const starters = {
+  folder: () => direct(scratchFolder()),
+  redis: async () => direct((await startRedis()).url),
+  queue: async () => queued((await startRedis()).url),
+  restate: startRestate,
+  dbos: startDbos,
+};
+
+process.on("disconnect", () => process.exit());
+const job = await starters[system]();
+const checked = async () => strictEqual(await job(), 4);
+process.on("message", async (jobs) => {
+  const rate = await throughput(jobs, IN_FLIGHT, checked);
+  const alone = [];
+  while (alone.length < JOBS_ALONE) alone.push((await timed(checked)).ms);
+  process.send({ rate, alone });
+});
+process.send("ready");
