@@ -9,6 +9,7 @@ export type CellReader = (cell: string) => Data;
 const INTEGER = /^(?:0|-?[1-9]\d*)$/;
 const BOOLEAN = /^(?:true|false)$/i;
 const EXACT_DIGITS = 15;
+const LONGEST_NUMBER = 100;
 const ZERO = "0".charCodeAt(0);
 
 /** Digits in groups with plain spaces between them may be a phone number, unless a fraction follows. */
@@ -51,7 +52,10 @@ const significantDigits = (text: string): string => text.replace(/[eE].*|\D/g, "
 /** Undefined unless the cell is a number when written with this decimal mark, and one that keeps every digit. */
 function toNumber(cell: string, mark: Mark): number | bigint | undefined {
   if (isShortNumber(cell, mark)) return shortNumber(cell, mark);
-  if (cell.length > 100 || !PATTERNS[mark].test(cell)) return undefined;
+  if (cell.length > LONGEST_NUMBER || !PATTERNS[mark].test(cell)) return undefined;
+  // Long ids and floats, as programs print them.
+  if (INTEGER.test(cell)) return narrowInteger(BigInt(cell));
+  if (mark === "point" && String(Number(cell)) === cell) return Number(cell);
   const plain = cell
     .replace(mark === "point" ? /[,'’\s]/g : /[.'’\s]/g, "")
     .replace(",", ".")
@@ -88,7 +92,7 @@ export class Column {
     const { fits, uses } = this;
     this.isEmpty = false;
     this.isBoolean &&= BOOLEAN.test(cell);
-    if (!(fits.point || fits.comma) || (cell.length <= EXACT_DIGITS && INTEGER.test(cell))) return;
+    if (!(fits.point || fits.comma) || (cell.length <= LONGEST_NUMBER && INTEGER.test(cell))) return;
     fits.point &&= isShortNumber(cell, "point") || toNumber(cell, "point") !== undefined;
     fits.comma &&= isShortNumber(cell, "comma") || toNumber(cell, "comma") !== undefined;
     uses.point ||= cell.includes(".");

@@ -1,4 +1,5 @@
-import { type DataMap, setKey } from "../data/data.ts";
+import { fromColumns, isOrdinaryKey, MAX_COLUMNS } from "../data/columns.ts";
+import { type Data, type DataMap, setKey } from "../data/data.ts";
 import { bodyOf } from "./body.ts";
 import { type CellReader, cellReaders } from "./columns.ts";
 import { findLayout, type Line } from "./layout.ts";
@@ -7,6 +8,15 @@ import { FileError, type FileRow, type ReadOptions, type Source } from "./source
 
 /** A column with no name and no values has none. */
 type Readers = (CellReader | undefined)[];
+
+function mapsOf(names: string[], columns: Data[][]): DataMap[] {
+  if (names.length <= MAX_COLUMNS && names.every(isOrdinaryKey)) return fromColumns(names, columns);
+  return columns[0].map((_, at) => {
+    const map: DataMap = {};
+    for (let index = 0; index < names.length; index++) setKey(map, names[index], columns[index][at]);
+    return map;
+  });
+}
 
 /**
  * The rows of a table as maps. A column's type depends on all of its cells, so the table is gone through twice. With
@@ -43,17 +53,17 @@ export async function* tableRows(
     cellReaders(source.name, columns, delimiter, options).map((reader, index) =>
       header.cells[index] === "" && columns[index].isEmpty ? undefined : reader,
     );
-  const toRows = (lines: Line[], readers: Readers): FileRow[] =>
-    lines.map((line) => {
-      const error = hasProblems && problemWith(line);
-      if (error) return { line: line.line, error };
-      const value: DataMap = {};
-      for (let index = 0; index < width; index++) {
-        const read = readers[index];
-        if (read) setKey(value, columns[index].name, read(line.cells[index]));
-      }
-      return { line: line.line, value };
-    });
+  function toRows(lines: Line[], readers: Readers): FileRow[] {
+    const errors = hasProblems ? lines.map(problemWith) : [];
+    const sound = lines.filter((_, at) => !errors[at]);
+    const kept = readers.flatMap((read, index) => (read ? [{ read, index }] : []));
+    const maps = mapsOf(
+      kept.map(({ index }) => columns[index].name),
+      kept.map(({ read, index }) => sound.map(({ cells }) => read(cells[index]))),
+    );
+    let next = 0;
+    return lines.map(({ line }, at) => (errors[at] ? { line, error: errors[at] } : { line, value: maps[next++] }));
+  }
 
   let held: FileRow[][] | undefined = hold ? [] : undefined;
   let guessed: Readers | undefined;
