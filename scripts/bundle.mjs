@@ -55,7 +55,8 @@ const requiring = {
       namespace === "required" ? { path, external: true } : { path, namespace: "required" },
     );
     builder.onLoad({ filter: /./, namespace: "required" }, ({ path }) => ({
-      contents: `module.exports = require("${path}");`,
+      // The import never runs. It is for tools that trace which files to deploy, and cannot see a bundle's `require`.
+      contents: `module.exports = require("${path}") ?? import("${path}");`,
     }));
   },
 };
