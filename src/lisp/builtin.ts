@@ -31,7 +31,11 @@ const FIRST_CARRIED = { all: 0, "after-first": 1, "after-second": 2 };
 interface Arity {
   params: string[];
   rest: string | undefined;
+  /** The name of each of `params` that is a callback. */
+  callbacks: (string | undefined)[];
 }
+
+const callbackName = (param = ""): string | undefined => CALLBACK.exec(param)?.[0];
 
 export function toCallback(value: Value, param: string): Fn {
   return param === "keyfn" && typeof value === "string" ? (item) => get(item, value) : toFn(value);
@@ -57,10 +61,10 @@ export class Builtin {
   }
 
   private get arities(): Arity[] {
-    this.parsed ??= [...this.usage.matchAll(/\[([^\]&]*)(?:& ([^\]]+))?\]/g)].map(([, params, rest]) => ({
-      params: params.split(" ").filter(Boolean),
-      rest,
-    }));
+    this.parsed ??= [...this.usage.matchAll(/\[([^\]&]*)(?:& ([^\]]+))?\]/g)].map(([, names, rest]) => {
+      const params = names.split(" ").filter(Boolean);
+      return { params, rest, callbacks: params.map(callbackName) };
+    });
     return this.parsed;
   }
 
@@ -79,12 +83,14 @@ export class Builtin {
   }
 
   /** For a call with `count` arguments, the name of each that is a callback. Undefined if no arity fits. */
-  callbacks(count: number): (string | undefined)[] | undefined {
+  callbacks(count: number): readonly (string | undefined)[] | undefined {
     const arity = this.arityFor(count);
     if (!arity) return undefined;
-    const named = (param = "") => CALLBACK.exec(param)?.[0];
-    const found = new Array<string | undefined>(count).fill(named(arity.rest));
-    return Object.assign(found, arity.params.map(named));
+    if (count === arity.params.length) return arity.callbacks;
+    return [
+      ...arity.callbacks,
+      ...new Array<string | undefined>(count - arity.params.length).fill(callbackName(arity.rest)),
+    ];
   }
 
   /** The arguments before this position are looked at. */
@@ -103,7 +109,7 @@ export class Builtin {
     if (this.wrapped) return this.wrapped;
     const { run, firstCarried } = this;
     // By argument count: false when there is no callback to convert, which is the common and hot case.
-    const known: ((string | undefined)[] | false)[] = [];
+    const known: (readonly (string | undefined)[] | false)[] = [];
     const prepare = (count: number) => {
       const callbacks = this.callbacks(count) ?? wrongArity(this.name, count, this.usage);
       const found = callbacks.some(Boolean) && callbacks;

@@ -11,6 +11,7 @@ import {
 } from "../forms.ts";
 import { fieldReader } from "../library/collections/protocols.ts";
 import { spend } from "../machine.ts";
+import { recent } from "../recent.ts";
 import { EMPTY } from "../values/sequence.ts";
 import { CHUNK } from "../values/trie.ts";
 import type { Value } from "../values/types.ts";
@@ -83,13 +84,16 @@ function checkArity(form: CollectionForm, fits: boolean, name: string, usage: st
   throw new SourceError("arity-error", message, form.at);
 }
 
-function fitsUsage(usage: string, count: number): boolean {
-  return usage.split("] ").some((arity) => {
+const countsIn = recent((usage) =>
+  usage.split("] ").map((arity) => {
     const [fixed, rest] = arity.split("&");
-    const params = fixed.match(/[\w-]+/g)?.length ?? 0;
-    return rest === undefined ? count === params : count >= params;
-  });
-}
+    const least = fixed.match(/[\w-]+/g)?.length ?? 0;
+    return { least, most: rest === undefined ? least : Infinity };
+  }),
+);
+
+const fitsUsage = (usage: string, count: number): boolean =>
+  countsIn(usage).some(({ least, most }) => count >= least && count <= most);
 
 /** `(reduce (fn [total item] …) initial coll)` becomes a loop, which V8 can optimise as a whole. */
 function analyseFold({ items: [, step, initial, coll], at }: CollectionForm, context: Context): Node | undefined {

@@ -81,7 +81,7 @@ export class ReachAnalysis {
     return callsMore ? furthest([reach, Reach.open]) : reach;
   }
 
-  private ofCallbacks(callbacks: (string | undefined)[] | undefined, args: Node[]): Reach {
+  private ofCallbacks(callbacks: readonly (string | undefined)[] | undefined, args: Node[]): Reach {
     const reach = furthest(args.filter((_, index) => callbacks?.[index]).map((arg) => this.ofCallable(arg)));
     // An open callback may be handed the other arguments, as in (update m :xs map f).
     return reach === Reach.open && args.some(namesGate) ? Reach.gate : reach;

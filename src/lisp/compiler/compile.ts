@@ -58,10 +58,10 @@ export function compile(source: string, environment: Environment, closed: boolea
     '"use strict";',
     ...constants.map((_, index) => `const k${index} = constants[${index}];`),
     // A generator function is costly to make and to call for the first time, so one serves every scope.
-    reach ? "const program = function* (scope, base) {" : "return function (scope, base) {",
+    reach ? "const program = (function* (scope, base) {" : "return (function (scope, base) {",
     ...prologue,
     ...lines,
-    reach ? "}; program.prototype = STEPS; return (scope, base) => drive(program(scope, base));" : "};",
+    reach ? "}); program.prototype = STEPS; return (scope, base) => drive(program(scope, base));" : "});",
   ];
   const run = new Function("constants", ...Object.keys(support), code.join("\n"))(constants, ...Object.values(support));
   const tools = [...alone.findings.tools].map(([name, at]) => ({ name, ...positionOf(source, at) }));

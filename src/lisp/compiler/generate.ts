@@ -134,7 +134,7 @@ export class Generator {
       case "fn":
         return this.fn(node);
       case "call":
-        return this.call(node);
+        return isStable(node) && !node.callee.builtin.traits.combines ? this.stable(node) : this.call(node);
       case "fold":
         return this.fold(node);
       case "try":
@@ -238,26 +238,19 @@ export class Generator {
 
   /** Such as a regex or `(fnil + 0)`, which a loop would otherwise make again at every pass. */
   private stable({ callee, args, at }: StableCall): string {
-    return this.out.once(
-      this.builtinCall(
-        callee.builtin,
-        at,
-        args.map((arg) => this.argument(arg)),
-      ),
-    );
+    const operands = args.map((arg) => this.argument(arg));
+    return this.out.bind(this.out.once(this.builtinCall(callee.builtin, at, operands)));
   }
 
   /** A function is made only once if it is a `callback`, since a program that holds two can tell them apart. */
   private argument(node: Node, callback = true): Argument {
-    const atom =
-      isStable(node) && (callback || !node.callee.builtin.traits.combines)
-        ? this.out.bind(this.stable(node))
-        : this.atom(node);
+    const atom = callback && isStable(node) ? this.stable(node) : this.atom(node);
     const constant = node.kind === "constant" ? node.value : undefined;
     return {
       kind: node.kind,
       atom,
       constant,
+      isInteger: Number.isSafeInteger(constant),
       unboxed: constant?.constructor === BoxedFloat ? `${atom}.value` : undefined,
     };
   }
@@ -279,7 +272,7 @@ export class Generator {
     const scratch = out.temporary();
     const fast = shortcut(builtin.name, args, scratch);
     if (!fast) return general;
-    out.line(`let ${scratch};`);
+    if (fast.when.includes(`${scratch} =`)) out.line(`let ${scratch};`);
     return `${fast.when} ? ${fast.gives} : ${general}`;
   }
 
@@ -321,12 +314,13 @@ export class Generator {
     const rest = variadic ? names.at(-1) : undefined;
     const signature = names.map((name) => (name === rest ? `...${name}` : name));
     const direct = out.temporary();
-    out.line(`const ${direct} = function${suspends ? "*" : ""} (${signature}) { ${suspends ? "" : check} ${SPEND}`);
+    // The brackets make V8 compile it now, where it would skim it now and parse it again at its first call.
+    out.line(`const ${direct} = (function${suspends ? "*" : ""} (${signature}) { ${suspends ? "" : check} ${SPEND}`);
     if (this.notesSite) out.line(this.notesSite);
     if (rest) out.line(`${rest} = restArguments(${rest});`);
     if (recurs) this.looping(params, names, body, returning);
     else this.into(body, returning);
-    out.line(suspends ? `}; ${direct}.prototype = STEPS;` : "};");
+    out.line(suspends ? `}); ${direct}.prototype = STEPS;` : "});");
     return suspends ? out.bind(`function (${signature}) { ${check} return drive(${direct}(${signature})); }`) : direct;
   }
 

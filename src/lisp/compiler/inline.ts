@@ -8,16 +8,21 @@ export interface Shortcut {
   gives: string;
 }
 
-/** An operand's name. A float literal with a whole value, which is boxed, also has an expression for its number. */
 export interface Operand {
   atom: string;
+  /** For a float literal with a whole value, which is boxed: an expression for its number. */
   unboxed?: string | undefined;
+  /** It is an integer literal. Until V8 optimises a function, even a test of a literal is a call. */
+  isInteger?: boolean | undefined;
 }
 
-const integer = (atom: string, expression: string, scratch: string, other?: string): Shortcut => ({
-  when: `isInt(${atom}) && ${other ? `isInt(${other}) && ` : ""}isInt(${scratch} = ${expression})`,
-  gives: scratch,
-});
+const all = (tests: string[]): string => tests.join(" && ") || "true";
+const unknown = (operands: readonly Operand[]): string[] =>
+  operands.filter(({ unboxed, isInteger }) => !unboxed && !isInteger).map(({ atom }) => atom);
+const areNumbers = (...operands: Operand[]): string =>
+  all(unknown(operands).map((atom) => `typeof ${atom} === "number"`));
+const areIntegers = (...operands: Operand[]): string =>
+  all(operands.filter(({ isInteger }) => !isInteger).map(({ atom }) => `isInt(${atom})`));
 
 const POSITIONS = new Map(Object.entries({ first: "0", second: "1" }));
 const NUMBER_TESTS = new Map(
@@ -28,29 +33,36 @@ const ORDERINGS = new Set(["<", ">", "<=", ">="]);
 /** With more than two operands, these are the same as a series of calls with two. */
 export const LEFT_FOLDS = new Set(["+", "-", "*", "/", "max", "min"]);
 
+/** Quicker than three tests for a safe integer. If a sum and one of its terms are this small, the other term is safe. */
+function sumFits(a: string, b: string, sum: string, result: string): string {
+  const areSmall = `(${sum} = ${result}) < 4e15 && ${sum} > -4e15 && ${a} < 4e15 && ${a} > -4e15`;
+  return `${areSmall} && (floor(${sum}) !== ${sum} || (floor(${a}) === ${a} && floor(${b}) === ${b}))`;
+}
+
 /** Integers must give an integer and floats a fraction: any other result is boxed, exact or a bigint. */
 function arithmetic(operator: string, left: Operand, right: Operand, scratch: string): Shortcut {
-  const [a, b] = [left.unboxed ?? left.atom, right.unboxed ?? right.atom];
-  const areNumbers = `typeof ${a} === "number" && typeof ${b} === "number"`;
   // Adding zero turns -0 into 0.
-  const isWhole = `isInt(${scratch} = ${a} ${operator} ${b}${operator === "*" ? " + 0" : ""})`;
-  if (left.unboxed || right.unboxed) return { when: `${areNumbers} && !${isWhole}`, gives: scratch };
-  const areWhole = `(isInt(${a}) && isInt(${b}))`;
-  const fits = operator === "/" ? `!${areWhole} && !${isWhole}` : `${areWhole} === ${isWhole}`;
-  return { when: `${areNumbers} && ${fits}`, gives: scratch };
+  const result = `${left.unboxed ?? left.atom} ${operator} ${right.unboxed ?? right.atom}${operator === "*" ? " + 0" : ""}`;
+  const [isWhole, areWhole] = [`isInt(${scratch} = ${result})`, `(${areIntegers(left, right)})`];
+  let fits = `${areWhole} === ${isWhole}`;
+  if (left.unboxed || right.unboxed) fits = `!${isWhole}`;
+  else if (operator === "/") fits = `!${areWhole} && !${isWhole}`;
+  else if (operator !== "*" && !left.isInteger && !right.isInteger)
+    fits = sumFits(left.atom, right.atom, scratch, result);
+  return { when: `${areNumbers(left, right)} && ${fits}`, gives: scratch };
 }
 
 function binary(name: string, left: Operand, right: Operand, scratch: string): Shortcut | undefined {
   const [a, b] = [left.atom, right.atom];
   if (name === "max" || name === "min")
-    return integer(a, `${a} ${name === "max" ? ">" : "<"} ${b} ? ${a} : ${b}`, scratch, b);
+    return { when: areIntegers(left, right), gives: `(${a} ${name === "max" ? ">" : "<"} ${b} ? ${a} : ${b})` };
   if (LEFT_FOLDS.has(name)) return arithmetic(name, left, right, scratch);
-  const areNatural = `isInt(${a}) && isInt(${b}) && ${a} >= 0 && ${b} > 0`;
+  const areNatural = `${areIntegers(left, right)} && ${a} >= 0 && ${b} > 0`;
   if (name === "mod" || name === "rem") return { when: areNatural, gives: `${a} % ${b}` };
   if (name === "quot") return { when: areNatural, gives: `(${a} - ${a} % ${b}) / ${b}` };
   if (ORDERINGS.has(name)) {
     const [x, y] = [left.unboxed ?? a, right.unboxed ?? b];
-    return { when: `typeof ${x} === "number" && typeof ${y} === "number"`, gives: `${x} ${name} ${y}` };
+    return { when: areNumbers(left, right), gives: `${x} ${name} ${y}` };
   }
   if (name !== "=" && name !== "not=") return undefined;
   const isScalar = (atom: string): string => `(typeof ${atom} !== "object" || ${atom} === null)`;
@@ -59,12 +71,12 @@ function binary(name: string, left: Operand, right: Operand, scratch: string): S
 
 export function shortcut(name: string, args: readonly Operand[], scratch: string): Shortcut | undefined {
   const [a, b] = args.map(({ atom }) => atom);
-  if (args.length === 1 && name === "inc") return integer(a, `${a} + 1`, scratch);
-  if (args.length === 1 && name === "dec") return integer(a, `${a} - 1`, scratch);
+  if (args.length === 1 && (name === "inc" || name === "dec"))
+    return { when: `isInt(${a}) && ${a} < 9e15 && ${a} > -9e15`, gives: `${a} ${name === "inc" ? "+" : "-"} 1` };
   const position = name === "nth" ? b : args.length === 1 ? POSITIONS.get(name) : undefined;
   if (position !== undefined) {
     return {
-      when: `Array.isArray(${a}) && isInt(${position}) && (${scratch} = ${a}[${position}]) !== undefined`,
+      when: `Array.isArray(${a}) && ${name === "nth" ? areIntegers(args[1]) : true} && (${scratch} = ${a}[${position}]) !== undefined`,
       gives: scratch,
     };
   }

@@ -57,6 +57,7 @@ export const support = {
   /** One prototype for all compiled generators, since making one for each closure is half of what it costs. */
   STEPS: function* () {}.prototype,
   isInt: Number.isSafeInteger,
+  floor: Math.floor,
   truthy,
   look,
   toFn,

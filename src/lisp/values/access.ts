@@ -42,10 +42,11 @@ export const toTrie = (vector: Vector): Trie<Value> =>
 const toHashMap = (record: LispRecord): HashMap => HashMap.of(toArray(record) as Entry[]);
 
 /** A record serves only for keyword keys, and not for those that an object would reorder or take as its prototype. */
-export function fitsRecord(key: Value): key is Keyword {
-  if (!(key instanceof Keyword)) return false;
-  const initial = key.name.charCodeAt(0);
-  return !(initial >= 48 && initial <= 57) && key.name !== "__proto__";
+export const fitsRecord = (key: Value): key is Keyword => key instanceof Keyword && isFieldName(key.name);
+
+function isFieldName(name: string): boolean {
+  const initial = name.charCodeAt(0);
+  return !(initial >= 48 && initial <= 57) && name !== "__proto__";
 }
 
 export function mapOf(entries: readonly Entry[]): LispRecord | LispMap {
@@ -70,7 +71,10 @@ function nameOf(key: Value): string | undefined {
 function exactly(map: LispRecord | LispMap, key: Value): Value | undefined {
   if (map instanceof LispMap) return map.get(key);
   const name = nameOf(key);
-  return name === undefined ? undefined : ownValue(map, name);
+  if (name === undefined) return undefined;
+  // All that a record inherits is functions and its prototype.
+  const found = map[name];
+  return typeof found === "function" || name === "__proto__" ? ownValue(map, name) : found;
 }
 
 /** The key as `map` spells it: `:order-id` is `:order_id` in a map that has only the latter. */
@@ -120,7 +124,7 @@ export function nth(coll: Value, index: number, absent?: Value): Value {
 }
 
 /** Listing a large record's keys is slow, so one that was found to be large is not asked again. */
-export const draftOf = (record: LispRecord, without?: string): Draft | undefined =>
+export const draftOf = (record: LispRecord, without?: readonly (string | undefined)[]): Draft | undefined =>
   persistentForms.has(record) ? undefined : Draft.of(record, without);
 
 const persistentMap = (record: LispRecord): HashMap => persistent(record, () => toHashMap(record));
@@ -166,7 +170,17 @@ function withoutKey(coll: Value, key: Value): Value {
   const spelled = spelledIn(coll, key);
   if (coll instanceof LispMap) return coll.delete(spelled);
   if (exactly(coll, spelled) === undefined) return coll;
-  return draftOf(coll, nameOf(spelled))?.finish() ?? persistentMap(coll).delete(spelled);
+  return draftOf(coll, [nameOf(spelled)])?.finish() ?? persistentMap(coll).delete(spelled);
+}
+
+/** A small record is copied once for all the keys, unless one of them could mean either of two spellings. */
+export function dissocEach(coll: Value, keys: readonly Value[]): Value {
+  const isPlain = (key: Value): boolean => key instanceof Keyword && key.underscored === key;
+  const draft =
+    keys.length > 1 && keys.length <= CHUNK && isRecord(coll) && keys.every(isPlain)
+      ? draftOf(coll, keys.map(nameOf))
+      : undefined;
+  return draft ? inheriting(coll, draft.finish()) : keys.reduce((map: Value, key) => dissoc(map, key), coll);
 }
 
 /** Undefined unless both are small, and a record can take every key. */
@@ -175,9 +189,9 @@ function joinedRecords(base: LispRecord, added: LispRecord): LispRecord | undefi
   if (!draft) return undefined;
   const { size } = draft;
   for (const name in added) {
-    const key = new Keyword(name);
-    if (!fitsRecord(key) || draft.size > 2 * CHUNK) return undefined;
-    draft.setSpelled(key, added[name], size);
+    if (!isFieldName(name) || draft.size > 2 * CHUNK) return undefined;
+    if (name.includes("-")) draft.setSpelled(new Keyword(name), added[name], size);
+    else draft.set(name, added[name]);
   }
   return draft.finish();
 }

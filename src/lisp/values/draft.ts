@@ -4,16 +4,16 @@ import type { Keyword, LispRecord, Value } from "./types.ts";
 
 /** A small record being put together, so that any number of changes costs one copy. */
 export class Draft {
-  private shape = Shape.empty;
-  private readonly values: Value[] = [];
+  shape = Shape.empty;
+  readonly values: Value[] = [];
 
   /** Undefined for a record too large to be copied at each change. */
-  static of(record: LispRecord, without?: string): Draft | undefined {
+  static of(record: LispRecord, without?: readonly (string | undefined)[]): Draft | undefined {
     const draft = new Draft();
     const { values } = draft;
     let { shape } = draft;
     for (const name in record) {
-      if (name === without) continue;
+      if (without?.includes(name)) continue;
       if (values.push(record[name]) > CHUNK) return undefined;
       shape = shape.with(name);
     }

@@ -1,4 +1,7 @@
+import { ownValue } from "../../data/data.ts";
+import type { Shape } from "../../data/shapes.ts";
 import { allocate, spend } from "../machine.ts";
+import { Draft } from "./draft.ts";
 import { isFloat, toNumber } from "./numbers.ts";
 import { Container, count, each, isEndless, sizeOf, toArray } from "./sequence.ts";
 import {
@@ -51,6 +54,26 @@ function spellFew(items: readonly Value[]): string {
   return `${text})`;
 }
 
+/** For each shape of record, its keys' places in the order of their spellings. */
+const spelledKeys = new WeakMap<Shape, [spelling: string, place: number][]>();
+
+/** As any other map is spelled, without sorting its keys each time. */
+function spellDraft({ shape, values }: Draft): string {
+  let keys = spelledKeys.get(shape);
+  if (!keys) {
+    keys = shape.keys.map((key, place) => [`${spell(key)}=`, place]);
+    spelledKeys.set(
+      shape,
+      keys.sort(([a], [b]) => (a < b ? -1 : 1)),
+    );
+  }
+  let text = "{(";
+  for (let index = 0; index < keys.length; index++)
+    text += (index > 0 ? "," : "") + keys[index][0] + spell(values[keys[index][1]]);
+  allocate(text.length);
+  return `${text})`;
+}
+
 function spell(value: Value): string {
   spend(2);
   if (typeof value === "string") return sized("s", value);
@@ -63,6 +86,8 @@ function spell(value: Value): string {
   if (value instanceof Sym) return sized("y", value.name);
   if (isSequential(value)) return joined("(", toArray(value).map(spell));
   if (value instanceof LispSet) return joined("#(", toArray(value).map(spell).sort());
+  const draft = isRecord(value) ? Draft.of(value) : undefined;
+  if (draft) return spellDraft(draft);
   if (isMap(value)) {
     const entries = toArray(value) as readonly Entry[];
     return joined(`${tagOf(value)}{(`, entries.map(([key, item]) => `${spell(nameOrSelf(key))}=${spell(item)}`).sort());
@@ -102,9 +127,12 @@ function sameItems(a: Value, b: Value): boolean {
 const tagOf = (map: Value): string => (isRecord(map) ? "" : ((map as { tag?: string }).tag ?? ""));
 
 function sameFields(a: LispRecord, b: LispRecord): boolean {
-  const names = Object.keys(a);
-  spend(names.length + 1);
-  return names.every((name) => Object.hasOwn(b, name) && equals(a[name], b[name]));
+  for (const name in a) {
+    spend(1);
+    const other = ownValue(b, name);
+    if (other === undefined || !equals(a[name], other)) return false;
+  }
+  return true;
 }
 
 function sameEntries(a: Value, b: Value): boolean {

@@ -63,6 +63,9 @@ const isExact = (value: Value): boolean => value instanceof Decimal || value ins
 const areDecimals = (a: Value, b: Value): boolean =>
   a instanceof Decimal ? isExact(b) : b instanceof Decimal && isExact(a);
 
+/** An integer or a float, and not a quotient. */
+const isPlain = (value: Value): boolean => typeof value === "number" || value?.constructor === BoxedFloat;
+
 interface Operation {
   floats(a: number, b: number): number;
   integers(a: bigint, b: bigint): Value;
@@ -80,7 +83,7 @@ function arithmetic({ floats, integers, decimals, fractions, small = floats, div
       const result = small(a, b);
       // Adding zero turns -0, which no integer is, into 0.
       if (isSafe(result)) return result + 0;
-    } else if (typeof a === "number" && typeof b === "number" && b !== 0) return float(floats(a, b));
+    } else if (isPlain(a) && isPlain(b) && toNumber(b) !== 0) return float(floats(toNumber(a), toNumber(b)));
     else if (isRational(a) && isRational(b)) {
       const result = onFractions(fractions, a, b);
       if (result !== undefined) return result;

@@ -100,18 +100,15 @@ export class Sym {
 
 /** One UTF-16 code unit, as in Java. */
 export class Char {
-  private static readonly all = new Map<string, Char>();
+  private static readonly all = new Array<Char>(256);
   readonly text: string;
   private constructor(text: string) {
     this.text = text;
   }
   static of(text: string): Char {
-    let char = Char.all.get(text);
-    if (!char) {
-      char = new Char(text);
-      Char.all.set(text, char);
-    }
-    return char;
+    const code = text.charCodeAt(0);
+    Char.all[code] ??= new Char(text);
+    return Char.all[code];
   }
 }
 

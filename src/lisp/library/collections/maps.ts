@@ -6,7 +6,7 @@ import {
   assoc,
   assocEach,
   conj,
-  dissoc,
+  dissocEach,
   draftOf,
   get,
   lookup,
@@ -54,6 +54,8 @@ export const entryArray = (coll: Value): readonly Entry[] => toArray(entriesIn(c
 
 const column = (side: 0 | 1) => (coll: Value) => {
   if (coll instanceof HashMap) return seq(coll.table.sequence((row) => (side === 0 ? row.key : row.value)));
+  const values = side === 1 && isRecord(coll) ? draftOf(coll)?.values : undefined;
+  if (values) return seq(values);
   const stage = mapping((entry) => (entry as Entry)[side]);
   return seq(through(stage, entriesIn(coll)) as Value);
 };
@@ -158,6 +160,8 @@ function mergeWith(f: Fn, ...maps: Value[]): Result {
 }
 
 function updateSide(side: 0 | 1, coll: Value, f: Fn): Result {
+  const draft = side === 1 && isRecord(coll) ? draftOf(coll) : undefined;
+  if (draft) return andThen(collect(mapping(f), draft.values), (values) => draft.shape.make(values as Value[]));
   const entries = isVector(coll) ? toArray(coll).map((item, index): Entry => [index, item]) : entryArray(coll);
   const changing = mapping((entry) => f((entry as Entry)[side]));
   return andThen(collect(changing, entries), (changed) =>
@@ -185,7 +189,7 @@ export const maps = [
     VALUES,
   ),
   define("dissoc", "[map & keys]", "The map without these keys.", (coll: Value, ...keys: Value[]) =>
-    keys.reduce((map: Value, key) => dissoc(map, key), coll),
+    dissocEach(coll, keys),
   ),
   define(
     "update",

@@ -3,17 +3,25 @@ import { allocate, spend } from "../../machine.ts";
 import { drive, type Steps } from "../../suspension.ts";
 import { toNumber } from "../../values/numbers.ts";
 import { sequenceOf, toArray } from "../../values/sequence.ts";
-import { type Fn, Keyword, type Result, truthy, type Value } from "../../values/types.ts";
+import { type Fn, Keyword, type Result, truthy, type Value, WAITING } from "../../values/types.ts";
 import { andThen, awaited, builtinName, collect, mapping, maySuspend } from "../stage.ts";
 import { combination } from "./functions.ts";
 import { DIRECTIONS, directOrder, FEW, positionsOf } from "./key-order.ts";
 
 /** A comparator may give a number, or say whether its first argument comes first. */
-export const orderBy = (cmp: Fn, a: Value, b: Value): Result =>
-  andThen(cmp(a, b), (answer) => {
-    if (typeof answer !== "boolean") return toNumber(answer);
-    return answer ? -1 : andThen(cmp(b, a), (reverse) => Number(truthy(reverse)));
-  });
+export function orderBy(cmp: Fn, a: Value, b: Value): Result {
+  const answer = cmp(a, b);
+  return answer === WAITING ? orderLater(cmp, a, b) : signOf(answer, cmp, a, b);
+}
+
+const orderLater = (cmp: Fn, a: Value, b: Value): Result => andThen(WAITING, (answer) => signOf(answer, cmp, a, b));
+
+const oneIfTrue = (answer: Value): number => Number(truthy(answer));
+
+function signOf(answer: Value, cmp: Fn, a: Value, b: Value): Result {
+  if (typeof answer !== "boolean") return toNumber(answer);
+  return answer ? -1 : andThen(cmp(b, a), oneIfTrue);
+}
 
 /** The comparator's name if it is a library function or a keyword. */
 function nameOf(cmp: Fn): string {

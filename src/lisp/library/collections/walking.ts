@@ -34,6 +34,7 @@ function rebuilt(form: Value, items: Value[]): Value {
 
 function walk(inner: Fn, outer: Fn, form: Value): Result {
   spend(2);
+  if (typeof form !== "object" || form instanceof Keyword) return outer(form);
   if (!isSequential(look(form)) && !isMap(form) && !(form instanceof LispSet)) return outer(form);
   return andThen(collect(mapping(inner), toArray(form)), (items) =>
     outer(inheriting(form, rebuilt(form, items as Value[]))),
@@ -57,11 +58,15 @@ const replacing = (walker: typeof postwalk) => (substitutes: Value, form: Value)
     return found === undefined ? item : found;
   }, form);
 
-const rekeying = (change: (key: Value) => Value) => (form: Value) =>
-  postwalk(
-    (item) => (isMap(item) ? mapOf(entryArray(item).map(([key, value]): Entry => [change(key), value])) : item),
-    form,
-  );
+function rekeying(change: (key: Value) => Value): Fn {
+  const rekeyed = (form: Value): Value => {
+    if (typeof form !== "object") return form;
+    if (!isMap(form)) return walk(rekeyed, (same) => same, form) as Value;
+    spend(2);
+    return mapOf(entryArray(form).map((pair): Entry => [change(rekeyed(pair[0])), rekeyed(pair[1])]));
+  };
+  return rekeyed;
+}
 
 type Sides = [onlyFirst: Value, onlySecond: Value, both: Value];
 

@@ -147,6 +147,12 @@ class Writer {
   }
 
   private collection(coll: Value, depth: number): void {
+    // Trying again at every depth could take time in proportion to depth times size.
+    const plain = this.pretty || depth > 2 ? undefined : new Plainness().of(coll, depth);
+    if (plain !== undefined) {
+      this.text.add(JSON.stringify(plain));
+      return;
+    }
     const inner = descend(depth);
     const fields = coll instanceof JsonObject ? coll.parsed : isRecord(coll) ? coll : undefined;
     const keyed = fields !== undefined || coll instanceof LispMap;
@@ -174,12 +180,6 @@ const option = (options: Value[], name: string): Value =>
 
 function generate(value: Value, ...options: Value[]): string {
   const pretty = options.length > 0 && (truthy(option(options, "pretty")) || truthy(option(options, "indent")));
-  const plain = pretty ? undefined : new Plainness().of(value, 0);
-  if (plain !== undefined) {
-    const text = JSON.stringify(plain);
-    allocate(text.length);
-    return text;
-  }
   const writer = new Writer(pretty);
   writer.write(value, 0);
   return writer.text.finish();

@@ -183,7 +183,9 @@ export const withPrecision = define(
 );
 
 export const decimalFunctions = [
-  define("bigdec", "[x]", "An exact decimal, for money, from a number or a string. 1.50M is one too.", bigdec),
+  define("bigdec", "[x]", "An exact decimal, for money, from a number or a string. 1.50M is one too.", bigdec, {
+    stable: true,
+  }),
   define("BigDecimal/valueOf", "[x] [unscaled scale]", "An exact decimal.", (x: Value, scale?: Value) =>
     scale === undefined ? bigdec(x) : Decimal.parse(`${asInteger(x)}e${-digits(scale)}`),
   ),

@@ -173,6 +173,12 @@ export class Matcher extends Opaque {
 }
 
 export function replaceMatches(matcher: Matcher, template: string, all: boolean): string {
+  const { pattern, text } = matcher;
+  // The engine does it all in one call, where the template is literal and the result cannot be large.
+  if (all && (text.length + 1) * template.length < 2 ** 20 && !template.includes("$") && !template.includes("\\")) {
+    allocate(text.length * (template.length + 1));
+    return text.replace(pattern.regexFor(text, "search"), template);
+  }
   return matcher.replace(() => matcher.expand(template), all);
 }
 

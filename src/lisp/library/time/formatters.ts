@@ -107,6 +107,7 @@ export const rfc1123 = (): Joda.DateTimeFormatter =>
 export class Formatter extends Temporal {
   declare readonly inner: Joda.DateTimeFormatter;
   readonly zone: Joda.ZoneId | undefined;
+  toIso?: ((text: string) => string | undefined) | undefined;
 
   constructor(inner: Joda.DateTimeFormatter, origin: string, zone?: Joda.ZoneId) {
     super(inner, origin);

@@ -10,7 +10,7 @@ import { Setting, settings } from "../java/constants.ts";
 import { type Method, methodsOf } from "../java/methods.ts";
 import { asString } from "../operands.ts";
 import { DAYS, Formatter, MONTHS, ofPattern, rfc1123 } from "./formatters.ts";
-import { parseUsual } from "./iso.ts";
+import { parseUsual, toIsoFrom } from "./iso.ts";
 import { joda } from "./joda.ts";
 import { guarded, invoke, isTemporal, Temporal, unwrap, wrap } from "./temporal.ts";
 
@@ -67,9 +67,18 @@ const METHODS = [
 
 type ClassName = keyof typeof FACTORIES | keyof typeof FIELDS;
 
+/** The text that `parse` is given, as ISO 8601 writes it, where that is plain to see. */
+function isoText(args: Value[]): Value {
+  const [text, formatter] = args;
+  if (args.length === 1) return text;
+  return args.length === 2 && typeof text === "string" && formatter instanceof Formatter
+    ? (formatter.toIso?.(text) ?? null)
+    : null;
+}
+
 function create(className: ClassName, name: string, args: Value[]): Value {
-  const usual = name === "parse" && args.length === 1 ? parseUsual(className, args[0]) : undefined;
-  if (usual) return new Temporal(usual);
+  const usual = name === "parse" ? parseUsual(className, isoText(args)) : undefined;
+  if (usual) return new Temporal(usual, undefined, className);
   const origin =
     className === "TemporalAdjusters" ? `(${[`${className}/${name}`, ...args.map(toSource)].join(" ")})` : undefined;
   const operands = args.map(unwrap);
@@ -219,7 +228,13 @@ const members = (table: Record<string, string>, declare: (className: ClassName, 
 
 export const javaTime = [
   ...members(FACTORIES, (className, name) =>
-    define(`${className}/${name}`, "[& args]", "As in java.time.", (...args: Value[]) => create(className, name, args)),
+    define(
+      `${className}/${name}`,
+      "[& args]",
+      "As in java.time.",
+      (...args: Value[]) => create(className, name, args),
+      { stable: true },
+    ),
   ),
   ...members(FIELDS, (className, name) =>
     constant(`${className}/${name}`, "As in java.time.", () =>
@@ -249,10 +264,14 @@ export const javaTime = [
     "[pattern] [pattern locale]",
     'A formatter such as "EEE, d MMM yyyy", in English.',
     (pattern: Value) =>
-      new Formatter(
-        guarded(() => ofPattern(unwrap(asString(pattern)) as string)),
-        `(DateTimeFormatter/ofPattern ${toSource(pattern)})`,
+      Object.assign(
+        new Formatter(
+          guarded(() => ofPattern(unwrap(asString(pattern)) as string)),
+          `(DateTimeFormatter/ofPattern ${toSource(pattern)})`,
+        ),
+        { toIso: toIsoFrom(pattern as string) },
       ),
+    { stable: true },
   ),
   define(
     "DateTimeFormatter/ofLocalizedDate",

@@ -3,6 +3,7 @@ import type * as Joda from "@js-joda/core";
 
 const load = createRequire(import.meta.url);
 let library: typeof Joda | undefined;
+let zones: unknown;
 
 export function joda(): typeof Joda {
   library ??= load("@js-joda/core") as typeof Joda;
@@ -11,6 +12,6 @@ export function joda(): typeof Joda {
 
 /** The zone database is many times the size of the library, so it waits until a region is named. */
 export function loadZonesFor(text: string): void {
-  if (/[A-Za-z]\/[A-Za-z]|^[A-Z][A-Za-z]{2,}$/.test(text) && text !== "UTC" && text !== "GMT")
-    load("@js-joda/timezone");
+  if (!zones && /[A-Za-z]\/[A-Za-z]|^[A-Z][A-Za-z]{2,}$/.test(text) && text !== "UTC" && text !== "GMT")
+    zones = load("@js-joda/timezone");
 }
