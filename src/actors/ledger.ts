@@ -12,18 +12,16 @@ type Commit = Asked<Change, number | undefined>;
 type Query = Asked<(store: Store) => Promise<unknown>, never>;
 
 const MOST_CHANGES_A_COMMIT = 512;
-
 const LEAST_CHANGES_TO_SPLIT = 32;
+/** A store that is away, or locked by another process, must not hold up those whom it has already served. */
+const LONGEST_HOLD_MS = 2;
 
 /**
- * Missions that share a commit come back together, and the host and the store would then take turns to idle. Two
- * halves keep both at work. Those that were just `answered` are the other half.
+ * Missions that share a commit come back together, and the host and the store would then take turns to idle. So what
+ * comes to an idle store is split in two halves, which keep both at work.
  */
-function batchSize(waiting: number, answered: number): number {
-  const half = Math.ceil((waiting + answered) / 2);
-  const splits = answered === 0 && waiting >= LEAST_CHANGES_TO_SPLIT;
-  return Math.min(MOST_CHANGES_A_COMMIT, splits ? half : waiting);
-}
+const batchSize = (waiting: number, wasIdle: boolean): number =>
+  Math.min(MOST_CHANGES_A_COMMIT, wasIdle && waiting >= LEAST_CHANGES_TO_SPLIT ? Math.ceil(waiting / 2) : waiting);
 
 function asStoreError(error: unknown): StoreError {
   if (error instanceof StoreError) return error;
@@ -42,31 +40,31 @@ function serve(open: () => Promise<Store>): Behaviour<Commit | Query> {
   const queue: Commit[] = [];
   let committing: Promise<void> | undefined;
 
-  /** Answers the batch before, once the store is at work on the next. */
-  let answer: (() => void) | undefined;
-  const flushAnswers = (): void => {
-    answer?.();
-    answer = undefined;
-  };
-
   // Changes that arrive during one sync to disk share the next. One commit at a time keeps them in the order sent.
   async function commitAll(): Promise<void> {
-    for (let answered = 0; queue.length > 0; ) {
-      const batch = queue.splice(0, batchSize(queue.length, answered));
-      answered = batch.length;
-      try {
-        const { now, applied } = await (await store()).commit(
-          batch.map(({ request }) => request),
-          flushAnswers,
-        );
-        flushAnswers();
-        answer = () => batch.forEach(({ resolve }, index) => void resolve(applied[index] ? now : undefined));
-      } catch (error) {
-        flushAnswers();
-        for (const { reject } of [...batch, ...queue.splice(0)]) reject(asStoreError(error));
+    // A batch is answered once the store is at work on the next, since the answers keep this thread busy for a while.
+    let held: (() => void) | undefined;
+    const release = (): void => {
+      held?.();
+      held = undefined;
+    };
+    for (let wasIdle = true; queue.length > 0; wasIdle = false) {
+      const batch = queue.splice(0, batchSize(queue.length, wasIdle));
+      const changes = batch.map(({ request }) => request);
+      const timer = held && setTimeout(release, LONGEST_HOLD_MS);
+      const result = await store()
+        .then((opened) => opened.commit(changes, release))
+        .catch(asStoreError);
+      clearTimeout(timer);
+      release();
+      if (result instanceof StoreError) for (const { reject } of [...batch, ...queue.splice(0)]) reject(result);
+      else {
+        held = () => {
+          for (const [index, { resolve }] of batch.entries()) resolve(result.applied[index] ? result.now : undefined);
+        };
       }
     }
-    flushAnswers();
+    release();
     committing = undefined;
   }
 

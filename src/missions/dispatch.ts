@@ -95,13 +95,15 @@ async function claim(sender: Sender, before: Loaded<Row> | undefined, row: Row):
 
 /**
  * Claims `draft` durably, and only then calls the tool. This is the only place that dispatches a write. Gives
- * undefined, with nothing sent, if the stored row is no longer `before`.
+ * undefined, with nothing sent, if the stored row is no longer `before`. `onDone` is called if the tool returns, as soon
+ * as its settle is in line for the store: a claim made from then on can share that sync to disk, and never precedes it.
  */
 export async function send(
   sender: Sender,
   call: ToolCall,
   before: Loaded<Row> | undefined,
   draft: Omit<Row, "claim" | "state">,
+  onDone?: () => void,
 ): Promise<Sent | undefined> {
   const { lease, limits, caller } = sender;
   const { database, record } = lease;
@@ -131,6 +133,7 @@ export async function send(
   );
   if (fate.state === "in-doubt") sender.onDoubt(draft.id);
   const settled = conclude(sender, claimed, fate);
+  if (fate.state === "done") onDone?.();
   if (error instanceof Timeout) {
     const late = work.then(returned, fateOf);
     void Promise.allSettled([late, settled]).then(async () => {

@@ -153,10 +153,10 @@ export class Gate {
   }
 
   /** Runs a leaf call once it has a slot and the budget allows it. */
-  private charged<T>(within: Cancellation, call: () => Promise<T>): Promise<T> {
-    return this.slots.run(() => {
+  private charged<T>(within: Cancellation, call: (leave: () => void) => Promise<T>): Promise<T> {
+    return this.slots.run((leave) => {
       this.charge(within);
-      return call();
+      return call(leave);
     });
   }
 
@@ -216,9 +216,9 @@ export class Gate {
     if (known) return { ...known, write: known.how && described };
     const unsent = await this.holds.decide(write, described, afterHeld, () => this.budget.chargeToolCall());
     if (unsent) return unsent;
-    const answered = await this.charged(frame.cancellation, () => {
+    const answered = await this.charged(frame.cancellation, (leave) => {
       this.cache?.clear();
-      const perform = () => ledger.perform(write, journal, frame.cancellation);
+      const perform = () => ledger.perform(write, journal, frame.cancellation, leave);
       return this.traced(frame, write, perform).finally(() => this.cache?.clear());
     });
     this.holds.settled(write, answered);

@@ -34,9 +34,17 @@ const MESSAGE_CHARACTERS = 500;
 const DECLINED_RETRIES = 3;
 const LONGEST_RETRY_WAIT_MS = 60_000;
 
+/** Only the message of a thrown object is shown: its other fields may hold a request, with its keys. */
+function saidBy(error: unknown): unknown {
+  try {
+    return typeof error === "object" && error !== null ? (error as Error).message : error;
+  } catch {
+    return undefined;
+  }
+}
+
 export function messageOf(error: unknown): string {
-  // Only the message of a thrown object is shown: its other fields may hold a request, with its keys.
-  const said = typeof error === "object" && error !== null ? (error as Error).message : error;
+  const said = saidBy(error);
   return shortened(
     typeof said === "string" ? said : said === undefined ? "It gave no message." : inspect(said, { depth: -1 }),
     MESSAGE_CHARACTERS,

@@ -20,17 +20,23 @@ export class Slots {
     else [this.free, this.waiting, this.served] = [this.free + 1, undefined, 0];
   }
 
-  async run<T>(work: () => Promise<T>): Promise<T> {
+  /** `work` can give its slot up before it ends, by `leave`. */
+  async run<T>(work: (leave: () => void) => Promise<T>): Promise<T> {
     if (!this.enter()) {
       await new Promise<void>((resolve) => {
         this.waiting ??= [];
         this.waiting.push(resolve);
       });
     }
+    let isInside = true;
+    const leave = (): void => {
+      if (isInside) this.leave();
+      isInside = false;
+    };
     try {
-      return await work();
+      return await work(leave);
     } finally {
-      this.leave();
+      leave();
     }
   }
 }

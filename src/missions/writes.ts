@@ -271,13 +271,16 @@ export class Writes {
     before: Loaded<Row> | undefined,
     journal: Journal,
     turn: Cancellation,
+    onDone: () => void,
   ): Promise<{ row: Loaded<Row> | undefined; sent: Sent | undefined }> {
     const { sender, openDoubts } = this;
     while (openDoubts.any) await openDoubts.allClosed();
     turn.throwIfCancelled();
     try {
       const isOpen = !before || isFree(before.value);
-      const sent = isOpen ? await send(sender, write, before, this.rowFor(write, before?.value, journal)) : undefined;
+      const sent = isOpen
+        ? await send(sender, write, before, this.rowFor(write, before?.value, journal), onDone)
+        : undefined;
       let row = sent?.row ?? (await this.database.get(rows, write.id));
       if (row && isUnsettled(row.value)) {
         const sameWrite = async (doubted: Row) => (doubted.argsDigest === write.argsDigest ? write : undefined);
@@ -295,10 +298,10 @@ export class Writes {
     }
   }
 
-  /** Makes the write, unless another mission has. Stops the mission if its fate is unknown. */
-  async perform(write: Write, journal: Journal, turn: Cancellation): Promise<Answered> {
+  /** Makes the write, unless another mission has. Stops the mission if its fate is unknown. See `send` for `onDone`. */
+  async perform(write: Write, journal: Journal, turn: Cancellation, onDone: () => void): Promise<Answered> {
     for (let sendings = 1, before = this.known.get(write.id); ; ) {
-      const { row, sent } = await this.attempt(write, before, journal, turn);
+      const { row, sent } = await this.attempt(write, before, journal, turn, onDone);
       before = row;
       if (row?.value.state === "done") {
         // Once its doubt was ruled not done, the row may have become another mission's.

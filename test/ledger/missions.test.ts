@@ -8,6 +8,29 @@ const names = (found) => found.map(({ mission }) => mission);
 onEachStore("a mission", (newStore) => {
   const start = async (tools, more) => startRuntime({ tools, store: await newStore(), ...more });
 
+  it("with no tenant is paged in its place among those of the same name", async () => {
+    const rt = await start({});
+    const tenants = ["t", undefined, "u"];
+    for (const tenant of tenants) await rt.eval("1", { mission: "a", tenant });
+    for (const newestFirst of [false, true]) {
+      const seen = [];
+      for (let page = [{}]; page.length > 0; seen.push(...page.map(({ tenant }) => tenant)))
+        page = await rt.missions.list({ mission: "a", limit: 1, after: page[0].id, newestFirst });
+      expect(seen).toEqual(newestFirst ? tenants.toReversed() : tenants);
+    }
+    expect(await rt.missions.list({ mission: "a", tenant: "u" })).toMatchObject([{ tenant: "u" }]);
+    expect((await rt.missions.prune({ mission: "a" })).missions).toBeGreaterThan(0);
+    expect((await rt.missions.get("a")).prunedAt).toBeDefined();
+  });
+
+  it("never has more writes claimed and unsettled than its parallel limit", async () => {
+    const seen = [];
+    const pay = counted({ run: async () => seen.push((await rt.ledger.list({ state: "attempted" })).length) });
+    const rt = await start({ pay }, { limits: { parallel: 3 } });
+    expect((await rt.eval("(count (pmap #(tool/pay {:n %}) (range 60)))")).value).toBe(60);
+    expect(Math.max(...seen)).toBe(3);
+  });
+
   it("is listed by name, tenant and state, a page at a time, and refuses another input", async () => {
     const rt = await start({ pay: counted() });
     for (const [mission, tenant, program] of [

@@ -31,6 +31,29 @@ async function open(location) {
 }
 
 onEachStore("a store", (newStore) => {
+  it("keeps the last word on each of thousands of members, and each change's own bytes after one that fails", async () => {
+    const store = await open(await newStore());
+    const members = Array.from({ length: 9000 }, (_, number) => `m${number}`);
+    const { applied } = await store.commit([
+      change({ index: members.map((member) => ["i", member, true]) }),
+      change({ expect: [["a", "other"]], put: [["a", bytes("refused")]], index: [["i", "m0", false]] }),
+      change({ put: [["b", bytes("")]], append: [["log", bytes("kept")]] }),
+      change({ index: members.slice(1).map((member) => ["i", member, false]) }),
+      change({ index: [["i", "m7", true]] }),
+    ]);
+    expect(applied).toEqual([true, false, true, true, true]);
+    expect(await store.scan("i", { limit: 9 })).toEqual(["m0", "m7"]);
+    expect(texts(await store.log("log", 0, 9))).toEqual(["kept"]);
+  });
+
+  it("appends at the end of a log that was erased and begun again", async () => {
+    const store = await open(await newStore());
+    const append = (...items) => change({ append: items.map((item) => ["log", bytes(item)]) });
+    for (const next of [append("a", "b", "c"), change({ eraseLogs: ["log"] }), append("d"), append("e")])
+      await store.commit([next]);
+    expect([texts(await store.log("log", 0, 9)), await store.length("log")]).toEqual([["d", "e"], 2]);
+  });
+
   it("applies each change of a batch in order, wholly or not at all", async () => {
     const store = await open(await newStore());
     const first = change({ expect: [["a", null]], put: [["a", bytes("\x00\xff")]] });
