@@ -5,6 +5,7 @@ import { DEFAULT_LIMITS } from "../dist/missions/limits.js";
 import { businessWorkloads } from "./business-workloads.mjs";
 import { everydayWorkloads } from "./everyday-workloads.mjs";
 import { otherWorkloads } from "./other-workloads.mjs";
+import { reportWorkloads } from "./report-workloads.mjs";
 import { workloads } from "./workloads.mjs";
 
 const BATCHES = 6;
@@ -40,6 +41,7 @@ for (const [name, job] of Object.entries({
   ...otherWorkloads,
   ...everydayWorkloads,
   ...businessWorkloads,
+  ...reportWorkloads,
 })) {
   if (!new RegExp(process.argv[2] ?? "").test(name)) continue;
   const [data, native] = [job.data(), new Function("data", job.js)];

@@ -4,7 +4,9 @@ import { businessWorkloads } from "./business-workloads.mjs";
 import { figure, geometricMean, median, printTable, throughput, timed } from "./measure.mjs";
 import { otherWorkloads } from "./other-workloads.mjs";
 import { python } from "./python.mjs";
+import { reportWorkloads } from "./report-workloads.mjs";
 import { sandboxes, viaRun } from "./rivals/sandboxes.mjs";
+import { unseenWorkloads } from "./unseen-workloads.mjs";
 import { workloads } from "./workloads.mjs";
 
 const WARM_UP = 3;
@@ -21,6 +23,11 @@ async function onceover({ lisp }, data) {
   if (outcome.status !== "returned") throw new Error(JSON.stringify(outcome));
   return outcome.value;
 }
+
+let sources = 0;
+
+/** A model's program is new each time. The sum is written into its JavaScript, so V8 has not seen that either. */
+const atFirstSight = ({ lisp }, data) => onceover({ lisp: `(+ ${sources++} 1) ${lisp}` }, data);
 
 /** The systems take turns, each with its own fresh data, and every answer is checked. Gives median milliseconds. */
 async function interleave(systems, workload, expected) {
@@ -40,17 +47,23 @@ async function interleave(systems, workload, expected) {
 
 async function compare(set) {
   const rows = [];
-  const ratios = [];
+  const counted = [];
   for (const [name, workload] of Object.entries(set)) {
     const plain = new Function("data", workload.js);
-    const systems = { Onceover: onceover, ...sandboxes, "plain V8": (_, data) => plain(data) };
+    // V8 may go on optimising a new program after it has ended, so no rival runs right after one.
+    const systems = { Onceover: onceover, ...sandboxes, first: atFirstSight, "plain V8": (_, data) => plain(data) };
     const medians = await interleave(systems, { ...workload, python: python[name] }, plain(workload.data()));
-    const ratio = Math.min(...Object.keys(sandboxes).map((rival) => medians[rival] ?? Infinity)) / medians.Onceover;
-    if (name !== "tiny") ratios.push(ratio);
-    rows.push([name, ...Object.values(medians).map(figure), `${ratio.toFixed(2)}x`]);
+    const fastest = Math.min(...Object.keys(sandboxes).map((rival) => medians[rival] ?? Infinity));
+    const ratios = [fastest / medians.Onceover, fastest / medians.first];
+    if (name !== "tiny") counted.push(ratios);
+    const { first, ...others } = medians;
+    const [seen, unseen] = ratios.map((ratio) => `${ratio.toFixed(2)}x`);
+    rows.push([name, ...Object.values(others).map(figure), seen, `${figure(first)}, ${unseen}`]);
   }
-  printTable(["Median ms", "Onceover", ...Object.keys(sandboxes), "plain V8", "Against the fastest rival"], rows);
-  console.log(`\nGeometric mean, without tiny: ${geometricMean(ratios).toFixed(2)}x`);
+  const heads = ["Onceover", ...Object.keys(sandboxes), "plain V8", "Against the fastest rival", "At first sight"];
+  printTable(["Median ms", ...heads], rows);
+  const [seen, unseen] = [0, 1].map((column) => geometricMean(counted.map((ratios) => ratios[column])).toFixed(2));
+  console.log(`\nGeometric mean, without tiny: ${seen}x, and ${unseen}x at first sight`);
 }
 
 async function calls() {
@@ -84,5 +97,7 @@ export const sections = {
   workloads: () => compare(workloads),
   other: () => compare(otherWorkloads),
   business: () => compare(businessWorkloads),
+  reports: () => compare(reportWorkloads),
+  unseen: () => compare(unseenWorkloads),
   calls,
 };

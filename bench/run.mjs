@@ -9,6 +9,8 @@ const SECTIONS = {
   workloads: "programs",
   other: "programs",
   business: "programs",
+  reports: "programs",
+  unseen: "programs",
   calls: "programs",
   durable: "durable",
   footprint: "footprint",

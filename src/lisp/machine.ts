@@ -10,6 +10,8 @@ export interface Running {
   /** Throws when the turn is past its time or its memory. */
   checkLimits(): void;
   print(text: string): void;
+  /** Notes an endless lazy sequence whose callback might call a tool. See library/unread.ts. */
+  suspect?(sequence: object): void;
   /** The program's own definitions, for discovery: all of them, or one with its source. */
   definitions?(only?: string): DataMap[];
   /** Registers how to undo a mutation if the turn fails. Only the first call for a `target` counts, and gives true. */

@@ -1,6 +1,7 @@
 import type { Data, DataMap } from "../data/data.ts";
 import { compile, type Unit } from "./compiler/compile.ts";
 import { SourceError, Thrown } from "./errors.ts";
+import { Suspects } from "./library/unread.ts";
 import { enter, exceed, Halt, machine, type Running } from "./machine.ts";
 import { Namespace } from "./namespace.ts";
 import type { Library } from "./preludes/library.ts";
@@ -12,6 +13,7 @@ import { Branch } from "./suspension.ts";
 import { RequestExporter } from "./travel.ts";
 import { Exporter } from "./values/export.ts";
 import { preview } from "./values/print.ts";
+import type { Lazy } from "./values/sequence.ts";
 import type { Value } from "./values/types.ts";
 
 /** Measures what a scope's programs use. The sandbox supplies it, since this folder reads no clock and no heap. */
@@ -69,6 +71,7 @@ export class Scope implements Running, Surroundings {
   private output = "";
   private outputCut = 0;
   private holding = false;
+  private suspects: Suspects | undefined;
   /** The latest offset that was located, and where it is. */
   private locatedAt = -1;
   private located: Position | undefined;
@@ -87,6 +90,11 @@ export class Scope implements Running, Surroundings {
 
   checkLimits(): void {
     this.gauge.check(this.turn.limits);
+  }
+
+  suspect(sequence: Lazy): void {
+    this.suspects ??= new Suspects();
+    this.suspects.add(sequence);
   }
 
   print(text: string): void {
@@ -123,6 +131,7 @@ export class Scope implements Running, Surroundings {
   start(turn: Turn): Step {
     this.base += this.turn ? this.turn.source.length + 1 : 0;
     this.turn = turn;
+    this.suspects = undefined;
     this.rollbacks = undefined;
     this.namespace.touched = undefined;
     [this.output, this.outputCut, this.holding] = ["", 0, false];
@@ -206,6 +215,7 @@ export class Scope implements Running, Surroundings {
         .slice(0, 20)
         .map((cell) => [cell.name, preview(cell.value ?? null, DEFINITION_CHARACTERS, 3)]);
     }
+    this.suspects?.refuseUnread();
     if (!last) this.namespace.remember(value);
     return verdict;
   }

@@ -48,6 +48,13 @@ describe("a callback that can reach the gate", () => {
   test.each([
     ["(take 2 (map call (range)))", /endless/],
     ["(take 2 (iterate call 1))", /endless/],
+    ["(defn each [f] (map #(f %) (range))) (each call) nil", /endless/],
+    ["(defn each [f] (for [n (range) :when (> n 5)] (f n))) (take 9 (each call)) (return 1)", /endless/],
+    ["(defn each [m] (repeatedly #((:f m) 1))) (def kept (each {:f (partial call)})) nil", /endless/],
+    ["(let [a (atom inc)] (iterate #(@a %) 1) (reset! a call) nil)", /endless/],
+    ["(map #(% 1) (map identity (repeat call))) nil", /endless/],
+    ["(map #(% 1) (cycle [inc call])) nil", /endless/],
+    ["(defn each [f] (map #(f %) (range))) (first (each call))", /lazy or endless/],
     ["@(delay (call 1))", /from a delay/],
     ["(map #(force (delay (call %))) [1 2]) nil", /from a delay/],
     ['(map #(str/replace % #"a" (fn [_] (call 1))) ["a"]) nil', /cannot be called/],
@@ -56,6 +63,11 @@ describe("a callback that can reach the gate", () => {
   ])("is refused where it could be lost or repeated: %s", (source, message) => {
     expect(callsOf(source)).toMatch(message);
   });
+});
+
+test("an endless sequence that holds no tool may go unread beside one that is passed around", () => {
+  const each = "(defn each [f xs] (map #(f %) xs))";
+  expect(callsOf(`${each} (each inc (range)) (each call (take 2 (each inc (range)))) nil`)).toEqual([1, 2]);
 });
 
 test("a program's own transducer stays lazy over an endless sequence", () => {

@@ -1,4 +1,4 @@
-import { raise, Thrown } from "../errors.ts";
+import { Thrown } from "../errors.ts";
 import { allocate, machine, spend } from "../machine.ts";
 import { combined, drive, immediately, type Steps } from "../suspension.ts";
 import { toFn } from "../values/access.ts";
@@ -6,6 +6,7 @@ import { Reduced, unreduced } from "../values/reduced.ts";
 import { Cells, Cursor, EMPTY, isEndless, Lazy } from "../values/sequence.ts";
 import { CHUNK } from "../values/trie.ts";
 import { type Fn, Reach, type Result, type Sequence, type Value, WAITING } from "../values/types.ts";
+import { endlessCalls, madeFrom } from "./unread.ts";
 
 /**
  * One sequence function, written once: items go in and items come out. From it come the lazy form, the eager form
@@ -100,14 +101,7 @@ export const simple = (step: (item: Value, out: Value[]) => unknown, finish?: St
 /** Only pure sequences are lazy: deferring a callback that reaches the gate could drop or reorder a write. */
 export function staysLazy(callbacks: readonly Fn[], endless: boolean): boolean {
   if (!callbacks.some(maySuspend)) return endless || !(machine.running.misjudged && callbacks.length > 0);
-  if (endless && callbacks.some(({ reach }) => reach === Reach.gate)) {
-    const hint = "Bound the sequence first, or page with loop/recur.";
-    raise(
-      "IllegalStateException",
-      "Tool calls in a sequence function all run at once, and this sequence is endless.",
-      hint,
-    );
-  }
+  if (endless && callbacks.some(({ reach }) => reach === Reach.gate)) throw endlessCalls();
   return endless;
 }
 
@@ -146,7 +140,7 @@ function failingAfter(out: Value[], error: unknown, size: number): Sequence {
   return new Cells(out, 0, new Lazy(failing, size));
 }
 
-function lazily(stage: Stage, cursor: Cursor, size: number): Sequence {
+function lazily(stage: Stage, cursor: Cursor, size: number): Lazy {
   const produce = (): Sequence => {
     const out: Value[] = [];
     let over = false;
@@ -169,7 +163,10 @@ function lazily(stage: Stage, cursor: Cursor, size: number): Sequence {
 export function through(stage: Stage, coll: Value, callbacks: readonly Fn[] = [], mayEnd = false): Result {
   const endless = isEndless(coll) && !mayEnd;
   if (!staysLazy(callbacks, endless)) return eagerly(stage, coll);
-  return lazily(stage, new Cursor(coll, CHUNK), endless ? Infinity : -1);
+  const sequence = lazily(stage, new Cursor(coll, CHUNK), endless ? Infinity : -1);
+  if (!endless || !machine.running.losesGate) return sequence;
+  if (callbacks.some(maySuspend)) machine.running.suspect?.(sequence);
+  return madeFrom(sequence, [coll, ...callbacks]);
 }
 
 const foldLater = (f: Fn, cursor: Cursor, index: number): Result =>

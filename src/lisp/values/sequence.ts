@@ -1,4 +1,4 @@
-import { raise, wrongType } from "../errors.ts";
+import { mention, raise, Thrown } from "../errors.ts";
 import { allocate, exceed, spend } from "../machine.ts";
 import { CHUNK, Trie } from "./trie.ts";
 import {
@@ -193,6 +193,12 @@ export function fromIndex(length: number, index: number, chunkAt: (index: number
   }, length - index);
 }
 
+/** Clojure's exception here is not the one that it has for other wrong types. */
+function notSeqable(value: Value): never {
+  const more = { reason: "type-error", hint: "Check the order of the arguments." };
+  throw new Thrown("IllegalArgumentException", `Expected a collection, got ${mention(value)}.`, more);
+}
+
 export function toSequence(coll: Value): Sequence {
   if (coll instanceof Sequence) return coll;
   if (isArray(coll)) return sequenceOf(coll);
@@ -209,7 +215,7 @@ export function toSequence(coll: Value): Sequence {
     );
   }
   if (isRecord(coll)) return sequenceOf(entriesOf(coll));
-  if (!(coll instanceof Container)) return wrongType("a collection", coll, "Check the order of the arguments.");
+  if (!(coll instanceof Container)) return notSeqable(coll);
   const { contents } = coll;
   if (!isArray(contents)) return toSequence(contents);
   return fromIndex(contents.length, 0, (index) => contents.slice(index, index + CHUNK));

@@ -185,6 +185,8 @@ export abstract class Opaque {
   identity?(): string;
   /** Undefined when the two cannot be ordered. */
   compareTo?(other: Value): number | undefined;
+  /** What a reference holds now. */
+  held?(): Value;
   callable?(): Fn;
 }
 

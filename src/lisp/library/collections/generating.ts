@@ -20,6 +20,7 @@ import {
 import { CHUNK } from "../../values/trie.ts";
 import { type Fn, Keyword, look, type Result, type Sequence, truthy, type Value } from "../../values/types.ts";
 import { andThen, awaited, mapping, type Stage, through } from "../stage.ts";
+import { madeFrom } from "../unread.ts";
 import { keyValues } from "./maps.ts";
 import { toCount, toIndex } from "./positions.ts";
 
@@ -72,7 +73,7 @@ function cycle(coll: Value): Sequence {
   if (isEmpty(coll)) return EMPTY;
   const items = toSequence(coll);
   const again = (): Sequence => new Lazy(() => join(items, again()), Infinity);
-  return again();
+  return madeFrom(again(), items);
 }
 
 function repeatedly(...args: Value[]): Result {
@@ -148,7 +149,7 @@ export const generating = [
     "repeat",
     "[x] [n x]",
     "x without end, or n times.",
-    (n: Value, x?: Value) => (x === undefined ? repeated(n, Infinity) : repeated(x, toIndex(n))),
+    (n: Value, x?: Value) => (x === undefined ? madeFrom(repeated(n, Infinity), n) : repeated(x, toIndex(n))),
     { carries: "all" },
   ),
   define("repeatedly", "[f] [n f]", "The results of calling f, without end or n times.", repeatedly),

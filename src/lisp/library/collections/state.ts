@@ -69,6 +69,10 @@ class Atom extends Opaque {
     return value;
   }
 
+  override held(): Value {
+    return this.slot.value;
+  }
+
   toText(): string {
     return toSource(this.slot.value);
   }
