@@ -5,8 +5,11 @@ import { Shape } from "./shapes.ts";
 
 export const MAX_COLUMNS = 100;
 
+/** msgpackr would replace half of a surrogate pair, and without its native part it drops a leading byte order mark. */
+export const isOrdinaryText = (text: string): boolean => text.isWellFormed() && !text.startsWith("\ufeff");
+
 export const isOrdinaryKey = (key: string): boolean =>
-  key !== "__proto__" && key !== "constructor" && key !== "toJSON" && key.isWellFormed();
+  key !== "__proto__" && key !== "constructor" && key !== "toJSON" && isOrdinaryText(key);
 
 export interface Columns {
   keys: string[];

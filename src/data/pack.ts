@@ -5,6 +5,7 @@ import {
   fromColumns,
   fromLengths,
   isOrdinaryKey,
+  isOrdinaryText,
   toColumns,
   toDictionary,
   toLengths,
@@ -157,7 +158,7 @@ function prepareArray(items: readonly unknown[], need: Need, allowance: Allowanc
 }
 
 const prepareText = (text: string): unknown =>
-  text.isWellFormed() ? text : new Tagged(Tag.utf16, Buffer.from(text, "utf16le"));
+  isOrdinaryText(text) ? text : new Tagged(Tag.utf16, Buffer.from(text, "utf16le"));
 
 function prepareWide(source: Record<string, unknown>, need: Need, allowance: Allowance, depth: number): Tagged {
   const present = Object.keys(source).filter((key) => source[key] !== undefined);

@@ -6,7 +6,7 @@ import { createRequire } from "node:module";
 type Extractor = (start: number, end: number, buffer: ArrayBuffer) => string | string[];
 
 const WORTH_LOADING_BYTES = 2 ** 18;
-/** The decoder in JavaScript would drop it from the start of a string. */
+/** The decoder in JavaScript would drop it from the start of a string that version 0.1.0 stored. */
 const BYTE_ORDER_MARK = "\ufeff";
 const DECLINED = new Error("Not decoded natively.");
 

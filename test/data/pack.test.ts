@@ -1,3 +1,4 @@
+import { execFileSync } from "node:child_process";
 import fc from "fast-check";
 import { expect, it } from "vitest";
 import { canonical } from "../../src/data/canonical.ts";
@@ -95,4 +96,13 @@ it("counts the text of distinct strings against the limit", () => {
   const texts = Array.from({ length: 200 }, (_, n) => `${n}`.padEnd(100));
   expect(() => pack(texts, 15_000)).toThrow(/valueBytes/);
   expect(unpack(pack(texts, 25_000))).toEqual(texts);
+});
+
+it("keeps a leading byte order mark on a platform that lacks msgpackr's native part", () => {
+  const marked = `\ufeff${"x".repeat(100)}`;
+  const value = [marked, { [marked]: 1 }, Array.from({ length: 20 }, (_, number) => marked + number)];
+  const script = `import { pack, unpack } from "${new URL("../../dist/data/pack.js", import.meta.url)}";
+    console.log(JSON.stringify(unpack(pack(${JSON.stringify(value)}))));`;
+  const env = { MSGPACKR_NATIVE_ACCELERATION_DISABLED: "true" };
+  expect(JSON.parse(execFileSync(process.execPath, ["--input-type=module", "-e", script], { env }))).toEqual(value);
 });
