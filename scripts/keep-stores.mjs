@@ -8,7 +8,7 @@ import { Redis } from "ioredis";
 import { open } from "lmdb";
 import { createRuntime } from "../dist/index.js";
 import { withRig } from "../test/support/cluster/harness.mjs";
-import { KEPT_STORES, keptOptions } from "../test/support/kept-store.mjs";
+import { KEPT_STORES, keptOptions, obedient } from "../test/support/kept-store.mjs";
 
 const pay = (suffix, cents = 1) => `(tool/pay {:id (str data/id "${suffix}") :cents ${cents}})`;
 const PROGRAMS = {
@@ -36,9 +36,22 @@ async function fill(store) {
   await rt.close();
 }
 
-async function folderStore(rig) {
+/** A session and a chat, each of which has written and then stopped at a plan that builds on that. */
+async function converse(store) {
+  const rt = await createRuntime(keptOptions({ store, send: ({ id }) => `sent ${id}`, model: obedient, fee: 30 }));
+  const [session, chat] = [rt.session(), rt.chat("clerk", { id: "chat" })];
+  const speakers = { session: session.eval.bind(session), chat: chat.send.bind(chat) };
+  for (const [name, say] of Object.entries(speakers)) {
+    assert.equal((await say(`(def first-paid (tool/pay {:id "${name}-1" :cents 1})) (return 1)`)).status, "returned");
+    const next = '(return (tool/pay {:id (str "after " first-paid) :cents 1}))';
+    assert.equal((await say(next, { dryRun: true })).status, "planned");
+  }
+  await rt.close();
+}
+
+async function folderStore(rig, write) {
   const [folder, copy] = [rig.folder(), join(rig.folder(), "ledger.mdb")];
-  await fill(folder);
+  await write(folder);
   // A compact copy has no free pages, which would hold the name of the machine that ran the missions.
   const environment = open({ path: join(folder, "ledger.mdb") });
   await environment.backup(copy, true);
@@ -60,7 +73,10 @@ async function redisStore(rig) {
 const { version } = JSON.parse(readFileSync(new URL("../package.json", import.meta.url), "utf8"));
 const target = new URL(`${version}/`, KEPT_STORES);
 assert(!existsSync(target), `The stores of version ${version} are already kept.`);
-const [folder, redis] = await withRig(async (rig) => [await folderStore(rig), await redisStore(rig)]);
+const stores = await withRig(async (rig) => ({
+  "ledger.mdb": await folderStore(rig, fill),
+  "conversations.mdb": await folderStore(rig, converse),
+  "redis.json": await redisStore(rig),
+}));
 mkdirSync(target, { recursive: true });
-writeFileSync(new URL("ledger.mdb.gz", target), gzipSync(folder));
-writeFileSync(new URL("redis.json.gz", target), gzipSync(redis));
+for (const [name, bytes] of Object.entries(stores)) writeFileSync(new URL(`${name}.gz`, target), gzipSync(bytes));

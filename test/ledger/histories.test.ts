@@ -1,14 +1,10 @@
-import { readFileSync, writeFileSync } from "node:fs";
+import { readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { gunzipSync } from "node:zlib";
 import { expect, it, vi } from "vitest";
 import { agent } from "../../src/index.ts";
-import { KEPT_STORES, keptOptions } from "../support/kept-store.mjs";
+import { KEPT_STORES, keptOptions, obedient } from "../support/kept-store.mjs";
 import { counted, onEachStore, scratchFolder, startRuntime } from "../support/runtime.ts";
-
-/** A model that runs whatever the user says. */
-const obedient = ({ messages }) =>
-  `\`\`\`clojure\n${messages.at(-1).content.split("The user says: ").at(-1).split("\n")[0]}\n\`\`\``;
 
 const world = (store) => ({
   store,
@@ -109,13 +105,19 @@ for (const [way, open] of Object.entries(WAYS))
     });
   });
 
-it("applies the plans of a session and a chat that 0.1.0 stored, and prunes them", async () => {
-  const store = scratchFolder();
-  const kept = readFileSync(new URL("0.1.0/conversations.mdb.gz", KEPT_STORES));
-  writeFileSync(join(store, "ledger.mdb"), gunzipSync(kept));
-  const sent = [];
-  const rt = await startRuntime(keptOptions({ store, send: ({ id }) => `${sent.push(id)}`, model: obedient, fee: 30 }));
-  for (const { id } of await rt.plans.list()) expect((await rt.plans.apply(id, { by: "ann" })).status).toBe("returned");
-  expect(sent).toEqual(["after sent session-1", "after sent chat-1"]);
-  expect(await rt.missions.prune()).toMatchObject({ missions: 4 });
-});
+it.each(readdirSync(KEPT_STORES))(
+  "applies and prunes the plans of a session and a chat that %s stored",
+  async (version) => {
+    const store = scratchFolder();
+    const kept = readFileSync(new URL(`${version}/conversations.mdb.gz`, KEPT_STORES));
+    writeFileSync(join(store, "ledger.mdb"), gunzipSync(kept));
+    const sent = [];
+    const rt = await startRuntime(
+      keptOptions({ store, send: ({ id }) => `${sent.push(id)}`, model: obedient, fee: 30 }),
+    );
+    for (const { id } of await rt.plans.list())
+      expect((await rt.plans.apply(id, { by: "ann" })).status).toBe("returned");
+    expect(sent).toEqual(["after sent session-1", "after sent chat-1"]);
+    expect(await rt.missions.prune()).toMatchObject({ missions: 4 });
+  },
+);

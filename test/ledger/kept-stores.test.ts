@@ -50,6 +50,7 @@ onEachStore("a store that was kept", (newStore) => {
         "failed done",
       ]);
       expect(await rt.missions.list({ tenant: "acme" })).toMatchObject([{ mission: "returned" }]);
+      expect(await rt.missions.list({ mission: "keyed" })).toMatchObject([{ mission: "keyed" }]);
       expect((await rt.votes.list("voted"))[0]).toMatchObject({ quorum: 2, winner: 0 });
       const events = rt.events();
       expect((await events.next()).value).toMatchObject({ cursor: "1", mission: "returned", tenant: "acme" });

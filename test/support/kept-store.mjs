@@ -19,3 +19,7 @@ export const keptOptions = ({ store, send, model, fee }) => ({
     payer: agent({ signature, program: "(tool/pay {:id data/id :cents 1})", tools: ["pay"], preludes: [] }),
   },
 });
+
+/** A model that runs whatever the user says. */
+export const obedient = ({ messages }) =>
+  `\`\`\`clojure\n${messages.at(-1).content.split("The user says: ").at(-1).split("\n")[0]}\n\`\`\``;
