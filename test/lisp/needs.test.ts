@@ -39,6 +39,7 @@ test.each([
   ],
   ["(let [index (into {} (map (juxt :id identity) data/rows))] (:n (index 3)))", ["id", "n"]],
   ["(for [r data/rows l (:lines r)] (select-keys l [:n]))", ["lines"]],
+  ["(into [] (comp (filter :note) (map :id)) data/rows)", ["id", "note"]],
   ["(map :a-b data/rows)", ["a-b", "a_b"]],
 ])("%s is sent only %j", (source, keys) => {
   expect(Object.keys(sent(source).rows[1])).toEqual(keys);
@@ -78,7 +79,8 @@ const STEPS =
 |(assoc _ :a-b 1)|(assoc _ :inner data/one)|(update _ :inner assoc :n 9)|(update _ :lines first)|(dissoc _ :n)|(dissoc _ :a-b)|(dissoc _ 0)|(zipmap [:n :inner] _)
 |(update-vals _ :n)|(update-vals _ identity)|(into [] _)|(into {} _)|(into {} (map (juxt :group identity) _))|(into {} [_])|(_ :inner)|(_ 0)|(_ "x")|(map _ [:n :x])
 |(let [{:keys [n inner]} _] [n inner])|(let [[a b] _] b)|(let [[a & more] _] more)|(let [{:keys [inner]} (seq _)] inner)|(for [x _ y (:lines x)] y)|(for [[k v] _] v)
-|(reduce (fn [a x] (:inner x)) nil _)|(reduce conj [] _)|(loop [x _ i 0] (if (< i 1) (recur (first x) 1) x))|((fn f [x d] (if d (f (:inner x) nil) x)) _ 1)
+|(reduce (fn [a x] (:inner x)) nil _)|(reduce conj [] _)|(into [] (comp (filter :note) (map :inner) (take 2)) _)|(into #{} (mapcat :lines) _)|(into {} (map (juxt :group :inner)) _)
+|(transduce (keep :inner) conj _)|(sequence (comp (drop 1) (distinct)) _)|(sequence (map-indexed vector) _)|(sort #(- (:n %1) (:n %2)) _)|(sort :desc _)|(((map :inner) conj) [] _)|(loop [x _ i 0] (if (< i 1) (recur (first x) 1) x))|((fn f [x d] (if d (f (:inner x) nil) x)) _ 1)
 |((fn [& xs] xs) _)|(let [x _] ((fn [] x)))|(let [x _] (deref (delay x)))|(let [x _] ((first (shuffle [(fn [] x)]))))|(or (:missing data/one) _)|(= _ data/one)
 |(try (throw (ex-info "" {:inner _})) (catch Exception e (ex-data e)))|(str _)|((juxt :n :inner) _)|((complement :n) _)|((if (:n data/one) :inner :n) _)`
     .split("|")

@@ -152,6 +152,10 @@ test.each(["", "x*", "\\d", "^", "(?m)$", "."])(
   },
 );
 
+test("a compound key that holds something mutable is spelled afresh", () => {
+  expect(evaluate("(let [l (ArrayList.) k [l] s (set [k])] (.add l 1) (contains? (set [[[1]]]) k))")).toBe(true);
+});
+
 test("short integers are parsed as long ones are", () => {
   const texts = ["", "0", "007", "999999999", "9999999999", "-1", "+1", "1 ", "1/", "1:", "٣"];
   expect(evaluate("(map parse-long data/texts)", { texts })).toEqual([

@@ -251,6 +251,7 @@ export class Generator {
       atom,
       constant,
       isInteger: Number.isSafeInteger(constant),
+      isText: typeof constant === "string",
       unboxed: constant?.constructor === BoxedFloat ? `${atom}.value` : undefined,
     };
   }

@@ -14,6 +14,8 @@ export interface Operand {
   unboxed?: string | undefined;
   /** It is an integer literal. Until V8 optimises a function, even a test of a literal is a call. */
   isInteger?: boolean | undefined;
+  /** It is a string literal. */
+  isText?: boolean | undefined;
 }
 
 const all = (tests: string[]): string => tests.join(" && ") || "true";
@@ -65,8 +67,10 @@ function binary(name: string, left: Operand, right: Operand, scratch: string): S
     return { when: areNumbers(left, right), gives: `${x} ${name} ${y}` };
   }
   if (name !== "=" && name !== "not=") return undefined;
-  const isScalar = (atom: string): string => `(typeof ${atom} !== "object" || ${atom} === null)`;
-  return { when: `${isScalar(a)} && ${isScalar(b)}`, gives: `${a} ${name === "=" ? "===" : "!=="} ${b}` };
+  const areScalars = [left, right]
+    .filter(({ isInteger, isText }) => !isInteger && !isText)
+    .map(({ atom }) => `(typeof ${atom} !== "object" || ${atom} === null)`);
+  return { when: all(areScalars), gives: `${a} ${name === "=" ? "===" : "!=="} ${b}` };
 }
 
 export function shortcut(name: string, args: readonly Operand[], scratch: string): Shortcut | undefined {

@@ -21,6 +21,8 @@ export interface Callable {
   /** Of a library function. */
   name?: string;
   call(args: Flow[]): Flow;
+  /** Of a transducer: the sequence that it makes of a collection. */
+  through?: ((coll: Flow) => Flow) | undefined;
   /** Accounts for any call at all, made where it cannot be followed. */
   expose(): void;
 }

@@ -31,7 +31,20 @@ function rule(names: string, counts: number[], follow: Rule): void {
   for (const name of names.split(" ")) rules.set(name, covered);
 }
 
-export const callBuiltin = (name: string, args: Flow[]): Flow => rules.get(name)?.(...args) ?? expose(...args);
+/** Given only a callback, each of these is a transducer. */
+const STAGES = new Set("map keep filter remove mapcat take take-while drop drop-while map-indexed".split(" "));
+
+export function callBuiltin(name: string, args: Flow[]): Flow {
+  if (args.length === 1 && STAGES.has(name)) return transducer(args, (coll) => callBuiltin(name, [...args, coll]));
+  return rules.get(name)?.(...args) ?? expose(...args);
+}
+
+const transducer = (parts: Flow[], through: (coll: Flow) => Flow): Flow => [
+  { kind: "function", through, call: (args) => expose(...parts, ...args), expose: () => expose(...parts) },
+];
+
+const throughOf = ([only, ...others]: Flow) =>
+  others.length === 0 && only?.kind === "function" ? only.through : undefined;
 
 const keysOf = (path: Flow): Flow[] | undefined => {
   const keys = constantOf(path);
@@ -99,6 +112,11 @@ const keyed = (keyfn: Flow, coll: Flow): Flow => after(expose(onItems(keyfn, col
 rule("sort-by", [2, 3], (keyfn, ...rest) =>
   after(expose(...rest.slice(0, -1)), listOf(keyed(keyfn, rest[rest.length - 1]))),
 );
+rule("sort", [2], (cmp, coll) => {
+  // A keyword there, such as :desc, is not called.
+  if (cmp.some(({ kind }) => kind !== "function")) return undefined;
+  return after(expose(call(cmp, [itemsOf(coll), itemsOf(coll)])), relisted(coll));
+});
 rule("distinct-by", [2], (keyfn, coll) => listOf(keyed(keyfn, coll)));
 rule("partition-by", [2], (keyfn, coll) => listOf(listOf(keyed(keyfn, coll))));
 rule("group-by", [2], (keyfn, coll) => mapOf(listOf(keyed(keyfn, coll))));
@@ -127,12 +145,20 @@ rule("zipmap", [2], (keys, values) => after(expose(keys), mapOf(itemsOf(values))
 rule("update-vals", [2], (map, f) =>
   map.some(({ kind }) => kind === "item" || kind === "input") ? undefined : mapOf(call(f, [valueAt(map, WHOLE)])),
 );
-rule("into", [2], (target, source) => {
+rule("sequence", [2], (xform, coll) => throughOf(xform)?.(coll));
+rule("transduce", [3, 4], (xform, f, ...rest) => {
+  const made = throughOf(xform)?.(rest[rest.length - 1]);
+  return made && expose(f, made, ...rest.slice(0, -1));
+});
+rule("into", [2, 3], (target, second, third) => {
+  const source = third ? throughOf(second)?.(third) : second;
+  if (!source) return undefined;
   const [empty, items] = [constantOf(target), itemsOf(source)];
   if (isArray(empty) && empty.length === 0) return listOf(items);
   // An item may be a map or a sequence of entries, in place of an entry.
   const isEntry = items.every((part) => part.kind === "whole" || (part.kind === "item" && part.index !== undefined));
-  return isEmptyRecord(empty) && isEntry ? after(expose(positionIn(items, 0)), mapOf(positionIn(items, 1))) : undefined;
+  if (!isEmptyRecord(empty) || !isEntry) return expose(target, source);
+  return after(expose(positionIn(items, 0)), mapOf(positionIn(items, 1)));
 });
 
 // Functions of functions.
@@ -145,11 +171,11 @@ rule(
   [],
   combining((fs, args) => tupleOf(fs.map((f) => call(f, args)))),
 );
-rule(
-  "comp",
-  [1, 2, 3, 4],
-  combining((fs, args) => fs.reduceRight((given, f) => [call(f, given)], args)[0]),
-);
+rule("comp", [1, 2, 3, 4, 5], (...fs) => {
+  const stages = fs.flatMap((f) => throughOf(f) ?? []);
+  if (stages.length === fs.length) return transducer(fs, (coll) => stages.reduce((made, stage) => stage(made), coll));
+  return combining((_, args) => fs.reduceRight((given, f) => [call(f, given)], args)[0])(...fs);
+});
 rule(
   "complement",
   [1],

@@ -45,6 +45,8 @@ function joined(open: string, parts: string[]): string {
 const sized = (tag: string, text: string): string => `${tag}${text.length}:${text}`;
 const nameOrSelf = (key: Value): Value => (key instanceof Keyword ? key.name : key);
 
+const FEW = 4;
+
 /** A short vector, such as a compound key, is quicker to spell with no list of parts. */
 function spellFew(items: readonly Value[]): string {
   let text = "(";
@@ -79,7 +81,7 @@ function spell(value: Value): string {
   if (typeof value === "string") return sized("s", value);
   if (typeof value === "function") return `@${serialOf(value)}`;
   if (typeof value !== "object" || value === null) return String(value);
-  if (isArray(value) && value.length <= 4) return spellFew(value);
+  if (isArray(value) && value.length <= FEW) return spellFew(value);
   if (value instanceof Keyword) return sized("k", value.name);
   if (value instanceof BoxedFloat) return Number.isSafeInteger(value.value) ? `f${value.value}` : String(value.value);
   if (value instanceof Char) return sized("c", value.text);
@@ -102,7 +104,24 @@ export function identityOf(value: Value): Identity {
   if (typeof value === "string") return value.charCodeAt(0) === 0 ? MARK + value : value;
   if (typeof value === "number") return Number.isNaN(value) ? `${MARK}NaN` : value;
   if (value instanceof BoxedFloat && !Number.isSafeInteger(value.value)) return value.value;
-  return value === null || typeof value === "boolean" || typeof value === "bigint" ? value : MARK + spell(value);
+  if (value === null || typeof value === "boolean" || typeof value === "bigint") return value;
+  return isArray(value) && value.length <= FEW ? identityOfFew(value) : MARK + spell(value);
+}
+
+/** An update looks a key up and then sets it, so the latest compound key is remembered, if nothing in it can change. */
+const latest = { key: null as Value, id: "" };
+
+const isScalar = (value: Value): boolean =>
+  typeof value === "string" || typeof value === "number" || value instanceof Keyword;
+
+function identityOfFew(items: readonly Value[]): Identity {
+  if (items === latest.key) return latest.id;
+  const id = MARK + spellFew(items);
+  if (id.length < 200 && items.every(isScalar)) {
+    latest.key = items;
+    latest.id = id;
+  }
+  return id;
 }
 
 /** The identity of a map's key: there, a keyword and its string are the same. */

@@ -36,7 +36,8 @@ import {
   type Value,
   WAITING,
 } from "../../values/types.ts";
-import { andThen, callWith, collect, mapping, maySuspend, reduce, through } from "../stage.ts";
+import { reduce } from "../folding.ts";
+import { andThen, callWith, collect, mapping, maySuspend, through } from "../stage.ts";
 
 function paired(items: readonly Value[]): readonly Value[] {
   return items.length % 2 === 0 ? items : raise("IllegalArgumentException", "A map needs a value for every key.");

@@ -28,7 +28,8 @@ import {
   truthy,
   type Value,
 } from "../../values/types.ts";
-import { andThen, builtinName, collect, judging, reduce, reduceUntil, type Stage, through } from "../stage.ts";
+import { reduce, reduceUntil } from "../folding.ts";
+import { andThen, builtinName, collect, judging, type Stage, through } from "../stage.ts";
 import { combination, comp } from "./functions.ts";
 import { entriesIn } from "./maps.ts";
 import { toCount } from "./positions.ts";

@@ -5,7 +5,8 @@ import { equals, type Identity, identityOf } from "../../values/identity.ts";
 import { concatenate, zipped } from "../../values/joined.ts";
 import { EMPTY, refuseEndless, toArray } from "../../values/sequence.ts";
 import { type Fn, isSequential, isVector, look, type Result, truthy, type Value } from "../../values/types.ts";
-import { andThen, collect, judging, mapping, type Stage, simple, staged, through, transducer } from "../stage.ts";
+import { staged, transducer } from "../folding.ts";
+import { andThen, collect, judging, mapping, type Stage, simple, through } from "../stage.ts";
 import { replacing } from "../text/strings.ts";
 
 const spreading = (f: Fn): Stage => mapping((row) => f(...(row as Value[])));
