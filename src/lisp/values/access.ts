@@ -123,9 +123,15 @@ export function nth(coll: Value, index: number, absent?: Value): Value {
   return absent === undefined ? raise("IndexOutOfBoundsException", `Index ${index} is out of bounds.`) : absent;
 }
 
+const largeRecords = new WeakSet<LispRecord>();
+
 /** Listing a large record's keys is slow, so one that was found to be large is not asked again. */
-export const draftOf = (record: LispRecord, without?: readonly (string | undefined)[]): Draft | undefined =>
-  persistentForms.has(record) ? undefined : Draft.of(record, without);
+export function draftOf(record: LispRecord, without?: readonly (string | undefined)[]): Draft | undefined {
+  if (largeRecords.has(record)) return undefined;
+  const draft = Draft.of(record, without);
+  if (!draft) largeRecords.add(record);
+  return draft;
+}
 
 const persistentMap = (record: LispRecord): HashMap => persistent(record, () => toHashMap(record));
 
