@@ -46,6 +46,14 @@ onEachStore("a store", (newStore) => {
     expect(texts(await store.log("log", 0, 9))).toEqual(["kept"]);
   });
 
+  it("knows the stamp of a record of more than 16 MiB, which LMDB does not copy", async () => {
+    const store = await open(await newStore());
+    const large = change({ put: [["a", Buffer.alloc(2 ** 24 + 1)]] });
+    await store.commit([large]);
+    const { applied } = await store.commit([change({ expect: [["a", large.stamp]], put: [["a", bytes("next")]] })]);
+    expect(applied).toEqual([true]);
+  });
+
   it("appends at the end of a log that was erased and begun again", async () => {
     const store = await open(await newStore());
     const append = (...items) => change({ append: items.map((item) => ["log", bytes(item)]) });

@@ -26,8 +26,13 @@ function encode({ stamp, at, bytes }: StoredRecord): Buffer {
   return stored;
 }
 
-const stampOf = (stored: Buffer): string =>
-  stored.toString("latin1", TIME_BYTES + 1, TIME_BYTES + 1 + stored[TIME_BYTES]);
+/** Whatever its types say, `getBinaryFast` gives a record of 16 MiB or more as a bare `Uint8Array`. */
+const stampOf = (stored: Uint8Array): string =>
+  (Buffer.isBuffer(stored) ? stored : Buffer.from(stored.buffer, stored.byteOffset, stored.length)).toString(
+    "latin1",
+    TIME_BYTES + 1,
+    TIME_BYTES + 1 + stored[TIME_BYTES],
+  );
 
 function decode(stored: Buffer | undefined): StoredRecord | undefined {
   if (!stored) return undefined;
