@@ -12,6 +12,8 @@ type Commit = Asked<Change, number | undefined>;
 type Query = Asked<(store: Store) => Promise<unknown>, never>;
 
 const MOST_CHANGES_A_COMMIT = 512;
+/** Redis is sent a commit's bytes as one argument, and refuses a long one. A larger change goes alone. */
+const MOST_BYTES_A_COMMIT = 8 * 2 ** 20;
 const LEAST_CHANGES_TO_SPLIT = 32;
 /** A store that is away, or locked by another process, must not hold up those whom it has already served. */
 const LONGEST_HOLD_MS = 2;
@@ -20,8 +22,20 @@ const LONGEST_HOLD_MS = 2;
  * Missions that share a commit come back together, and the host and the store would then take turns to idle. So what
  * comes to an idle store is split in two halves, which keep both at work.
  */
-const batchSize = (waiting: number, wasIdle: boolean): number =>
-  Math.min(MOST_CHANGES_A_COMMIT, wasIdle && waiting >= LEAST_CHANGES_TO_SPLIT ? Math.ceil(waiting / 2) : waiting);
+function batchSize(queue: readonly Commit[], wasIdle: boolean): number {
+  const { length } = queue;
+  const most = Math.min(
+    MOST_CHANGES_A_COMMIT,
+    wasIdle && length >= LEAST_CHANGES_TO_SPLIT ? Math.ceil(length / 2) : length,
+  );
+  for (let size = 0, bytes = 0; size < most; size++) {
+    const { put, append } = queue[size].request;
+    for (const record of put) bytes += record[1]?.length ?? 0;
+    for (const item of append) bytes += item[1].length;
+    if (bytes > MOST_BYTES_A_COMMIT) return Math.max(size, 1);
+  }
+  return most;
+}
 
 function asStoreError(error: unknown): StoreError {
   if (error instanceof StoreError) return error;
@@ -49,7 +63,7 @@ function serve(open: () => Promise<Store>): Behaviour<Commit | Query> {
       held = undefined;
     };
     for (let wasIdle = true; queue.length > 0; wasIdle = false) {
-      const batch = queue.splice(0, batchSize(queue.length, wasIdle));
+      const batch = queue.splice(0, batchSize(queue, wasIdle));
       const changes = batch.map(({ request }) => request);
       const timer = held && setTimeout(release, LONGEST_HOLD_MS);
       const result = await store()

@@ -182,3 +182,11 @@ describe("Redis", () => {
     expect((await outcome).value).toBe(1);
   });
 });
+
+it("does not let large missions that start together make one command too long for the server", async () => {
+  const server = await redisWith("--proto-max-bulk-len", "10mb");
+  const rt = await startRuntime({ store: server.url });
+  const data = { text: "x".repeat(2 ** 20) };
+  const runs = Array.from({ length: 14 }, (_, number) => rt.eval("(count data/text)", { data, mission: `m${number}` }));
+  expect((await Promise.all(runs)).map(({ value }) => value)).toEqual(runs.map(() => 2 ** 20));
+});
