@@ -47,6 +47,11 @@ class Tagged {
   }
 }
 
+class Packing extends Allowance {
+  /** The value is a caller's own, whose getters and proxies must not be read again by msgpackr. */
+  isForeign = false;
+}
+
 const bytesOf = (view: ArrayBufferView): Buffer => Buffer.from(view.buffer, view.byteOffset, view.byteLength);
 
 /** A copy, because a typed array must be aligned. */
@@ -94,7 +99,7 @@ const packr = new Packr({
 });
 
 /** Strings travel as one string, and short lists as one list, with the length of each. */
-function preparePieces(items: readonly unknown[], need: Need, allowance: Allowance, depth: number): Tagged | undefined {
+function preparePieces(items: readonly unknown[], need: Need, allowance: Packing, depth: number): Tagged | undefined {
   const measured = toLengths(items);
   if (!measured) return undefined;
   const { lengths, total } = measured;
@@ -107,7 +112,7 @@ function preparePieces(items: readonly unknown[], need: Need, allowance: Allowan
   return new Tagged(Tag.pieces, whole, bytesOf(lengths));
 }
 
-function prepareTable({ keys, columns }: Columns, need: Need, allowance: Allowance, depth: number): Tagged {
+function prepareTable({ keys, columns }: Columns, need: Need, allowance: Packing, depth: number): Tagged {
   const needs = keys.map((key) => need.under(key));
   // A table has its length from its columns.
   if (!needs.some(Boolean)) needs[0] = Need.nothing;
@@ -119,7 +124,7 @@ function prepareTable({ keys, columns }: Columns, need: Need, allowance: Allowan
 }
 
 /** Undefined unless the items are alike enough to travel together. */
-function prepareAlike(items: readonly unknown[], need: Need, allowance: Allowance, depth: number): Tagged | undefined {
+function prepareAlike(items: readonly unknown[], need: Need, allowance: Packing, depth: number): Tagged | undefined {
   if (items.length < LONG_ARRAY) return undefined;
   const numbers = toNumberArray(items);
   if (numbers) return new Tagged(numbers instanceof Int32Array ? Tag.int32s : Tag.float64s, bytesOf(numbers));
@@ -132,7 +137,7 @@ function prepareAlike(items: readonly unknown[], need: Need, allowance: Allowanc
 }
 
 /** Gives `items` itself if none of them needs a change. */
-function prepareEach(items: readonly unknown[], need: Need, allowance: Allowance, depth: number): readonly unknown[] {
+function prepareEach(items: readonly unknown[], need: Need, allowance: Packing, depth: number): readonly unknown[] {
   let copy = items.constructor === Array ? undefined : [...items];
   for (let index = 0; index < items.length; index++) {
     const item = items[index];
@@ -144,7 +149,7 @@ function prepareEach(items: readonly unknown[], need: Need, allowance: Allowance
   return copy ?? items;
 }
 
-function prepareArray(items: readonly unknown[], need: Need, allowance: Allowance, depth: number): unknown {
+function prepareArray(items: readonly unknown[], need: Need, allowance: Packing, depth: number): unknown {
   if (items.length < LONG_ARRAY) return prepareEach(items, need, allowance, depth);
   allowance.charge(items.length * 4, depth);
   const alike = prepareAlike(items, need, allowance, depth);
@@ -160,7 +165,7 @@ function prepareArray(items: readonly unknown[], need: Need, allowance: Allowanc
 const prepareText = (text: string): unknown =>
   isOrdinaryText(text) ? text : new Tagged(Tag.utf16, Buffer.from(text, "utf16le"));
 
-function prepareWide(source: Record<string, unknown>, need: Need, allowance: Allowance, depth: number): Tagged {
+function prepareWide(source: Record<string, unknown>, need: Need, allowance: Packing, depth: number): Tagged {
   const present = Object.keys(source).filter((key) => source[key] !== undefined);
   const values = present.map((key) => (need.under(key) ? source[key] : leaveOut(source[key], allowance, depth + 1)));
   return new Tagged(
@@ -171,12 +176,12 @@ function prepareWide(source: Record<string, unknown>, need: Need, allowance: All
 }
 
 /** Gives `source` itself if nothing in it needs a change. */
-function prepareObject(source: Record<string, unknown>, need: Need, allowance: Allowance, depth: number): unknown {
+function prepareObject(source: Record<string, unknown>, need: Need, allowance: Packing, depth: number): unknown {
   const keys = Object.keys(source);
   if (keys.length >= WIDE_OBJECT || !keys.every(isOrdinaryKey)) return prepareWide(source, need, allowance, depth);
-  let copy: Record<string, unknown> | undefined;
+  let copy = allowance.isForeign ? { ...source } : undefined;
   for (const key of keys) {
-    const item = source[key];
+    const item = (copy ?? source)[key];
     if (item === undefined) continue;
     const inner = need.under(key);
     const prepared = inner ? prepare(item, inner, allowance, depth + 1) : leaveOut(item, allowance, depth + 1);
@@ -187,7 +192,7 @@ function prepareObject(source: Record<string, unknown>, need: Need, allowance: A
   return copy ?? source;
 }
 
-function prepare(host: unknown, need: Need, allowance: Allowance, depth: number): unknown {
+function prepare(host: unknown, need: Need, allowance: Packing, depth: number): unknown {
   if (typeof host === "string") {
     allowance.charge(host.length + 2, depth);
     return prepareText(host);
@@ -205,8 +210,11 @@ function prepare(host: unknown, need: Need, allowance: Allowance, depth: number)
  * Encodes a host value as `toData` would see it. A key whose value is undefined is left out, and one that `need` does
  * not cover is left out or made null.
  */
-export const pack = (value: unknown, maxBytes?: number, need = Need.all): Buffer =>
-  packr.pack(prepare(value, need, new Allowance(maxBytes), 0));
+export function pack(value: unknown, maxBytes?: number, need = Need.all, isForeign = false): Buffer {
+  const packing = new Packing(maxBytes);
+  packing.isForeign = isForeign;
+  return packr.pack(prepare(value, need, packing, 0));
+}
 
 export const unpack = <T>(bytes: Uint8Array): T => packr.unpack(bytes);
 
@@ -214,7 +222,7 @@ export const unpack = <T>(bytes: Uint8Array): T => packr.unpack(bytes);
 export class Packed {
   readonly bytes: Buffer;
   constructor(value: unknown, maxBytes?: number, need?: Need) {
-    const bytes = pack(value, maxBytes, need);
+    const bytes = pack(value, maxBytes, need, true);
     // msgpackr's result is a view that would keep its whole, larger buffer alive.
     this.bytes = bytes.length < 65_536 ? Buffer.from(bytes) : bytes;
   }

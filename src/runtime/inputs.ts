@@ -8,14 +8,17 @@ const LONG_LIST = 400;
 const LONGEST_SOURCE = 10_000;
 const KEYS_SEARCHED = 50;
 
-const hasLongList = (value: unknown, depth: number): boolean =>
-  Array.isArray(value)
-    ? value.length >= LONG_LIST
-    : depth > 0 &&
-      isDataMap(value) &&
-      Object.values(value)
-        .slice(0, KEYS_SEARCHED)
-        .some((inner) => hasLongList(inner, depth - 1));
+/** It calls no getter, so that packing is the first to read one. */
+function hasLongList(value: unknown, depth: number): boolean {
+  if (Array.isArray(value)) return value.length >= LONG_LIST;
+  if (depth === 0 || !isDataMap(value)) return false;
+  let searched = 0;
+  for (const key in value) {
+    if (++searched > KEYS_SEARCHED) break;
+    if (hasLongList(Object.getOwnPropertyDescriptor(value, key)?.value, depth - 1)) return true;
+  }
+  return false;
+}
 
 let needsOf: ((source: string) => Need | null) | undefined;
 let sightings = 0;

@@ -106,3 +106,17 @@ it("keeps a leading byte order mark on a platform that lacks msgpackr's native p
   const env = { MSGPACKR_NATIVE_ACCELERATION_DISABLED: "true" };
   expect(JSON.parse(execFileSync(process.execPath, ["--input-type=module", "-e", script], { env }))).toEqual(value);
 });
+
+it("packs of a caller's object only its own enumerable fields, each read once", () => {
+  const ownOr = (otherwise) =>
+    new Proxy({ a: 1 }, { get: (target, key) => (Object.hasOwn(target, key) ? target[key] : otherwise(key)) });
+  const left = [1];
+  const objects = [
+    ownOr((key) => expect.unreachable(`It read ${String(key)}.`)),
+    ownOr(() => []),
+    Object.defineProperty({ a: 1 }, "hasOwnProperty", { value: () => false }),
+    Object.defineProperties({ a: 1 }, { constructor: { value: Date }, toJSON: { value: () => 2 } }),
+    Object.defineProperty({}, "a", { enumerable: true, get: () => left.pop() }),
+  ];
+  for (const object of objects) expect(again(new Packed({ in: [object] }))).toEqual({ in: [{ a: 1 }] });
+});
