@@ -2,7 +2,7 @@ import type { CallContext, Caller } from "../callables/tool.ts";
 import type { Data } from "../data/data.ts";
 import { Cancellation, LONGEST_TIMER_MS } from "../supervisors/cancellation.ts";
 import { type Listener, promised, tell } from "./eventually.ts";
-import { copyOf } from "./invoke.ts";
+import { copyOf, examinable } from "./invoke.ts";
 
 export class Timeout extends Error {
   override readonly name = "TimeoutError";
@@ -54,7 +54,7 @@ class Deadline<T> extends Cancellation implements Listener<T> {
   }
 
   failed(error: unknown): void {
-    this.end()?.failed(error);
+    this.end()?.failed(examinable(error));
   }
 
   override cancel(reason: unknown): void {

@@ -7,7 +7,7 @@ import { doneWith, type Fate, type Row, rows, settle } from "../ledger/rows.ts";
 import type { Cancellation } from "../supervisors/cancellation.ts";
 import { Timeout, withDeadline } from "./deadline.ts";
 import { tried } from "./eventually.ts";
-import { argumentsFor, messageOf, type ToolCall } from "./invoke.ts";
+import { argumentsFor, examinable, messageOf, type ToolCall } from "./invoke.ts";
 import type { Limits } from "./limits.ts";
 
 const KEEP_SETTLING_MS = 3_600_000;
@@ -135,7 +135,7 @@ export async function send(
   const settled = conclude(sender, claimed, fate);
   if (fate.state === "done") onDone?.();
   if (error instanceof Timeout) {
-    const late = work.then(returned, fateOf);
+    const late = work.then(returned, (thrown) => fateOf(examinable(thrown)));
     void Promise.allSettled([late, settled]).then(async () => {
       const lateFate = await late;
       await settle(database, claimed, lateFate).catch(() => keepSettling(database, claimed, lateFate));

@@ -51,6 +51,16 @@ export function messageOf(error: unknown): string {
   );
 }
 
+/** What a hook threw, unless that throws when it is looked at, as a revoked proxy does. */
+export function examinable(thrown: unknown): unknown {
+  try {
+    void [thrown instanceof Declined && thrown.retryAfterMs, thrown instanceof Error, messageOf(thrown)];
+    return thrown;
+  } catch (error) {
+    return new Error(`It threw something that cannot be read: ${String(saidBy(error))}`);
+  }
+}
+
 /** How long to wait before trying a declined call again, or undefined if it is not to be. */
 export function retryDelay(error: unknown, tries: number): number | undefined {
   const delay = error instanceof Declined ? error.retryAfterMs : undefined;

@@ -46,3 +46,20 @@ it("calls each program's tools in its caller's async context", async () => {
   const outcomes = await Promise.all(callers.map((number) => caller.run(number, () => rt.eval(program))));
   expect(outcomes.map(({ value }) => value)).toEqual(callers.map((number) => [number]));
 });
+
+it.each([
+  ["read", "subject-failure"],
+  ["write", "in-doubt"],
+])("ends the mission when a %s throws something that cannot be looked at", async (effect, status) => {
+  // Such as a draft that Immer has finished with.
+  const { proxy, revoke } = Proxy.revocable({}, {});
+  revoke();
+  const rt = await startRuntime({ tools: { spoilt: tool({ effect, run: () => Promise.reject(proxy) }) } });
+  expect((await rt.eval("(tool/spoilt)")).status).toBe(status);
+});
+
+it("reads a getter among a program's inputs once", async () => {
+  let next = 0;
+  const data = Object.defineProperty({}, "id", { enumerable: true, get: () => ++next });
+  expect([(await (await startRuntime()).eval("data/id", { data })).value, next]).toEqual([1, 1]);
+});
