@@ -1,5 +1,6 @@
 import { type Data, type DataMap, setKey } from "./data.ts";
 import { anySpellingOf, foldedName } from "./folded-name.ts";
+import { withinValuesOf } from "./printed-values.ts";
 import { REDACTED, SPELLINGS } from "./redact.ts";
 import { replaceFound, WordFinder } from "./word-finder.ts";
 
@@ -36,8 +37,8 @@ const KEY_AND_LITERAL = new RegExp(
 export class Concealer {
   private readonly names = new Set<string>();
   private readonly values = new WordFinder(SHORTEST);
-  /** A secret field and its value, as printed data or JSON spell them. */
-  private printedField: RegExp | undefined;
+  /** As printed data or JSON spell them: a secret field with a plain value, and the key of one that is not hidden. */
+  private patterns: { field: RegExp; key: RegExp } | undefined;
 
   constructor(names: Iterable<string>) {
     this.name(names);
@@ -47,7 +48,7 @@ export class Concealer {
   name(names: Iterable<string>): this {
     const { size } = this.names;
     for (const name of names) this.names.add(foldedName(name));
-    if (this.names.size > size) this.printedField = undefined;
+    if (this.names.size > size) this.patterns = undefined;
     return this;
   }
 
@@ -75,17 +76,17 @@ export class Concealer {
   }
 
   text(text: string, shortest = SHORTEST): string {
-    return this.withoutValues(text, shortest, Infinity);
+    return this.withoutValues(text, () => shortest, Infinity);
   }
 
   /** For what a program printed or built, which may spell out a field whose value is too short to know. */
   printed(text: string): string {
-    return this.text(this.withoutFields(text), SHORTEST_CERTAIN);
+    return this.withoutFieldsOrValues(text, Infinity);
   }
 
   /** A failure's message quotes whatever was refused, and often only the start of it. */
   failure(message: string): string {
-    return this.withoutValues(this.withoutFields(message), SHORTEST_CERTAIN, SHORTEST_START.inFailure);
+    return this.withoutFieldsOrValues(message, SHORTEST_START.inFailure);
   }
 
   /** A copy that is fit to show. A secret may also have become a map's key, or be a number under another name. */
@@ -148,15 +149,23 @@ export class Concealer {
     if (this.isNeeded) visit(source, undefined);
   }
 
-  private withoutFields(text: string): string {
+  /** A field whose value is not a plain one keeps its shape, and within it short values are hidden too. */
+  private withoutFieldsOrValues(text: string, shortestStart: number): string {
     if (!this.isNeeded) return text;
-    const names = (): string => `(?:${anySpellingOf(this.names)})`;
-    this.printedField ??= new RegExp(`(:${names()} |"${names()}":? ?)(?:${STRING}|[\\w.+-]+(?=[,}]))`, "gi");
-    return text.replace(this.printedField, `$1"${REDACTED}"`);
+    if (!this.patterns) {
+      const name = `(?:${anySpellingOf(this.names)})`;
+      this.patterns = {
+        field: new RegExp(`(:${name} |"${name}":? ?)(?:${STRING}|[\\w.+-]+(?=[,}]))`, "gi"),
+        key: new RegExp(String.raw`(?::${name}(?=\s)|"${name}\\*")(?!:? ?"\[redacted\]"):?\s*`, "gi"),
+      };
+    }
+    const rest = text.replace(this.patterns.field, `$1"${REDACTED}"`);
+    const isInField = withinValuesOf(this.patterns.key, rest);
+    return this.withoutValues(rest, (at) => (isInField(at) ? SHORTEST : SHORTEST_CERTAIN), shortestStart);
   }
 
   /** Hides each value, and the start of one where the text was cut or where it runs to `shortestStart`. */
-  private withoutValues(text: string, shortest: number, shortestStart: number): string {
+  private withoutValues(text: string, shortestAt: (at: number) => number, shortestStart: number): string {
     const { values } = this;
     const secretAt = (at: number): string | undefined => {
       if (!values.mayBeginAt(text, at)) return undefined;
@@ -165,10 +174,9 @@ export class Concealer {
         length >= shortestStart ||
         follows(CUT, text, at + length) ||
         (length >= SHORTEST_START.atEnd && follows(STRING_END, text, at + length));
-      return isSecret ? text.slice(at, at + length) : values.longestAt(text, at);
+      const secret = isSecret ? text.slice(at, at + length) : values.longestAt(text, at);
+      return secret !== undefined && secret.length >= shortestAt(at) ? secret : undefined;
     };
-    return values.isEmpty
-      ? text
-      : replaceFound(text, secretAt, ({ length }) => (length >= shortest ? REDACTED : undefined));
+    return values.isEmpty ? text : replaceFound(text, secretAt, () => REDACTED);
   }
 }

@@ -121,3 +121,27 @@ it("hides from a stored vote what only a losing candidate read", async () => {
     expect(stdout).not.toContain(START);
   }
 });
+
+it.each([
+  "(tool/wallet)",
+  "(def kept (tool/wallet)) 1",
+  "(println (tool/wallet))",
+  "(pprint (tool/wallet))",
+  "(json/generate-string (tool/wallet))",
+  "(println (json/generate-string (tool/wallet)))",
+  "(throw (ex-info (pr-str (tool/wallet)) {}))",
+])("hides the short parts of a secret field that is a map, a list or in quoted JSON: %s", async (program) => {
+  const held = {
+    card: { note: "a, b", cvv: "737", expiry: [[829]] },
+    codes: [6161, "zq7"],
+    pin: "4821",
+    user: "ann 737",
+  };
+  const wallet = tool({ effect: "read", secret: ["card", "codes", "pin"], run: () => held });
+  const main = scripted(program, "(return 1)");
+  const rt = await startRuntime({ tools: { wallet }, models: { main } });
+  await rt.run(agent({ prompt: "Work.", tools: ["wallet"] }));
+  const feedback = main.requests[1].messages.at(-1).content;
+  expect(feedback).not.toMatch(/(?<!ann )737|829|6161|zq7|4821/);
+  expect(feedback).toContain("ann 737");
+});
