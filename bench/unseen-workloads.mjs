@@ -3,168 +3,115 @@ import { accessLog, accounts, purchases, staff, stockSheet, transfers } from "./
 // Never profile these or tune to them: they show how the tuning carries over to programs that it did not see.
 
 export const unseenWorkloads = {
-  "top-customers-8k": {
-    data: () => ({ purchases: purchases(8000) }),
-    lisp: `(defn total [p] (reduce + (map (fn [{:keys [qty cents]}] (* qty cents)) (:items p))))
-(->> data/purchases (filter #(contains? #{"paid" "shipped"} (:status %))) (group-by :customer)
-  (map (fn [[customer ps]] {:customer customer :orders (count ps) :spent (reduce + (map total ps)) :last (last (sort (map :placed ps)))}))
-  (sort-by (juxt (comp - :spent) :customer)) (take 25))`,
-    js: `const by = new Map();
-for (const p of data.purchases) {
-  if (p.status !== "paid" && p.status !== "shipped") continue;
-  const row = by.get(p.customer) ?? { customer: p.customer, orders: 0, spent: 0, last: "" };
-  row.orders++;
-  row.spent += p.items.reduce((sum, { qty, cents }) => sum + qty * cents, 0);
-  if (p.placed > row.last) row.last = p.placed;
-  by.set(p.customer, row);
-}
-return [...by.values()].sort((a, b) => b.spent - a.spent || (a.customer < b.customer ? -1 : 1)).slice(0, 25);`,
-  },
-  "clean-contacts-4k": {
-    data: () => ({ accounts: accounts(4000) }),
-    lisp: String.raw`(mapv (fn [a] (let [[given family] (str/split (:name a) #"\s+")]
-  (-> a (dissoc :notes :name) (assoc :given given :family family)
-    (update :phone #(str/replace % #"\D" "")) (update :email str/lower-case) (update-in [:address :city] str/upper-case))))
-  data/accounts)`,
-    js: String.raw`return data.accounts.map(({ notes, name, ...a }) => {
-  const [given, family] = name.split(/\s+/);
-  return { ...a, given, family, phone: a.phone.replace(/\D/g, ""), email: a.email.toLowerCase(),
-    address: { ...a.address, city: a.address.city.toUpperCase() } };
-});`,
-  },
-  "monthly-10k": {
-    data: () => ({ transfers: transfers(10000), rates: { USD: 100, EUR: 108, GBP: 127 } }),
-    lisp: `(let [by-month (reduce (fn [m t] (update m (subs (:at t) 0 7) (fnil + 0) (quot (* (:cents t) (get data/rates (:currency t))) 100)))
-                       (sorted-map) data/transfers)]
-  (mapv (fn [[month cents] running] {:month month :cents cents :running running}) by-month (reductions + (vals by-month))))`,
-    js: `const byMonth = {};
-for (const t of data.transfers) {
-  const month = t.at.slice(0, 7);
-  byMonth[month] = (byMonth[month] ?? 0) + Math.trunc((t.cents * data.rates[t.currency]) / 100);
-}
-let running = 0;
-return Object.keys(byMonth).sort().map((month) => ({ month, cents: byMonth[month], running: (running += byMonth[month]) }));`,
-  },
-  "bursts-6k": {
-    data: () => ({ transfers: transfers(6000) }),
-    lisp: `(defn millis [t] (.toEpochMilli (java.time.Instant/parse (:at t))))
-(vec (for [[account ts] (group-by :from data/transfers)
-           [a b] (partition 2 1 (sort-by :ms (map #(assoc % :ms (millis %)) ts)))
-           :when (< (- (:ms b) (:ms a)) (* 6 60 60 1000))]
-  {:account account :ids [(:id a) (:id b)]}))`,
-    js: `const by = new Map();
-for (const t of data.transfers) by.get(t.from)?.push(t) ?? by.set(t.from, [t]);
-return [...by].flatMap(([account, ts]) => {
-  const sorted = ts.map((t) => ({ ...t, ms: Date.parse(t.at) })).sort((a, b) => a.ms - b.ms);
-  return sorted.slice(1).flatMap((b, at) => (b.ms - sorted[at].ms < 216e5 ? [{ account, ids: [sorted[at].id, b.id] }] : []));
-});`,
-  },
-  "pay-bands-300": {
-    data: () => ({ staff: staff(300) }),
-    lisp: `(defn median [xs] (nth (vec (sort xs)) (quot (count xs) 2)))
-(update-vals (group-by :department data/staff)
-  (fn [people] (let [pay (map :salary people)]
-    {:low (apply min pay) :median (median pay) :high (apply max pay) :skills (sort (into #{} (mapcat :skills) people))})))`,
+  "cohorts-6k": {
+    data: () => ({ accounts: accounts(6000) }),
+    lisp: `(->> data/accounts (group-by #(subs (:created_at %) 0 7))
+  (map (fn [[month as]] (let [kept (filter :renewed_on as)]
+    {:month month :signups (count as) :renewed (count kept) :plans (frequencies (map :plan kept))})))
+  (sort-by :month))`,
     js: `const by = {};
-for (const person of data.staff) (by[person.department] ??= []).push(person);
-return Object.fromEntries(Object.entries(by).map(([department, people]) => {
-  const pay = people.map((p) => p.salary).sort((a, b) => a - b);
-  return [department, { low: pay[0], median: pay[pay.length >> 1], high: pay.at(-1), skills: [...new Set(people.flatMap((p) => p.skills))].sort() }];
-}));`,
-  },
-  "allocate-4k": {
-    data: () => ({
-      purchases: purchases(4000),
-      stock: Object.fromEntries(Array.from({ length: 400 }, (_, sku) => [`SKU-${sku}`, 20 + (sku % 70)])),
-    }),
-    lisp: `(loop [[p & more] data/purchases stock data/stock filled [] short []]
-  (cond (nil? p) {:filled (count filled) :short short :left (reduce + (vals stock))}
-        (every? #(>= (get stock (:sku %) 0) (:qty %)) (:items p))
-        (recur more (reduce (fn [s {:keys [sku qty]}] (update s sku - qty)) stock (:items p)) (conj filled (:id p)) short)
-        :else (recur more stock filled (conj short (:id p)))))`,
-    js: `const stock = { ...data.stock }, filled = [], short = [];
-for (const p of data.purchases) {
-  if (p.items.every((item) => (stock[item.sku] ?? 0) >= item.qty)) {
-    for (const { sku, qty } of p.items) stock[sku] -= qty;
-    filled.push(p.id);
-  } else short.push(p.id);
+for (const a of data.accounts) {
+  const month = a.created_at.slice(0, 7), row = (by[month] ??= { month, signups: 0, renewed: 0, plans: {} });
+  row.signups++;
+  if (a.renewed_on) { row.renewed++; row.plans[a.plan] = (row.plans[a.plan] ?? 0) + 1; }
 }
-return { filled: filled.length, short, left: Object.values(stock).reduce((a, b) => a + b) };`,
+return Object.keys(by).sort().map((month) => by[month]);`,
   },
-  "validate-1k": {
-    data: () => ({ accounts: accounts(1000) }),
-    lisp: String.raw`(def rules [[:email #(re-matches #"[\w.]+@\w+\.\w+" %) "bad email"] [:seats #(<= 1 % 50) "too many seats"]
-            [:renewed_on some? "never renewed"] [:features seq "no features"]])
-(->> data/accounts
-  (keep (fn [a] (when-let [problems (seq (for [[k ok? message] rules :when (not (ok? (get a k)))] message))]
-                  {:id (:id a) :problems (vec problems)})))
-  vec)`,
-    js: String.raw`const rules = [["email", (v) => /^[\w.]+@\w+\.\w+$/.test(v), "bad email"], ["seats", (v) => v >= 1 && v <= 50, "too many seats"],
-  ["renewed_on", (v) => v !== null, "never renewed"], ["features", (v) => v.length > 0, "no features"]];
-return data.accounts.map((a) => ({ id: a.id, problems: rules.filter(([k, ok]) => !ok(a[k])).map((rule) => rule[2]) }))
-  .filter((a) => a.problems.length > 0);`,
+  "line-items-4k": {
+    data: () => ({ purchases: purchases(4000) }),
+    lisp: `(into [] (comp (remove #(= "cancelled" (:status %)))
+               (mapcat (fn [p] (map-indexed (fn [n item] (merge item {:order (:id p) :line (inc n)})) (:items p)))))
+  data/purchases)`,
+    js: `return data.purchases.filter((p) => p.status !== "cancelled")
+  .flatMap((p) => p.items.map((item, n) => ({ ...item, order: p.id, line: n + 1 })));`,
   },
-  "api-page-2k": {
-    data: () => ({ body: JSON.stringify({ data: accounts(2000), next: null }) }),
-    lisp: `(let [rows (get (json/parse-string data/body) "data")]
-  (->> rows (filter #(get % "active")) (map (fn [a] [(get-in a ["address" "city"]) (get a "seats")]))
-    (reduce (fn [m [city seats]] (assoc m city (+ seats (get m city 0)))) {})))`,
-    js: `const seats = {};
-for (const a of JSON.parse(data.body).data) if (a.active) seats[a.address.city] = (seats[a.address.city] ?? 0) + a.seats;
-return seats;`,
-  },
-  "export-5k": {
-    data: () => ({ purchases: purchases(5000) }),
-    lisp: `(str/join "\\n" (cons "order,date,sku,amount"
-  (for [{:keys [id placed items]} (sort-by (juxt :placed :id) data/purchases) {:keys [sku qty cents]} items]
-    (str/join "," [id placed sku (format "%.2f" (/ (* qty cents) 100.0))]))))`,
-    js: `const sorted = [...data.purchases].sort((a, b) => (a.placed < b.placed ? -1 : a.placed > b.placed ? 1 : a.id - b.id));
-return ["order,date,sku,amount", ...sorted.flatMap(({ id, placed, items }) =>
-  items.map(({ sku, qty, cents }) => [id, placed, sku, ((qty * cents) / 100).toFixed(2)].join(",")))].join("\\n");`,
-  },
-  "changes-3k": {
-    data: () => ({
-      before: staff(3000),
-      after: staff(3100)
-        .slice(50)
-        .map((person) => (person.id % 9 ? person : { ...person, salary: person.salary + 500 })),
-    }),
-    lisp: `(let [index #(into {} (map (juxt :id identity)) %)
-      old (index data/before) new (index data/after)
-      old-ids (set (keys old)) new-ids (set (keys new))]
-  {:added (sort (set/difference new-ids old-ids)) :removed (sort (set/difference old-ids new-ids))
-   :changed (vec (for [id (sort (set/intersection old-ids new-ids)) :when (not= (old id) (new id))]
-                   {:id id :fields (vec (for [[k v] (new id) :when (not= v (get (old id) k))] (name k)))}))})`,
-    js: `const index = (rows) => new Map(rows.map((row) => [row.id, row]));
-const old = index(data.before), now = index(data.after), ascending = (ids) => ids.sort((a, b) => a - b);
-const same = (a, b) => (Array.isArray(a) ? a.length === b.length && a.every((item, at) => item === b[at]) : a === b);
-return {
-  added: ascending([...now.keys()].filter((id) => !old.has(id))),
-  removed: ascending([...old.keys()].filter((id) => !now.has(id))),
-  changed: ascending([...now.keys()].filter((id) => old.has(id)))
-    .map((id) => ({ id, fields: Object.keys(now.get(id)).filter((k) => !same(now.get(id)[k], old.get(id)[k])) }))
-    .filter(({ fields }) => fields.length > 0),
-};`,
-  },
-  "visitors-10k": {
-    data: () => ({ log: accessLog(10000) }),
-    lisp: String.raw`(->> (re-seq #"(?m)^([\d.]+) \[(\d{4}-\d\d)" data/log)
-  (reduce (fn [m [_ ip month]] (update m month (fnil conj #{}) ip)) {})
-  (map (fn [[month ips]] [month (count ips)])) (into (sorted-map)))`,
-    js: String.raw`const seen = {};
-for (const [, ip, month] of data.log.matchAll(/^([\d.]+) \[(\d{4}-\d\d)/gm)) (seen[month] ??= new Set()).add(ip);
-return Object.fromEntries(Object.keys(seen).sort().map((month) => [month, seen[month].size]));`,
-  },
-  "stock-value-200": {
-    data: () => ({ sheet: stockSheet(200) }),
-    lisp: `(->> (rest (str/split-lines data/sheet)) (map #(str/split % #","))
-  (map (fn [[_ warehouse n _ cost]] {warehouse (* (parse-long n) (Math/round (* 100 (parse-double cost))))}))
-  (apply merge-with +) (sort-by val >) (mapv (fn [[warehouse cents]] (str warehouse ": " cents))))`,
-    js: `const value = {};
-for (const line of data.sheet.split("\\n").slice(1)) {
-  const [, warehouse, n, , cost] = line.split(",");
-  value[warehouse] = (value[warehouse] ?? 0) + Number(n) * Math.round(100 * Number(cost));
+  "netting-8k": {
+    data: () => ({ transfers: transfers(8000) }),
+    lisp: `(let [owed (reduce (fn [m {:keys [from to cents]}]
+                     (if (neg? (compare from to)) (update m [from to] (fnil + 0) cents) (update m [to from] (fnil - 0) cents)))
+                   {} (filter #(= "USD" (:currency %)) data/transfers))]
+  (vec (for [[[a b] cents] owed :when (> (abs cents) 200000)] {:between [a b] :cents cents})))`,
+    js: `const owed = new Map();
+for (const { from, to, cents, currency } of data.transfers) {
+  if (currency !== "USD") continue;
+  const between = from < to ? [from, to] : [to, from], row = owed.get(between.join()) ?? { between, cents: 0 };
+  row.cents += from < to ? cents : -cents;
+  owed.set(between.join(), row);
 }
-return Object.entries(value).sort((a, b) => b[1] - a[1]).map(([warehouse, cents]) => warehouse + ": " + cents);`,
+return [...owed.values()].filter(({ cents }) => Math.abs(cents) > 200000);`,
+  },
+  "memos-8k": {
+    data: () => ({ transfers: transfers(8000), open: Array.from({ length: 500 }, (_, index) => index * 7) }),
+    lisp: String.raw`(let [open (set data/open)]
+  (->> data/transfers
+    (keep (fn [t] (when-let [n (some-> (re-find #"#(\d+)" (:memo t)) second parse-long)]
+                    (when (open n) {:invoice n :payment (:id t)}))))
+    (sort-by :invoice) vec))`,
+    js: String.raw`const open = new Set(data.open);
+return data.transfers.map((t) => ({ invoice: Number(/#(\d+)/.exec(t.memo)?.[1]), payment: t.id }))
+  .filter(({ invoice }) => open.has(invoice)).sort((a, b) => a.invoice - b.invoice);`,
+  },
+  "chains-2k": {
+    data: () => ({ staff: staff(2000) }),
+    lisp: `(let [by-id (into {} (for [p data/staff] [(:id p) p]))
+      chain (fn [p] (take-while some? (rest (iterate #(by-id (:manager_id %)) p))))]
+  (frequencies (map #(count (chain %)) data/staff)))`,
+    js: `const byId = new Map(data.staff.map((p) => [p.id, p])), depths = {};
+for (const person of data.staff) {
+  let depth = 0;
+  for (let p = byId.get(person.manager_id); p; p = byId.get(p.manager_id)) depth++;
+  depths[depth] = (depths[depth] ?? 0) + 1;
+}
+return depths;`,
+  },
+  "reviews-800": {
+    data: () => ({ staff: staff(800) }),
+    lisp: `(vec (for [{:keys [name hired salary]} data/staff
+           :let [due (.plusDays (java.time.LocalDate/parse hired) 180)]
+           :when (<= (.getValue (.getDayOfWeek due)) 5)]
+  (format "%-20s %s %,d" name (str due) (long (* salary 1.03)))))`,
+    js: String.raw`return data.staff.flatMap(({ name, hired, salary }) => {
+  const due = new Date(Date.parse(hired) + 180 * 864e5), pay = String(Math.trunc(salary * 1.03)).replace(/\B(?=(\d{3})+$)/g, ",");
+  return due.getUTCDay() % 6 ? [name.padEnd(20) + " " + due.toISOString().slice(0, 10) + " " + pay] : [];
+});`,
+  },
+  "moving-average-20k": {
+    data: () => ({ readings: transfers(20000).map(({ cents }) => cents / 100) }),
+    lisp: `(let [means (map #(/ (reduce + %) 12.0) (partition 12 1 data/readings))]
+  (count (filter true? (map (fn [x mean] (> x (* 1.9 mean))) (drop 12 data/readings) means))))`,
+    js: `const { readings } = data;
+return readings.slice(12).filter((x, at) => x > 1.9 * (readings.slice(at, at + 12).reduce((a, b) => a + b) / 12)).length;`,
+  },
+  "ndjson-3k": {
+    data: () => ({ purchases: purchases(3000) }),
+    lisp: `(->> data/purchases (filter :coupon)
+  (map #(json/generate-string (-> % (select-keys [:id :customer :items]) (assoc :code (get-in % [:coupon :code])))))
+  (str/join "\\n"))`,
+    js: `return data.purchases.filter((p) => p.coupon)
+  .map(({ id, customer, items, coupon }) => JSON.stringify({ id, customer, items, code: coupon.code })).join("\\n");`,
+  },
+  "slow-hours-8k": {
+    data: () => ({ log: accessLog(8000) }),
+    lisp: `(->> (str/split-lines data/log) (map #(str/split % #" "))
+  (group-by #(subs (nth % 1) 12 14))
+  (map (fn [[hour rows]] (let [ms (vec (sort (map #(parse-long (last %)) rows)))] [hour (nth ms (quot (* 95 (count ms)) 100))])))
+  (into {}))`,
+    js: `const by = {};
+for (const line of data.log.split("\\n")) { const cells = line.split(" "); (by[cells[1].slice(12, 14)] ??= []).push(Number(cells.at(-1))); }
+return Object.fromEntries(Object.entries(by).map(([hour, ms]) => [hour, ms.sort((a, b) => a - b)[Math.trunc((95 * ms.length) / 100)]]));`,
+  },
+  "reorder-150": {
+    data: () => ({ sheet: stockSheet(150), purchases: purchases(150) }),
+    lisp: `(let [sold (reduce (fn [m {:keys [sku qty]}] (update m sku (fnil + 0) qty)) {} (mapcat :items data/purchases))]
+  (vec (for [line (rest (str/split-lines data/sheet))
+             :let [[sku warehouse on-hand floor] (str/split line #",") left (- (parse-long on-hand) (get sold sku 0))]
+             :when (< left (parse-long floor))]
+    {:sku sku :warehouse warehouse :order (- (* 2 (parse-long floor)) left)})))`,
+    js: `const sold = {};
+for (const p of data.purchases) for (const { sku, qty } of p.items) sold[sku] = (sold[sku] ?? 0) + qty;
+return data.sheet.split("\\n").slice(1).flatMap((line) => {
+  const [sku, warehouse, onHand, floor] = line.split(","), left = Number(onHand) - (sold[sku] ?? 0);
+  return left < Number(floor) ? [{ sku, warehouse, order: 2 * Number(floor) - left }] : [];
+});`,
   },
 };

@@ -3,7 +3,7 @@ import { Shape } from "./shapes.ts";
 
 // Records of one shape travel as columns, which makes moving a table several times faster than moving its rows.
 
-export const MAX_COLUMNS = 100;
+export const MAX_COLUMNS = 250;
 
 /** msgpackr would replace half of a surrogate pair, and without its native part it drops a leading byte order mark. */
 export const isOrdinaryText = (text: string): boolean => text.isWellFormed() && !text.startsWith("\ufeff");

@@ -23,7 +23,7 @@ const EXTENSION_TYPE = 0x4f;
 const LONG_ARRAY = 16;
 const WIDE_OBJECT = 64;
 /** Joining lists goes breadth first, so a circular value would fill the memory before its depth gave it away. */
-const JOINED_LISTS = { depth: 12, items: 2 ** 20 };
+const JOINED_LISTS = { depth: 12, items: 2 ** 20, length: 500 };
 
 const Tag = {
   table: 0,
@@ -107,7 +107,8 @@ function preparePieces(items: readonly unknown[], need: Need, allowance: Packing
     allowance.charge(total, depth);
     return new Tagged(Tag.pieces, prepareText(items.join("")), bytesOf(lengths));
   }
-  if (depth > JOINED_LISTS.depth || total > Math.min(JOINED_LISTS.items, items.length * LONG_ARRAY)) return undefined;
+  if (depth > JOINED_LISTS.depth || total > Math.min(JOINED_LISTS.items, items.length * JOINED_LISTS.length))
+    return undefined;
   const whole = prepareArray(flatten(items as unknown[][], total), need.ofItems, allowance, depth + 1);
   return new Tagged(Tag.pieces, whole, bytesOf(lengths));
 }

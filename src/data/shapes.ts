@@ -4,7 +4,7 @@ import { type DataMap, setKey } from "./data.ts";
 // often gets functions of its own. Its keys are their arguments, never part of their source.
 
 /** About the bytes that the remembered shapes may take. Past it they are all forgotten. */
-const MOST_BYTES = 4_000_000;
+const MOST_BYTES = 16_000_000;
 /** Compiling costs about as much as this many objects made the general way. */
 const USES_BEFORE_COMPILING = 200;
 
@@ -17,10 +17,14 @@ let compiled = 0;
 
 function compile(keys: readonly string[]): Makers {
   const numbered = (write: (index: number) => string): string => keys.map((_, index) => write(index)).join(", ");
-  // The number keeps V8 from sharing one function's type feedback among all shapes of a width.
+  // The number keeps V8 from sharing one function's type feedback among all shapes of a width. V8 sizes an
+  // object by the assignments to names that it sees, even in dead code; with none, a wide one becomes a hash table.
   const source = `// ${compiled++}
     const ${numbered((index) => `k${index} = keys[${index}]`)};
-    function Row(${numbered((index) => `v${index}`)}) { ${numbered((index) => `this[k${index}] = v${index}`)}; }
+    function Row(${numbered((index) => `v${index}`)}) {
+      if (false) ${numbered((index) => `this.p${index} = 0`)};
+      ${numbered((index) => `this[k${index}] = v${index}`)};
+    }
     Row.prototype = Object.prototype;
     return {
       one: (values) => new Row(${numbered((index) => `values[${index}]`)}),

@@ -213,7 +213,7 @@ class Reader {
     if (constant !== undefined) return literal(constant, at);
     if (token[0] === ":") {
       const name = token.startsWith("::") ? `user/${token.slice(2)}` : token.slice(1);
-      return literal(new Keyword(interned(name) || this.fail("A keyword needs a name after its colon.", at)), at);
+      return literal(new Keyword(interned(name) || this.fail("A keyword needs a name after its colon.", at), true), at);
     }
     if (!this.shorthand || !/^%(&|[1-9]\d?)?$/.test(token)) return symbol(token, at);
     if (token === "%&") this.shorthand.rest = true;

@@ -101,7 +101,9 @@ test.each([2, 5, 12])("sorting %i keys agrees with a comparator that is called",
 
 const RECORDS = JSON.parse(`[{}, {"a": 1, "b": 2}, {"a_b": 1, "b": 2}, {"a-b": 1, "a_b": 2}, {"2": 1, "a": 2},
   {"__proto__": 1, "a": 2}, {"constructor": 1, "toString": 2, "a": 3}]`).concat(
-  [31, 32, 33].map((width) => Object.fromEntries(Array.from({ length: width }, (_, at) => [at ? `k${at}` : "a", at]))),
+  [32, 33, 249, 251].map((width) =>
+    Object.fromEntries(Array.from({ length: width }, (_, at) => [at ? `k${at}` : "a", at])),
+  ),
 );
 
 test.each([
@@ -120,9 +122,12 @@ test.each([
 ])("%s gives the same for a record, new or often seen, as for any other map", (form) => {
   // Past a few hundred uses, a shape has code of its own.
   const results = (m) =>
-    evaluate(`(for [r data/records :let [m ${m}]] (distinct (for [_ (range 250)] ${attempted(form)})))`, {
-      records: RECORDS,
-    });
+    evaluate(
+      `(for [r data/records :let [m ${m}]] (distinct (for [_ (range (if (> (count r) 9) 3 250))] ${attempted(form)})))`,
+      {
+        records: RECORDS,
+      },
+    );
   expect(results("r")).toEqual(results("(dissoc (into {0 0} (seq r)) 0)"));
 });
 

@@ -4,6 +4,7 @@ import type { ReachAnalysis } from "../analyser/reach.ts";
 import type { Builtin } from "../builtin.ts";
 import { formSource, pairs } from "../forms.ts";
 import { fitsRecord } from "../values/access.ts";
+import { WIDEST } from "../values/draft.ts";
 import { CHUNK } from "../values/trie.ts";
 import { BoxedFloat, Keyword, Reach, type Value } from "../values/types.ts";
 import { fieldOf, LEFT_FOLDS, type Operand, shortcut } from "./inline.ts";
@@ -176,7 +177,7 @@ export class Generator {
     const names = entries.flatMap(([key]) =>
       key.kind === "constant" && fitsRecord(key.value) ? [key.value.name] : [],
     );
-    const isRecord = new Set(names).size === entries.length && names.length <= CHUNK;
+    const isRecord = new Set(names).size === entries.length && names.length <= WIDEST;
     if (!isRecord) return this.out.bind(`makeMap([${this.atoms(items)}])`);
     const values = this.atoms(entries.map(([, value]) => value));
     return this.out.bind(`${this.out.constant(Shape.of(names))}.make([${values}])`);

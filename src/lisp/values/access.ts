@@ -1,6 +1,6 @@
 import { ownValue } from "../../data/data.ts";
 import { raise, wrongArity, wrongType } from "../errors.ts";
-import { Draft } from "./draft.ts";
+import { Draft, WIDEST } from "./draft.ts";
 import { HashMap } from "./hashed.ts";
 import { inheriting } from "./metadata.ts";
 import { Cells, Container, drop, List, Queue, toArray } from "./sequence.ts";
@@ -50,7 +50,7 @@ function isFieldName(name: string): boolean {
 }
 
 export function mapOf(entries: readonly Entry[]): LispRecord | LispMap {
-  if (entries.length > CHUNK) return HashMap.of(entries);
+  if (entries.length > WIDEST) return HashMap.of(entries);
   const draft = new Draft();
   for (let index = 0; index < entries.length; index++) {
     const key = entries[index][0];
@@ -109,6 +109,7 @@ export function get(coll: Value, key: Value, absent: Value = null): Value {
 
 export function nth(coll: Value, index: number, absent?: Value): Value {
   if (isArray(coll) && index >= 0 && index < coll.length) return coll[index];
+  if (coll instanceof Trie && index >= 0 && index < coll.length) return coll.get(index);
   if (coll instanceof Cells && index >= 0 && coll.start + index < coll.items.length)
     return coll.items[coll.start + index];
   if (coll === null) return absent ?? null;
@@ -136,8 +137,10 @@ export function draftOf(record: LispRecord, without?: readonly (string | undefin
 const persistentMap = (record: LispRecord): HashMap => persistent(record, () => toHashMap(record));
 
 function assocRecord(record: LispRecord, key: Value, value: Value): Value {
-  const draft = draftOf(record);
-  if (!draft) return withKey(persistentMap(record), key, value);
+  // A computed key is a sign of a dictionary, which will be changed many times, where a wide row is changed a few.
+  const isField = key instanceof Keyword && key.isWritten;
+  const draft = isField || !persistentForms.has(record) ? draftOf(record) : undefined;
+  if (!draft || (draft.size > CHUNK && !isField)) return withKey(persistentMap(record), key, value);
   if (fitsRecord(key)) return draft.setSpelled(key, value).finish();
   if (typeof key === "string" && Object.hasOwn(record, key)) return draft.set(key, value).finish();
   return draft.size === 0 ? HashMap.single(key, value) : withKey(toHashMap(record), key, value);
@@ -147,7 +150,7 @@ function assocRecord(record: LispRecord, key: Value, value: Value): Value {
 export function assocEach(coll: Value, keyvals: readonly Value[]): Value {
   const draft = isRecord(coll) ? draftOf(coll) : undefined;
   let index = 0;
-  for (; draft && draft.size <= CHUNK && index < keyvals.length && fitsRecord(keyvals[index]); index += 2) {
+  for (; draft && draft.size <= WIDEST && index < keyvals.length && fitsRecord(keyvals[index]); index += 2) {
     draft.setSpelled(keyvals[index] as Keyword, keyvals[index + 1]);
   }
   let result = draft && index > 0 ? inheriting(coll, draft.finish()) : coll;
@@ -195,7 +198,7 @@ function joinedRecords(base: LispRecord, added: LispRecord): LispRecord | undefi
   if (!draft) return undefined;
   const { size } = draft;
   for (const name in added) {
-    if (!isFieldName(name) || draft.size > 2 * CHUNK) return undefined;
+    if (!isFieldName(name) || draft.size > 2 * WIDEST) return undefined;
     if (name.includes("-")) draft.setSpelled(new Keyword(name), added[name], size);
     else draft.set(name, added[name]);
   }
@@ -251,6 +254,7 @@ export function toFn(value: Value): Fn {
 
 /** Calls, with one argument, a value that is not a function. */
 export function callOn(value: Value, arg: Value): Result {
+  if (isVector(value) && Number.isInteger(arg)) return nth(value, arg as number);
   const onlyLooksUp = value instanceof LispSet || (value instanceof LispMap ? !value.callable : isRecord(value));
   return onlyLooksUp ? get(value, arg) : toFn(value)(arg);
 }

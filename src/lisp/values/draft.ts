@@ -1,6 +1,9 @@
 import { Shape } from "../../data/shapes.ts";
-import { CHUNK } from "./trie.ts";
+import { spend } from "../machine.ts";
 import type { Keyword, LispRecord, Value } from "./types.ts";
+
+/** A record with more keys is taken for a dictionary: it is not copied at each change, but made persistent once. */
+export const WIDEST = 250;
 
 /** A small record being put together, so that any number of changes costs one copy. */
 export class Draft {
@@ -14,10 +17,11 @@ export class Draft {
     let { shape } = draft;
     for (const name in record) {
       if (without?.includes(name)) continue;
-      if (values.push(record[name]) > CHUNK) return undefined;
+      if (values.push(record[name]) > WIDEST) return undefined;
       shape = shape.with(name);
     }
     draft.shape = shape;
+    spend(values.length >> 3);
     return draft;
   }
 

@@ -105,7 +105,17 @@ export function identityOf(value: Value): Identity {
   if (typeof value === "number") return Number.isNaN(value) ? `${MARK}NaN` : value;
   if (value instanceof BoxedFloat && !Number.isSafeInteger(value.value)) return value.value;
   if (value === null || typeof value === "boolean" || typeof value === "bigint") return value;
+  if (value instanceof Char) return identityOfChar(value);
   return isArray(value) && value.length <= FEW ? identityOfFew(value) : MARK + spell(value);
+}
+
+const characters = new Map<Char, string>();
+
+function identityOfChar(char: Char): string {
+  const known = characters.get(char);
+  if (known !== undefined) return known;
+  characters.set(char, MARK + spell(char));
+  return identityOfChar(char);
 }
 
 /** An update looks a key up and then sets it, so the latest compound key is remembered, if nothing in it can change. */

@@ -78,6 +78,13 @@ export function concatenate(colls: Value): Sequence {
   return outer.size === 0 ? EMPTY : new Lazy(produce, isEndless(outer) ? Infinity : -1);
 }
 
+function rowAt(chunks: readonly Chunk[], index: number): Value[] {
+  if (chunks.length === 2) return [chunks[0].items[chunks[0].start + index], chunks[1].items[chunks[1].start + index]];
+  const row: Value[] = [];
+  for (const { items, start } of chunks) row.push(items[start + index]);
+  return row;
+}
+
 /** Vectors of the collections' first items, second items and so on. It reads none further than it must. */
 export function zipped(colls: readonly Value[]): Sequence {
   const sequences = colls.map(toSequence);
@@ -92,7 +99,7 @@ export function zipped(colls: readonly Value[]): Sequence {
     }
     spend(length * chunks.length);
     const rows: Value[] = [];
-    for (let index = 0; index < length; index++) rows.push(chunks.map(({ items, start }) => items[start + index]));
+    for (let index = 0; index < length; index++) rows.push(rowAt(chunks, index));
     const rests = chunks.map((chunk) => after(chunk, length));
     return new Cells(rows, 0, rests[0] === EMPTY ? null : zipped(rests));
   };

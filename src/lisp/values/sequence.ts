@@ -1,5 +1,6 @@
 import { mention, raise, Thrown } from "../errors.ts";
 import { allocate, exceed, spend } from "../machine.ts";
+import { WIDEST } from "./draft.ts";
 import { CHUNK, Trie } from "./trie.ts";
 import {
   Char,
@@ -176,13 +177,13 @@ export function entriesOf(record: LispRecord): readonly Entry[] {
   const keys = Object.keys(record);
   spend(keys.length);
   const entries = keys.map((key) => entry(new Keyword(key), record[key]));
-  if (keys.length > CHUNK) largeRecords.set(record, entries);
+  if (keys.length > WIDEST) largeRecords.set(record, entries);
   return entries;
 }
 
 function countedKeys(record: LispRecord): readonly unknown[] {
   const keys = Object.keys(record);
-  return keys.length > CHUNK ? entriesOf(record) : keys;
+  return keys.length > WIDEST ? entriesOf(record) : keys;
 }
 
 export function fromIndex(length: number, index: number, chunkAt: (index: number) => Value[]): Sequence {

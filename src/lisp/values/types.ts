@@ -79,9 +79,12 @@ export class BoxedFloat {
 export class Keyword {
   /** With its namespace, if any: `a/b`. */
   readonly name: string;
+  /** It stands in a program's source. That changes only how quickly a wide record is updated under it. */
+  readonly isWritten: boolean;
   #underscored: Keyword | undefined;
-  constructor(name: string) {
+  constructor(name: string, isWritten = false) {
     this.name = name;
+    this.isWritten = isWritten;
   }
 
   /** With `_` for each `-`, or itself if it has none. */

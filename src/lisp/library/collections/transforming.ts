@@ -9,7 +9,11 @@ import { staged, transducer } from "../folding.ts";
 import { andThen, collect, judging, mapping, type Stage, simple, through } from "../stage.ts";
 import { replacing } from "../text/strings.ts";
 
-const spreading = (f: Fn): Stage => mapping((row) => f(...(row as Value[])));
+const spreading = (f: Fn): Stage =>
+  mapping((row) => {
+    const args = row as Value[];
+    return args.length === 2 ? f(args[0], args[1]) : args.length === 1 ? f(args[0]) : f(...args);
+  });
 
 /** The stage and its input for calling `f` across one collection or several. */
 const stageAcross = (f: Fn, colls: Value[]): Stage => (colls.length === 1 ? mapping(f) : spreading(f));
