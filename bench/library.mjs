@@ -4,6 +4,7 @@ import { Scope } from "../dist/lisp/scope.js";
 import { DEFAULT_LIMITS } from "../dist/missions/limits.js";
 import { businessWorkloads } from "./business-workloads.mjs";
 import { everydayWorkloads } from "./everyday-workloads.mjs";
+import { operationsWorkloads } from "./operations-workloads.mjs";
 import { otherWorkloads } from "./other-workloads.mjs";
 import { reportWorkloads } from "./report-workloads.mjs";
 import { workloads } from "./workloads.mjs";
@@ -42,6 +43,7 @@ for (const [name, job] of Object.entries({
   ...everydayWorkloads,
   ...businessWorkloads,
   ...reportWorkloads,
+  ...operationsWorkloads,
 })) {
   if (!new RegExp(process.argv[2] ?? "").test(name)) continue;
   const [data, native] = [job.data(), new Function("data", job.js)];

@@ -2,6 +2,7 @@ import { deepStrictEqual } from "node:assert";
 import { createRuntime, tool } from "../dist/index.js";
 import { businessWorkloads } from "./business-workloads.mjs";
 import { figure, geometricMean, median, printTable, throughput, timed } from "./measure.mjs";
+import { operationsWorkloads } from "./operations-workloads.mjs";
 import { otherWorkloads } from "./other-workloads.mjs";
 import { python } from "./python.mjs";
 import { reportWorkloads } from "./report-workloads.mjs";
@@ -98,6 +99,7 @@ export const sections = {
   other: () => compare(otherWorkloads),
   business: () => compare(businessWorkloads),
   reports: () => compare(reportWorkloads),
+  operations: () => compare(operationsWorkloads),
   unseen: () => compare(unseenWorkloads),
   calls,
 };

@@ -10,6 +10,7 @@ const SECTIONS = {
   other: "programs",
   business: "programs",
   reports: "programs",
+  operations: "programs",
   unseen: "programs",
   calls: "programs",
   durable: "durable",

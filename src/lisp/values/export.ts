@@ -56,7 +56,7 @@ export class Exporter {
 
   /** Nothing changes a vector or a record, so one that holds only data leaves as it is. */
   private list(items: readonly Value[], depth: number): Data[] {
-    let list = items as Data[];
+    let list = (isEntry(items) ? [...items] : items) as Data[];
     for (let index = 0; index < items.length; index++) {
       const item = items[index];
       if (this.passes(item)) continue;
@@ -113,7 +113,7 @@ export class Exporter {
     }
     if (typeof value !== "object" || value === null) return value;
     if (depth >= MAX_DEPTH) exceed("value-limit", `A value is nested more than ${MAX_DEPTH} deep.`);
-    if (isArray(value)) return this.list(isEntry(value) ? [...value] : value, depth + 1);
+    if (isArray(value)) return this.list(value, depth + 1);
     if (isRecord(value)) return this.record(value, depth + 1);
     if (value instanceof BoxedFloat) return value.value;
     if (value instanceof Keyword || value instanceof Sym) return this.export(value.name);

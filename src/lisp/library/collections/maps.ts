@@ -17,7 +17,7 @@ import {
 import { HashMap, rowsOf } from "../../values/hashed.ts";
 import { equals } from "../../values/identity.ts";
 import { inheriting } from "../../values/metadata.ts";
-import { Container, each, seq, toArray } from "../../values/sequence.ts";
+import { Container, each, Lazy, seq, toArray } from "../../values/sequence.ts";
 import {
   type Entry,
   entry,
@@ -54,9 +54,10 @@ export function entriesIn(coll: Value): Value {
 export const entryArray = (coll: Value): readonly Entry[] => toArray(entriesIn(coll)) as readonly Entry[];
 
 const column = (side: 0 | 1) => (coll: Value) => {
-  if (coll instanceof HashMap) return seq(coll.table.sequence((row) => (side === 0 ? row.key : row.value)));
+  if (coll instanceof HashMap)
+    return seq(new Lazy(() => coll.table.sequence((row) => (side === 0 ? row.key : row.value))));
   const values = side === 1 && isRecord(coll) ? draftOf(coll)?.values : undefined;
-  if (values) return seq(values);
+  if (values) return seq(new Lazy(() => values));
   const stage = mapping((entry) => (entry as Entry)[side]);
   return seq(through(stage, entriesIn(coll)) as Value);
 };
