@@ -69,6 +69,8 @@ export class HistoryWriter {
   private readonly history = randomUUID();
   /** The last segment, unless its commit failed or it has been pruned. */
   private last: { number: number; stamp: string; lengths: Lengths } | undefined;
+  /** The stamp that the latest commit expected of the segment before its own. */
+  private followed: string | undefined;
   /** The highest number that a commit may have stored. */
   private highest = 0;
 
@@ -87,6 +89,7 @@ export class HistoryWriter {
       messages: messages.slice(last?.lengths.messages),
       lengths,
     });
+    this.followed = last?.stamp;
     this.last = { number: place.number, stamp: transaction.change.stamp, lengths };
     this.highest = Math.max(this.highest, place.number);
     return { job: withPast(job, { steps: [], messages: [] }), place };
@@ -99,6 +102,6 @@ export class HistoryWriter {
     const found = await segmentsTo(database, { history: this.history, number: this.highest });
     const last = found.at(-1);
     this.last = last && { number: found.length, stamp: last.stamp, lengths: last.value.lengths };
-    return found.length !== refused.number - 1;
+    return found.length !== refused.number - 1 || last?.stamp !== this.followed;
   }
 }

@@ -121,3 +121,21 @@ it.each(readdirSync(KEPT_STORES))(
     expect(await rt.missions.prune()).toMatchObject({ missions: 4 });
   },
 );
+
+it("goes on from a segment that landed late, in place of the one that was last sent", async () => {
+  const rt = await startRuntime(world(scratchFolder()));
+  const { database } = rt.host;
+  const commit = database.commit.bind(database);
+  const session = rt.session();
+  await session.eval("(def n 1)");
+  const unconfirmed = [];
+  const spy = vi.spyOn(database, "commit").mockImplementation(async (transaction) => {
+    if (!transaction.change.put.some(([key]) => key.endsWith(".1"))) return commit(transaction);
+    unconfirmed.push(transaction);
+    throw new Error("No answer.");
+  });
+  for (const n of [1, 2]) expect((await session.eval(`(tool/pay {:n ${n}})`)).status).toBe("runtime-failure");
+  spy.mockRestore();
+  expect([unconfirmed.length, await commit(unconfirmed[0])]).toEqual([2, expect.any(Number)]);
+  expect((await session.eval("(tool/pay {:n n})")).value).toBe("paid");
+});
