@@ -66,22 +66,26 @@ function positive(n: Value): number {
 
 type Wrap = (items: Value[]) => Value;
 
+const PASSED_ITEMS_KEPT = 256;
+
 /** Windows of `size`, each `step` after the last. `short` says what becomes of those that the input ends inside. */
 function windows(size: number, step: number, wrap: Wrap, short: (items: Value[], out: Value[]) => void): Stage {
-  let window: Value[] = [];
-  let skip = 0;
+  // A window is cut from these when it is whole. One that was pushed to would keep room for many more.
+  let seen: Value[] = [];
+  /** Past the end of `seen` while items are to be skipped. */
+  let start = 0;
   return simple(
     (item, out) => {
-      if (skip > 0) skip--;
-      else if (window.push(item) < size) allocate(window.length * 8, 0);
+      if (start > seen.length) start--;
+      else if (seen.push(item) - start < size) allocate((seen.length - start) * 8, 0);
       else {
         spend(size);
-        out.push(wrap(window));
-        window = window.slice(step);
-        skip = step - size;
+        out.push(wrap(seen.slice(start)));
+        start += step;
+        if (start > size + PASSED_ITEMS_KEPT) [seen, start] = [seen.slice(start), Math.max(0, start - seen.length)];
       }
     },
-    (out) => short(window, out),
+    (out) => short(seen.slice(start), out),
   );
 }
 
