@@ -12,7 +12,7 @@ export default {
     hang: tool({ run: () => Promise.reject(new Error("No answer.")) }),
   },
   agents: {
-    payer: agent({ signature: "(count :int) -> :int", prompt: "Pay.", tools: ["pay"] }),
+    payer: agent({ signature: "(count :int, orders :any?) -> :int", prompt: "Pay.", tools: ["pay"] }),
     worker: agent({ signature: "(id :string, n :int) -> :int", program: "(tool/pay {:n data/n})", tools: ["pay"] }),
   },
   models: { main: () => "(return (count (pmap #(tool/pay {:n %}) (range data/count))))" },

@@ -51,6 +51,17 @@ export const LIBRARY_JOBS = {
   "the same, by zod, with a date in each": validated("with_dates", (count) =>
     orders(count).map((row) => ({ ...row, at: new Date(row.id * 1e7) })),
   ),
+  "an agent's run on an input of N records": [
+    10_000,
+    (count) => {
+      const given = orders(count);
+      return () => ended("returned", rt.runOutcome("payer", { count: 0, orders: given }));
+    },
+  ],
+  "N parallel reads": [
+    1000,
+    (count) => () => ended("returned", rt.eval(`(count (pmap #(tool/echo {:n %}) (range ${count})))`)),
+  ],
   "planning N writes": [1000, (count) => () => plan(count)],
   "applying N parallel writes": [
     1000,

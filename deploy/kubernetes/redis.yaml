@@ -11,6 +11,7 @@ data:
     no-appendfsync-on-rewrite no
     maxmemory-policy noeviction
     save ""
+    auto-aof-rewrite-min-size 256mb
 ---
 apiVersion: v1
 kind: Service
