@@ -56,6 +56,12 @@ test.each([
   expect(needsOf(source)).toBeUndefined();
 });
 
+test.each([
+  '(get (doall (group-by :group data/rows)) "x")',
+  "(:row (doall {:row data/one}))",
+  "(:inner (doall (select-keys data/one [:inner])))",
+])("a map that is handed back as it is keeps its fields: %s", (source) => agrees(source));
+
 test("the corpus gives the same verdicts on what it is sent", () => {
   const folder = new URL("../fixtures/corpus/", import.meta.url);
   const inputs = JSON.parse(readFileSync(new URL("data.json", folder), "utf8"));
@@ -72,7 +78,7 @@ test("the corpus gives the same verdicts on what it is sent", () => {
 const STEPS =
   `(:n _)|(:inner _)|(:lines _)|(:a-b _)|(get _ "a_b")|(get _ 0)|(get _ :note 1)|(get _ (keyword "inner"))|(get-in _ [:inner :n])
 |(get-in _ [0 :lines 0])|(first _)|(second _)|(last _)|(nth _ 1 nil)|(nth _ 0.5)|(count _)|(empty? _)|(not-empty _)|(keys _)|(vals _)|(seq _)|(vec _)|(rest _)
-|(reverse _)|(take 2 _)|(drop 1 _)|(concat _ data/few)|(cons data/one _)|(cons _ nil)|[_ data/one]|[1 _]|{:inner _}|{:a_b _ :n 1}|{(str "n") _}|#{_}
+|(reverse _)|(doall _)|(take 2 _)|(drop 1 _)|(concat _ data/few)|(cons data/one _)|(cons _ nil)|[_ data/one]|[1 _]|{:inner _}|{:a_b _ :n 1}|{(str "n") _}|#{_}
 |(map :inner _)|(map :n _)|(map second _)|(map val _)|(map count _)|(mapcat :lines _)|(keep :note _)|(map vector _ data/few)|(map-indexed vector _)
 |(filter :note _)|(remove (comp odd? :n) _)|(some :inner _)|(every? :n _)|(sort-by :n > _)|(sort-by "id" _)|(group-by :group _)|(group-by :inner _)
 |(partition 2 _)|(partition-by :n _)|(distinct-by :n _)|(max-by :n _)|(apply max-key :n _)|(sum-by :n _)|(contains? _ :note)|(select-keys _ [:inner :a-b])

@@ -59,7 +59,7 @@ const isEmptyRecord = (value: Value | undefined): boolean =>
   value !== undefined && isRecord(value) && Object.keys(value).length === 0;
 
 // Reading.
-rule("identity", [1], (x) => x);
+rule("identity doall", [1], (x) => x);
 rule("nil? some? not boolean", [1], () => WHOLE);
 rule("get", [2, 3], (coll, key, absent = WHOLE) => union([valueAt(coll, key), absent]));
 rule("get-in", [2, 3], (coll, path, absent = WHOLE) => {
@@ -89,7 +89,7 @@ rule("internal/in-order", [1], (x) => x);
 rule("internal/rest", [2], relisted);
 
 // Sequences.
-rule("seq vec rest next reverse butlast doall", [1], relisted);
+rule("seq vec rest next reverse butlast", [1], relisted);
 rule("take drop take-last drop-last take-nth", [2], (n, coll) => after(expose(n), relisted(coll)));
 rule("concat", [], (...colls) => listOf(union(colls.map(itemsOf))));
 rule("cons", [2], (x, coll) => listOf(union([x, itemsOf(coll)])));
