@@ -189,6 +189,7 @@ test.each([
   ["LocalDate", "dd/MM/yyyy", ["29/02/2024", "30/02/2024", "01/13/2024", "1/02/2024", "01/01/0000", "01-01-2024"]],
   ["LocalDate", "yyyy.MM.dd HH:mm", ["2024.03.04 05:06", "2024x03x04 05:06"]],
   ["LocalDateTime", "MM-dd-yyyy'T'HH:mm", ["03-04-2024T05:06", "03-04-2024T24:00"]],
+  ["LocalDate", "dd'T'MM'T'yyyy", ["01T02T2024", "01T02'T'2024"]],
   ["LocalDateTime", "yyyy-MM-dd HH:mm:ss", ["2024-03-04 05:06:07", "2024-03-04 05:06:61"]],
 ])("%s reads the pattern %s as the library does", (kind, pattern, texts) => {
   // An empty optional section changes nothing, but only the library reads it.

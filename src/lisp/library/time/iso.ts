@@ -57,7 +57,7 @@ const FIELDS = /yyyy|MM|dd|HH|mm|ss/g;
  * that shape as ISO 8601 does.
  */
 export function toIsoFrom(pattern: string): ((text: string) => string | undefined) | undefined {
-  const layout = pattern.replace("'T'", "T");
+  const layout = pattern.replaceAll("'T'", "T");
   if (!/^(?:yyyy|MM|dd|HH|mm|ss)(?:(?:[-/.: ]|'T')(?:yyyy|MM|dd|HH|mm|ss))*$/.test(pattern)) return undefined;
   const given = layout.match(FIELDS) ?? [];
   const wanted = (ISO_PATTERN.match(FIELDS) as string[]).slice(0, given.length);
