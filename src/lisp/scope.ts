@@ -72,6 +72,8 @@ export class Scope implements Running, Surroundings {
   private outputCut = 0;
   private holding = false;
   private suspects: Suspects | undefined;
+  /** How often its programs have printed or mutated. */
+  private changes = 0;
   /** The latest offset that was located, and where it is. */
   private locatedAt = -1;
   private located: Position | undefined;
@@ -98,12 +100,14 @@ export class Scope implements Running, Surroundings {
   }
 
   print(text: string): void {
+    this.changes++;
     const kept = text.slice(0, OUTPUT_CHARACTERS - this.output.length);
     this.output += kept;
     this.outputCut += text.length - kept.length;
   }
 
   onRollback(target: object, undo: () => void): boolean {
+    this.changes++;
     this.rollbacks ??= new Map();
     if (this.rollbacks.has(target)) return false;
     this.rollbacks.set(target, undo);
@@ -215,7 +219,7 @@ export class Scope implements Running, Surroundings {
         .slice(0, 20)
         .map((cell) => [cell.name, preview(cell.value ?? null, DEFINITION_CHARACTERS, 3)]);
     }
-    this.suspects?.refuseUnread();
+    this.suspects?.refuseUnread(() => this.changes);
     if (!last) this.namespace.remember(value);
     return verdict;
   }

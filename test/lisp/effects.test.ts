@@ -70,6 +70,24 @@ test("an endless sequence that holds no tool may go unread beside one that is pa
   expect(callsOf(`${each} (each inc (range)) (each call (take 2 (each inc (range)))) nil`)).toEqual([1, 2]);
 });
 
+test.each([
+  "(map #((:next ops) %) (range))",
+  "(iterate #((:next ops) %) 1)",
+  "(map #((:next ops) (nth [1 2] %)) (range))",
+])("an endless sequence that could reach a tool and calls none may go unread: %s", (delays) => {
+  const retry = `(defn retry [ops] (loop [delays ${delays}] (or ((:send ops) 1) (recur (rest delays)))))`;
+  expect(callsOf(`${retry} (retry {:send call :next inc})`)).toEqual([1]);
+});
+
+test("such a sequence can be read in a later turn, unless looking into it changed something", async () => {
+  const session = (await startRuntime({ tools: { pay: counted() } })).session();
+  await session.eval("(def n (atom 0)) (defn labels [f] (let [ops {:pay tool/pay :f f}] (map #((:f ops) %) (range))))");
+  await session.eval("(def kept (labels str))");
+  expect((await session.eval("(take 2 kept)")).value).toEqual(["0", "1"]);
+  expect((await session.eval("(def kept (labels (fn [_] (swap! n inc))))")).error.message).toMatch(/endless/);
+  expect((await session.eval("@n")).value).toBe(0);
+});
+
 test("a program's own transducer stays lazy over an endless sequence", () => {
   const twice = "(fn [rf] (fn ([total] (rf total)) ([total n] (rf total (* 2 n)))))";
   expect(callsOf(`(run! call (take 3 (sequence ${twice} (range))))`)).toEqual([0, 2, 4]);

@@ -1,6 +1,7 @@
 import { Thrown } from "../errors.ts";
 import { machine, spend } from "../machine.ts";
-import { Cells, Container, type Lazy, toArray } from "../values/sequence.ts";
+import { Cells, Container, drop, type Lazy, toArray } from "../values/sequence.ts";
+import { CHUNK } from "../values/trie.ts";
 import { type Fn, isMap, isVector, LispSet, Opaque, Reach, Sequence, type Value } from "../values/types.ts";
 
 // Over an endless sequence, a callback that calls an unknown function has to stay lazy. If that function calls a tool,
@@ -38,6 +39,20 @@ function holdsGate(root: Value, seen: Set<Value>): boolean {
   return false;
 }
 
+/**
+ * A tool may only be within reach, as in a map of options. So the first items are read, as Clojure reads a chunk ahead:
+ * that must call no tool and change nothing. Any other exception is kept for whoever asks for that item.
+ */
+function provesPure(sequence: Lazy, changes: () => number): boolean {
+  const before = changes();
+  try {
+    drop(CHUNK, sequence);
+  } catch (error) {
+    if (!(error instanceof Thrown) || error.isA("IllegalStateException")) return false;
+  }
+  return changes() === before;
+}
+
 export function endlessCalls(): Thrown {
   return new Thrown(
     "IllegalStateException",
@@ -57,11 +72,15 @@ export class Suspects {
     this.all.push({ sequence, at: machine.at });
   }
 
-  /** Throws if one was never read, and has a function within its reach that calls a tool. */
-  refuseUnread(): void {
+  /** Throws if one was never read, and may have been meant to call a tool. `changes` counts the turn's effects. */
+  refuseUnread(changes: () => number): void {
     const seen = new Set<Value>();
-    for (const { sequence, at } of this.all.splice(0)) {
-      if (sequence.realised || !holdsGate(sequence, seen)) continue;
+    const unread = this.all.splice(0).filter(({ sequence }) => !sequence.realised);
+    for (const { sequence, at } of unread) {
+      if (!holdsGate(sequence, seen)) continue;
+      // That search stopped early, so what it saw may hold a tool.
+      seen.clear();
+      if (provesPure(sequence, changes)) continue;
       machine.at = at;
       throw endlessCalls();
     }
