@@ -63,7 +63,17 @@ export class Shape {
 
   private static charge(bytes: number): void {
     Shape.bytes += bytes;
-    if (Shape.bytes > MOST_BYTES) [Shape.root, Shape.bytes] = [new Shape([]), 0];
+    if (Shape.bytes > MOST_BYTES) Shape.forget();
+  }
+
+  /** The tree is taken apart, since a compiled program holds some of its shapes and would keep theirs alive. */
+  private static forget(): void {
+    const waiting = [Shape.root];
+    for (let shape = waiting.pop(); shape; shape = waiting.pop()) {
+      for (const child of shape.children?.values() ?? []) waiting.push(child);
+      [shape.children, shape.latestKey, shape.latest] = [undefined, undefined, shape];
+    }
+    [Shape.root, Shape.bytes] = [new Shape([]), 0];
   }
 
   /** The shape with `key`, which this one must not have, at its end. */

@@ -15,8 +15,11 @@ test.each([[[]], [["a", "b"]], [["__proto__", "a"]], [["7", "constructor", '"; t
 
 test("shapes are forgotten when there are too many, and one that is still held goes on working", () => {
   const held = Shape.of(["kept"]);
+  const longer = held.with("more");
   for (let index = 0; index < 100; index++) Shape.of([`${index}`.padEnd(100_000, "x")]);
   expect(Shape.of(["kept"])).not.toBe(held);
+  // Compiled programs hold shapes, and each would otherwise keep all that grew from it alive.
+  expect(held.with("more")).not.toBe(longer);
   expect(held.with("more").make([1, 2])).toEqual({ kept: 1, more: 2 });
 });
 
