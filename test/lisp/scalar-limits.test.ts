@@ -1,4 +1,6 @@
-import { expect, test } from "vitest";
+import { expect, onTestFinished, test, vi } from "vitest";
+import { Scope } from "../../src/lisp/scope.ts";
+import { DEFAULT_LIMITS } from "../../src/missions/limits.ts";
 import { startRuntime } from "../support/runtime.ts";
 
 const caught = (program) => `(try ${program} (catch Throwable e :swallowed))`;
@@ -26,6 +28,20 @@ test("growth without end meets the memory limit, which no catch swallows", async
     const outcome = await rt.eval(caught(program));
     expect([program, outcome.error?.reason]).toEqual([program, "memory-limit"]);
   }
+});
+
+test("JSON that escapes make several times longer is not built past the memory limit", () => {
+  const stringify = vi.spyOn(JSON, "stringify");
+  onTestFinished(() => stringify.mockRestore());
+  const { verdict } = new Scope({ texts: Array(900).fill("\u0001".repeat(1000)) }, { check() {} }).start({
+    source: "(json/generate-string data/texts)",
+    at: 0,
+    seed: "test",
+    limits: { ...DEFAULT_LIMITS, memoryMb: 1 },
+    wants: "data",
+  });
+  expect(verdict.error.reason).toBe("memory-limit");
+  expect(Math.max(...stringify.mock.results.map(({ value }) => value.length))).toBeLessThan(2 ** 20);
 });
 
 test("a catastrophic regex is answered in linear time", async () => {

@@ -1,6 +1,6 @@
 import { MAX_DEPTH } from "../../../data/data.ts";
 import { raise } from "../../errors.ts";
-import { allocate, exceed, spend } from "../../machine.ts";
+import { allocate, exceed, machine, spend } from "../../machine.ts";
 import { Draft } from "../../values/draft.ts";
 import { rowsOf } from "../../values/hashed.ts";
 import { JsonObject } from "../../values/json-object.ts";
@@ -78,6 +78,16 @@ class Plainness {
   }
 }
 
+/** A control character is written as `\u0001`. */
+const LONGEST_ESCAPE = 6;
+
+/** Undefined also if the text might outgrow the memory limit, since the engine cannot be stopped part of the way. */
+function plainData(coll: Value, depth: number): Value | undefined {
+  const plainness = new Plainness();
+  const plain = plainness.of(coll, depth);
+  return plainness.characters * LONGEST_ESCAPE <= machine.memoryBytes ? plain : undefined;
+}
+
 /** Writes from the values themselves, so that 1.0 and 2.50M keep their digits and keys keep their order. */
 export class Writer {
   readonly text = new TextBuilder();
@@ -106,7 +116,7 @@ export class Writer {
 
   private collection(coll: Value, depth: number): void {
     // Trying again at every depth could take time in proportion to depth times size.
-    const plain = this.pretty || depth > 2 ? undefined : new Plainness().of(coll, depth);
+    const plain = this.pretty || depth > 2 ? undefined : plainData(coll, depth);
     if (plain !== undefined) {
       this.text.add(JSON.stringify(plain));
       return;
