@@ -3,6 +3,7 @@ import fc from "fast-check";
 import { expect, test, vi } from "vitest";
 import { pack, unpack } from "../../src/data/pack.ts";
 import { needsOf } from "../../src/lisp/needs/needs.ts";
+import { rules } from "../../src/lisp/needs/rules.ts";
 import { packNeeded } from "../../src/runtime/inputs.ts";
 import { verdictOf } from "../support/lisp.ts";
 
@@ -99,6 +100,22 @@ test("random chains of calls give the same verdicts on what they are sent", () =
     agrees(chain.reduce((inner, step) => step.replace(/(?<!a)_/, inner), input));
   });
   fc.assert(property, { numRuns: 2000, seed: 11 });
+}, 100_000);
+
+test("every function that has a rule gives the same verdict, whatever it is passed", () => {
+  const holder = fc.constantFrom(
+    ...["data/rows", "data/few", "data/one", "data/pair", "data/by-name"],
+    ...["(group-by :group data/few)", "{:inner data/one}", "[data/one data/one]", "(map :inner data/few)"],
+  );
+  const other = fc.constantFrom(":inner", ":n", '"x"', "1", "nil", "[:inner]", "{}", "[]", "identity", "vector");
+  const args = fc.tuple(fc.array(fc.oneof(other, other, holder), { maxLength: 2 }), holder, fc.nat(2));
+  const look = fc.constantFrom("_", "(first _)", "(:inner _)", '(get _ "x")', "(count _)", "(map :id _)");
+  for (const name of [...rules.keys()].filter((name) => !name.startsWith("internal/"))) {
+    const property = fc.property(args, look, ([others, held, at], then) => {
+      agrees(then.replace("_", `(${name} ${others.toSpliced(at, 0, held).join(" ")})`));
+    });
+    fc.assert(property, { numRuns: 250, seed: 11 });
+  }
 }, 100_000);
 
 test("inputs are refused just when they would be in full", async () => {

@@ -22,7 +22,7 @@ import {
 /** Undefined for a call that the rule does not cover. */
 type Rule = (...args: Flow[]) => Flow | undefined;
 
-const rules = new Map<string, Rule>();
+export const rules = new Map<string, Rule>();
 
 /** `counts` are the numbers of arguments that it covers; with none, it covers any. */
 function rule(names: string, counts: number[], follow: Rule): void {
