@@ -167,4 +167,11 @@ for (const line of data.sheet.split("\\n").slice(1)) {
 }
 return Object.entries(value).sort((a, b) => b[1] - a[1]).map(([warehouse, cents]) => warehouse + ": " + cents);`,
   },
+  "moving-average-20k": {
+    data: () => ({ readings: transfers(20000).map(({ cents }) => cents / 100) }),
+    lisp: `(let [means (map #(/ (reduce + %) 12.0) (partition 12 1 data/readings))]
+  (count (filter true? (map (fn [x mean] (> x (* 1.9 mean))) (drop 12 data/readings) means))))`,
+    js: `const { readings } = data;
+return readings.slice(12).filter((x, at) => x > 1.9 * (readings.slice(at, at + 12).reduce((a, b) => a + b) / 12)).length;`,
+  },
 };

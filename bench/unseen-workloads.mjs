@@ -75,13 +75,6 @@ return depths;`,
   return due.getUTCDay() % 6 ? [name.padEnd(20) + " " + due.toISOString().slice(0, 10) + " " + pay] : [];
 });`,
   },
-  "moving-average-20k": {
-    data: () => ({ readings: transfers(20000).map(({ cents }) => cents / 100) }),
-    lisp: `(let [means (map #(/ (reduce + %) 12.0) (partition 12 1 data/readings))]
-  (count (filter true? (map (fn [x mean] (> x (* 1.9 mean))) (drop 12 data/readings) means))))`,
-    js: `const { readings } = data;
-return readings.slice(12).filter((x, at) => x > 1.9 * (readings.slice(at, at + 12).reduce((a, b) => a + b) / 12)).length;`,
-  },
   "ndjson-3k": {
     data: () => ({ purchases: purchases(3000) }),
     lisp: `(->> data/purchases (filter :coupon)
