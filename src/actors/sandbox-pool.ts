@@ -177,12 +177,15 @@ export class SandboxPool implements Placement {
   private move(scope: RemoteScope, lane: Lane): void {
     this.tickets = (this.tickets % 2 ** 30) + 1;
     const ticket = this.tickets;
+    const isNew = scope.ticket === 0;
     scope.ticket = ticket;
     scope.home = lane;
     lane.residents.set(ticket, scope);
     const commands: Command[] = scope.log.map((instruction) => ({ scope: ticket, ...instruction, replayed: true }));
     // V8 is slow to add keys to an object that was made by spreading.
-    commands.push(Object.assign({ scope: ticket }, scope.awaiting?.instruction));
+    commands.push(
+      Object.assign(isNew ? { scope: ticket } : { scope: ticket, moved: true as const }, scope.awaiting?.instruction),
+    );
     commands[0].inputs = scope.inputs;
     const library = scope.setting?.library;
     if (scope.setting) commands[0].setting = { ...scope.setting, library: library?.id };

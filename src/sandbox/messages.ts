@@ -18,6 +18,8 @@ export interface Command {
   answers?: readonly Answer[];
   /** A step run again to rebuild the scope. It is reported only if it goes wrong. */
   replayed?: true;
+  /** Its scope has been moved, as a runaway behind it may have been, so its report is not to wait for the batch. */
+  moved?: true;
   undo?: true;
   close?: true;
   /** Asks for the size of the live heap. It concerns no scope. */

@@ -84,8 +84,8 @@ export default function serve({ activity, settings }: { activity: Int32Array; se
     for (const [index, command] of commands.entries()) {
       const report = perform(command);
       if (report) reports.push(report);
-      if (reports.length === 0 || (index < commands.length - 1 && performance.now() - since < REPORT_EVERY_MS))
-        continue;
+      const isDue = command.moved || index === commands.length - 1 || performance.now() - since >= REPORT_EVERY_MS;
+      if (reports.length === 0 || !isDue) continue;
       wire.send(reports);
       reports = [];
       since = performance.now();

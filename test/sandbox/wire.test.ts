@@ -1,6 +1,9 @@
 import { EventEmitter } from "node:events";
 import fc from "fast-check";
-import { expect, it } from "vitest";
+import { expect, it, onTestFinished } from "vitest";
+import { DEFAULT_LIMITS } from "../../src/missions/limits.ts";
+import { LEAST_HEAP_MB, launch } from "../../src/sandbox/launch.ts";
+import { WIRE_FD } from "../../src/sandbox/messages.ts";
 import { Wire } from "../../src/sandbox/wire.ts";
 
 it("gives each batch whole and unchanged by later ones, however the bytes are cut", () => {
@@ -23,4 +26,27 @@ it("gives each batch whole and unchanged by later ones, however the bytes are cu
     }),
     { seed: 1, numRuns: 200 },
   );
+});
+
+it("reports a moved program's step without waiting for the runaway behind it", async () => {
+  const child = launch({ heapMb: LEAST_HEAP_MB, express: false });
+  onTestFinished(() => child.kill("SIGKILL"));
+  let hear;
+  const wire = new Wire(child.stdio[WIRE_FD], (reports) => reports.length > 0 && hear(reports));
+  const limits = { ...DEFAULT_LIMITS, cpuMs: 3000 };
+  const start = (scope, source) => ({
+    scope,
+    inputs: {},
+    moved: true,
+    turn: { source, at: 0, seed: "", limits, wants: "data", last: true },
+  });
+  const firstReports = (commands) =>
+    new Promise((resolve) => {
+      hear = resolve;
+      wire.send(commands);
+    });
+  // A first run is slow enough to be reported in any case.
+  await firstReports([start(1, "(+ 1 2)")]);
+  const reports = await firstReports([start(2, "(+ 1 2)"), start(3, "(loop [] (recur))")]);
+  expect(reports).toEqual([{ scope: 2, step: { verdict: { kind: "value", value: 3 } } }]);
 });
