@@ -1,4 +1,4 @@
-import type { Opener } from "../ledger/stores/open.ts";
+import { isRedisUrl, type Opener } from "../ledger/stores/open.ts";
 import { type Change, type Store, StoreError } from "../ledger/stores/store.ts";
 import { Actor, type Behaviour } from "../supervisors/actor.ts";
 
@@ -15,18 +15,14 @@ const MOST_CHANGES_A_COMMIT = 512;
 /** Redis is sent a commit's bytes as one argument, and refuses a long one. A larger change goes alone. */
 const MOST_BYTES_A_COMMIT = 8 * 2 ** 20;
 const LEAST_CHANGES_TO_SPLIT = 32;
-/** A store that is away, or locked by another process, must not hold up those whom it has already served. */
+/** A store that is away must not hold up those whom it has already served. */
 const LONGEST_HOLD_MS = 2;
 
-/**
- * Missions that share a commit come back together, and the host and the store would then take turns to idle. So what
- * comes to an idle store is split in two halves, which keep both at work.
- */
-function batchSize(queue: readonly Commit[], wasIdle: boolean): number {
+function batchSize(queue: readonly Commit[], maySplit: boolean): number {
   const { length } = queue;
   const most = Math.min(
     MOST_CHANGES_A_COMMIT,
-    wasIdle && length >= LEAST_CHANGES_TO_SPLIT ? Math.ceil(length / 2) : length,
+    maySplit && length >= LEAST_CHANGES_TO_SPLIT ? Math.ceil(length / 2) : length,
   );
   for (let size = 0, bytes = 0; size < most; size++) {
     const { put, append } = queue[size].request;
@@ -42,7 +38,12 @@ function asStoreError(error: unknown): StoreError {
   return new StoreError(`The store failed: ${error instanceof Error ? error.message : error}`, { cause: error });
 }
 
-function serve(open: () => Promise<Store>): Behaviour<Commit | Query> {
+/**
+ * Missions that share a commit come back together, and the host and the store would then take turns to idle. With
+ * `overlaps`, what comes to an idle store is split in two halves, and each is answered once the store has the next.
+ * A folder does without: tools would run while its lock is held, and a host stopped in one would block all the others.
+ */
+function serve(open: () => Promise<Store>, overlaps: boolean): Behaviour<Commit | Query> {
   let opening: Promise<Store> | undefined;
   const store = (): Promise<Store> => {
     opening ??= open().catch((error) => {
@@ -56,14 +57,13 @@ function serve(open: () => Promise<Store>): Behaviour<Commit | Query> {
 
   // Changes that arrive during one sync to disk share the next. One commit at a time keeps them in the order sent.
   async function commitAll(): Promise<void> {
-    // A batch is answered once the store is at work on the next, since the answers keep this thread busy for a while.
     let held: (() => void) | undefined;
     const release = (): void => {
       held?.();
       held = undefined;
     };
     for (let wasIdle = true; queue.length > 0; wasIdle = false) {
-      const batch = queue.splice(0, batchSize(queue, wasIdle));
+      const batch = queue.splice(0, batchSize(queue, overlaps && wasIdle));
       const changes = batch.map(({ request }) => request);
       const timer = held && setTimeout(release, LONGEST_HOLD_MS);
       const result = await store()
@@ -77,6 +77,7 @@ function serve(open: () => Promise<Store>): Behaviour<Commit | Query> {
           for (const [index, { resolve }] of batch.entries()) resolve(result.applied[index] ? result.now : undefined);
         };
       }
+      if (!overlaps) release();
     }
     release();
     committing = undefined;
@@ -110,7 +111,7 @@ export class LedgerActor extends Actor<Commit | Query> {
   private closed = false;
 
   constructor(open: Opener) {
-    super("ledger", () => serve(open));
+    super("ledger", () => serve(open, isRedisUrl(open.location)));
     this.location = open.location;
     this.monitor((exit) => {
       this.closed = exit.kind === "stopped";

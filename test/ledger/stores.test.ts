@@ -2,11 +2,14 @@ import { execFile, spawn } from "node:child_process";
 import { once } from "node:events";
 import { readdirSync, statSync } from "node:fs";
 import { join } from "node:path";
+import { setImmediate } from "node:timers/promises";
 import { promisify } from "node:util";
 import { expect, it, onTestFinished } from "vitest";
+import { LedgerActor } from "../../src/actors/ledger.ts";
 import { pack } from "../../src/data/pack.ts";
 import { decode } from "../../src/ledger/format.ts";
 import { storeOpener } from "../../src/ledger/stores/open.ts";
+import { startRoot } from "../../src/supervisors/actor.ts";
 import { onEachStore, scratchFolder } from "../support/runtime.ts";
 
 const DIST = new URL("../../dist/index.js", import.meta.url).href;
@@ -191,4 +194,22 @@ it("refuses a mistyped address, without quoting it, where a folder would be a se
 
 it("refuses a record in a later format", () => {
   expect(() => decode(pack([99, {}]))).toThrow(/format 99.*Upgrade/);
+});
+
+it("answers a folder's commit before it takes the lock for the next", async () => {
+  const order = [];
+  const commit = async (changes) => {
+    await setImmediate();
+    order.push(`locked ${changes[0].stamp}`);
+    await setImmediate();
+    return { now: 1, applied: changes.map(() => true) };
+  };
+  const ledger = new LedgerActor(Object.assign(async () => ({ commit, close() {} }), { location: scratchFolder() }));
+  startRoot(ledger);
+  onTestFinished(() => ledger.stop());
+  // More than one commit takes.
+  const stamps = Array.from({ length: 513 }, (_, number) => `${number}`);
+  const answers = stamps.map((stamp) => ledger.commit(change({ stamp })));
+  await Promise.all([answers[0].then(() => order.push("answered 0")), ...answers]);
+  expect(order).toEqual(["locked 0", "answered 0", "locked 512"]);
 });

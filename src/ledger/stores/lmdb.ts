@@ -1,6 +1,6 @@
 import { mkdirSync, realpathSync } from "node:fs";
 import { join } from "node:path";
-import { setImmediate as nextTurn } from "node:timers/promises";
+import { setImmediate } from "node:timers/promises";
 import { open, type RootDatabaseOptionsWithPath } from "lmdb";
 import { type Change, LEDGER_FILE, type Store, type StoredRecord } from "./store.ts";
 
@@ -130,7 +130,7 @@ function openEnvironment(folder: string): Store {
 
   return {
     // A child transaction is rolled back if anything in it throws.
-    commit: (changes, onSent) =>
+    commit: (changes) =>
       root
         .childTransaction(() => {
           // A process that was killed in a read holds pages in the same way, and LMDB looks only every ten minutes.
@@ -138,12 +138,11 @@ function openEnvironment(folder: string): Store {
           if (lastLengths.size > REMEMBERED_LOGS) lastLengths.clear();
           const commit: Commit = { at: Date.now(), stamps: new Map(), lengths: new Map() };
           const applied = changes.map((change) => apply(change, commit));
-          if (onSent) setImmediate(onSent);
           return { now: commit.at, applied };
         })
         .catch(async (error: Error & { commitError?: Promise<never> }) => {
           // The reason, such as a full disk, is a second rejection, which must be handled too.
-          await Promise.race([error.commitError, nextTurn()]);
+          await Promise.race([error.commitError, setImmediate()]);
           throw error;
         }),
     read: (keys) => fresh(() => ({ now: Date.now(), records: keys.map((key) => decode(records.get(key))) })),

@@ -37,8 +37,8 @@ export interface Page {
 export interface Store {
   /**
    * Applies each change in order, wholly or not at all, and resolves once they would survive a power cut. If it
-   * rejects, they may or may not have been applied, but never twice. It calls `onSent` when it no longer needs
-   * this thread.
+   * rejects, they may or may not have been applied, but never twice. A store on a server calls `onSent` once it has
+   * sent them.
    */
   commit(changes: readonly Change[], onSent?: () => void): Promise<{ now: number; applied: boolean[] }>;
   /** One consistent view, no older than any commit that has resolved in any process. */
