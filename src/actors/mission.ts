@@ -2,8 +2,8 @@ import { Actor } from "../supervisors/actor.ts";
 import type { Supervisor } from "../supervisors/supervisor.ts";
 
 /**
- * Puts a stored mission under supervision until what is passed to the function that this gives has settled. When the tree shuts down, `interrupt` is called
- * and the mission is waited for, so its writes in flight settle before the sandboxes and the ledger go.
+ * Puts a stored mission under supervision, and gives a function to be called with its conclusion. When the tree shuts
+ * down, `interrupt` is called and that is waited for, so writes in flight settle before the sandboxes and the ledger go.
  */
 export function superviseMission(
   supervisor: Supervisor,

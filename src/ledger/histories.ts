@@ -30,7 +30,7 @@ export const segmentId = ({ history, number }: Place): string => `${history}.${n
 const SEGMENTS_AT_ONCE = 500;
 
 /** The segments that are stored, from the first up to `number`. */
-export async function segmentsTo(database: Database, { history, number }: Place): Promise<Loaded<Segment>[]> {
+async function segmentsTo(database: Database, { history, number }: Place): Promise<Loaded<Segment>[]> {
   const found: Loaded<Segment>[] = [];
   while (found.length < number) {
     const length = Math.min(SEGMENTS_AT_ONCE, number - found.length);

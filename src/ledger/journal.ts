@@ -207,7 +207,7 @@ interface Place {
 
 /** The one record of a mission. Resume, plans, votes, the console and the corpus all read it. */
 export class Journal {
-  /** Everything, in the order written. Only ever appended to. */
+  /** Everything, in the order written. It only grows, and a short one is replaced when it does. */
   entries: Entry[] = [];
   /** The entries of the latest attempt that no rewind has taken back. */
   inForce: Entry[] = [];

@@ -1,6 +1,5 @@
 import { toData } from "../data/convert.ts";
 import type { Data } from "../data/data.ts";
-import { merged } from "../data/merged.ts";
 import { type Collection, type Database, type Loaded, Transaction } from "./database.ts";
 import { announce } from "./events.ts";
 import { type MissionRecord, missions, tenantIndex } from "./missions.ts";
@@ -92,10 +91,8 @@ export function doneWith(result: unknown, valueBytes?: number): Done {
 /** `by` is given for a transition that is not the plain settling of a claim, which is then recorded and announced. */
 function moved({ value: row, at }: Loaded<Row>, change: Partial<Row>, transaction: Transaction, by?: string): Row {
   const sentAt = row.state === "attempted" ? at : row.sentAt;
-  const next = Object.assign(
-    merged(row, { message: undefined, sentAt, firstSentAt: row.firstSentAt ?? sentAt }) as Row,
-    change,
-  );
+  const carried = { message: undefined, sentAt, firstSentAt: row.firstSentAt ?? sentAt };
+  const next: Row = Object.assign({}, row, carried, change);
   if (by !== undefined || next.state === "in-doubt")
     announce(transaction, row, { type: "write", state: next.state, row: row.id });
   return by === undefined ? next : { ...next, history: [...row.history, { at: Date.now(), by, what: next.state }] };
