@@ -2,7 +2,7 @@
 // node bench/console.mjs [REDIS_URL of an empty Redis]
 
 import { launchChromium, runConsole } from "../test/browser/chromium.mjs";
-import { SCENES } from "../test/console/scenes.mjs";
+import { SCENES } from "../test/interfaces/console/scenes.mjs";
 import { figure, median, printTable, scratchFolder, timed } from "./measure.mjs";
 
 const REPEATS = 9;

@@ -1,7 +1,8 @@
 // Times the language alone, in this process and by CPU time, against the same jobs in plain JavaScript.
 // Usage: library.mjs [a regex for the jobs' names]
+
+import { DEFAULT_LIMITS } from "../dist/engine/limits.js";
 import { Scope } from "../dist/lisp/scope.js";
-import { DEFAULT_LIMITS } from "../dist/missions/limits.js";
 import { businessWorkloads } from "./business-workloads.mjs";
 import { everydayWorkloads } from "./everyday-workloads.mjs";
 import { operationsWorkloads } from "./operations-workloads.mjs";

@@ -1,10 +1,10 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { cpSync, statSync } from "node:fs";
+import { cpSync, rmSync, statSync } from "node:fs";
 import { build } from "esbuild";
 import { bundleWaysIn } from "./bundle.mjs";
 
-const WEB = "src/console/web";
+const WEB = "src/interfaces/console/web";
 const ASSETS = "dist/console/assets";
 const BUNDLED = ["preact", "@fontsource-variable/inter", "@fontsource-variable/jetbrains-mono"];
 
@@ -25,6 +25,7 @@ const bundleConsole = () =>
     format: "esm",
   });
 
+rmSync("dist", { recursive: true, force: true });
 await Promise.all([tsc("."), tsc(WEB), bundleConsole()]);
 await bundleWaysIn();
 for (const name of BUNDLED) cpSync(`node_modules/${name}/LICENSE`, `${ASSETS}/${name.split("/").at(-1)}.license.txt`);

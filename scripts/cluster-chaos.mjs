@@ -40,6 +40,8 @@ async function makeTrouble(rig, { redis, service, settings }, workers, { mission
     },
     sandboxes: (index) => killSandboxes(workers[index]),
     async redis() {
+      // A worker that cannot reach its store when it starts exits, as it should.
+      await Promise.all(workers.map((worker) => worker.started));
       await redis.kill();
       // Half of these outlast the time for which a store operation is retried.
       await sleep(random(2) * settings.leaseMs * 1.2);

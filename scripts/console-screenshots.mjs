@@ -4,7 +4,7 @@ import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { launchChromium, runConsole } from "../test/browser/chromium.mjs";
-import { SCENES } from "../test/console/scenes.mjs";
+import { SCENES } from "../test/interfaces/console/scenes.mjs";
 
 const LOOKS = {
   light: { viewport: { width: 1280, height: 800 }, colorScheme: "light" },

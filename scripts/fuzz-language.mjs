@@ -2,13 +2,13 @@
 // signature parser. Any answer will do but an internal error. Usage: fuzz-language.mjs [rounds] [seed]
 import { readFileSync } from "node:fs";
 import fc from "fast-check";
+import { DEFAULT_LIMITS } from "../dist/engine/limits.js";
 import { macrosByName } from "../dist/lisp/analyser/names.js";
 import { specialForms } from "../dist/lisp/analyser/special-forms.js";
 import { families } from "../dist/lisp/library/index.js";
 import { exceed } from "../dist/lisp/machine.js";
 import { Scope } from "../dist/lisp/scope.js";
-import { DEFAULT_LIMITS } from "../dist/missions/limits.js";
-import { parseSignature, SignatureError } from "../dist/signatures/parse.js";
+import { parseSignature, SignatureError } from "../dist/lisp/signatures/parse.js";
 
 const [numRuns = 20_000, seed = 1] = process.argv.slice(2).map(Number);
 const fixture = (name) => readFileSync(new URL(`../test/fixtures/corpus/${name}`, import.meta.url), "utf8");

@@ -1,6 +1,6 @@
-import { isRedisUrl, type Opener } from "../ledger/stores/open.ts";
+import type { Opener } from "../ledger/stores/open.ts";
 import { type Change, type Store, StoreError } from "../ledger/stores/store.ts";
-import { Actor, type Behaviour } from "../supervisors/actor.ts";
+import { Actor, type Behaviour, type Self } from "../supervisors/actor.ts";
 
 interface Asked<Request, Reply> {
   request: Request;
@@ -9,21 +9,14 @@ interface Asked<Request, Reply> {
 }
 
 type Commit = Asked<Change, number | undefined>;
-type Query = Asked<(store: Store) => Promise<unknown>, never>;
+type Query = Asked<(store: Store) => Promise<unknown>, unknown>;
 
 const MOST_CHANGES_A_COMMIT = 512;
 /** Redis is sent a commit's bytes as one argument, and refuses a long one. A larger change goes alone. */
 const MOST_BYTES_A_COMMIT = 8 * 2 ** 20;
-const LEAST_CHANGES_TO_SPLIT = 32;
-/** A store that is away must not hold up those whom it has already served. */
-const LONGEST_HOLD_MS = 2;
 
-function batchSize(queue: readonly Commit[], maySplit: boolean): number {
-  const { length } = queue;
-  const most = Math.min(
-    MOST_CHANGES_A_COMMIT,
-    maySplit && length >= LEAST_CHANGES_TO_SPLIT ? Math.ceil(length / 2) : length,
-  );
+function batchSize(queue: readonly Commit[]): number {
+  const most = Math.min(MOST_CHANGES_A_COMMIT, queue.length);
   for (let size = 0, bytes = 0; size < most; size++) {
     const { put, append } = queue[size].request;
     for (const record of put) bytes += record[1]?.length ?? 0;
@@ -38,90 +31,80 @@ function asStoreError(error: unknown): StoreError {
   return new StoreError(`The store failed: ${error instanceof Error ? error.message : error}`, { cause: error });
 }
 
-/**
- * Missions that share a commit come back together, and the host and the store would then take turns to idle. With
- * `overlaps`, what comes to an idle store is split in two halves, and each is answered once the store has the next.
- * A folder does without: tools would run while its lock is held, and a host stopped in one would block all the others.
- */
-function serve(open: () => Promise<Store>, overlaps: boolean): Behaviour<Commit | Query> {
+/** One incarnation, with one opening of the store. Whoever meets a failure is told of it, and then the actor crashes. */
+function serve(self: Self, open: Opener): Behaviour<Commit | Query> {
   let opening: Promise<Store> | undefined;
-  const store = (): Promise<Store> => {
-    opening ??= open().catch((error) => {
-      opening = undefined;
-      throw error;
-    });
-    return opening;
-  };
   const queue: Commit[] = [];
+  const queries = new Set<Promise<void>>();
   let committing: Promise<void> | undefined;
+
+  function store(): Promise<Store> {
+    opening ??= open();
+    return opening;
+  }
+
+  function crash(cause: unknown, askers: Pick<Commit, "reject">[]): void {
+    const error = asStoreError(cause);
+    for (const { reject } of askers) reject(error);
+    self.exit({ kind: "crashed", error });
+  }
 
   // Changes that arrive during one sync to disk share the next. One commit at a time keeps them in the order sent.
   async function commitAll(): Promise<void> {
-    let held: (() => void) | undefined;
-    const release = (): void => {
-      held?.();
-      held = undefined;
-    };
-    for (let wasIdle = true; queue.length > 0; wasIdle = false) {
-      const batch = queue.splice(0, batchSize(queue, overlaps && wasIdle));
-      const changes = batch.map(({ request }) => request);
-      const timer = held && setTimeout(release, LONGEST_HOLD_MS);
-      const result = await store()
-        .then((opened) => opened.commit(changes, release))
-        .catch(asStoreError);
-      clearTimeout(timer);
-      release();
-      if (result instanceof StoreError) for (const { reject } of [...batch, ...queue.splice(0)]) reject(result);
-      else {
-        held = () => {
-          for (const [index, { resolve }] of batch.entries()) resolve(result.applied[index] ? result.now : undefined);
-        };
+    while (queue.length > 0) {
+      const batch = queue.splice(0, batchSize(queue));
+      try {
+        const { now, applied } = await (await store()).commit(batch.map(({ request }) => request));
+        for (const [index, { resolve }] of batch.entries()) resolve(applied[index] ? now : undefined);
+      } catch (error) {
+        crash(error, [...batch, ...queue.splice(0)]);
       }
-      if (!overlaps) release();
     }
-    release();
     committing = undefined;
+  }
+
+  function answer(query: Query): void {
+    const answering = store()
+      .then(query.request)
+      .then(query.resolve, (error) => crash(error, [query]))
+      .finally(() => queries.delete(answering));
+    queries.add(answering);
   }
 
   return {
     receive(messages) {
       for (const message of messages) {
-        const { request, resolve, reject } = message as Query;
-        if (typeof request !== "function") queue.push(message as Commit);
-        else
-          store()
-            .then(request)
-            .then(resolve as (reply: unknown) => void, (error) => reject(asStoreError(error)));
+        if (typeof message.request === "function") answer(message as Query);
+        else queue.push(message as Commit);
       }
       if (queue.length > 0) committing ??= commitAll();
     },
-    async stop() {
+    async stop(exit) {
       await committing;
-      await opening?.then(
-        (opened) => opened.close(),
-        () => {},
-      );
+      // Their askers are owed the store's own answer. At a shutdown nobody waits for that.
+      if (exit.kind === "crashed") await Promise.all(queries);
+      await (await opening?.catch(() => undefined))?.close();
     },
   };
 }
 
-/** The one owner of a runtime's store. It opens the store when first asked, and groups commits. */
+/**
+ * The one owner of a runtime's store. It opens the store when first asked, and groups commits. While its supervisor
+ * backs off after a failure, requests wait in its mailbox for the store to be opened afresh.
+ */
 export class LedgerActor extends Actor<Commit | Query> {
   readonly location: string;
   private closed = false;
 
   constructor(open: Opener) {
-    super("ledger", () => serve(open, isRedisUrl(open.location)));
+    super("ledger", (self) => serve(self, open));
     this.location = open.location;
-    this.monitor((exit) => {
-      this.closed = exit.kind === "stopped";
-      if (this.closed) for (const { reject } of this.drain()) reject(new StoreError("The store was closed."));
-    });
   }
 
-  private ask<Reply>(request: Change | Query["request"]): Promise<Reply> {
-    if (this.closed) return Promise.reject(new StoreError("The store was closed."));
-    return new Promise((resolve, reject) => this.send({ request, resolve, reject } as Commit | Query));
+  override async stop(): Promise<void> {
+    await super.stop();
+    this.closed = true;
+    for (const { reject } of this.drain()) reject(new StoreError("The store was closed."));
   }
 
   commit(change: Change): Promise<number | undefined> {
@@ -130,5 +113,10 @@ export class LedgerActor extends Actor<Commit | Query> {
 
   query<T>(read: (store: Store) => Promise<T>): Promise<T> {
     return this.ask(read);
+  }
+
+  private ask<Reply>(request: Change | Query["request"]): Promise<Reply> {
+    if (this.closed) return Promise.reject(new StoreError("The store was closed."));
+    return new Promise((resolve, reject) => this.send({ request, resolve, reject } as Commit | Query));
   }
 }

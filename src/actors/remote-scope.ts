@@ -1,11 +1,28 @@
-import { appended } from "../data/appended.ts";
 import type { Packed } from "../data/pack.ts";
 import type { Answer, Step, Turn } from "../lisp/protocol.ts";
 import type { Setting } from "../lisp/setting.ts";
-import type { PreludeSet } from "../preludes/prelude.ts";
-import type { Lane } from "./sandbox-pool.ts";
+import type { PreludeSet } from "../tools/preludes/prelude.ts";
+import type { SandboxActor } from "./sandbox.ts";
 
 export type Instruction = { turn: Turn } | { answers: readonly Answer[] };
+
+/** `express` serves short steps while every regular sandbox is hogged. `quarantine` runs one suspect at a time. */
+export type Role = "regular" | "express" | "quarantine";
+
+/** One sandbox of the pool, with the scopes that live in it. */
+export interface Lane {
+  role: Role;
+  actor: SandboxActor;
+  residents: Map<number, RemoteScope>;
+  /** How many residents wait for a step. */
+  awaited: number;
+  /** When it last answered, or was given work while idle. */
+  movedAt: number;
+  hog: RemoteScope | undefined;
+  /** The ids of the sets of preludes that its process has been sent. */
+  libraries?: Set<string> | undefined;
+  measured?: (heapBytes: number) => void;
+}
 
 /** What a scope needs of the pool that places it. */
 export interface Placement {
@@ -60,6 +77,11 @@ export class RemoteScope {
     else this.placement.undo(this);
   }
 
+  /** The same, if a turn has been started since the log had this many steps. */
+  undoSince(steps: number): void {
+    if (this.log.length > steps || this.awaiting) this.undo();
+  }
+
   /** Stops waiting for the step in progress, if any, and frees the scope in its sandbox. It can still be used again. */
   abandon(reason?: unknown): void {
     const { awaiting } = this;
@@ -73,7 +95,7 @@ export class RemoteScope {
     if (!awaiting) return;
     this.awaiting = undefined;
     if (step.verdict?.kind === "error") this.log.length = this.turnStart;
-    else this.log = appended(this.log, awaiting.instruction);
+    else this.log.push(awaiting.instruction);
     awaiting.resolve(step);
   }
 

@@ -4,12 +4,11 @@ import type { ProgramError, Turn } from "../lisp/protocol.ts";
 import { cpuLimitError } from "../sandbox/cpu.ts";
 import { LEAST_HEAP_MB } from "../sandbox/launch.ts";
 import type { Command, Report } from "../sandbox/messages.ts";
-import { type Policy, Supervisor } from "../supervisors/supervisor.ts";
-import { type Placement, RemoteScope } from "./remote-scope.ts";
+import { type Supervision, Supervisor } from "../supervisors/supervisor.ts";
+import { type Lane, type Placement, RemoteScope, type Role } from "./remote-scope.ts";
 import { type Death, SandboxActor } from "./sandbox.ts";
 
-const POLICY: Policy = {
-  strategy: "one-for-one",
+const SUPERVISION: Supervision = {
   intensity: { restarts: 5, withinMs: 5000 },
   backoff: { firstMs: 10, mostMs: 500 },
   unordered: true,
@@ -34,30 +33,13 @@ const killedTooOften = (): Stop =>
     ),
   );
 
-/** `express` serves short steps while every regular sandbox is hogged. `quarantine` runs one suspect at a time. */
-type Role = "regular" | "express" | "quarantine";
-
-export interface Lane {
-  role: Role;
-  actor: SandboxActor;
-  residents: Map<number, RemoteScope>;
-  /** How many residents wait for a step. */
-  awaited: number;
-  /** When it last answered, or was given work while idle. */
-  movedAt: number;
-  hog: RemoteScope | undefined;
-  /** The ids of the sets of preludes that its process has been sent. */
-  libraries?: Set<string> | undefined;
-  measured?: (heapBytes: number) => void;
-}
-
 /** The residents that wait for a step, longest first. */
 const queueOf = ({ residents }: Lane): RemoteScope[] =>
   [...residents.values()].filter(({ queuedAs }) => queuedAs > 0).sort((a, b) => a.queuedAs - b.queuedAs);
 
 /** Places scopes in sandboxes, which it starts as they are needed, and moves them when one dies or is hogged. */
 export class SandboxPool implements Placement {
-  readonly supervisor = new Supervisor("sandboxes", POLICY);
+  readonly supervisor = new Supervisor("sandboxes", SUPERVISION);
   private lanes: Lane[] = [];
   private readonly suspects = new Set<RemoteScope>();
   /** Scopes with a step to take while the supervisor is down. */

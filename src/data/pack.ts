@@ -14,7 +14,6 @@ import {
 import { Allowance, plainly } from "./convert.ts";
 import { setKey } from "./data.ts";
 import { fromKinds, toKinds } from "./kinds.ts";
-import { leaveOut, Need } from "./need.ts";
 
 // The one binary encoding, for the sandbox's wire and for the store: MessagePack, plus one extension type for columns
 // and for what msgpackr would change in silence. Stored records use it, so a tag's meaning can never change.
@@ -99,7 +98,7 @@ const packr = new Packr({
 });
 
 /** Strings travel as one string, and short lists as one list, with the length of each. */
-function preparePieces(items: readonly unknown[], need: Need, allowance: Packing, depth: number): Tagged | undefined {
+function preparePieces(items: readonly unknown[], allowance: Packing, depth: number): Tagged | undefined {
   const measured = toLengths(items);
   if (!measured) return undefined;
   const { lengths, total } = measured;
@@ -109,40 +108,37 @@ function preparePieces(items: readonly unknown[], need: Need, allowance: Packing
   }
   if (depth > JOINED_LISTS.depth || total > Math.min(JOINED_LISTS.items, items.length * JOINED_LISTS.length))
     return undefined;
-  const whole = prepareArray(flatten(items as unknown[][], total), need.ofItems, allowance, depth + 1);
+  const whole = prepareArray(flatten(items as unknown[][], total), allowance, depth + 1);
   return new Tagged(Tag.pieces, whole, bytesOf(lengths));
 }
 
-function prepareTable({ keys, columns }: Columns, need: Need, allowance: Packing, depth: number): Tagged {
-  const needs = keys.map((key) => need.under(key));
-  // A table has its length from its columns.
-  if (!needs.some(Boolean)) needs[0] = Need.nothing;
-  const prepared = columns.map((column, index) =>
-    needs[index] ? prepareArray(column, needs[index], allowance, depth + 1) : leaveOut(column, allowance, depth + 1),
+function prepareTable({ keys, columns }: Columns, allowance: Packing, depth: number): Tagged {
+  return new Tagged(
+    Tag.table,
+    keys,
+    columns.map((column) => prepareArray(column, allowance, depth + 1)),
   );
-  const isKept = (_: unknown, index: number): boolean => needs[index] !== undefined;
-  return new Tagged(Tag.table, keys.filter(isKept), prepared.filter(isKept));
 }
 
 /** Undefined unless the items are alike enough to travel together. */
-function prepareAlike(items: readonly unknown[], need: Need, allowance: Packing, depth: number): Tagged | undefined {
+function prepareAlike(items: readonly unknown[], allowance: Packing, depth: number): Tagged | undefined {
   if (items.length < LONG_ARRAY) return undefined;
   const numbers = toNumberArray(items);
   if (numbers) return new Tagged(numbers instanceof Int32Array ? Tag.int32s : Tag.float64s, bytesOf(numbers));
   const table = toColumns(items);
-  if (table) return prepareTable(table, need, allowance, depth);
+  if (table) return prepareTable(table, allowance, depth);
   const dictionary = toDictionary(items);
-  if (!dictionary) return preparePieces(items, need, allowance, depth);
-  const words = dictionary.words.map((word) => prepare(word, need, allowance, depth));
+  if (!dictionary) return preparePieces(items, allowance, depth);
+  const words = dictionary.words.map((word) => prepare(word, allowance, depth));
   return new Tagged(Tag.dictionary, words, bytesOf(dictionary.codes));
 }
 
 /** Gives `items` itself if none of them needs a change. */
-function prepareEach(items: readonly unknown[], need: Need, allowance: Packing, depth: number): readonly unknown[] {
+function prepareEach(items: readonly unknown[], allowance: Packing, depth: number): readonly unknown[] {
   let copy = items.constructor === Array ? undefined : [...items];
   for (let index = 0; index < items.length; index++) {
     const item = items[index];
-    const prepared = prepare(item, need, allowance, depth + 1);
+    const prepared = prepare(item, allowance, depth + 1);
     if (prepared === item) continue;
     copy ??= [...items];
     copy[index] = prepared;
@@ -150,15 +146,15 @@ function prepareEach(items: readonly unknown[], need: Need, allowance: Packing, 
   return copy ?? items;
 }
 
-function prepareArray(items: readonly unknown[], need: Need, allowance: Packing, depth: number): unknown {
-  if (items.length < LONG_ARRAY) return prepareEach(items, need, allowance, depth);
+function prepareArray(items: readonly unknown[], allowance: Packing, depth: number): unknown {
+  if (items.length < LONG_ARRAY) return prepareEach(items, allowance, depth);
   allowance.charge(items.length * 4, depth);
-  const alike = prepareAlike(items, need, allowance, depth);
+  const alike = prepareAlike(items, allowance, depth);
   if (alike) return alike;
   const kinds = toKinds(items);
-  if (!kinds) return prepareEach(items, need, allowance, depth);
+  if (!kinds) return prepareEach(items, allowance, depth);
   const groups = kinds.groups.map(
-    (group) => prepareAlike(group, need, allowance, depth) ?? prepareEach(group, need, allowance, depth),
+    (group) => prepareAlike(group, allowance, depth) ?? prepareEach(group, allowance, depth),
   );
   return new Tagged(Tag.kinds, groups, bytesOf(kinds.codes));
 }
@@ -166,26 +162,21 @@ function prepareArray(items: readonly unknown[], need: Need, allowance: Packing,
 const prepareText = (text: string): unknown =>
   isOrdinaryText(text) ? text : new Tagged(Tag.utf16, Buffer.from(text, "utf16le"));
 
-function prepareWide(source: Record<string, unknown>, need: Need, allowance: Packing, depth: number): Tagged {
+function prepareWide(source: Record<string, unknown>, allowance: Packing, depth: number): Tagged {
   const present = Object.keys(source).filter((key) => source[key] !== undefined);
-  const values = present.map((key) => (need.under(key) ? source[key] : leaveOut(source[key], allowance, depth + 1)));
-  return new Tagged(
-    Tag.keyed,
-    prepareArray(present, Need.all, allowance, depth),
-    prepareArray(values, Need.all, allowance, depth),
-  );
+  const values = present.map((key) => source[key]);
+  return new Tagged(Tag.keyed, prepareArray(present, allowance, depth), prepareArray(values, allowance, depth));
 }
 
 /** Gives `source` itself if nothing in it needs a change. */
-function prepareObject(source: Record<string, unknown>, need: Need, allowance: Packing, depth: number): unknown {
+function prepareObject(source: Record<string, unknown>, allowance: Packing, depth: number): unknown {
   const keys = Object.keys(source);
-  if (keys.length >= WIDE_OBJECT || !keys.every(isOrdinaryKey)) return prepareWide(source, need, allowance, depth);
+  if (keys.length >= WIDE_OBJECT || !keys.every(isOrdinaryKey)) return prepareWide(source, allowance, depth);
   let copy = allowance.isForeign ? { ...source } : undefined;
   for (const key of keys) {
     const item = (copy ?? source)[key];
     if (item === undefined) continue;
-    const inner = need.under(key);
-    const prepared = inner ? prepare(item, inner, allowance, depth + 1) : leaveOut(item, allowance, depth + 1);
+    const prepared = prepare(item, allowance, depth + 1);
     if (prepared === item) continue;
     copy ??= { ...source };
     copy[key] = prepared;
@@ -193,28 +184,25 @@ function prepareObject(source: Record<string, unknown>, need: Need, allowance: P
   return copy ?? source;
 }
 
-function prepare(host: unknown, need: Need, allowance: Packing, depth: number): unknown {
+function prepare(host: unknown, allowance: Packing, depth: number): unknown {
   if (typeof host === "string") {
     allowance.charge(host.length + 2, depth);
     return prepareText(host);
   }
   if (host instanceof Packed) return new Tagged(Tag.packed, host.bytes);
   const value = plainly(host);
-  if (typeof value === "string") return prepare(value, need, allowance, depth);
+  if (typeof value === "string") return prepare(value, allowance, depth);
   allowance.charge(4, depth);
   if (typeof value !== "object" || value === null) return Object.is(value, -0) ? new Tagged(Tag.minusZero) : value;
-  if (Array.isArray(value)) return prepareArray(value, need.ofItems, allowance, depth);
-  return prepareObject(value as Record<string, unknown>, need, allowance, depth);
+  if (Array.isArray(value)) return prepareArray(value, allowance, depth);
+  return prepareObject(value as Record<string, unknown>, allowance, depth);
 }
 
-/**
- * Encodes a host value as `toData` would see it. A key whose value is undefined is left out, and one that `need` does
- * not cover is left out or made null.
- */
-export function pack(value: unknown, maxBytes?: number, need = Need.all, isForeign = false): Buffer {
+/** Encodes a host value as `toData` would see it. A key whose value is undefined is left out. */
+export function pack(value: unknown, maxBytes?: number, isForeign = false): Buffer {
   const packing = new Packing(maxBytes);
   packing.isForeign = isForeign;
-  return packr.pack(prepare(value, need, packing, 0));
+  return packr.pack(prepare(value, packing, 0));
 }
 
 export const unpack = <T>(bytes: Uint8Array): T => packr.unpack(bytes);
@@ -222,8 +210,8 @@ export const unpack = <T>(bytes: Uint8Array): T => packr.unpack(bytes);
 /** A value encoded once, to be sent or stored inside others. It is unpacked with them. */
 export class Packed {
   readonly bytes: Buffer;
-  constructor(value: unknown, maxBytes?: number, need?: Need) {
-    const bytes = pack(value, maxBytes, need, true);
+  constructor(value: unknown, maxBytes?: number) {
+    const bytes = pack(value, maxBytes, true);
     // msgpackr's result is a view that would keep its whole, larger buffer alive.
     this.bytes = bytes.length < 65_536 ? Buffer.from(bytes) : bytes;
   }

@@ -13,7 +13,7 @@ export interface Collection<T extends { id: string }> {
 /** A record as it was read or written. A change made from it succeeds only if nobody has changed it since. */
 export interface Loaded<T> {
   value: T;
-  stamp: string;
+  version: string;
   /** When it was last written or touched, and when it was read, both on the store's clock. */
   at: number;
   now: number;
@@ -57,7 +57,7 @@ export const memberOf = (value: { id: string; order?: string }): string => `${va
 /** Changes that are applied together or not at all. */
 export class Transaction {
   readonly change: Change = {
-    stamp: uniqueToken(),
+    version: uniqueToken(),
     expect: [],
     put: [],
     touch: [],
@@ -67,8 +67,8 @@ export class Transaction {
   };
 
   /** With no `loaded`, expects that there is no such record. */
-  expect(collection: { name: string }, id: string, loaded: { stamp: string } | undefined): this {
-    this.change.expect.push([keyOf(collection, id), loaded?.stamp ?? null]);
+  expect(collection: { name: string }, id: string, loaded: { version: string } | undefined): this {
+    this.change.expect.push([keyOf(collection, id), loaded?.version ?? null]);
     return this;
   }
 
@@ -148,7 +148,7 @@ export class Database {
     if (ids.length === 0) return [];
     const { now, records } = await this.connection.query((store) => store.read(ids.map((id) => keyOf(collection, id))));
     return records.map(
-      (record) => record && { value: decode<T>(record.bytes), stamp: record.stamp, at: record.at, now },
+      (record) => record && { value: decode<T>(record.bytes), version: record.version, at: record.at, now },
     );
   }
 
@@ -170,7 +170,7 @@ export class Database {
     transaction = new Transaction(),
   ): Promise<Loaded<T> | undefined> {
     const now = await this.commit(transaction.put(collection, before, value));
-    return now === undefined ? undefined : { value, stamp: transaction.change.stamp, at: now, now };
+    return now === undefined ? undefined : { value, version: transaction.change.version, at: now, now };
   }
 
   /** Reads, changes and writes until nobody intervenes. `change` gives undefined to leave the record as it is. */

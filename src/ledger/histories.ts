@@ -1,6 +1,6 @@
 import { randomUUID } from "node:crypto";
 import type { Collection, Database, Loaded, Transaction } from "./database.ts";
-import type { ChatMemory, Job } from "./journal.ts";
+import type { ChatMemory, RequestBody } from "./entries.ts";
 
 // Each job of a session or a chat begins with all that came before it. That history only grows, so it is stored once,
 // as a row of numbered segments, and a stored job names the segment up to which it is its own.
@@ -8,7 +8,7 @@ import type { ChatMemory, Job } from "./journal.ts";
 type Past = Pick<ChatMemory, "steps" | "messages">;
 type Lengths = Record<keyof Past, number>;
 
-export interface Place {
+export interface SegmentRef {
   history: string;
   /** Counts from 1. Segments are added and removed only at the end, so a history has no gaps. */
   number: number;
@@ -25,12 +25,12 @@ export interface Segment extends Past {
 
 export const segments: Collection<Segment> = { name: "segment" };
 
-export const segmentId = ({ history, number }: Place): string => `${history}.${number}`;
+export const segmentId = ({ history, number }: SegmentRef): string => `${history}.${number}`;
 
 const SEGMENTS_AT_ONCE = 500;
 
 /** The segments that are stored, from the first up to `number`. */
-async function segmentsTo(database: Database, { history, number }: Place): Promise<Loaded<Segment>[]> {
+async function segmentsTo(database: Database, { history, number }: SegmentRef): Promise<Loaded<Segment>[]> {
   const found: Loaded<Segment>[] = [];
   while (found.length < number) {
     const length = Math.min(SEGMENTS_AT_ONCE, number - found.length);
@@ -43,19 +43,19 @@ async function segmentsTo(database: Database, { history, number }: Place): Promi
   return found;
 }
 
-const pastOf = (job: Job): Past =>
+const pastOf = (job: RequestBody): Past =>
   "agent" in job ? (job.chat ?? { steps: [], messages: [] }) : { steps: job.history ?? [], messages: [] };
 
-const withPast = (job: Job, { steps, messages }: Past): Job =>
+const withPast = (job: RequestBody, { steps, messages }: Past): RequestBody =>
   "agent" in job ? { ...job, chat: job.chat && { ...job.chat, steps, messages } } : { ...job, history: steps };
 
 /** A stored job with its history put back. Undefined if its mission has just been pruned. */
 export async function withHistory(
   database: Database,
   mission: string,
-  job: Job,
-  place: Place,
-): Promise<Job | undefined> {
+  job: RequestBody,
+  place: SegmentRef,
+): Promise<RequestBody | undefined> {
   const found = (await segmentsTo(database, place)).map(({ value }) => value);
   if (found[place.number - 1]?.mission !== mission) return undefined;
   return withPast(job, {
@@ -68,14 +68,18 @@ export async function withHistory(
 export class HistoryWriter {
   private readonly history = randomUUID();
   /** The last segment, unless its commit failed or it has been pruned. */
-  private last: { number: number; stamp: string; lengths: Lengths } | undefined;
-  /** The stamp that the latest commit expected of the segment before its own. */
+  private last: { number: number; version: string; lengths: Lengths } | undefined;
+  /** The version that the latest commit expected of the segment before its own. */
   private followed: string | undefined;
   /** The highest number that a commit may have stored. */
   private highest = 0;
 
   /** Adds what is new in a job's history to the transaction that stores its mission. Undefined if it has no history. */
-  store(mission: string, job: Job, transaction: Transaction): { job: Job; place: Place } | undefined {
+  store(
+    mission: string,
+    job: RequestBody,
+    transaction: Transaction,
+  ): { job: RequestBody; place: SegmentRef } | undefined {
     const { steps, messages } = pastOf(job);
     if (steps.length + messages.length === 0) return undefined;
     const { history, last } = this;
@@ -89,8 +93,8 @@ export class HistoryWriter {
       messages: messages.slice(last?.lengths.messages),
       lengths,
     });
-    this.followed = last?.stamp;
-    this.last = { number: place.number, stamp: transaction.change.stamp, lengths };
+    this.followed = last?.version;
+    this.last = { number: place.number, version: transaction.change.version, lengths };
     this.highest = Math.max(this.highest, place.number);
     return { job: withPast(job, { steps: [], messages: [] }), place };
   }
@@ -101,7 +105,7 @@ export class HistoryWriter {
     if (!refused) return false;
     const found = await segmentsTo(database, { history: this.history, number: this.highest });
     const last = found.at(-1);
-    this.last = last && { number: found.length, stamp: last.stamp, lengths: last.value.lengths };
-    return found.length !== refused.number - 1 || last?.stamp !== this.followed;
+    this.last = last && { number: found.length, version: last.version, lengths: last.value.lengths };
+    return found.length !== refused.number - 1 || last?.version !== this.followed;
   }
 }

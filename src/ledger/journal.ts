@@ -1,161 +1,24 @@
-import { appended } from "../data/appended.ts";
-import { canonical } from "../data/canonical.ts";
-import type { Data, DataMap } from "../data/data.ts";
-import { type Packed, unpack } from "../data/pack.ts";
-import { randomText } from "../data/random-text.ts";
-import type { Answer, ProgramError, Question, Reply, Request, Turn } from "../lisp/protocol.ts";
-import type { Diagnostics, ProviderError } from "../models/failure.ts";
-import type { Message } from "../models/model.ts";
-import type { Usage } from "./outcome.ts";
-import type { VoteEntry } from "./votes.ts";
-
-// An address names a place in a mission, and is the same each time the mission is replayed. Turn 2 is "2"; its
-// request "0.3.1" is "2/0.3.1"; if that calls an agent, the agent's first turn is "2/0.3.1/1".
-
-/** The steps that rebuild a scope. */
-type Steps = ({ turn: Turn } | { answers: readonly Answer[] })[];
-
-/** What a chat carries from one message to the next. */
-export interface ChatMemory {
-  messages: Message[];
-  steps: Steps;
-  /** A preview of the value that the last program returned, which the transcript does not show. */
-  answer?: string | undefined;
-}
-
-/** What a mission was asked to do. */
-export type Job = { args: DataMap | Packed } & (
-  | {
-      agent: string /** Present when the agent is not registered under that name. */;
-      definition?: Data;
-      chat?: ChatMemory & { message: string };
-    }
-  | {
-      program: string /** The steps that rebuild a session's scope. */;
-      history?: Steps;
-    }
-);
-
-export const argsOf = ({ args }: Job): DataMap =>
-  args.bytes instanceof Uint8Array ? unpack(args.bytes) : (args as DataMap);
-
-/** An agent's loop began. */
-export interface LoopEntry {
-  type: "loop";
-  address: string;
-  agent: string;
-  /** The part of the system prompt that is particular to this agent. */
-  briefing: string;
-  task: string;
-}
-
-export interface TurnEntry {
-  type: "turn";
-  address: string;
-  /** Identifies the loop's input and the turn's number, which together are what the model was asked. */
-  asked: string;
-  at: number;
-  /** Absent when the reply held none. */
-  program?: string | undefined;
-  reply?: { text: string; cutOff: boolean; model: string; revision: string; ms: number } | undefined;
-  /** How long the attempt had run. Kept only under a `wallMs` limit. */
-  elapsedMs?: number | undefined;
-  usage?: Partial<Usage> | undefined;
-}
-
-export interface CallEntry extends Request {
-  type: "call";
-  /** Of the turn. */
-  turn: string;
-  at: number;
-  ms: number;
-  elapsedMs?: number | undefined;
-  reply: Reply;
-  /** `replayed` came from the ledger and `cached` from an equal read. Absent when the gate itself answered. */
-  how?: "read" | "cached" | "sent" | "replayed" | "held" | undefined;
-  /** A write as validated. `row` is its identity in the ledger, and `approval` says that its tool asked for one. */
-  write?:
-    | { row: string; tool: string; args: Data; key?: string | undefined; approval?: boolean | undefined }
-    | undefined;
-  usage?: Partial<Usage> | undefined;
-}
-
-/** A turn ended, or, at the address of a call, a child agent failed. */
-export interface VerdictEntry {
-  type: "verdict";
-  address: string;
-  failed: boolean;
-  error?: ProgramError | undefined;
-  /** What the model was told. */
-  feedback?: string | undefined;
-  /** On the turn that answers a chat's message: what that message added. */
-  kept?: ChatMemory | undefined;
-}
-
-export interface Decision {
-  plan?: string | undefined;
-  by: string;
-  /** `writeText` of each write that was decided. */
-  writes: string[];
-  /** Present when they were refused: what the program is told. */
-  refusal?: string | undefined;
-}
-
-/**
- * Takes back the entries in force from position `to`, so that the mission runs again from there. What they recorded
- * can be recalled in place of asking again, except for the reads at the `live` addresses.
- */
-export interface RewindEntry {
-  type: "rewind";
-  to: number;
-  live?: string[] | undefined;
-  decision?: Decision | undefined;
-}
-
-/** What the attempts before a retry used of the budget that it shares with them. */
-export interface Spent {
-  usage: Usage;
-  aliasCalls: [alias: string, calls: number][];
-  elapsedMs?: number | undefined;
-}
-
-export type Entry =
-  | { type: "job"; job: Job }
-  /** The loop starts, or starts again after a failure. Nothing before this is replayed. */
-  | ({ type: "attempt"; number: number; seed: string; at: number } & Partial<Spent>)
-  /** The hash of each prelude that the attempt runs with, by its namespace. */
-  | { type: "preludes"; versions: Record<string, string> }
-  | LoopEntry
-  | TurnEntry
-  | CallEntry
-  | VerdictEntry
-  | RewindEntry
-  | VoteEntry
-  | {
-      type: "failure";
-      address: string;
-      at: number;
-      model: string;
-      error: ProviderError;
-      diagnostics?: Diagnostics | undefined;
-      usage: Partial<Usage>;
-    };
+import { randomUUID } from "node:crypto";
+import type { Question } from "../lisp/protocol.ts";
+import type { VoteEntry } from "./entries.ts";
+import {
+  addressOf,
+  type CallEntry,
+  type Decision,
+  type Entry,
+  type LoopEntry,
+  lineage,
+  questionText,
+  type RequestBody,
+  type RewindEntry,
+  type Spent,
+  type TurnEntry,
+  type VerdictEntry,
+  writeText,
+} from "./entries.ts";
 
 /** What all of an attempt's randomness derives from. */
-export const newSeed = (): string => randomText(16);
-
-export const addressOf = (call: { turn: string; id: string }): string => `${call.turn}/${call.id}`;
-const questionText = ({ kind, name, args }: Question): string => `${kind} ${name} ${canonical(args)}`;
-export const writeText = (write: { tool: string; args: Data; key?: string | undefined }): string =>
-  canonical([write.tool, write.args, write.key ?? null]);
-export const isRead = (entry: Entry): entry is CallEntry & { how: "read" | "cached" } =>
-  entry.type === "call" && (entry.how === "read" || entry.how === "cached");
-export const isHeld = (entry: Entry): entry is CallEntry & { how: "held" } =>
-  entry.type === "call" && entry.how === "held";
-
-/** An address, and that of each turn and call above it. */
-export const lineage = (address: string): string[] =>
-  address.split("/").map((_, depth, steps) => steps.slice(0, depth + 1).join("/"));
+export const newSeed = (): string => randomUUID();
 
 type Recallable = TurnEntry | CallEntry;
 
@@ -198,7 +61,7 @@ class Memory {
   }
 }
 
-interface Place {
+interface Recorded {
   loop?: LoopEntry;
   turn?: TurnEntry;
   verdict?: VerdictEntry;
@@ -207,8 +70,8 @@ interface Place {
 
 /** The one record of a mission. Resume, plans, votes, the console and the corpus all read it. */
 export class Journal {
-  /** Everything, in the order written. It only grows, and a short one is replaced when it does. */
-  entries: Entry[] = [];
+  /** Everything, in the order written. It only grows. */
+  readonly entries: Entry[] = [];
   /** The entries of the latest attempt that no rewind has taken back. */
   inForce: Entry[] = [];
   attempt: { number: number; seed: string; at: number } & Partial<Spent> = { number: 0, seed: "", at: 0 };
@@ -218,7 +81,7 @@ export class Journal {
   votes: VoteEntry[] = [];
   onRecord: ((entry: Entry) => void) | undefined;
   /** The first `placed` entries in force, by address. It is brought up to date when it is asked. */
-  private byAddress: Map<string, Place> | undefined;
+  private byAddress: Map<string, Recorded> | undefined;
   private placed = 0;
   private memory: Memory | undefined;
   /** A decision takes back part of one turn, and nothing left over from it may answer a later turn. */
@@ -239,12 +102,12 @@ export class Journal {
     }
   }
 
-  get job(): Job {
+  get job(): RequestBody {
     return (this.entries.findLast((entry) => entry.type === "job") as Entry & { type: "job" }).job;
   }
 
   record(entry: Entry): void {
-    this.entries = appended(this.entries, entry);
+    this.entries.push(entry);
     if (entry.type === "rewind") this.rewind(entry);
     else if (entry.type === "vote") this.votes.push(entry);
     else if (entry.type === "attempt") {
@@ -256,7 +119,7 @@ export class Journal {
   }
 
   /** What has been recorded at the address of a loop, a turn or a child agent's call. */
-  at(address: string): Readonly<Place> | undefined {
+  at(address: string): Readonly<Recorded> | undefined {
     while (this.placed < this.inForce.length) this.place(this.inForce[this.placed++]);
     return this.byAddress?.get(address);
   }
@@ -307,7 +170,7 @@ export class Journal {
   }
 
   private index(entry: Entry): void {
-    this.inForce = appended(this.inForce, entry);
+    this.inForce.push(entry);
     if (entry.type !== "call") return;
     if (entry.how === "held" && !this.holdsWithin(entry.turn)) {
       this.holding ??= new Set();

@@ -1,3 +1,4 @@
+import type { Clock } from "../supervisors/clock.ts";
 import { type Database, type Loaded, Transaction } from "./database.ts";
 import type { Journal } from "./journal.ts";
 import {
@@ -10,6 +11,7 @@ import {
   missions,
 } from "./missions.ts";
 import { type Outcome, runtimeFailure, Stop } from "./outcome.ts";
+import { StoreError } from "./stores/store.ts";
 
 const WRITE_BEHIND_MS = 20;
 const KEEP_FINISHING_MS = 600_000;
@@ -17,16 +19,25 @@ const LONGEST_RENEWAL_MS = 60_000;
 
 /** The steady clock stands still while a machine sleeps, and the wall clock can be set back. */
 type Instant = { steady: number; wall: number };
-export const instant = (): Instant => ({ steady: performance.now(), wall: Date.now() });
-const msSince = ({ steady, wall }: Instant): number => Math.max(performance.now() - steady, Date.now() - wall);
+export const instant = (clock: Clock): Instant => ({ steady: clock.steady(), wall: clock.wall() });
 
-const takenOver = (): Stop =>
+export interface LeaseTerms {
+  clock: Clock;
+  /** How many of the journal's entries are stored already. */
+  saved: number;
+  /** When the commit that began the lease was asked for, if that is known. */
+  renewed?: Instant | undefined;
+  /** Told when the mission must stop. */
+  onLost(reason: unknown): void;
+}
+
+export const takenOver = (): Stop =>
   new Stop(runtimeFailure("lease-lost", "This mission's lease lapsed, and another host took it over."));
 
 /** Gives up a mission that this host took, or may have, and cannot run, so that nobody has to wait its lease out. */
-export function disown(database: Database, record: MissionRecord, stamp: string): void {
+export function disown(database: Database, record: MissionRecord, version: string): void {
   const free = (current: Loaded<MissionRecord> | undefined): MissionRecord | undefined =>
-    current?.stamp === stamp ? { ...record, state: "interrupted", owner: undefined } : undefined;
+    current?.version === version ? { ...record, state: "interrupted", owner: undefined } : undefined;
   database.backlog.add(() => database.update(missions, record.id, free), record.owner?.leaseMs ?? 0);
 }
 
@@ -38,7 +49,7 @@ export function acquire(
   transaction: Transaction,
 ): Promise<Loaded<MissionRecord> | undefined> {
   return database.save(missions, before, record, transaction).catch((error) => {
-    disown(database, record, transaction.change.stamp);
+    disown(database, record, transaction.change.version);
     throw error;
   });
 }
@@ -46,9 +57,10 @@ export function acquire(
 /** Ownership of a running mission. It renews itself, keeps the journal stored, and fences everything that it commits. */
 export class Lease {
   readonly database: Database;
+  readonly clock: Clock;
+  readonly loaded: Loaded<MissionRecord>;
   /** When the latest commit that is known to have begun or renewed the lease was asked for. */
-  renewed: Instant | undefined;
-  private readonly loaded: Loaded<MissionRecord>;
+  private renewed: Instant | undefined;
   private readonly journal: Journal;
   private readonly leaseMs: number;
   private readonly onLost: (reason: unknown) => void;
@@ -56,28 +68,21 @@ export class Lease {
   private saved: number;
   private confirmed: number;
   private saving: Promise<void> = Promise.resolve();
-  private writeBehind: NodeJS.Timeout | undefined;
-  private readonly renewal: NodeJS.Timeout;
+  private stopWriteBehind: (() => void) | undefined;
+  private stopRenewal: (() => void) | undefined;
 
-  /** The journal's first `saved` entries are stored. `onLost` is told when the mission must stop. */
-  constructor(
-    database: Database,
-    loaded: Loaded<MissionRecord>,
-    journal: Journal,
-    saved: number,
-    onLost: (reason: unknown) => void,
-  ) {
+  constructor(database: Database, loaded: Loaded<MissionRecord>, journal: Journal, terms: LeaseTerms) {
     this.database = database;
     this.loaded = loaded;
     this.journal = journal;
-    this.saved = saved;
-    this.confirmed = saved;
-    this.onLost = onLost;
+    this.clock = terms.clock;
+    this.saved = terms.saved;
+    this.confirmed = terms.saved;
+    this.renewed = terms.renewed;
+    this.onLost = terms.onLost;
     this.leaseMs = loaded.value.owner?.leaseMs ?? 0;
-    // A renewal that cannot reach the store is not fatal by itself: the next claim is fenced in any case.
-    const renew = (): unknown => this.renew().catch((error) => error instanceof Stop && onLost(error));
-    this.renewal = setInterval(renew, Math.min(this.leaseMs / 3, LONGEST_RENEWAL_MS)).unref();
-    database.owned.set(loaded.value.id, renew);
+    this.keepRenewing();
+    database.owned.set(loaded.value.id, () => void this.tryRenewal());
   }
 
   get record(): MissionRecord {
@@ -104,11 +109,11 @@ export class Lease {
    * renewal has since grown old enough that others may have given up on the claim.
    */
   forClaim(): { transaction: Transaction; mayHaveLapsed(): boolean } {
-    const lately = this.renewed && msSince(this.renewed) < this.leaseMs / 3 ? this.renewed : undefined;
-    const since = lately ?? instant();
+    const lately = this.renewed && this.msSince(this.renewed) < this.leaseMs / 3 ? this.renewed : undefined;
+    const since = lately ?? instant(this.clock);
     return {
       transaction: lately ? this.allowed() : this.permitted(),
-      mayHaveLapsed: () => msSince(since) > this.leaseMs / 2,
+      mayHaveLapsed: () => this.msSince(since) > this.leaseMs / 2,
     };
   }
 
@@ -119,12 +124,38 @@ export class Lease {
       this.database.get(missions, id),
       this.database.get(cancellations, id),
     ]);
-    if (current?.stamp !== this.loaded.stamp) throw takenOver();
+    if (current?.version !== this.loaded.version) throw takenOver();
     if (cancellation) throw new Stop({ status: "cancelled" });
   }
 
-  async renew(): Promise<void> {
-    const asked = instant();
+  private msSince({ steady, wall }: Instant): number {
+    return Math.max(this.clock.steady() - steady, this.clock.wall() - wall);
+  }
+
+  private keepRenewing(): void {
+    const again = (): Promise<void> => {
+      this.keepRenewing();
+      return this.tryRenewal();
+    };
+    this.stopRenewal = this.clock.after(Math.min(this.leaseMs / 3, LONGEST_RENEWAL_MS), again, { background: true });
+  }
+
+  private stopRenewing(): void {
+    this.stopRenewal?.();
+    this.database.owned.delete(this.record.id);
+  }
+
+  /** A renewal that cannot reach the store is not fatal by itself: the next claim is fenced in any case. */
+  private async tryRenewal(): Promise<void> {
+    try {
+      await this.renew();
+    } catch (error) {
+      if (!(error instanceof StoreError)) this.onLost(error);
+    }
+  }
+
+  private async renew(): Promise<void> {
+    const asked = instant(this.clock);
     if ((await this.database.commit(this.permitted())) !== undefined) {
       this.renewed = asked;
       return;
@@ -134,8 +165,8 @@ export class Lease {
   }
 
   private withUnsaved(transaction: Transaction): Transaction {
-    clearTimeout(this.writeBehind);
-    this.writeBehind = undefined;
+    this.stopWriteBehind?.();
+    this.stopWriteBehind = undefined;
     const part: JournalPart = { from: this.saved, entries: this.journal.entries.slice(this.saved) };
     this.saved += part.entries.length;
     return part.entries.length > 0 ? transaction.append(journalLog(this.record.id), part) : transaction;
@@ -155,7 +186,15 @@ export class Lease {
   }
 
   flushSoon(): void {
-    this.writeBehind ??= setTimeout(() => this.flush().catch(() => {}), WRITE_BEHIND_MS);
+    this.stopWriteBehind ??= this.clock.after(WRITE_BEHIND_MS, () => this.flush().catch(() => {}));
+  }
+
+  /** For an executor that has crashed. The mission stays this host's, for the next executor to take on. */
+  async handOver(): Promise<void> {
+    this.stopRenewing();
+    this.stopWriteBehind?.();
+    // What is not stored led to no write, since a claim waits for the journal, and so can be done again.
+    await this.flush().catch(() => {});
   }
 
   /**
@@ -164,8 +203,7 @@ export class Lease {
    */
   async finish(outcome: Outcome, state?: MissionState, prepare?: (transaction: Transaction) => void): Promise<Outcome> {
     const { database } = this;
-    clearInterval(this.renewal);
-    database.owned.delete(this.record.id);
+    this.stopRenewing();
     const store = async (
       ending: Outcome,
       transaction: Transaction,

@@ -1,12 +1,11 @@
-import { randomUUID } from "node:crypto";
+import { v7 as uuidV7 } from "uuid";
 import { digest } from "../data/canonical.ts";
 import type { Data, DataMap } from "../data/data.ts";
-import { merged } from "../data/merged.ts";
-import type { StoredTrace } from "../telemetry/api.ts";
+import type { StoredTrace } from "../tools/trace-context.ts";
 import { type Collection, type Database, type Loaded, memberOf, type Paging, type Transaction } from "./database.ts";
+import type { Entry } from "./entries.ts";
 import { announce } from "./events.ts";
-import { type Place, withHistory } from "./histories.ts";
-import type { Entry } from "./journal.ts";
+import { type SegmentRef, withHistory } from "./histories.ts";
 import type { Outcome, Status, Usage } from "./outcome.ts";
 import type { Queueing } from "./queueing.ts";
 
@@ -42,7 +41,7 @@ export interface MissionRecord {
   /** Where in a trace it was asked for. */
   trace?: StoredTrace | undefined;
   /** In a session or a chat: the segment of their history that was stored with it. */
-  segment?: Place | undefined;
+  segment?: SegmentRef | undefined;
   /** Its latest plan. */
   plan?: string | undefined;
   createdAt: number;
@@ -105,17 +104,8 @@ export async function missionsNamed(
   return [...ofTenants, ofNone].sort((one, other) => (follows(one, other) ? 1 : -1)).slice(0, paging.limit);
 }
 
-let latest = { at: 0, prefix: "" };
-
 /** A version 7 UUID, which starts with the time. */
-export function newMissionId(): string {
-  const at = Date.now();
-  if (at !== latest.at) {
-    const time = at.toString(16).padStart(12, "0");
-    latest = { at, prefix: `${time.slice(0, 8)}-${time.slice(8)}-7` };
-  }
-  return latest.prefix + randomUUID().slice(15);
-}
+export const newMissionId = (): string => uuidV7();
 
 export const journalLog = (id: string): string => `journal/${id}`;
 
@@ -124,7 +114,7 @@ export interface JournalPart {
   from: number;
   entries: Entry[];
   /** Where the history of the job that it starts with is stored. */
-  history?: Place | undefined;
+  history?: SegmentRef | undefined;
 }
 
 export async function readJournal(database: Database, id: string): Promise<Entry[]> {
@@ -150,12 +140,25 @@ export function concluded(
   const plan = outcome.status === "planned" ? outcome.plan.id : undefined;
   announce(transaction.overwrite(outcomes, { id: record.id, outcome }), record, { type: "mission", state, plan });
   const reason = "error" in outcome ? outcome.error.reason : undefined;
-  return merged(record, {
+  return {
+    ...record,
     state,
     reason,
     owner: undefined,
     plan: plan ?? record.plan,
     usage: outcome.usage,
     updatedAt: Date.now(),
-  });
+  };
+}
+
+export interface MissionSummary extends MissionRecord {
+  /** It is `running`, but its host has died or lost its lease. Running it again resumes it. */
+  abandoned?: true;
+}
+
+export interface MissionDetail extends MissionSummary {
+  /** Absent until it has ended, while it runs again, and once it is pruned. */
+  outcome?: Outcome | undefined;
+  journal: Entry[];
+  cancellation?: { by: string; at: number } | undefined;
 }

@@ -1,7 +1,7 @@
-import { Concealer } from "../data/conceal.ts";
 import type { Data } from "../data/data.ts";
+import { Redactor } from "../data/redactor.ts";
 import type { Reply } from "../lisp/protocol.ts";
-import { argsOf, type ChatMemory, type Entry } from "./journal.ts";
+import { argsOf, type ChatMemory, type Entry } from "./entries.ts";
 import type { MissionRecord } from "./missions.ts";
 import type { Outcome, Stance } from "./outcome.ts";
 
@@ -42,11 +42,11 @@ export function secretsIn({
 }: Pick<MissionRecord, "secrets" | "context"> & {
   journal: readonly Entry[];
   outcome?: Outcome | undefined;
-}): Concealer {
-  const concealer = new Concealer(secrets);
-  if (!concealer.isNeeded) return concealer;
+}): Redactor {
+  const redactor = new Redactor(secrets);
+  if (!redactor.isNeeded) return redactor;
   const ending = [outcome?.status === "returned" && outcome.value, outcome?.effects.map(({ args }) => args) ?? null];
-  return concealer.learn([journal.map(payloadsOf), ending, context]);
+  return redactor.learn([journal.map(payloadsOf), ending, context]);
 }
 
 /** A client that submits a mission has no tools, so which fields are secret is not known until a host takes it. */

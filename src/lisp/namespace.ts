@@ -1,6 +1,5 @@
 import { type Data, type DataMap, ownValue } from "../data/data.ts";
 import { didYouMean } from "../data/suggest.ts";
-import { mapFunctions } from "../signatures/functions.ts";
 import type { Environment, Exported } from "./analyser/context.ts";
 import { callersOf } from "./callers.ts";
 import { type Cell, compile, type Globals } from "./compiler/compile.ts";
@@ -12,6 +11,7 @@ import { type Library, splitName } from "./preludes/library.ts";
 import { usageOf } from "./preludes/outline.ts";
 import { read } from "./reader.ts";
 import type { Setting } from "./setting.ts";
+import { mapFunctions } from "./signatures/functions.ts";
 import { immediately, reachOf } from "./suspension.ts";
 import { toFn } from "./values/access.ts";
 import { type Fn, LispMap, Opaque, Reach, Sym, type Value } from "./values/types.ts";

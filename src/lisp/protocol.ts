@@ -19,7 +19,7 @@ export interface Question {
   args: Data;
 }
 
-export interface Request extends Question, Position {
+export interface CallRequest extends Question, Position {
   /** The branch and the count of its requests. It does not depend on the order in which other branches ran. */
   id: string;
   /** Set when the branch asking has been given a held write. */
@@ -76,7 +76,7 @@ export type Verdict = Ending & {
 };
 
 export interface Step {
-  requests?: Request[];
+  requests?: CallRequest[];
   verdict?: Verdict;
   /** In a turn's first step: every tool that its source names, so that a bad name fails before any call is made. */
   tools?: ({ name: string } & Position)[];

@@ -1,8 +1,7 @@
-import { appended } from "../data/appended.ts";
 import type { Data } from "../data/data.ts";
 import { Thrown } from "./errors.ts";
 import { Halt, machine, spend } from "./machine.ts";
-import type { Answer, Position, Request } from "./protocol.ts";
+import type { Answer, CallRequest, Position } from "./protocol.ts";
 import { Branch, current, lostWait } from "./suspension.ts";
 import { sequenceOf } from "./values/sequence.ts";
 import { Keyword, Pending, type Result, type Value, WAITING } from "./values/types.ts";
@@ -43,7 +42,7 @@ function pendingFor(branch: Branch, write: number): Pending {
 /** Runs one turn's branches until each has ended or waits on the gate. A waiting branch is only a few objects. */
 export class Scheduler {
   /** Requests made since this was last emptied. */
-  requests: Request[] = [];
+  requests: CallRequest[] = [];
   completion: Completion | undefined;
   private readonly surroundings: Surroundings;
   private readonly waiting = new Map<string, { branch: Branch; at: number }>();
@@ -110,7 +109,7 @@ export class Scheduler {
   /** Gives a completion if the wait is over at once. */
   private suspend(branch: Branch): Completion | undefined {
     if (branch.unwound.length > 0) {
-      for (const frame of branch.unwound.reverse()) branch.frames = appended(branch.frames, frame);
+      for (const frame of branch.unwound.reverse()) branch.frames.push(frame);
       branch.unwound = [];
     }
     const { wait } = branch;
@@ -122,7 +121,7 @@ export class Scheduler {
       if ("fork" in wait) return this.fork(branch, id, wait.fork);
       const { kind, name } = wait.asking;
       const args = this.surroundings.toData(wait.asking.args);
-      const request: Request = { id, kind, name, args, ...this.surroundings.locate(at) };
+      const request: CallRequest = { id, kind, name, args, ...this.surroundings.locate(at) };
       if (branch.afterHeld) request.afterHeld = true;
       this.requests.push(request);
       this.waiting.set(id, { branch, at });

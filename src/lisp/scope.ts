@@ -1,4 +1,5 @@
 import type { Data, DataMap } from "../data/data.ts";
+import { RequestExporter } from "./closure-serialisation.ts";
 import { compile, type Unit } from "./compiler/compile.ts";
 import { SourceError, Thrown } from "./errors.ts";
 import { Suspects } from "./library/unread.ts";
@@ -10,7 +11,6 @@ import { positionOf } from "./reader.ts";
 import { type Completion, Scheduler, type Surroundings } from "./scheduler.ts";
 import type { Setting } from "./setting.ts";
 import { Branch } from "./suspension.ts";
-import { RequestExporter } from "./travel.ts";
 import { Exporter } from "./values/export.ts";
 import { preview } from "./values/print.ts";
 import type { Lazy } from "./values/sequence.ts";

@@ -1,4 +1,4 @@
-import type { ObjectType } from "../signatures/type.ts";
+import type { ObjectType } from "./signatures/type.ts";
 
 /** What a scope has besides its inputs. On the host and on the wire, `Preludes` is sources; in a sandbox it is code. */
 export interface Setting<Preludes> {

@@ -1,5 +1,6 @@
 import { didYouMean } from "../data/suggest.ts";
-import { Cancellation, LONGEST_TIMER_MS } from "../supervisors/cancellation.ts";
+import { Cancellation } from "../supervisors/cancellation.ts";
+import { LONGEST_TIMER_MS } from "../supervisors/clock.ts";
 import { Unanswered } from "./evidence.ts";
 import { type FailureReason, type ProviderError, providerError } from "./failure.ts";
 import { generate, type LanguageModel } from "./language-model.ts";

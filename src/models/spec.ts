@@ -1,5 +1,5 @@
-import { refuseUnknownOptions } from "../callables/descriptor.ts";
 import { didYouMean } from "../data/suggest.ts";
+import { refuseUnknownOptions } from "../tools/descriptor.ts";
 import { type LanguageModel, SPECIFICATIONS } from "./language-model.ts";
 import type { ModelRequest, ModelSettings } from "./model.ts";
 import { isHttpUrl, PROVIDERS } from "./providers.ts";

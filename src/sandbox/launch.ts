@@ -1,7 +1,7 @@
 import { type ChildProcess, fork } from "node:child_process";
 import type { Socket } from "node:net";
 import { fileURLToPath } from "node:url";
-import { packageFile } from "../data/package-file.ts";
+import { packageFile } from "../package-file.ts";
 import type { Settings } from "./messages.ts";
 
 const CHILD = fileURLToPath(packageFile("dist/child/child.js"));

@@ -16,11 +16,11 @@ export interface Behaviour<Message> {
   stop?(exit: Exit): void | Promise<void>;
 }
 
-export type Place = nact.Ref<unknown>;
+export type ActorRef = nact.Ref<unknown>;
 
 export interface Self {
   /** Where its children are to be started. */
-  place(): Place;
+  place(): ActorRef;
   exit(exit: Exit): void;
 }
 
@@ -29,9 +29,10 @@ export class MailboxFull extends Error {
 }
 
 interface Incarnation<Message> {
-  /** Spawned with its first message or child. Most missions' actors have neither. */
-  spawned: Place | undefined;
-  place(): Place;
+  /** Spawned with its first child or waiting message, since nact copies all of a parent's children at each spawn. */
+  spawned: ActorRef | undefined;
+  place(): ActorRef;
+  deliver(): void;
   behaviour: Behaviour<Message> | undefined;
   ending: Promise<void> | undefined;
 }
@@ -64,6 +65,12 @@ export class Actor<Message> {
     if (this.mailbox.push(message) === 1) this.wake();
   }
 
+  /** Delivers the message before it returns, if the actor is running. It is for a message that stops something. */
+  signal(message: Message): void {
+    this.mailbox.push(message);
+    this.current?.deliver();
+  }
+
   /** Takes the messages that no incarnation has been given. */
   drain(): Message[] {
     const messages = this.mailbox;
@@ -77,7 +84,7 @@ export class Actor<Message> {
     return () => this.monitors.delete(listener);
   }
 
-  start(parent: Place): void {
+  start(parent: ActorRef): void {
     const deliver = (): void => {
       if (incarnation.ending || this.mailbox.length === 0) return;
       try {
@@ -87,11 +94,17 @@ export class Actor<Message> {
       }
     };
     const exit = (how: Exit): void => void this.end(incarnation, how);
-    const place = (): Place => {
+    const place = (): ActorRef => {
       incarnation.spawned ??= nact.spawnStateless(parent, deliver, `actor-${incarnations++}`);
       return incarnation.spawned;
     };
-    const incarnation: Incarnation<Message> = { spawned: undefined, place, behaviour: undefined, ending: undefined };
+    const incarnation: Incarnation<Message> = {
+      spawned: undefined,
+      place,
+      deliver,
+      behaviour: undefined,
+      ending: undefined,
+    };
     this.current = incarnation;
     try {
       incarnation.behaviour = this.begin({ place, exit });
@@ -127,7 +140,7 @@ export class Actor<Message> {
 
 /** Starts an actor at the top of a new system, which ends when the actor does. */
 export function startRoot<Message>(root: Actor<Message>): void {
-  const system = nact.start() as Place;
+  const system = nact.start() as ActorRef;
   const forget = root.monitor(() => {
     forget();
     nact.stop(system);

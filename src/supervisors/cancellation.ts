@@ -1,7 +1,5 @@
 import { setMaxListeners } from "node:events";
-
-/** A longer delay would overflow Node's timers, which then fire at once. */
-export const LONGEST_TIMER_MS = 2 ** 31 - 1;
+import { LONGEST_TIMER_MS } from "./clock.ts";
 
 /** A tree of abort signals, far lighter than `AbortController`: it makes one only for someone who asks. */
 export class Cancellation {

@@ -1,8 +1,6 @@
 import { Actor, type Behaviour, type Exit, type Self } from "./actor.ts";
 
-export interface Policy {
-  /** Who restarts with a failed child: nobody, all its siblings, or those started after it. */
-  strategy: "one-for-one" | "one-for-all" | "rest-for-one";
+export interface Supervision {
   /** More crashes than this within the period, and the supervisor itself crashes. */
   intensity: { restarts: number; withinMs: number };
   /** The wait before a restart doubles with each recent crash. */
@@ -11,8 +9,8 @@ export interface Policy {
   unordered?: boolean;
 }
 
-/** Restarted always, only after a crash, or never. */
-export type Restart = "permanent" | "transient" | "temporary";
+/** Restarted always, or only after a crash. */
+export type Restart = "permanent" | "transient";
 
 type Supervised = Pick<Actor<never>, "name" | "alive" | "start" | "stop" | "monitor">;
 
@@ -38,8 +36,9 @@ export class Escalation extends Error {
 
 type Down = { child: Child; exit: Exit };
 
+/** Restarts a child that ends, and that child alone. */
 export class Supervisor extends Actor<Down> {
-  private readonly policy: Policy;
+  private readonly supervision: Supervision;
   private readonly children = new Set<Child>();
   private self: Self | undefined;
   private crashes: number[] = [];
@@ -47,9 +46,9 @@ export class Supervisor extends Actor<Down> {
   private restarting: Promise<void> = Promise.resolve();
   private interruptBackoff: (() => void) | undefined;
 
-  constructor(name: string, policy: Policy, children: [Supervised, Restart][] = []) {
+  constructor(name: string, supervision: Supervision, children: [Supervised, Restart][] = []) {
     super(name, (self) => this.behaviour(self));
-    this.policy = policy;
+    this.supervision = supervision;
     for (const [actor, restart] of children) this.children.add({ actor, restart, restarts: 0, dynamic: false });
   }
 
@@ -94,8 +93,7 @@ export class Supervisor extends Actor<Down> {
   private startChild(child: Child): void {
     child.forget = child.actor.monitor((exit) => {
       child.forget?.();
-      const isOver = child.restart === "temporary" || (child.restart === "transient" && exit.kind === "stopped");
-      if (isOver) this.children.delete(child);
+      if (child.restart === "transient" && exit.kind === "stopped") this.children.delete(child);
       else this.send({ child, exit });
     });
     child.actor.start((this.self as Self).place());
@@ -104,13 +102,13 @@ export class Supervisor extends Actor<Down> {
   /** The last started is the first stopped. */
   private async stopChildren(children: Child[]): Promise<void> {
     for (const child of children) child.forget?.();
-    if (this.policy.unordered) await Promise.all(children.map(({ actor }) => actor.stop()));
+    if (this.supervision.unordered) await Promise.all(children.map(({ actor }) => actor.stop()));
     else for (const { actor } of children.toReversed()) await actor.stop();
   }
 
   /** Gives how long to wait before restarting, or throws when there have been too many crashes. */
   private countCrash(child: Child, error: unknown): number {
-    const { intensity, backoff } = this.policy;
+    const { intensity, backoff } = this.supervision;
     const now = performance.now();
     this.crashes = [...this.crashes.filter((at) => now - at < intensity.withinMs), now];
     if (this.crashes.length > intensity.restarts) {
@@ -124,25 +122,16 @@ export class Supervisor extends Actor<Down> {
   }
 
   private async recover({ child, exit }: Down): Promise<void> {
-    // A sibling's recovery may have restarted it already.
-    if (!this.alive || child.actor.alive || !this.children.has(child)) return;
+    if (!this.alive) return;
     const delay = exit.kind === "crashed" ? this.countCrash(child, exit.error) : 0;
-    const all = [...this.children];
-    const affected = { "one-for-one": [child], "one-for-all": all, "rest-for-one": all.slice(all.indexOf(child)) };
-    const group = affected[this.policy.strategy];
-    await this.stopChildren(group);
-    if (delay > 0 && this.alive) {
+    if (delay > 0) {
       await new Promise<void>((resolve) => {
         const timer = setTimeout(resolve, delay);
         this.interruptBackoff = () => resolve(clearTimeout(timer));
       });
     }
-    for (const member of group) {
-      if (member.restart === "temporary") this.children.delete(member);
-      else if (this.alive) {
-        member.restarts++;
-        this.startChild(member);
-      }
-    }
+    if (!this.alive) return;
+    child.restarts++;
+    this.startChild(child);
   }
 }

@@ -1,6 +1,6 @@
 import { afterAll, beforeAll, expect, onTestFinished, test } from "vitest";
 import * as onceover from "../../src/index.ts";
-import { playing, shop } from "../console/shop.mjs";
+import { playing, shop } from "../interfaces/console/shop.mjs";
 import { onEachStore, scratchFolder, startRuntime } from "../support/runtime.ts";
 import { launchChromium, runConsole } from "./chromium.mjs";
 

@@ -4,8 +4,8 @@ import { join, posix } from "node:path";
 import { Command } from "commander";
 import { transformSync } from "esbuild";
 import { afterAll, describe, expect, it } from "vitest";
-import { DEFAULT_LIMITS } from "../../src/missions/limits.ts";
-import { RUN_OPTIONS, RUNTIME_OPTIONS } from "../../src/runtime/options.ts";
+import { RUN_OPTIONS, RUNTIME_OPTIONS } from "../../src/api/options.ts";
+import { DEFAULT_LIMITS } from "../../src/engine/limits.ts";
 import { PAGES, ROOT } from "./pages.ts";
 import { startProject } from "./project.ts";
 
@@ -91,7 +91,7 @@ describe("the Lisp in the docs", () => {
 });
 
 describe("the commands in the docs", () => {
-  const NAMES = readdirSync(`${ROOT}src/cli/commands`).map((file) => file.replace(".ts", ""));
+  const NAMES = readdirSync(`${ROOT}src/interfaces/cli/commands`).map((file) => file.replace(".ts", ""));
 
   /** Parses a command line with the real definitions, and does nothing. */
   async function faultOf(line) {
@@ -101,7 +101,7 @@ describe("the commands in the docs", () => {
     program.configureOutput({ writeOut() {}, writeErr() {} });
     for (const name of NAMES) {
       const command = program.command(name);
-      built(`./cli/commands/${name}.js`).default(command);
+      built(`./interfaces/cli/commands/${name}.js`).default(command);
       for (const leaf of command.commands.length > 0 ? command.commands : [command]) leaf.action(() => {});
     }
     return program.parseAsync(args, { from: "user" }).then(

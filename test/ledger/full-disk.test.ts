@@ -1,5 +1,6 @@
 import { spawnSync } from "node:child_process";
 import { expect, it, onTestFinished } from "vitest";
+import { StoreError } from "../../src/ledger/stores/store.ts";
 import { startRedis } from "../support/redis.mjs";
 import { counted, onEachStore, scratchFolder, startRuntime } from "../support/runtime.ts";
 
@@ -75,7 +76,7 @@ onEachStore("a store that fails for a while", (newStore) => {
     const rt = await startRuntime({ tools: { pay }, store: await newStore(), limits: { leaseMs: 3_600_000 } });
     const { connection } = rt.host.database;
     const commit = connection.commit.bind(connection);
-    connection.commit = (change) => (isDown ? Promise.reject(new Error("down")) : commit(change));
+    connection.commit = (change) => (isDown ? Promise.reject(new StoreError("down")) : commit(change));
     const run = () => rt.eval("(tool/pay {})", { mission: "m" });
     expect(await run()).toMatchObject({ status: "runtime-failure", effects: [{ state: "attempted" }] });
     isDown = false;

@@ -3,6 +3,7 @@ import { join } from "node:path";
 import { gunzipSync } from "node:zlib";
 import { expect, it, vi } from "vitest";
 import { agent } from "../../src/index.ts";
+import { StoreError } from "../../src/ledger/stores/store.ts";
 import { KEPT_STORES, keptOptions, obedient } from "../support/kept-store.mjs";
 import { counted, onEachStore, scratchFolder, startRuntime } from "../support/runtime.ts";
 
@@ -132,7 +133,7 @@ it("goes on from a segment that landed late, in place of the one that was last s
   const spy = vi.spyOn(database, "commit").mockImplementation(async (transaction) => {
     if (!transaction.change.put.some(([key]) => key.endsWith(".1"))) return commit(transaction);
     unconfirmed.push(transaction);
-    throw new Error("No answer.");
+    throw new StoreError("No answer.");
   });
   for (const n of [1, 2]) expect((await session.eval(`(tool/pay {:n ${n}})`)).status).toBe("runtime-failure");
   spy.mockRestore();

@@ -1,7 +1,10 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { expect, it } from "vitest";
 import { agent, Declined } from "../../src/index.ts";
+import { missionKey, missions } from "../../src/ledger/missions.ts";
+import { manualClock } from "../support/clock.ts";
 import { counted, onEachStore, scripted, startRuntime } from "../support/runtime.ts";
+import { latch, until } from "./waiting.ts";
 
 const clerk = agent({ signature: "() -> :any", prompt: "Pay.", tools: ["pay"] });
 const PAY = '(tool/pay {:order "A" :cents 5})';
@@ -71,10 +74,30 @@ onEachStore("a retry", (newStore) => {
     expect(pay.calls).toHaveLength(1);
   });
 
-  it("does not count a slow tool against the CPU limit, nor lose its lease to it", async () => {
+  it("does not count a slow tool against the CPU limit", async () => {
     const { pay, run } = await desk(await newStore(), { run: () => sleep(300, "slow") });
-    const outcome = await run([`(return ${PAY})`], { limits: { cpuMs: 150, leaseMs: 150 } });
+    const outcome = await run([`(return ${PAY})`], { limits: { cpuMs: 150 } });
     expect(outcome).toMatchObject({ value: "slow", usage: { turns: 1 } });
+    expect(pay.calls).toHaveLength(1);
+  });
+
+  it("keeps renewing its lease while a slow tool runs", async () => {
+    const [called, answered] = [latch(), latch()];
+    const slow = () => Promise.resolve(called.open()).then(() => answered.opened);
+    const { rt, pay, run } = await desk(await newStore(), { run: () => slow().then(() => "slow") });
+    const clock = manualClock();
+    rt.host.clock = clock;
+    const running = run([`(return ${PAY})`], { mission: "m", limits: { leaseMs: 30_000 } });
+    await called.opened;
+    const lease = () => rt.host.database.get(missions, missionKey("m", undefined));
+    for (let renewals = 0; renewals < 4; renewals++) {
+      const { at } = await lease();
+      await until(async () => (await lease()).now > at);
+      await clock.advance(10_000);
+      expect((await lease()).at).toBeGreaterThan(at);
+    }
+    answered.open();
+    expect(await running).toMatchObject({ value: "slow", usage: { turns: 1 } });
     expect(pay.calls).toHaveLength(1);
   });
 

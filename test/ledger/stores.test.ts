@@ -15,9 +15,9 @@ import { onEachStore, scratchFolder } from "../support/runtime.ts";
 const DIST = new URL("../../dist/index.js", import.meta.url).href;
 const bytes = (text) => Buffer.from(text, "latin1");
 const texts = (items) => items.map((item) => Buffer.from(item).toString("latin1"));
-let stamps = 0;
+let versions = 0;
 const change = (parts) => ({
-  stamp: `s${stamps++}`,
+  version: `s${versions++}`,
   expect: [],
   put: [],
   touch: [],
@@ -49,11 +49,11 @@ onEachStore("a store", (newStore) => {
     expect(texts(await store.log("log", 0, 9))).toEqual(["kept"]);
   });
 
-  it("knows the stamp of a record of more than 16 MiB, which LMDB does not copy", async () => {
+  it("knows the version of a record of more than 16 MiB, which LMDB does not copy", async () => {
     const store = await open(await newStore());
     const large = change({ put: [["a", Buffer.alloc(2 ** 24 + 1)]] });
     await store.commit([large]);
-    const { applied } = await store.commit([change({ expect: [["a", large.stamp]], put: [["a", bytes("next")]] })]);
+    const { applied } = await store.commit([change({ expect: [["a", large.version]], put: [["a", bytes("next")]] })]);
     expect(applied).toEqual([true]);
   });
 
@@ -79,13 +79,13 @@ onEachStore("a store", (newStore) => {
         append: [["log", bytes("no")]],
         index: [["i", "no", true]],
       }),
-      change({ expect: [["a", first.stamp]], put: [["c", bytes("yes")]] }),
+      change({ expect: [["a", first.version]], put: [["c", bytes("yes")]] }),
       change({ put: [["c", null]], touch: ["missing"] }),
     ]);
     expect(applied).toEqual([true, false, true, true]);
     const { records } = await store.read(["a", "b", "c", "missing"]);
     expect(records).toEqual([
-      { stamp: first.stamp, at: now, bytes: bytes("\x00\xff") },
+      { version: first.version, at: now, bytes: bytes("\x00\xff") },
       undefined,
       undefined,
       undefined,
@@ -200,7 +200,7 @@ it("answers a folder's commit before it takes the lock for the next", async () =
   const order = [];
   const commit = async (changes) => {
     await setImmediate();
-    order.push(`locked ${changes[0].stamp}`);
+    order.push(`locked ${changes[0].version}`);
     await setImmediate();
     return { now: 1, applied: changes.map(() => true) };
   };
@@ -208,8 +208,8 @@ it("answers a folder's commit before it takes the lock for the next", async () =
   startRoot(ledger);
   onTestFinished(() => ledger.stop());
   // More than one commit takes.
-  const stamps = Array.from({ length: 513 }, (_, number) => `${number}`);
-  const answers = stamps.map((stamp) => ledger.commit(change({ stamp })));
+  const versions = Array.from({ length: 513 }, (_, number) => `${number}`);
+  const answers = versions.map((version) => ledger.commit(change({ version })));
   await Promise.all([answers[0].then(() => order.push("answered 0")), ...answers]);
   expect(order).toEqual(["locked 0", "answered 0", "locked 512"]);
 });

@@ -1,6 +1,6 @@
 import { expect, onTestFinished, test, vi } from "vitest";
+import { DEFAULT_LIMITS } from "../../src/engine/limits.ts";
 import { Scope } from "../../src/lisp/scope.ts";
-import { DEFAULT_LIMITS } from "../../src/missions/limits.ts";
 import { startRuntime } from "../support/runtime.ts";
 
 const caught = (program) => `(try ${program} (catch Throwable e :swallowed))`;

@@ -1,7 +1,7 @@
 import { EventEmitter } from "node:events";
 import fc from "fast-check";
 import { expect, it, onTestFinished } from "vitest";
-import { DEFAULT_LIMITS } from "../../src/missions/limits.ts";
+import { DEFAULT_LIMITS } from "../../src/engine/limits.ts";
 import { LEAST_HEAP_MB, launch } from "../../src/sandbox/launch.ts";
 import { WIRE_FD } from "../../src/sandbox/messages.ts";
 import { Wire } from "../../src/sandbox/wire.ts";

@@ -4,8 +4,8 @@ import { Escalation, Supervisor } from "../../src/supervisors/supervisor.ts";
 
 const eventually = (check) => vi.waitFor(check, { timeout: 60_000, interval: 2 });
 
-function policy(strategy, restarts = 10) {
-  return { strategy, intensity: { restarts, withinMs: 600_000 }, backoff: { firstMs: 1, mostMs: 4 } };
+function supervision(restarts = 10) {
+  return { intensity: { restarts, withinMs: 600_000 }, backoff: { firstMs: 1, mostMs: 4 } };
 }
 
 function worker(name, log, capacity = undefined) {
@@ -41,24 +41,20 @@ function tree(rules, restart = "permanent") {
   return { log, root, actors };
 }
 
-it.each([
-  ["one-for-one", ["stop b", "start b"]],
-  ["one-for-all", ["stop b", "stop c", "stop a", "start a", "start b", "start c"]],
-  ["rest-for-one", ["stop b", "stop c", "start b", "start c"]],
-])("%s restarts the right children in order", async (strategy, expected) => {
-  const { log, actors } = tree(policy(strategy));
+it("restarts a child that crashed, and no other", async () => {
+  const { log, actors } = tree(supervision());
   actors[1].send("crash");
-  await eventually(() => expect(log).toEqual(expected));
+  await eventually(() => expect(log).toEqual(["stop b", "start b"]));
 });
 
 it("stops its children last first, each before the next begins to stop", async () => {
-  const { log, root } = tree(policy("one-for-one"));
+  const { log, root } = tree(supervision());
   await root.stop();
   expect(log).toEqual(["stop c", "stop b", "stop a"]);
 });
 
 it("hands over messages in batches, and keeps those sent during a restart", async () => {
-  const { log, actors } = tree(policy("one-for-one"));
+  const { log, actors } = tree(supervision());
   const [a] = actors;
   const forget = a.monitor(() => {
     forget();
@@ -77,12 +73,11 @@ it("refuses a message when the mailbox is full", () => {
 });
 
 it.each([
-  ["temporary", "crash", ["b", "c"]],
   ["transient", "done", ["b", "c"]],
   ["transient", "crash", ["a", "b", "c"]],
   ["permanent", "done", ["a", "b", "c"]],
 ])("a %s child told to %s leaves %j", async (restart, message, names) => {
-  const { log, root, actors } = tree(policy("one-for-one"), restart);
+  const { log, root, actors } = tree(supervision(), restart);
   actors[0].send(message);
   await eventually(() => {
     expect(log).toContain("stop a");
@@ -93,8 +88,8 @@ it.each([
 it("escalates past its restart intensity, and its parent restarts it", async () => {
   const log = [];
   const leaf = worker("leaf", log);
-  const branch = new Supervisor("branch", policy("one-for-one", 2), [[leaf, "permanent"]]);
-  const root = new Supervisor("root", policy("one-for-one"), [[branch, "permanent"]]);
+  const branch = new Supervisor("branch", supervision(2), [[leaf, "permanent"]]);
+  const root = new Supervisor("root", supervision(), [[branch, "permanent"]]);
   const exits = [];
   branch.monitor((exit) => exits.push(exit));
   startRoot(root);
@@ -110,7 +105,7 @@ it("escalates past its restart intensity, and its parent restarts it", async () 
 });
 
 it("does not count a recycled child against its intensity", async () => {
-  const { root, actors } = tree(policy("one-for-one", 0));
+  const { root, actors } = tree(supervision(0));
   for (let restarts = 1; restarts <= 3; restarts++) {
     actors[0].send("recycle");
     await eventually(() => expect(root.tree[0]).toMatchObject({ alive: true, restarts }));
@@ -120,7 +115,7 @@ it("does not count a recycled child against its intensity", async () => {
 it("doubles the wait before each restart, up to its bound", async () => {
   const timers = vi.spyOn(globalThis, "setTimeout");
   onTestFinished(() => timers.mockRestore());
-  const { root, actors } = tree({ ...policy("one-for-one"), backoff: { firstMs: 3, mostMs: 11 } });
+  const { root, actors } = tree({ ...supervision(), backoff: { firstMs: 3, mostMs: 11 } });
   for (let restarts = 1; restarts <= 4; restarts++) {
     actors[0].send("crash");
     await eventually(() => expect(root.tree[0]).toMatchObject({ alive: true, restarts }));
@@ -129,7 +124,7 @@ it("doubles the wait before each restart, up to its bound", async () => {
 });
 
 it("stops without sitting out a backoff", async () => {
-  const { log, root, actors } = tree({ ...policy("one-for-one"), backoff: { firstMs: 3_600_000, mostMs: 3_600_000 } });
+  const { log, root, actors } = tree({ ...supervision(), backoff: { firstMs: 3_600_000, mostMs: 3_600_000 } });
   actors[0].send("crash");
   await eventually(() => expect(log).toContain("stop a"));
   await root.stop();

@@ -1,5 +1,5 @@
+import { DEFAULT_LIMITS } from "../../src/engine/limits.ts";
 import { Scope } from "../../src/lisp/scope.ts";
-import { DEFAULT_LIMITS } from "../../src/missions/limits.ts";
 
 /** Runs a program in this process, with no limit on its time. Every tool gives back its arguments. */
 export function verdictOf(source, data = {}, { last = true, answer = ({ args }) => ({ value: args }) } = {}) {

@@ -10,24 +10,24 @@ const NOTHING = Buffer.alloc(0);
 const LAST = "\x7f";
 const REMEMBERED_LOGS = 10_000;
 
-/** One transaction, with the stamps of records and the lengths of logs that it has found. */
+/** One transaction, with the versions of records and the lengths of logs that it has found. */
 interface Commit {
   at: number;
-  stamps: Map<string, string | null>;
+  versions: Map<string, string | null>;
   lengths: Map<string, number>;
 }
 
-/** The time, the stamp's length, the stamp, and then the record. */
-function encode({ stamp, at, bytes }: StoredRecord): Buffer {
-  const stored = Buffer.allocUnsafe(TIME_BYTES + 1 + stamp.length + bytes.length);
+/** The time, the version's length, the version, and then the record. */
+function encode({ version, at, bytes }: StoredRecord): Buffer {
+  const stored = Buffer.allocUnsafe(TIME_BYTES + 1 + version.length + bytes.length);
   stored.writeDoubleBE(at);
-  stored[TIME_BYTES] = stored.write(stamp, TIME_BYTES + 1, "latin1");
-  stored.set(bytes, TIME_BYTES + 1 + stamp.length);
+  stored[TIME_BYTES] = stored.write(version, TIME_BYTES + 1, "latin1");
+  stored.set(bytes, TIME_BYTES + 1 + version.length);
   return stored;
 }
 
 /** Whatever its types say, `getBinaryFast` gives a record of 16 MiB or more as a bare `Uint8Array`. */
-const stampOf = (stored: Uint8Array): string =>
+const versionOf = (stored: Uint8Array): string =>
   (Buffer.isBuffer(stored) ? stored : Buffer.from(stored.buffer, stored.byteOffset, stored.length)).toString(
     "latin1",
     TIME_BYTES + 1,
@@ -39,7 +39,7 @@ function decode(stored: Buffer | undefined): StoredRecord | undefined {
   const start = TIME_BYTES + 1 + stored[TIME_BYTES];
   return {
     at: stored.readDoubleBE(),
-    stamp: stampOf(stored),
+    version: versionOf(stored),
     bytes: stored.subarray(start),
   };
 }
@@ -79,20 +79,20 @@ function openEnvironment(folder: string): Store {
     return least;
   }
 
-  function apply(change: Change, { at, stamps, lengths }: Commit): boolean {
+  function apply(change: Change, { at, versions, lengths }: Commit): boolean {
     for (const [key, expected] of change.expect) {
-      let stamp = stamps.get(key);
-      if (stamp === undefined) {
+      let version = versions.get(key);
+      if (version === undefined) {
         const stored = records.getBinaryFast(key);
-        stamp = stored ? stampOf(stored) : null;
-        stamps.set(key, stamp);
+        version = stored ? versionOf(stored) : null;
+        versions.set(key, version);
       }
-      if (stamp !== expected) return false;
+      if (version !== expected) return false;
     }
     for (const [key, bytes] of change.put) {
-      if (bytes) records.putSync(key, encode({ stamp: change.stamp, at, bytes }));
+      if (bytes) records.putSync(key, encode({ version: change.version, at, bytes }));
       else records.removeSync(key);
-      stamps.set(key, bytes && change.stamp);
+      versions.set(key, bytes && change.version);
     }
     for (const key of change.touch) {
       const record = decode(records.get(key));
@@ -136,7 +136,7 @@ function openEnvironment(folder: string): Store {
           // A process that was killed in a read holds pages in the same way, and LMDB looks only every ten minutes.
           root.readerCheck();
           if (lastLengths.size > REMEMBERED_LOGS) lastLengths.clear();
-          const commit: Commit = { at: Date.now(), stamps: new Map(), lengths: new Map() };
+          const commit: Commit = { at: Date.now(), versions: new Map(), lengths: new Map() };
           const applied = changes.map((change) => apply(change, commit));
           return { now: commit.at, applied };
         })

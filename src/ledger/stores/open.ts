@@ -1,4 +1,5 @@
 import { resolve } from "node:path";
+import type { Dialer } from "./redis-dial.ts";
 import { isRedisUrl, parseRedisUrl } from "./redis-url.ts";
 import { type Store, StoreError } from "./store.ts";
 
@@ -15,9 +16,12 @@ export interface Opener {
 /** Gives a function that opens the store, so that a runtime which never needs one never loads one. */
 export function storeOpener(location: string): Opener {
   if (typeof location === "string" && isRedisUrl(location)) {
+    // One dialer serves every opening, since it remembers how many replicas a primary must have.
+    let dialer: Dialer | undefined;
     const open = async (): Promise<Store> => {
       const [{ openRedisStore }, { dialerFor }] = await Promise.all([import("./redis.ts"), import("./redis-dial.ts")]);
-      return openRedisStore(dialerFor(location));
+      dialer ??= dialerFor(location);
+      return openRedisStore(dialer);
     };
     return Object.assign(open, { location: parseRedisUrl(location).location });
   }

@@ -150,7 +150,7 @@ function keptToItsDatabase(redis: Redis): Redis {
   });
 }
 
-/** A connection that reconnects for ever, for the queue and the event bell. Neither holds anything that cannot be lost. */
+/** A connection that reconnects for ever, for the queue and the event notifier. Neither holds anything that cannot be lost. */
 export function lastingConnection(location: string): Redis {
   const url = parseRedisUrl(location);
   const redis = new Redis({

@@ -1,6 +1,6 @@
 import { readFileSync } from "node:fs";
 import type { Redis } from "ioredis";
-import { packageFile } from "../../data/package-file.ts";
+import { packageFile } from "../../package-file.ts";
 import type { Dialer } from "./redis-dial.ts";
 import { acknowledge, infoField, onlineReplicas } from "./redis-durability.ts";
 import { RedisLink } from "./redis-link.ts";
@@ -25,8 +25,11 @@ function scriptArguments(changes: readonly Change[]): [operations: string, value
     operations.push(kind, key, bytes.length);
     values.push(bytes);
   };
-  for (const { stamp, expect, put, touch, append, eraseLogs, index } of changes) {
-    operations.push(stamp, expect.length + put.length + touch.length + append.length + eraseLogs.length + index.length);
+  for (const { version, expect, put, touch, append, eraseLogs, index } of changes) {
+    operations.push(
+      version,
+      expect.length + put.length + touch.length + append.length + eraseLogs.length + index.length,
+    );
     for (const [key, expected] of expect) operations.push("expect", key, expected ?? "");
     for (const [key, bytes] of put) bytes ? add("put", key, bytes) : operations.push("delete", key, 0);
     for (const key of touch) operations.push("touch", key, 0);
@@ -47,15 +50,13 @@ export function openRedisStore(dialer: Dialer): Store {
   const link = new RedisLink(dialer, defineScripts);
 
   return {
-    commit(changes, onSent) {
+    commit(changes) {
       const args = scriptArguments(changes);
       return link.use(async ({ redis, sync }) => {
-        const replies = Promise.all([
-          (redis as Redis & Scripts).onceoverCommit(`${PREFIX}receipt:${changes[0].stamp}`, PREFIX, ...args),
+        const [receipt, replication] = await Promise.all([
+          (redis as Redis & Scripts).onceoverCommit(`${PREFIX}receipt:${changes[0].version}`, PREFIX, ...args),
           redis.info("replication"),
         ]);
-        onSent?.();
-        const [receipt, replication] = await replies;
         await acknowledge(redis, sync, onlineReplicas(replication));
         await dialer.confirm?.(redis, onlineReplicas(replication));
         const [now, applied] = receipt.split(" ");
@@ -69,8 +70,8 @@ export function openRedisStore(dialer: Dialer): Store {
       );
       return {
         now: Number(String(seconds)) * 1000 + Math.floor(Number(String(micros)) / 1000),
-        records: records.map(([stamp, at, bytes]) =>
-          bytes ? { stamp: String(stamp), at: Number(String(at)), bytes } : undefined,
+        records: records.map(([version, at, bytes]) =>
+          bytes ? { version: String(version), at: Number(String(at)), bytes } : undefined,
         ),
       };
     },

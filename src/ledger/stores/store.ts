@@ -1,4 +1,4 @@
-// A store knows nothing of ledgers. It keeps stamped records, append-only logs and sorted indexes, and applies a
+// A store knows nothing of ledgers. It keeps versioned records, append-only logs and sorted indexes, and applies a
 // conditional change to them atomically. Every rule is in TypeScript above it, written once for all stores.
 
 /** What a folder store keeps in its folder, beside a lock file. */
@@ -6,7 +6,7 @@ export const LEDGER_FILE = "ledger.mdb";
 
 export interface StoredRecord {
   /** Of the change that wrote it. */
-  stamp: string;
+  version: string;
   /** When it was last written or touched, on the store's clock. */
   at: number;
   bytes: Uint8Array;
@@ -14,12 +14,12 @@ export interface StoredRecord {
 
 export interface Change {
   /** Unique to this change. */
-  stamp: string;
-  /** Nothing happens unless each key has this stamp, or is absent where the stamp is null. */
-  expect: [key: string, stamp: string | null][];
+  version: string;
+  /** Nothing happens unless each key has this version, or is absent where the version is null. */
+  expect: [key: string, version: string | null][];
   /** Null deletes. */
   put: [key: string, bytes: Uint8Array | null][];
-  /** Moves a record's `at` to now and keeps its stamp, which is how a lease is renewed. */
+  /** Moves a record's `at` to now and keeps its version, which is how a lease is renewed. */
   touch: string[];
   append: [log: string, bytes: Uint8Array][];
   eraseLogs: string[];
@@ -37,10 +37,9 @@ export interface Page {
 export interface Store {
   /**
    * Applies each change in order, wholly or not at all, and resolves once they would survive a power cut. If it
-   * rejects, they may or may not have been applied, but never twice. A store on a server calls `onSent` once it has
-   * sent them.
+   * rejects, they may or may not have been applied, but never twice.
    */
-  commit(changes: readonly Change[], onSent?: () => void): Promise<{ now: number; applied: boolean[] }>;
+  commit(changes: readonly Change[]): Promise<{ now: number; applied: boolean[] }>;
   /** One consistent view, no older than any commit that has resolved in any process. */
   read(keys: readonly string[]): Promise<{ now: number; records: (StoredRecord | undefined)[] }>;
   /** Items from position `from`, counting from 0. */

@@ -7,10 +7,10 @@ import { HashMap } from "../values/hashed.ts";
 import { toArray } from "../values/sequence.ts";
 import type { Table } from "../values/table.ts";
 import {
-  type Entry,
   type Fn,
   isMap,
   isRecord,
+  type KeyValue,
   Keyword,
   type LispMap,
   look,
@@ -60,7 +60,7 @@ function toAgent(spec: Value): AgentValue {
   if (!isMap(spec)) return wrongType("a map that describes an agent", spec, 'Write (agent {:prompt "…"}).');
   const tools = get(spec, TOOLS);
   const named = tools === null || typeof tools === "string" ? spec : assoc(spec, TOOLS, toArray(tools).map(byName));
-  return new AgentValue(HashMap.of(toArray(named) as Entry[]).table);
+  return new AgentValue(HashMap.of(toArray(named) as KeyValue[]).table);
 }
 
 function run(outcome: boolean, which: Value, args: Value = null, options: Value = null, retry?: Value): Result {

@@ -6,9 +6,9 @@ import { float } from "../values/numbers.ts";
 import { excerpt, toText } from "../values/print.ts";
 import { count, each } from "../values/sequence.ts";
 import {
-  type Entry,
   isMap,
   isSequential,
+  type KeyValue,
   Keyword,
   type LispRecord,
   LispSet,
@@ -42,7 +42,7 @@ const example = (x: Value): Value =>
 function coverage(rows: readonly Value[], depth: number, samples: number): Value {
   const found = new Map<string, Value[]>();
   const visit = (map: Value, prefix: string, level: number): void => {
-    for (const [key, value] of leading(map, MOST.keys) as Entry[]) {
+    for (const [key, value] of leading(map, MOST.keys) as KeyValue[]) {
       spend(4);
       const path = prefix + (key instanceof Keyword ? key.name : toText(key));
       if (!found.has(path) && found.size < MOST.keys) found.set(path, []);
@@ -52,7 +52,7 @@ function coverage(rows: readonly Value[], depth: number, samples: number): Value
   for (const row of rows) if (isMap(row)) visit(row, "", 1);
   return HashMap.of(
     [...found].map(
-      ([path, values]): Entry => [
+      ([path, values]): KeyValue => [
         path,
         {
           present: values.length,

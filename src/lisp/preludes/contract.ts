@@ -1,9 +1,9 @@
 import type { Data } from "../../data/data.ts";
-import { conform, problemsText } from "../../signatures/conform.ts";
-import { parseSignature } from "../../signatures/parse.ts";
-import type { Type } from "../../signatures/type.ts";
 import { Thrown } from "../errors.ts";
 import { machine } from "../machine.ts";
+import { conform, problemsText } from "../signatures/conform.ts";
+import { parseSignature } from "../signatures/parse.ts";
+import type { Type } from "../signatures/type.ts";
 import { drive, type Steps } from "../suspension.ts";
 import { Exporter } from "../values/export.ts";
 import { type Fn, type Value, WAITING } from "../values/types.ts";

@@ -1,4 +1,3 @@
-import { parseSignature } from "../../signatures/parse.ts";
 import {
   type CollectionForm,
   type Form,
@@ -11,6 +10,7 @@ import {
   quoted,
 } from "../forms.ts";
 import { read } from "../reader.ts";
+import { parseSignature } from "../signatures/parse.ts";
 
 /** A top-level name of a prelude. */
 export interface Definition {

@@ -7,12 +7,12 @@ import { Cells, Container, drop, List, Queue, toArray } from "./sequence.ts";
 import { CHUNK, Trie } from "./trie.ts";
 import {
   Char,
-  type Entry,
   type Fn,
   isArray,
   isMap,
   isRecord,
   isVector,
+  type KeyValue,
   Keyword,
   LispMap,
   type LispRecord,
@@ -39,7 +39,7 @@ function persistent<T extends Trie<Value> | HashMap>(plain: object, convert: () 
 export const toTrie = (vector: Vector): Trie<Value> =>
   isArray(vector) ? persistent(vector, () => Trie.from(toArray(vector))) : vector;
 
-const toHashMap = (record: LispRecord): HashMap => HashMap.of(toArray(record) as Entry[]);
+const toHashMap = (record: LispRecord): HashMap => HashMap.of(toArray(record) as KeyValue[]);
 
 /** A record serves only for keyword keys, and not for those that an object would reorder or take as its prototype. */
 export const fitsRecord = (key: Value): key is Keyword => key instanceof Keyword && isFieldName(key.name);
@@ -49,7 +49,7 @@ function isFieldName(name: string): boolean {
   return !(initial >= 48 && initial <= 57) && name !== "__proto__";
 }
 
-export function mapOf(entries: readonly Entry[]): LispRecord | LispMap {
+export function mapOf(entries: readonly KeyValue[]): LispRecord | LispMap {
   if (entries.length > WIDEST) return HashMap.of(entries);
   const draft = new Draft();
   for (let index = 0; index < entries.length; index++) {
@@ -211,12 +211,12 @@ function merged(base: LispRecord | LispMap, added: LispRecord | LispMap | null):
   const joined = isRecord(base) && isRecord(added) ? joinedRecords(base, added) : undefined;
   if (joined) return joined;
   let result: Value = base;
-  for (const entry of toArray(added) as Entry[]) result = assoc(result, entry[0], entry[1]);
+  for (const entry of toArray(added) as KeyValue[]) result = assoc(result, entry[0], entry[1]);
   return result;
 }
 
-export function toEntry(item: Value): Entry {
-  if (isVector(item) && item.length === 2) return toArray(item) as Entry;
+export function toEntry(item: Value): KeyValue {
+  if (isVector(item) && item.length === 2) return toArray(item) as KeyValue;
   return wrongType("a [key value] vector or a map to add to a map", item);
 }
 

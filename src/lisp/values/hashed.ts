@@ -1,9 +1,9 @@
 import { identityOf, keyIdentity } from "./identity.ts";
 import { toArray } from "./sequence.ts";
-import { type Row, type Table, TableBuilder, tableOf } from "./table.ts";
-import { type Entry, entry, LispMap, LispSet, type Sequence, type Value } from "./types.ts";
+import { type Table, TableBuilder, type TableSlot, tableOf } from "./table.ts";
+import { entry, type KeyValue, LispMap, LispSet, type Sequence, type Value } from "./types.ts";
 
-const entryOf = (row: Row): Entry => entry(row.key, row.value);
+const entryOf = (row: TableSlot): KeyValue => entry(row.key, row.value);
 
 export class HashMap extends LispMap {
   readonly table: Table;
@@ -15,7 +15,7 @@ export class HashMap extends LispMap {
     this.size = table.size;
   }
 
-  static of(entries: readonly Entry[]): HashMap {
+  static of(entries: readonly KeyValue[]): HashMap {
     if (entries.length === 1) return HashMap.single(entries[0][0], entries[0][1]);
     const builder = new TableBuilder();
     for (const entry of entries) builder.row(keyIdentity(entry[0]), entry[0], null).value = entry[1];
@@ -35,7 +35,7 @@ export class HashMap extends LispMap {
     return this.table.find(keyIdentity(key))?.value;
   }
 
-  find(key: Value): Entry | undefined {
+  find(key: Value): KeyValue | undefined {
     const row = this.table.find(keyIdentity(key));
     return row && entryOf(row);
   }
@@ -58,9 +58,9 @@ export class HashMap extends LispMap {
 }
 
 /** All of a map's keys and values, for a caller that needs no entries made. */
-export function rowsOf(map: Value): readonly Pick<Row, "key" | "value">[] {
+export function rowsOf(map: Value): readonly Pick<TableSlot, "key" | "value">[] {
   if (map instanceof HashMap) return map.table.rows();
-  return (toArray(map) as Entry[]).map((pair) => ({ key: pair[0], value: pair[1] }));
+  return (toArray(map) as KeyValue[]).map((pair) => ({ key: pair[0], value: pair[1] }));
 }
 
 export class HashSet extends LispSet {

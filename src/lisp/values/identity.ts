@@ -7,11 +7,11 @@ import { Container, count, each, isEndless, sizeOf, toArray } from "./sequence.t
 import {
   BoxedFloat,
   Char,
-  type Entry,
   isArray,
   isMap,
   isRecord,
   isSequential,
+  type KeyValue,
   Keyword,
   type LispRecord,
   LispSet,
@@ -91,7 +91,7 @@ function spell(value: Value): string {
   const draft = isRecord(value) ? Draft.of(value) : undefined;
   if (draft) return spellDraft(draft);
   if (isMap(value)) {
-    const entries = toArray(value) as readonly Entry[];
+    const entries = toArray(value) as readonly KeyValue[];
     return joined(`${tagOf(value)}{(`, entries.map(([key, item]) => `${spell(nameOrSelf(key))}=${spell(item)}`).sort());
   }
   if (value instanceof Container && value.equalsContents) return spell(value.contents);
@@ -167,7 +167,7 @@ function sameFields(a: LispRecord, b: LispRecord): boolean {
 function sameEntries(a: Value, b: Value): boolean {
   if (count(a) !== count(b) || tagOf(a) !== tagOf(b)) return false;
   if (isRecord(a) && isRecord(b)) return sameFields(a, b);
-  const [ours, theirs] = [toArray(a), toArray(b)] as (readonly Entry[])[];
+  const [ours, theirs] = [toArray(a), toArray(b)] as (readonly KeyValue[])[];
   const index = new Map(theirs.map(([key, item]) => [keyIdentity(key), item]));
   return ours.every(([key, item]) => {
     const other = index.get(keyIdentity(key));

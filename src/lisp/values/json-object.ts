@@ -3,9 +3,9 @@ import { spend } from "../machine.ts";
 import { HashMap } from "./hashed.ts";
 import { Cells } from "./sequence.ts";
 import {
-  type Entry,
   entry,
   isArray,
+  type KeyValue,
   Keyword,
   LispMap,
   type LispRecord,
@@ -43,7 +43,7 @@ export class JsonObject extends LispMap {
     return this.counted;
   }
 
-  private get pairs(): Entry[] {
+  private get pairs(): KeyValue[] {
     spend(this.size);
     return Object.keys(this.parsed).map((name) => entry(name, this.get(name) as Value));
   }
@@ -68,7 +68,7 @@ export class JsonObject extends LispMap {
     return this.others.get(name);
   }
 
-  find(key: Value): Entry | undefined {
+  find(key: Value): KeyValue | undefined {
     const value = this.get(key);
     return value === undefined ? value : entry(key instanceof Keyword ? key.name : key, value);
   }

@@ -6,8 +6,8 @@ import { TypedMap } from "./typed.ts";
 import {
   BoxedFloat,
   Char,
-  type Entry,
   isVector,
+  type KeyValue,
   Keyword,
   LispSet,
   look,
@@ -117,9 +117,9 @@ class Printer {
     else {
       if (value instanceof TypedMap) this.write(value.tag);
       this.collection(value, "{", ", ", "}", (entry) => {
-        this.print((entry as Entry)[0]);
+        this.print((entry as KeyValue)[0]);
         this.write(" ");
-        this.print((entry as Entry)[1]);
+        this.print((entry as KeyValue)[1]);
       });
     }
   };

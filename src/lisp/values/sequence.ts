@@ -5,10 +5,10 @@ import { CHUNK, Trie } from "./trie.ts";
 import {
   Char,
   type Chunk,
-  type Entry,
   entry,
   isArray,
   isRecord,
+  type KeyValue,
   Keyword,
   LispMap,
   type LispRecord,
@@ -168,10 +168,10 @@ export abstract class Container extends Opaque {
 
 const NO_ITEMS: readonly Value[] = [];
 
-const largeRecords = new WeakMap<LispRecord, readonly Entry[]>();
+const largeRecords = new WeakMap<LispRecord, readonly KeyValue[]>();
 
 /** Listing an object's keys takes time in proportion to them, so a large record's entries are listed once. */
-export function entriesOf(record: LispRecord): readonly Entry[] {
+export function entriesOf(record: LispRecord): readonly KeyValue[] {
   const known = largeRecords.get(record);
   if (known) return known;
   const keys = Object.keys(record);

@@ -1,6 +1,6 @@
 import { compare } from "./compare.ts";
 import { between, insert, type Node, type Order, remove, search, type Tree, weight } from "./tree.ts";
-import { type Entry, entry, Keyword, LispMap, LispSet, look, type Sequence, type Value } from "./types.ts";
+import { entry, type KeyValue, Keyword, LispMap, LispSet, look, type Sequence, type Value } from "./types.ts";
 
 /** As a map's key, a keyword and its string are the same. */
 export const compareKeys: Order = (a, b) => {
@@ -20,7 +20,7 @@ export class SortedMap extends LispMap {
     this.size = weight(tree);
   }
 
-  view(node: Node): Entry {
+  view(node: Node): KeyValue {
     return entry(node.key, node.value);
   }
 
@@ -28,7 +28,7 @@ export class SortedMap extends LispMap {
     return search(this.tree, key, this.order)?.value;
   }
 
-  find(key: Value): Entry | undefined {
+  find(key: Value): KeyValue | undefined {
     const node = search(this.tree, key, this.order);
     return node === null ? undefined : this.view(node);
   }

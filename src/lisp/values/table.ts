@@ -4,7 +4,7 @@ import { Cells, EMPTY, Lazy } from "./sequence.ts";
 import { CHUNK, Trie } from "./trie.ts";
 import type { Sequence, Value } from "./types.ts";
 
-export interface Row {
+export interface TableSlot {
   readonly id: Identity;
   readonly key: Value;
   value: Value;
@@ -13,12 +13,12 @@ export interface Row {
 /** The persistent, insertion-ordered table under maps and sets. */
 export interface Table {
   readonly size: number;
-  find(id: Identity): Row | undefined;
+  find(id: Identity): TableSlot | undefined;
   set(id: Identity, key: Value, value: Value): Table;
   delete(id: Identity): Table;
   /** Every row, at once. */
-  rows(): readonly Row[];
-  sequence(view: (row: Row) => Value): Sequence;
+  rows(): readonly TableSlot[];
+  sequence(view: (row: TableSlot) => Value): Sequence;
   /** A literal outlives the program that reads it, so it must not collect that program's keys. */
   seal(): void;
 }
@@ -29,35 +29,35 @@ const SMALL = 8;
 /** Where each identity has been put by any version of a table. */
 type Index = Map<Identity, number | number[]>;
 
-function indexOf(rows: readonly Row[]): Map<Identity, number> {
+function indexOf(rows: readonly TableSlot[]): Map<Identity, number> {
   const index = new Map<Identity, number>();
   for (let slot = 0; slot < rows.length; slot++) index.set(rows[slot].id, slot);
   return index;
 }
 
-function slotIn(rows: readonly Row[], id: Identity): number {
+function slotIn(rows: readonly TableSlot[], id: Identity): number {
   for (let slot = 0; slot < rows.length; slot++) if (rows[slot].id === id) return slot;
   return -1;
 }
 
 /** `index`, when given, maps each row's identity to its position. */
-export function tableOf(rows: readonly Row[], index?: Index): Table {
+export function tableOf(rows: readonly TableSlot[], index?: Index): Table {
   if (rows.length <= SMALL) return new SmallTable(rows);
   spend(rows.length);
-  return new LargeTable(Trie.from<Row | null>(rows), index ?? indexOf(rows), rows.length, 0);
+  return new LargeTable(Trie.from<TableSlot | null>(rows), index ?? indexOf(rows), rows.length, 0);
 }
 
 /** A list of rows, copied at each change. */
 class SmallTable implements Table {
   readonly size: number;
-  private readonly list: readonly Row[];
+  private readonly list: readonly TableSlot[];
 
-  constructor(list: readonly Row[]) {
+  constructor(list: readonly TableSlot[]) {
     this.list = list;
     this.size = list.length;
   }
 
-  find(id: Identity): Row | undefined {
+  find(id: Identity): TableSlot | undefined {
     const slot = slotIn(this.list, id);
     return slot < 0 ? undefined : this.list[slot];
   }
@@ -75,11 +75,11 @@ class SmallTable implements Table {
     return slot < 0 ? this : new SmallTable(this.list.toSpliced(slot, 1));
   }
 
-  rows(): readonly Row[] {
+  rows(): readonly TableSlot[] {
     return this.list;
   }
 
-  sequence(view: (row: Row) => Value): Sequence {
+  sequence(view: (row: TableSlot) => Value): Sequence {
     return this.size === 0 ? EMPTY : new Cells(this.list.map(view), 0, null);
   }
 
@@ -92,7 +92,7 @@ class SmallTable implements Table {
  */
 class LargeTable implements Table {
   readonly size: number;
-  private readonly slots: Trie<Row | null>;
+  private readonly slots: Trie<TableSlot | null>;
   private readonly index: Index;
   /** No row before this slot is live. */
   private readonly head: number;
@@ -101,7 +101,7 @@ class LargeTable implements Table {
   private lastId: Identity | undefined = undefined;
   private lastSlot = -1;
 
-  constructor(slots: Trie<Row | null>, index: Index, size: number, head: number) {
+  constructor(slots: Trie<TableSlot | null>, index: Index, size: number, head: number) {
     this.slots = slots;
     this.index = index;
     this.size = size;
@@ -128,26 +128,26 @@ class LargeTable implements Table {
     return slots.findLast((slot) => this.holds(slot, id)) ?? -1;
   }
 
-  rows(): readonly Row[] {
+  rows(): readonly TableSlot[] {
     spend(this.slots.length);
     const rows = this.slots.toArray();
-    return rows.length === this.size ? (rows as Row[]) : rows.filter((row) => row !== null);
+    return rows.length === this.size ? (rows as TableSlot[]) : rows.filter((row) => row !== null);
   }
 
-  find(id: Identity): Row | undefined {
+  find(id: Identity): TableSlot | undefined {
     const slot = this.slotOf(id);
     if (!this.sealed) {
       this.lastId = id;
       this.lastSlot = slot;
     }
-    return slot < 0 ? undefined : (this.slots.get(slot) as Row);
+    return slot < 0 ? undefined : (this.slots.get(slot) as TableSlot);
   }
 
   set(id: Identity, key: Value, value: Value): Table {
     if (this.sealed) return tableOf(this.rows()).set(id, key, value);
     const slot = id === this.lastId ? this.lastSlot : this.slotOf(id);
     if (slot < 0) return this.added(id, key, value);
-    const kept = this.slots.get(slot) as Row;
+    const kept = this.slots.get(slot) as TableSlot;
     return new LargeTable(
       this.slots.set(slot, { id: kept.id, key: kept.key, value }),
       this.index,
@@ -179,7 +179,7 @@ class LargeTable implements Table {
     return slots.length > 2 * table.size + CHUNK ? tableOf(table.rows()) : table;
   }
 
-  sequence(view: (row: Row) => Value, slot = this.head, left = this.size): Sequence {
+  sequence(view: (row: TableSlot) => Value, slot = this.head, left = this.size): Sequence {
     if (left === 0) return EMPTY;
     return new Lazy(() => {
       const rows = this.slots.chunk(slot);
@@ -192,11 +192,11 @@ class LargeTable implements Table {
 
 /** Fills a table in place, for functions that make a whole map or set at once. */
 export class TableBuilder {
-  private readonly rows: Row[] = [];
+  private readonly rows: TableSlot[] = [];
   private index: Map<Identity, number> | undefined = undefined;
 
   /** The row for `id`, added with `initial` if it is new. Its value may be changed until `finish`. */
-  row(id: Identity, key: Value, initial: Value): Row {
+  row(id: Identity, key: Value, initial: Value): TableSlot {
     const { rows, index } = this;
     const slot = index === undefined ? slotIn(rows, id) : (index.get(id) ?? -1);
     if (slot >= 0) return rows[slot];

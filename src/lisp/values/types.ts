@@ -29,16 +29,16 @@ export type Value =
 
 export type Vector = readonly Value[] | Trie<Value>;
 export type LispRecord = { readonly [key: string]: Value };
-export type Entry = readonly [key: Value, value: Value];
+export type KeyValue = readonly [key: Value, value: Value];
 
 /** An entry as a map gives it: a vector like any other, but for `map-entry?`. */
-export function entry(key: Value, value: Value): Entry {
-  const pair: Entry & { fromMap?: true } = [key, value];
+export function entry(key: Value, value: Value): KeyValue {
+  const pair: KeyValue & { fromMap?: true } = [key, value];
   pair.fromMap = true;
   return pair;
 }
 
-export const isEntry = (value: Value): value is Entry => Array.isArray(value) && "fromMap" in value;
+export const isEntry = (value: Value): value is KeyValue => Array.isArray(value) && "fromMap" in value;
 
 /** Returned in place of a value by a call that has suspended. See suspension.ts. */
 export const WAITING: unique symbol = Symbol("waiting");
@@ -152,7 +152,7 @@ export abstract class LispMap {
   abstract readonly size: number;
   abstract get(key: Value): Value | undefined;
   /** The key as the map holds it, with its value. */
-  abstract find(key: Value): Entry | undefined;
+  abstract find(key: Value): KeyValue | undefined;
   abstract set(key: Value, value: Value): LispMap;
   abstract delete(key: Value): LispMap;
   abstract entries(): Sequence;

@@ -6,11 +6,11 @@ import { join, zipped } from "../../values/joined.ts";
 import { Cells, EMPTY, isEmpty, listOf, Queue, seq, toArray, toSequence } from "../../values/sequence.ts";
 import { CHUNK, Trie } from "../../values/trie.ts";
 import {
-  type Entry,
   type Fn,
   isArray,
   isRecord,
   isVector,
+  type KeyValue,
   LispMap,
   LispSet,
   type Result,
@@ -45,10 +45,10 @@ function realisedItems(coll: Value): readonly Value[] | undefined {
   return chunk?.start === 0 && chunk.next === null ? chunk.items : undefined;
 }
 
-function paired(keys: Value, values: Value): readonly Entry[] {
+function paired(keys: Value, values: Value): readonly KeyValue[] {
   const left = isArray(values) ? realisedItems(keys) : undefined;
-  if (!left || !isArray(values)) return toArray(zipped([keys, values])) as readonly Entry[];
-  const entries: Entry[] = [];
+  if (!left || !isArray(values)) return toArray(zipped([keys, values])) as readonly KeyValue[];
+  const entries: KeyValue[] = [];
   for (let index = 0; index < left.length && index < values.length; index++) entries.push([left[index], values[index]]);
   spend(entries.length);
   return entries;

@@ -19,12 +19,12 @@ import { equals } from "../../values/identity.ts";
 import { inheriting } from "../../values/metadata.ts";
 import { Container, each, Lazy, seq, toArray } from "../../values/sequence.ts";
 import {
-  type Entry,
   entry,
   type Fn,
   isMap,
   isRecord,
   isVector,
+  type KeyValue,
   Keyword,
   LispMap,
   type LispRecord,
@@ -43,7 +43,7 @@ function paired(items: readonly Value[]): readonly Value[] {
   return items.length % 2 === 0 ? items : raise("IllegalArgumentException", "A map needs a value for every key.");
 }
 
-export const keyValues = (items: readonly Value[]): Entry[] => pairs(paired(items));
+export const keyValues = (items: readonly Value[]): KeyValue[] => pairs(paired(items));
 
 /** A map, or a collection of entries such as `filter` makes of one, as something whose items are all entries. */
 export function entriesIn(coll: Value): Value {
@@ -51,18 +51,18 @@ export function entriesIn(coll: Value): Value {
   return toArray(coll).map((item) => (isVector(look(item)) ? toEntry(item) : wrongType("a map", coll)));
 }
 
-export const entryArray = (coll: Value): readonly Entry[] => toArray(entriesIn(coll)) as readonly Entry[];
+export const entryArray = (coll: Value): readonly KeyValue[] => toArray(entriesIn(coll)) as readonly KeyValue[];
 
 const column = (side: 0 | 1) => (coll: Value) => {
   if (coll instanceof HashMap)
     return seq(new Lazy(() => coll.table.sequence((row) => (side === 0 ? row.key : row.value))));
   const values = side === 1 && isRecord(coll) ? draftOf(coll)?.values : undefined;
   if (values) return seq(new Lazy(() => values));
-  const stage = mapping((entry) => (entry as Entry)[side]);
+  const stage = mapping((entry) => (entry as KeyValue)[side]);
   return seq(through(stage, entriesIn(coll)) as Value);
 };
 
-export function find(coll: Value, key: Value): Entry | null {
+export function find(coll: Value, key: Value): KeyValue | null {
   if (coll instanceof LispMap) return coll.find(spelledIn(coll, key)) ?? null;
   if (coll !== null && !isRecord(coll) && !isVector(coll)) return wrongType("a map", coll);
   const value = lookup(coll, key);
@@ -112,7 +112,7 @@ function changeIn(coll: Value, path: readonly Value[], depth: number, f: Fn, arg
 }
 
 export function selectKeys(coll: Value, keys: Value): Value {
-  const entries: Entry[] = [];
+  const entries: KeyValue[] = [];
   for (const key of toArray(keys)) {
     const found = find(coll, key);
     if (found) entries.push(found);
@@ -164,8 +164,8 @@ function mergeWith(f: Fn, ...maps: Value[]): Result {
 function updateSide(side: 0 | 1, coll: Value, f: Fn): Result {
   const draft = side === 1 && isRecord(coll) ? draftOf(coll) : undefined;
   if (draft) return andThen(collect(mapping(f), draft.values), (values) => draft.shape.make(values as Value[]));
-  const entries = isVector(coll) ? toArray(coll).map((item, index): Entry => [index, item]) : entryArray(coll);
-  const changing = mapping((entry) => f((entry as Entry)[side]));
+  const entries = isVector(coll) ? toArray(coll).map((item, index): KeyValue => [index, item]) : entryArray(coll);
+  const changing = mapping((entry) => f((entry as KeyValue)[side]));
   return andThen(collect(changing, entries), (changed) =>
     mapOf(
       entries.map(([key, value], index) =>

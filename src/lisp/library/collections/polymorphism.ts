@@ -10,12 +10,12 @@ import { Cells, List, toArray } from "../../values/sequence.ts";
 import { type Table, tableOf } from "../../values/table.ts";
 import { Trie } from "../../values/trie.ts";
 import {
-  type Entry,
   type Fn,
   isArray,
   isMap,
   isRecord,
   isVector,
+  type KeyValue,
   LispMap,
   LispSet,
   Reach,
@@ -56,14 +56,14 @@ function derive(child: Value, parent: Value): null {
 }
 
 function descendantsOf(tag: Value): Value {
-  const children = (toArray(hierarchy().value) as Entry[]).map(([key]) => (key as Value[])[0]);
+  const children = (toArray(hierarchy().value) as KeyValue[]).map(([key]) => (key as Value[])[0]);
   return setOrNil(children.filter((child) => !equals(child, tag) && isA(child, tag)));
 }
 
 const methodTables = new WeakMap<object, Slot<Table>>();
 
 const methodsOf = (multi: Value): Slot<Table> => methodTables.get(multi as object) ?? wrongType("a multimethod", multi);
-const rowsOf = (table: Table): Entry[] => table.rows().map((row) => [row.key, row.value]);
+const rowsOf = (table: Table): KeyValue[] => table.rows().map((row) => [row.key, row.value]);
 
 function multimethod(name: string, dispatch: Value, fallback: Value): Fn {
   const methods = new Slot(tableOf([]));

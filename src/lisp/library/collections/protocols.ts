@@ -3,7 +3,16 @@ import { mention, raise, wrongArity, wrongType } from "../../errors.ts";
 import { conj, lookup, toFn } from "../../values/access.ts";
 import { HashMap } from "../../values/hashed.ts";
 import { RecordType, TypedMap } from "../../values/typed.ts";
-import { type Entry, type Fn, Keyword, type LispMap, Opaque, Reach, typeName, type Value } from "../../values/types.ts";
+import {
+  type Fn,
+  type KeyValue,
+  Keyword,
+  type LispMap,
+  Opaque,
+  Reach,
+  typeName,
+  type Value,
+} from "../../values/types.ts";
 import { Setting } from "../java/constants.ts";
 import { Slot } from "./state.ts";
 
@@ -88,7 +97,7 @@ function extend(type: Value, protocol: Value, methods: Value): null {
 }
 
 function record(type: RecordType, values: Value): Value {
-  const blank = HashMap.of(type.fields.map((field): Entry => [field, null]));
+  const blank = HashMap.of(type.fields.map((field): KeyValue => [field, null]));
   return conj(new TypedMap(type, blank.table), values);
 }
 

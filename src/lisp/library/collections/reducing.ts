@@ -19,9 +19,9 @@ import {
   toSequence,
 } from "../../values/sequence.ts";
 import {
-  type Entry,
   type Fn,
   isVector,
+  type KeyValue,
   Reach,
   type Result,
   type Sequence,
@@ -65,7 +65,7 @@ function reduceKv(f: Fn, initial: Value, coll: Value): Result {
   let index = 0;
   const step: Fn = isVector(coll)
     ? (total, item) => f(total, index++, item)
-    : (total, entry) => f(total, (entry as Entry)[0], (entry as Entry)[1]);
+    : (total, entry) => f(total, (entry as KeyValue)[0], (entry as KeyValue)[1]);
   return reduce(step, initial, isVector(coll) ? coll : entriesIn(coll));
 }
 

@@ -4,7 +4,7 @@ import { allocate } from "../../machine.ts";
 import { assoc, dissoc, get, lookup, mapOf } from "../../values/access.ts";
 import { HashSet } from "../../values/hashed.ts";
 import { count, first, isEmpty, toArray } from "../../values/sequence.ts";
-import { type Entry, type Fn, LispSet, type Result, truthy, type Value } from "../../values/types.ts";
+import { type Fn, type KeyValue, LispSet, type Result, truthy, type Value } from "../../values/types.ts";
 import { andThen, collect, judging } from "../stage.ts";
 import { groups } from "./aggregating.ts";
 import { into } from "./building.ts";
@@ -65,7 +65,7 @@ function renameKeys(map: Value, names: Value): Value {
 }
 
 const keysOf = (map: Value): Value[] => entryArray(map).map(([key]) => key);
-const invert = (map: Value): Value => mapOf(entryArray(map).map(([key, value]): Entry => [value, key]));
+const invert = (map: Value): Value => mapOf(entryArray(map).map(([key, value]): KeyValue => [value, key]));
 const eachRow = (rows: Value, change: (row: Value) => Value): Value => HashSet.of(toArray(rows).map(change));
 
 function index(rows: Value, keys: Value): Value {
@@ -74,13 +74,13 @@ function index(rows: Value, keys: Value): Value {
     items.map((row) => selectKeys(row, keys)),
     items,
   );
-  return mapOf(entryArray(grouped).map(([key, members]): Entry => [key, toSet(members)]));
+  return mapOf(entryArray(grouped).map(([key, members]): KeyValue => [key, toSet(members)]));
 }
 
 function join(left: Value, right: Value, given?: Value): Value {
   if (isEmpty(left) || isEmpty(right)) return HashSet.of([]);
-  const shared = (): Entry[] =>
-    keysOf(first(left)).flatMap((key): Entry[] => (lookup(first(right), key) === undefined ? [] : [[key, key]]));
+  const shared = (): KeyValue[] =>
+    keysOf(first(left)).flatMap((key): KeyValue[] => (lookup(first(right), key) === undefined ? [] : [[key, key]]));
   const names = given ?? mapOf(shared());
   // Clojure indexes the smaller side, and the other side's values win.
   const [indexed, scanned, mapping] = count(left) <= count(right) ? [left, right, invert(names)] : [right, left, names];

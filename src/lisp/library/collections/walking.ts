@@ -7,13 +7,13 @@ import { inheriting } from "../../values/metadata.ts";
 import { isEmpty, List, listOf, sequenceOf, toArray } from "../../values/sequence.ts";
 import { TypedMap } from "../../values/typed.ts";
 import {
-  type Entry,
   entry,
   type Fn,
   isEntry,
   isMap,
   isSequential,
   isVector,
+  type KeyValue,
   Keyword,
   LispSet,
   look,
@@ -63,7 +63,7 @@ function rekeying(change: (key: Value) => Value): Fn {
     if (typeof form !== "object") return form;
     if (!isMap(form)) return walk(rekeyed, (same) => same, form) as Value;
     spend(2);
-    return mapOf(entryArray(form).map((pair): Entry => [change(rekeyed(pair[0])), rekeyed(pair[1])]));
+    return mapOf(entryArray(form).map((pair): KeyValue => [change(rekeyed(pair[0])), rekeyed(pair[1])]));
   };
   return rekeyed;
 }
@@ -71,8 +71,8 @@ function rekeying(change: (key: Value) => Value): Fn {
 type Sides = [onlyFirst: Value, onlySecond: Value, both: Value];
 
 /** For each side of a diff, the keys that it has something under. */
-function diffKeyed(a: Value, b: Value, keys: readonly Value[]): Entry[][] {
-  const sides: Entry[][] = [[], [], []];
+function diffKeyed(a: Value, b: Value, keys: readonly Value[]): KeyValue[][] {
+  const sides: KeyValue[][] = [[], [], []];
   for (const key of keys) {
     const [ours, theirs] = [lookup(a, key), lookup(b, key)];
     const [onlyOurs, onlyTheirs, both] = diff(ours ?? null, theirs ?? null);
@@ -85,7 +85,7 @@ function diffKeyed(a: Value, b: Value, keys: readonly Value[]): Entry[][] {
   return sides;
 }
 
-function sparse(entries: Entry[]): Value {
+function sparse(entries: KeyValue[]): Value {
   const items = new Array<Value>((entries[entries.length - 1][0] as number) + 1).fill(null);
   for (const [index, value] of entries) items[index as number] = value;
   return items;
@@ -94,7 +94,7 @@ function sparse(entries: Entry[]): Value {
 function diff(a: Value, b: Value): Sides {
   spend(4);
   if (equals(a, b)) return [null, null, a];
-  const assemble = (sides: Entry[][], build: (entries: Entry[]) => Value) =>
+  const assemble = (sides: KeyValue[][], build: (entries: KeyValue[]) => Value) =>
     sides.map((entries) => (entries.length > 0 ? build(entries) : null)) as Sides;
   if (a instanceof LispSet && b instanceof LispSet) {
     return [difference(a, b), difference(b, a), intersection(a, b)].map((set) => (isEmpty(set) ? null : set)) as Sides;

@@ -6,7 +6,7 @@ import { isNumber } from "../../values/numbers.ts";
 import { toDisplay } from "../../values/print.ts";
 import { Container, count, first, toArray, toSequence } from "../../values/sequence.ts";
 import { compareKeys, SortedMap, SortedSet } from "../../values/sorted.ts";
-import { type Entry, isMap, isVector, LispSet, type Value } from "../../values/types.ts";
+import { isMap, isVector, type KeyValue, LispSet, type Value } from "../../values/types.ts";
 import { empty, into } from "../collections/building.ts";
 import { entryArray } from "../collections/maps.ts";
 import { pop } from "../collections/positions.ts";
@@ -81,7 +81,8 @@ const replacing = (arity: number, change: (coll: Value, key: Value, value: Value
 
 const add: Method<JavaCollection> = [1, (self, x) => self.become(conj(self.contents, x))];
 const addAll: Method<JavaCollection> = [1, (self, xs) => self.become(into(self.contents, xs))];
-const column = (side: 0 | 1) => (self: JavaCollection) => entryArray(self.contents).map((entry: Entry) => entry[side]);
+const column = (side: 0 | 1) => (self: JavaCollection) =>
+  entryArray(self.contents).map((entry: KeyValue) => entry[side]);
 
 /** The methods of a persistent collection, for what holds one. */
 export const readingMethods = ({ methods }: MethodTable): Record<string, Method<Container>> =>

@@ -5,7 +5,7 @@ import { compare } from "../../values/compare.ts";
 import { isNumber } from "../../values/numbers.ts";
 import { Container, first, listOf, toArray } from "../../values/sequence.ts";
 import { between, insert, type Order, remove, type Tree, weight } from "../../values/tree.ts";
-import { type Entry, type Fn, look, type Value } from "../../values/types.ts";
+import { type Fn, type KeyValue, look, type Value } from "../../values/types.ts";
 import { orderBy } from "../collections/sorting.ts";
 import { Slot } from "../collections/state.ts";
 import { collectionMethods } from "./classes.ts";
@@ -25,11 +25,12 @@ class JavaQueue extends Container {
   constructor(typeName: string, byItem: Order = () => 0) {
     super();
     this.typeName = typeName;
-    this.order = (a, b) => byItem((a as Entry)[0], (b as Entry)[0]) || compare((a as Entry)[1], (b as Entry)[1]);
+    this.order = (a, b) =>
+      byItem((a as KeyValue)[0], (b as KeyValue)[0]) || compare((a as KeyValue)[1], (b as KeyValue)[1]);
   }
 
   get contents(): Value {
-    return between(this.tree.value, 0, weight(this.tree.value), ({ key }) => (key as Entry)[0]);
+    return between(this.tree.value, 0, weight(this.tree.value), ({ key }) => (key as KeyValue)[0]);
   }
 
   add(item: Value, atFront = false): true {
@@ -45,7 +46,7 @@ class JavaQueue extends Container {
     const position = atFront ? 0 : weight(tree) - 1;
     const key = first(between(tree, position, position + 1, (node) => node.key));
     if (removes) this.tree.set(remove(tree, key, this.order));
-    return (key as Entry)[0];
+    return (key as KeyValue)[0];
   }
 
   toText(): string {

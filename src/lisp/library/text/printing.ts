@@ -5,11 +5,11 @@ import { get } from "../../values/access.ts";
 import { toDisplay, toSource, toText } from "../../values/print.ts";
 import { toArray } from "../../values/sequence.ts";
 import {
-  type Entry,
   type Fn,
   isMap,
   isSequential,
   isVector,
+  type KeyValue,
   LispSet,
   look,
   type Value,
@@ -27,12 +27,12 @@ function pretty(value: Value, column: number): string {
   if (column + flat.length < MARGIN || !(isMap(value) || isSequential(value) || value instanceof LispSet)) return flat;
   const [open, close] = isMap(value) ? "{}" : isVector(value) ? "[]" : value instanceof LispSet ? ["#{", "}"] : "()";
   const indent = `\n${" ".repeat(column + open.length)}`;
-  const entry = ([key, item]: Entry): string => {
+  const entry = ([key, item]: KeyValue): string => {
     const line = `${toSource(key)} ${toSource(item)}`;
     return column + line.length + 2 < MARGIN ? line : toSource(key) + indent + pretty(item, column + 1);
   };
   const lines = toArray(value).map((item) =>
-    isMap(value) ? entry(item as Entry) : pretty(item, column + open.length),
+    isMap(value) ? entry(item as KeyValue) : pretty(item, column + open.length),
   );
   return open + joinText(lines, isMap(value) ? `,${indent}` : indent) + close;
 }
@@ -40,7 +40,7 @@ function pretty(value: Value, column: number): string {
 function printTable(first: Value, second?: Value): null {
   const rows = toArray(second === undefined ? first : second);
   if (rows.length === 0) return null;
-  const keys = second === undefined ? toArray(rows[0]).map((entry) => (look(entry) as Entry)[0]) : toArray(first);
+  const keys = second === undefined ? toArray(rows[0]).map((entry) => (look(entry) as KeyValue)[0]) : toArray(first);
   allocate(rows.length * keys.length * 32);
   const cells = [keys, ...rows.map((row) => keys.map((key) => get(row, key)))].map((row) => row.map(toText));
   const widths = keys.map((_, column) => cells.reduce((widest, row) => Math.max(widest, row[column].length), 0));

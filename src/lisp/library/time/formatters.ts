@@ -3,8 +3,7 @@ import { raise, wrongType } from "../../errors.ts";
 import type { Value } from "../../values/types.ts";
 import { joda } from "./joda.ts";
 import { guarded, Temporal } from "./temporal.ts";
-
-// js-joda leaves names to a plug-in that needs all of CLDR. English names are added here in the way that plug-in adds them.
+import { formatterOf, type PatternStep, type TextPart } from "./text-parts.ts";
 
 export const MONTHS = [
   "January",
@@ -22,40 +21,12 @@ export const MONTHS = [
 ];
 export const DAYS = ["Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday"];
 
-interface Part {
-  print(
-    context: { temporal(): Joda.TemporalAccessor; getValue(field: Joda.TemporalField): number | null },
-    out: { append(text: string): void },
-  ): boolean;
-  /** Gives the position after what it read, or the complement of the position at which it failed. */
-  parse(
-    context: { setParsedField(field: Joda.TemporalField, value: number, from: number, to: number): number },
-    text: string,
-    at: number,
-  ): number;
-}
-
-function named(field: Joda.TemporalField, names: readonly string[], first: number): Part {
-  return {
-    print(context, out) {
-      const value = context.getValue(field);
-      if (value !== null) out.append(names[value - first]);
-      return value !== null;
-    },
-    parse(context, text, at) {
-      const index = names.findIndex((name) => text.slice(at, at + name.length).toLowerCase() === name.toLowerCase());
-      return index < 0 ? ~at : context.setParsedField(field, index + first, at, at + names[index].length);
-    },
-  };
-}
-
-const printed = (text: (temporal: Joda.TemporalAccessor) => string): Part => ({
-  print(context, out) {
-    out.append(text(context.temporal()));
-    return true;
-  },
-  parse: (_context, _text, at) => ~at,
+const named = (field: Joda.TemporalField, names: readonly string[], first: number): TextPart => ({
+  field,
+  names,
+  first,
 });
+const printed = (print: (temporal: Joda.TemporalAccessor) => string): TextPart => ({ print });
 
 function zoneName(temporal: Joda.TemporalAccessor, timeZoneName: "short" | "long"): string {
   const time = joda().ZonedDateTime.from(temporal);
@@ -71,7 +42,7 @@ function zoneName(temporal: Joda.TemporalAccessor, timeZoneName: "short" | "long
 const endOfWeek = (temporal: Joda.TemporalAccessor): Joda.LocalDate =>
   joda().LocalDate.from(temporal).with(joda().TemporalAdjusters.nextOrSame(joda().DayOfWeek.SATURDAY));
 
-function textPart(letters: string): Part | undefined {
+function textPart(letters: string): TextPart | undefined {
   const { ChronoField } = joda();
   const { length } = letters;
   const sized = (names: string[]): string[] =>
@@ -87,21 +58,15 @@ function textPart(letters: string): Part | undefined {
   return undefined;
 }
 
-export function ofPattern(pattern: string): Joda.DateTimeFormatter {
-  const builder = new (joda().DateTimeFormatterBuilder)();
-  for (const [token] of pattern.matchAll(/'(?:[^']|'')*'|([A-Za-z])\1*|[\s\S]/g)) {
-    const part = textPart(token);
-    if (part) (builder as unknown as { _appendInternal(part: Part): void })._appendInternal(part);
-    else builder.appendPattern(token);
-  }
-  return builder.toFormatter(joda().ResolverStyle.SMART);
-}
+const stepsOf = (pattern: string): PatternStep[] =>
+  [...pattern.matchAll(/'(?:[^']|'')*'|([A-Za-z])\1*|[\s\S]/g)].map(
+    ([token]) => textPart(token) ?? ((builder) => builder.appendPattern(token)),
+  );
+
+export const ofPattern = (pattern: string): Joda.DateTimeFormatter => formatterOf(stepsOf(pattern));
 
 export const rfc1123 = (): Joda.DateTimeFormatter =>
-  new (joda().DateTimeFormatterBuilder)()
-    .append(ofPattern("EEE, d MMM yyyy HH:mm:ss "))
-    .appendOffset("+HHMM", "GMT")
-    .toFormatter(joda().ResolverStyle.SMART);
+  formatterOf([...stepsOf("EEE, d MMM yyyy HH:mm:ss "), (builder) => builder.appendOffset("+HHMM", "GMT")]);
 
 /** A formatter and the zone in which it shows an instant, which js-joda's formatters do not have. */
 export class Formatter extends Temporal {

@@ -1,0 +1,57 @@
+import { LedgerActor } from "../actors/ledger.ts";
+import { ClusterApi } from "../cluster/cluster-api.ts";
+import { Database } from "../ledger/database.ts";
+import { DEFAULT_STORE, storeOpener } from "../ledger/stores/open.ts";
+import { startRoot } from "../supervisors/actor.ts";
+import { Supervisor } from "../supervisors/supervisor.ts";
+import { refuseUnknownOptions } from "../tools/descriptor.ts";
+import { ROOT_SUPERVISION } from "./host.ts";
+import { LedgerApi } from "./ledger.ts";
+import { MissionApi } from "./missions.ts";
+import { OverviewApi } from "./overview.ts";
+import { PlanApi } from "./plans.ts";
+import { QueueApi } from "./queue.ts";
+import { SkillApi } from "./skills.ts";
+import { VoteApi } from "./votes.ts";
+
+export interface ClientOptions {
+  /** The workers' folder or Redis URL. */
+  store?: string | undefined;
+}
+
+/** For an app that submits missions and decides on them. It holds no tools, no keys and no sandbox. */
+export class Client extends QueueApi {
+  readonly plans: PlanApi;
+  readonly votes: VoteApi;
+  readonly ledger: LedgerApi;
+  readonly missions: MissionApi;
+  readonly skills: SkillApi;
+  readonly cluster: ClusterApi;
+  readonly overview: OverviewApi;
+  private readonly root: Supervisor;
+
+  constructor(location: string) {
+    const ledger = new LedgerActor(storeOpener(location));
+    const database = new Database(ledger);
+    super(database, location);
+    this.plans = new PlanApi(database);
+    this.votes = new VoteApi(database);
+    this.ledger = new LedgerApi(database);
+    this.missions = new MissionApi(database);
+    this.skills = new SkillApi(database);
+    this.cluster = new ClusterApi(database);
+    this.overview = new OverviewApi(database);
+    this.root = new Supervisor("root", ROOT_SUPERVISION, [[ledger, "permanent"]]);
+    startRoot(this.root);
+  }
+
+  override async close(): Promise<void> {
+    await super.close();
+    await this.root.stop();
+  }
+}
+
+export async function createClient(options: ClientOptions = {}): Promise<Client> {
+  refuseUnknownOptions("createClient", options, ["store"]);
+  return new Client(options.store ?? DEFAULT_STORE);
+}

@@ -1,0 +1,125 @@
+import { toData } from "../data/convert.ts";
+import type { Database, Loaded, Paging } from "../ledger/database.ts";
+import { missionsNamed, tenantIndex } from "../ledger/missions.ts";
+import type { WriteState } from "../ledger/outcome.ts";
+import { type Row, rows } from "../ledger/writes/rows.ts";
+import { lapseIfAbandoned, type Ruling, release, resolve } from "../ledger/writes/transitions.ts";
+import { refuseUnknownOptions } from "../tools/descriptor.ts";
+import type { Resolution } from "../tools/tool.ts";
+
+export interface Filter<State extends string> extends Paging {
+  mission?: string | undefined;
+  tenant?: string | undefined;
+  state?: State | undefined;
+}
+
+export const matches =
+  <State extends string>({ mission, tenant, state }: Filter<State>) =>
+  (item: { mission: string; tenant?: string | undefined; state: State }): boolean =>
+    (mission ?? item.mission) === item.mission &&
+    (tenant ?? item.tenant) === item.tenant &&
+    (state ?? item.state) === item.state;
+
+/** A misspelt filter must not look like an empty list, or like no filter. */
+export function checkFilter<State extends string>(filter: Filter<State>, states: readonly State[]): void {
+  refuseUnknownOptions("A list", filter, ["mission", "tenant", "state", "limit", "after", "newestFirst"]);
+  const { state, limit } = filter;
+  if (state !== undefined && !states.includes(state))
+    throw new TypeError(`There is no state ${state}. The states are: ${states.join(", ")}.`);
+  if (limit !== undefined && !(limit >= 0 && Math.floor(limit) === limit))
+    throw new TypeError("limit must be a whole number, 0 or more.");
+}
+
+export class LedgerError extends Error {
+  override readonly name = "LedgerError";
+}
+
+export const WRITE_STATES = [
+  "attempted",
+  "done",
+  "in-doubt",
+  "declined",
+  "not-done",
+  "released",
+  "contradicted",
+] as const;
+
+/** What an operator can see and do in the ledger. It needs no tools. */
+export class LedgerApi {
+  private readonly database: Database;
+
+  constructor(database: Database) {
+    this.database = database;
+  }
+
+  /** Oldest first. The state `contradicted` lists the rows whose tool has reported the opposite of a ruling. */
+  async list(filter: Filter<WriteState | "contradicted"> = {}): Promise<Row[]> {
+    checkFilter(filter, WRITE_STATES);
+    const { database } = this;
+    const { state } = filter;
+    // A write whose host has died is a doubt, whether or not anyone has resumed its mission yet.
+    await Promise.all((await database.list(rows, "state/attempted")).map((row) => lapseIfAbandoned(database, row)));
+    const index = await this.indexFor(filter);
+    const keep = (row: Row): boolean =>
+      matches(filter)(row.contradicted && state === "contradicted" ? { ...row, state } : row);
+    return index === undefined ? [] : (await database.list(rows, index, filter, keep)).map(({ value }) => value);
+  }
+
+  /** The smallest index that holds every match, or undefined if there can be none. */
+  private async indexFor({ mission, tenant, state }: Filter<string>): Promise<string | undefined> {
+    if (mission !== undefined) {
+      const named = await missionsNamed(this.database, mission, { limit: 2 }, matches({ tenant }));
+      if (named.length < 2) return named[0] && `scope/${named[0].value.scope}`;
+    }
+    if (state === "contradicted") return state;
+    if (state !== undefined && state !== "done") return `state/${state}`;
+    return tenant === undefined ? "all" : tenantIndex(tenant);
+  }
+
+  private async load(id: string): Promise<Loaded<Row> | undefined> {
+    const row = await this.database.get(rows, id);
+    return row && lapseIfAbandoned(this.database, row);
+  }
+
+  async get(id: string): Promise<Row | undefined> {
+    return (await this.load(id))?.value;
+  }
+
+  private async change(
+    id: string,
+    from: WriteState,
+    move: (row: Loaded<Row>) => Promise<Loaded<Row> | undefined>,
+  ): Promise<Row> {
+    for (;;) {
+      const row = await this.load(id);
+      if (!row) throw new LedgerError(`There is no write ${id} in the ledger.`);
+      const { state, contradicted } = row.value;
+      const isOpenToRuling = from === "in-doubt" && contradicted && state !== "attempted";
+      if (state !== from && !isOpenToRuling) throw new LedgerError(`The write ${id} is ${state}, not ${from}.`);
+      const moved = await move(row);
+      if (moved) return moved.value;
+    }
+  }
+
+  /** Ends a doubt, or rules again on a contradicted write. Running its mission again then resumes it. */
+  async resolve(
+    id: string,
+    resolution: Resolution & { by?: string },
+    { by = resolution?.by ?? "operator" } = {},
+  ): Promise<Row> {
+    if (
+      Object(resolution) !== resolution ||
+      "done" in resolution === ("notDone" in resolution && resolution.notDone === true)
+    ) {
+      throw new LedgerError("Resolve a doubt with either { done: result } or { notDone: true }.");
+    }
+    const ruling: Ruling =
+      "done" in resolution ? { state: "done", result: toData(resolution.done) } : { state: "not-done" };
+    return this.change(id, "in-doubt", (row) => resolve(this.database, row, ruling, by));
+  }
+
+  /** Frees the key of a write that is done, so that it can be made once more. */
+  release(id: string, { by = "operator" } = {}): Promise<Row> {
+    return this.change(id, "done", (row) => release(this.database, row, by));
+  }
+}

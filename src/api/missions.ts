@@ -1,0 +1,98 @@
+import { cancelMission } from "../engine/plans/cancel.ts";
+import type { Database, Loaded } from "../ledger/database.ts";
+import {
+  cancellations,
+  type MissionDetail,
+  type MissionRecord,
+  type MissionState,
+  type MissionSummary,
+  missionKey,
+  missions,
+  missionsNamed,
+  outcomes,
+  readJournal,
+  tenantIndex,
+} from "../ledger/missions.ts";
+import { isOwned } from "../ledger/owner.ts";
+import { type Pruned, type PruneFilter, prune } from "../ledger/prune.ts";
+import { checkFilter, type Filter, LedgerError, matches } from "./ledger.ts";
+
+export const MISSION_STATES: readonly MissionState[] = [
+  "queued",
+  "running",
+  "interrupted",
+  "returned",
+  "subject-failure",
+  "provider-failure",
+  "runtime-failure",
+  "in-doubt",
+  "planned",
+  "diverged",
+  "cancelled",
+];
+
+const summaryOf = (loaded: Loaded<MissionRecord>): MissionSummary =>
+  loaded.value.state === "running" && !isOwned(loaded) ? { ...loaded.value, abandoned: true } : loaded.value;
+
+function indexFor({ tenant, state }: Filter<MissionState>): string {
+  if (tenant !== undefined) return state ? `${tenantIndex(tenant)}/${state}` : tenantIndex(tenant);
+  return state ? `state/${state}` : "all";
+}
+
+/** What an operator can see of missions and do to them. It needs no tools. */
+export class MissionApi {
+  private readonly database: Database;
+
+  constructor(database: Database) {
+    this.database = database;
+  }
+
+  /** Oldest first. `after` is the `id` of the last of the page before, or its name. */
+  async list(filter: Filter<MissionState> = {}): Promise<MissionSummary[]> {
+    checkFilter(filter, MISSION_STATES);
+    const named = filter.after && (await this.database.get(missions, missionKey(filter.after, filter.tenant)));
+    const paging = named ? { ...filter, after: named.value.id } : filter;
+    const listing =
+      filter.mission === undefined
+        ? this.database.list(missions, indexFor(filter), paging, matches(filter))
+        : missionsNamed(this.database, filter.mission, paging, matches(filter));
+    return (await listing).map(summaryOf);
+  }
+
+  async get(mission: string, { tenant }: { tenant?: string | undefined } = {}): Promise<MissionDetail | undefined> {
+    const { database } = this;
+    const id = missionKey(mission, tenant);
+    const [loaded, stored, cancellation, journal] = await Promise.all([
+      database.get(missions, id),
+      database.get(outcomes, id),
+      database.get(cancellations, id),
+      readJournal(database, id),
+    ]);
+    if (!loaded) return undefined;
+    const outcome = stored?.value.outcome;
+    return {
+      ...summaryOf(loaded),
+      outcome: outcome?.status === loaded.value.state ? outcome : undefined,
+      journal,
+      cancellation: cancellation && { by: cancellation.value.by, at: cancellation.value.at },
+    };
+  }
+
+  /**
+   * Ends a mission for good, and rejects the plan that it waits on. From now on it can claim no write; one that is
+   * running stays so until its writes in flight have settled. One that has returned is left as it is.
+   */
+  async cancel(
+    mission: string,
+    { tenant, by = "operator" }: { tenant?: string | undefined; by?: string | undefined } = {},
+  ): Promise<MissionSummary> {
+    const loaded = await cancelMission(this.database, missionKey(mission, tenant), by);
+    if (!loaded) throw new LedgerError(`There is no mission ${mission}${tenant ? ` of the tenant ${tenant}` : ""}.`);
+    return summaryOf(loaded);
+  }
+
+  /** Erases the payloads of finished missions. Their ids, their business keys and their doubts are kept. */
+  prune(filter: PruneFilter = {}): Promise<Pruned> {
+    return prune(this.database, filter);
+  }
+}

@@ -1,0 +1,108 @@
+import { skills } from "../evaluation/skills/skill.ts";
+import type { Database } from "../ledger/database.ts";
+import { EVENTS, type LedgerEvent } from "../ledger/events.ts";
+import { type MissionRecord, type MissionState, missions, tenantIndex } from "../ledger/missions.ts";
+import { plans } from "../ledger/plans.ts";
+import { rows } from "../ledger/writes/rows.ts";
+import { MISSION_STATES } from "./missions.ts";
+
+/** How many missions reached each outcome in the period that starts `at`. */
+export interface Period {
+  at: number;
+  outcomes: Record<string, number>;
+}
+
+const MINUTE_MS = 60_000;
+const REMEMBERED_MS = 8 * 24 * 60 * MINUTE_MS;
+const EVENTS_A_READ = 2000;
+const UNDER_WAY = new Set(["queued", "running", "interrupted"]);
+
+/** Totals over the whole store, from its indexes and its event log, so that no mission is read. */
+export class OverviewApi {
+  private readonly database: Database;
+  /** The outcomes of each minute, from the events before `position`. */
+  private readonly minutes = new Map<number, Record<string, number>>();
+  private position: number | undefined;
+  private reading: Promise<void> | undefined;
+
+  constructor(database: Database) {
+    this.database = database;
+  }
+
+  /** Where the store is, with no credentials. */
+  get location(): string {
+    return this.database.location;
+  }
+
+  /** A mission's record by its `id`, without its journal. */
+  async record(id: string): Promise<MissionRecord | undefined> {
+    return (await this.database.get(missions, id))?.value;
+  }
+
+  async states(tenant?: string): Promise<Record<MissionState, number>> {
+    const prefix = tenant === undefined ? "state" : tenantIndex(tenant);
+    const count = async (state: MissionState) => [state, await this.database.count(missions, `${prefix}/${state}`)];
+    return Object.fromEntries(await Promise.all(MISSION_STATES.map(count)));
+  }
+
+  /** What waits for a person. */
+  async waiting(): Promise<Record<"plans" | "doubts" | "contradictions" | "votes" | "skills", number>> {
+    const { database } = this;
+    const [pending, doubts, contradictions, votes, proposed] = await Promise.all([
+      database.count(plans, "state/pending"),
+      database.count(rows, "state/in-doubt"),
+      database.count(rows, "contradicted"),
+      database.count(missions, "state/diverged"),
+      database.count(skills, "state/proposed"),
+    ]);
+    return { plans: pending, doubts, contradictions, votes, skills: proposed };
+  }
+
+  /** The latest `count` periods, oldest first, to at most a week back. Each event is read only once. */
+  async activity(count: number, minutesEach: number): Promise<Period[]> {
+    this.reading ??= this.catchUp().finally(() => {
+      this.reading = undefined;
+    });
+    await this.reading;
+    const first = Math.floor(Date.now() / MINUTE_MS / minutesEach) - count + 1;
+    const periods = Array.from(
+      { length: count },
+      (_, index): Period => ({ at: (first + index) * minutesEach * MINUTE_MS, outcomes: {} }),
+    );
+    for (const [minute, outcomes] of this.minutes) {
+      const totals = periods[Math.floor(minute / minutesEach) - first]?.outcomes;
+      if (totals) for (const state in outcomes) totals[state] = (totals[state] ?? 0) + outcomes[state];
+    }
+    return periods;
+  }
+
+  private async catchUp(): Promise<void> {
+    const since = Date.now() - REMEMBERED_MS;
+    for (const minute of this.minutes.keys()) if (minute * MINUTE_MS < since) this.minutes.delete(minute);
+    this.position ??= await this.firstEventSince(since);
+    for (;;) {
+      const events: LedgerEvent[] = await this.database.log(EVENTS, this.position, EVENTS_A_READ);
+      this.position += events.length;
+      for (const event of events) {
+        if (event.type !== "mission" || UNDER_WAY.has(event.state)) continue;
+        const minute = Math.floor(event.at / MINUTE_MS);
+        const outcomes = this.minutes.get(minute) ?? {};
+        outcomes[event.state] = (outcomes[event.state] ?? 0) + 1;
+        this.minutes.set(minute, outcomes);
+      }
+      if (events.length < EVENTS_A_READ) return;
+    }
+  }
+
+  /** The log is in order of time, give or take its writers' clocks, for which `REMEMBERED_MS` has a day to spare. */
+  private async firstEventSince(since: number): Promise<number> {
+    let [low, high] = [0, await this.database.logLength(EVENTS)];
+    while (low < high) {
+      const middle = Math.floor((low + high) / 2);
+      const [event] = await this.database.log<LedgerEvent>(EVENTS, middle, 1);
+      if (event.at < since) low = middle + 1;
+      else high = middle;
+    }
+    return low;
+  }
+}

@@ -1,0 +1,205 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import type { Counter } from "../cluster/batches/batch.ts";
+import { BATCH_SETTINGS, type BatchSettings, checkSettings } from "../cluster/batches/options.ts";
+import type { BatchProgress } from "../cluster/batches/record.ts";
+import type { BatchInput } from "../cluster/batches/rows.ts";
+import type { StreamedEvent } from "../cluster/event-feed.ts";
+import { type EventOptions, streamEvents } from "../cluster/event-stream.ts";
+import type { InlineWorker } from "../cluster/inline-worker.ts";
+import { checkWhole, MOST_PRIORITY } from "../cluster/queue.ts";
+import { QueueClient, type WaitOptions } from "../cluster/queue-client.ts";
+import { publishedSecrets } from "../cluster/secrets.ts";
+import type { Submission, Submitted } from "../cluster/submit.ts";
+import type { Worker, WorkerOptions } from "../cluster/worker.ts";
+import { toData } from "../data/convert.ts";
+import { type DataMap, isDataMap } from "../data/data.ts";
+import type { MissionRequest } from "../engine/admission.ts";
+import { endingOf } from "../engine/ending.ts";
+import { fingerprintOf } from "../engine/fingerprint.ts";
+import type { Host } from "../engine/host.ts";
+import { DEFAULT_LIMITS, type Limits, withLimits } from "../engine/limits.ts";
+import { checkInput } from "../engine/loop/agents.ts";
+import type { Database } from "../ledger/database.ts";
+import { missionKey } from "../ledger/missions.ts";
+import { noUsage, type Outcome, Stop, subjectFailure } from "../ledger/outcome.ts";
+import type { Queueing } from "../ledger/queueing.ts";
+import { StoreError } from "../ledger/stores/store.ts";
+import type { Supervisor } from "../supervisors/supervisor.ts";
+import type { Agent } from "../tools/agent.ts";
+import { refuseUnknownOptions } from "../tools/descriptor.ts";
+import { MissionError } from "./mission-error.ts";
+import { checkName, RUN_OPTIONS, type RunOptions, requestFor } from "./options.ts";
+
+export interface SubmitOptions extends Omit<RunOptions, "signal" | "onProgress"> {
+  /** Lower runs first. From -1000 to 1000, and 0 unless given. */
+  priority?: number | undefined;
+}
+
+export interface BatchOptions extends BatchSettings, Omit<SubmitOptions, "mission"> {}
+
+/** Behind missions that someone is waiting for. */
+const BATCH_PRIORITY = 10;
+const BATCH_GOODBYE_MS = 2000;
+
+/** A function or a signal cannot travel to a worker. */
+const SUBMIT_OPTIONS = [...RUN_OPTIONS.filter((name) => name !== "signal" && !/^on[A-Z]/.test(name)), "priority"];
+
+/** Handing missions to workers, and hearing what came of them. It needs no tools. */
+export class QueueApi {
+  protected readonly queueClient: QueueClient;
+  private readonly limits: Limits;
+  private readonly secrets: () => Promise<string[]>;
+
+  constructor(database: Database, location: string, limits = DEFAULT_LIMITS) {
+    this.queueClient = new QueueClient(database, location);
+    this.limits = limits;
+    this.secrets = publishedSecrets(database);
+  }
+
+  async submit(agent: string, args: unknown = {}, options: SubmitOptions = {}): Promise<{ mission: string }> {
+    return { mission: (await this.enqueue(agent, args, options)).record.mission };
+  }
+
+  async wait(mission: string, options: WaitOptions = {}): Promise<Outcome> {
+    if (typeof mission !== "string") throw new TypeError("wait takes the `mission` that submit gave.");
+    return this.queueClient.wait(mission, options);
+  }
+
+  events(options?: EventOptions): AsyncGenerator<StreamedEvent, void> {
+    return streamEvents(this.queueClient.feed, this.queueClient.closing, options);
+  }
+
+  close(): Promise<void> {
+    return this.queueClient.close();
+  }
+
+  /** Throws a `MissionError` for a mission that is refused, and then nothing is stored. */
+  protected async enqueue(
+    agent: string,
+    args: unknown,
+    options: SubmitOptions,
+    batch?: Queueing["batch"],
+  ): Promise<Submitted> {
+    if (typeof agent !== "string") throw new TypeError("submit takes the name of an agent that the workers have.");
+    checkName("An agent's name", agent);
+    const { priority = 0 } = options;
+    checkWhole("priority", priority, -MOST_PRIORITY, MOST_PRIORITY);
+    const { valueBytes } = withLimits(this.limits, options.limits);
+    const request = requestFor({ agent, args: {} }, options, SUBMIT_OPTIONS);
+    if (request.compare) throw new TypeError("candidates.compare is a function, which cannot be sent to a worker.");
+    try {
+      const input = toData(args, valueBytes);
+      if (!isDataMap(input)) throw new Stop(subjectFailure("invalid-input", `The input of ${agent} must be a map.`));
+      request.job.args = input;
+      return await this.queueClient.submit({
+        request,
+        queue: { priority, batch },
+        ...(await this.vet(agent, request)),
+      });
+    } catch (error) {
+      if (error instanceof StoreError) throw error;
+      throw new MissionError({ ...endingOf(error), mission: request.mission, usage: noUsage(), effects: [] });
+    }
+  }
+
+  /** With no agents of its own, it leaves the checking to the worker. */
+  protected async vet(_agent: string, _order: MissionRequest): Promise<Partial<Submission>> {
+    return { secrets: await this.secrets() };
+  }
+}
+
+/** A runtime has the agents, so it can check what it submits, and do the work itself. */
+export class RuntimeQueueApi extends QueueApi {
+  private readonly host: Host;
+  private readonly root: Supervisor;
+  private readonly workers = new Set<Promise<Worker>>();
+  private readonly batches = new Set<Promise<unknown>>();
+  private inlineWorker: Promise<InlineWorker> | undefined;
+
+  constructor(host: Host, root: Supervisor, location: string) {
+    super(host.database, location, host.limits);
+    this.host = host;
+    this.root = root;
+  }
+
+  override async wait(mission: string, options: WaitOptions = {}): Promise<Outcome> {
+    const inlineWorker = await this.ownInlineWorker();
+    const wait = (): Promise<Outcome> => super.wait(mission, options);
+    return inlineWorker ? inlineWorker.during(missionKey(mission, options.tenant), wait) : wait();
+  }
+
+  async worker(options: WorkerOptions = {}): Promise<Worker> {
+    this.queueClient.closing.throwIfCancelled();
+    const starting = import("../cluster/worker.ts").then(({ Worker }) =>
+      new Worker(this.host, this.root, this.queueClient, options).start(),
+    );
+    this.workers.add(starting);
+    return starting;
+  }
+
+  async batch(
+    agent: { name: string; agent: Agent },
+    rows: BatchInput,
+    options: BatchOptions = {},
+  ): Promise<BatchProgress> {
+    const { Batch } = await import("../cluster/batches/batch.ts");
+    refuseUnknownOptions("A batch", options, [
+      ...BATCH_SETTINGS,
+      ...SUBMIT_OPTIONS.filter((name) => name !== "mission"),
+    ]);
+    checkSettings(options);
+    if (typeof rows !== "object" || rows === null)
+      throw new TypeError("A batch's rows are an array, or another iterable.");
+    const { tenant, priority = BATCH_PRIORITY } = options;
+    const common = Object.fromEntries(Object.entries(options).filter(([name]) => SUBMIT_OPTIONS.includes(name)));
+    const { database, closing } = this.queueClient;
+    const counter: Counter = {
+      database,
+      closing,
+      submit: (mission, args, model = options.model, batch) =>
+        this.enqueue(agent.name, args, { ...common, mission, model, priority }, batch).catch((error) =>
+          error instanceof MissionError ? error.outcome : Promise.reject(error),
+        ),
+      wait: (mission) => this.wait(mission, { tenant }),
+    };
+    const total = options.total ?? (Array.isArray(rows) ? rows.length : undefined);
+    const running = new Batch(counter, agent, tenant, { ...options, total }).conduct(rows);
+    this.batches.add(running);
+    return running.finally(() => this.batches.delete(running));
+  }
+
+  override async close(): Promise<void> {
+    this.queueClient.hangUp();
+    const closing = [...this.workers].map(async (worker) => (await worker).close());
+    // A batch takes its queued rows back, but may be stuck on its input or on its listener.
+    const batches = Promise.race([
+      Promise.allSettled(this.batches),
+      sleep(BATCH_GOODBYE_MS, undefined, { ref: false }),
+    ]);
+    await Promise.allSettled([...closing, batches, this.inlineWorker?.then((inlineWorker) => inlineWorker.stop())]);
+    await super.close();
+  }
+
+  protected override async enqueue(...asked: Parameters<QueueApi["enqueue"]>): Promise<Submitted> {
+    const submitted = await super.enqueue(...asked);
+    (await this.ownInlineWorker())?.submitted(submitted.record.id);
+    return submitted;
+  }
+
+  protected override async vet(name: string, { job }: MissionRequest): Promise<Partial<Submission>> {
+    const agent = this.host.grants.callables.get(name);
+    if (agent?.kind !== "agent") return {};
+    const input = await checkInput({ name, agent, args: job.args as DataMap });
+    if ("status" in input) throw new Stop(input);
+    return { secrets: this.host.secrets, fingerprint: fingerprintOf(this.host, job) };
+  }
+
+  private ownInlineWorker(): Promise<InlineWorker> | undefined {
+    const { queue, feed, closing } = this.queueClient;
+    if (queue || closing.reason !== undefined) return undefined;
+    this.inlineWorker ??= import("../cluster/inline-worker.ts").then(
+      ({ InlineWorker }) => new InlineWorker(this.host, feed),
+    );
+    return this.inlineWorker;
+  }
+}

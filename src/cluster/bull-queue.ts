@@ -1,0 +1,126 @@
+import { setImmediate as nextTurn, setTimeout as sleep } from "node:timers/promises";
+import { DelayedError, FlowProducer, type Job, Queue, Worker } from "bullmq";
+import type { Redis } from "ioredis";
+import { PREFIX as LEDGER_PREFIX } from "../ledger/stores/redis.ts";
+import { lastingConnection } from "../ledger/stores/redis-dial.ts";
+import type { Consumer, Consumption, Handler, QueuedRequest } from "./queue.ts";
+
+const NAME = "missions";
+/** The ledger's hash tag. A flow needs all its keys in one slot of a Redis Cluster. */
+const PREFIX = `${LEDGER_PREFIX}q`;
+const FORMAT_VERSION = 1;
+const GOODBYE_MS = 2000;
+const RECONNECT_MS = 250;
+
+type Reference = { v: number; mission: string; candidate?: number | undefined };
+
+/** The ledger has the outcome, so BullMQ keeps nothing. */
+const FORGET = { removeOnComplete: true, removeOnFail: true } as const;
+
+const jobFor = ({ mission, id, rank, candidate }: QueuedRequest) => ({
+  name: candidate === undefined ? "mission" : "candidate",
+  queueName: NAME,
+  data: { v: FORMAT_VERSION, mission, candidate },
+  // A failed child would otherwise hold its parent back for ever.
+  opts: { jobId: id, priority: rank, ...FORGET, ...(candidate !== undefined && { ignoreDependencyOnFailure: true }) },
+});
+
+/** Requests as BullMQ jobs. */
+export class BullQueue {
+  private readonly location: string;
+  private readonly connection: Redis;
+  private readonly jobs: Queue<Reference>;
+  private flows: FlowProducer | undefined;
+  private unsent: QueuedRequest[] = [];
+  private sending: Promise<void> | undefined;
+
+  constructor(location: string) {
+    this.location = location;
+    this.connection = lastingConnection(location);
+    const streams = { events: { maxLen: 100 } };
+    this.jobs = new Queue<Reference>(NAME, { connection: this.connection, prefix: PREFIX, streams });
+    this.jobs.on("error", () => {});
+  }
+
+  add(request: QueuedRequest): void {
+    this.unsent.push(request);
+    this.sending ??= this.send();
+  }
+
+  /** Requests that arrive together share a round trip. */
+  private async send(): Promise<void> {
+    await nextTurn();
+    while (this.unsent.length > 0) {
+      await this.jobs.addBulk(this.unsent.splice(0, 500).map(jobFor)).catch(() => {});
+    }
+    this.sending = undefined;
+  }
+
+  async addFlow(parent: QueuedRequest, candidates: readonly number[]): Promise<void> {
+    this.flows ??= new FlowProducer({ connection: this.connection, prefix: PREFIX }).on("error", () => {});
+    if (await this.jobs.getJob(parent.id)) return;
+    const children = candidates.map((candidate) => jobFor({ ...parent, id: `${parent.id}-${candidate}`, candidate }));
+    await this.flows.add({ ...jobFor(parent), children });
+  }
+
+  async release({ id }: QueuedRequest): Promise<void> {
+    const parent = await this.jobs.getJob(id);
+    if (!parent) return;
+    // This passes over the children that are active, and one of those may be in a frozen worker.
+    await parent.removeUnprocessedChildren();
+    const { unprocessed = [] } = await parent.getDependencies();
+    const detach = async (key: string) =>
+      (await this.jobs.getJob(key.slice(key.lastIndexOf(":") + 1)))?.removeChildDependency();
+    // A child that ends meanwhile has let go by itself.
+    await Promise.allSettled(unprocessed.map(detach));
+  }
+
+  async consume(handler: Handler, { concurrency, leaseMs, onError }: Consumption): Promise<Consumer> {
+    const inHand = new Set<Promise<unknown>>();
+    const process = async (job: Job<Reference>, token?: string): Promise<void> => {
+      const request = {
+        mission: job.data.mission,
+        candidate: job.data.candidate,
+        id: job.id as string,
+        rank: job.priority,
+      };
+      const handling = handler(request, { offers: job.attemptsStarted, stalls: job.stalledCounter }).catch(onError);
+      inHand.add(handling);
+      const again = await handling;
+      inHand.delete(handling);
+      if (!again) return;
+      await job.moveToDelayed(Date.now() + again.retryMs, token);
+      throw new DelayedError();
+    };
+    const connection = lastingConnection(this.location);
+    const worker = new Worker<Reference>(NAME, process, {
+      connection,
+      prefix: PREFIX,
+      concurrency,
+      lockDuration: leaseMs,
+      stalledInterval: Math.ceil(leaseMs / 2),
+      // BullMQ would fail a job at its second stall. Only the ledger can tell a poison mission from an unlucky one.
+      maxStalledCount: Number.MAX_SAFE_INTEGER,
+      runRetryDelay: RECONNECT_MS,
+    });
+    worker.on("error", onError);
+    return {
+      async stop() {
+        const closed = worker.close();
+        await Promise.all(inHand);
+        // With Redis away, BullMQ would wait for ever to report jobs that will come back as stalled in any case.
+        await Promise.race([closed, sleep(GOODBYE_MS, undefined, { ref: false })]);
+        // Its blocking connection is its own. If that has never been made, it would go on trying, and hold the process.
+        worker.getBackend().close(true).catch(onError);
+        connection.disconnect();
+      },
+    };
+  }
+
+  async close(): Promise<void> {
+    await Promise.race([this.sending, sleep(GOODBYE_MS, undefined, { ref: false })]);
+    this.unsent = [];
+    void Promise.allSettled([this.jobs.close(), this.flows?.close()]);
+    this.connection.disconnect();
+  }
+}

@@ -1,0 +1,80 @@
+import { Counter, Gauge, Histogram, Registry } from "prom-client";
+import type { Usage } from "../ledger/outcome.ts";
+import type { TreeNode } from "../supervisors/supervisor.ts";
+import type { Depth } from "./cluster-api.ts";
+import type { WorkerStatus } from "./heartbeat.ts";
+import type { Happening } from "./runner.ts";
+
+const BUCKET_SECONDS = [0.01, 0.05, 0.25, 1, 2.5, 10, 30, 120, 600];
+
+const restartsIn = (tree: TreeNode[]): number =>
+  tree.reduce((total, { restarts, children }) => total + restarts + restartsIn(children), 0);
+
+/** What a worker has done since it started. Each worker has a registry of its own, apart from its application's. */
+export class Metrics {
+  /** By status, for its heartbeat. */
+  readonly ended: Record<string, number> = {};
+  private readonly registry = new Registry();
+  private readonly counters = {
+    ended: new Counter(this.metric("missions_ended_total", "Missions that this worker ended.", "status")),
+    handedBack: new Counter(
+      this.metric("missions_handed_back_total", "Missions that it gave up unfinished.", "reason"),
+    ),
+    recovered: new Counter(this.metric("missions_recovered_total", "Missions that it took over from a dead worker.")),
+    modelCalls: new Counter(this.metric("model_calls_total", "Model calls of the missions that it ended.")),
+    toolCalls: new Counter(this.metric("tool_calls_total", "Tool calls of the missions that it ended.")),
+    tokens: new Counter(this.metric("tokens_total", "Tokens of the missions that it ended.", "direction")),
+    cost: new Counter(this.metric("cost_total", "Cost of the missions that it ended.")),
+  };
+  private readonly duration = new Histogram({
+    ...this.metric("mission_duration_seconds", "From taking a mission to ending it."),
+    buckets: BUCKET_SECONDS,
+  });
+  private readonly gauges = {
+    active: new Gauge(this.metric("worker_active_missions", "Missions that it is running.")),
+    concurrency: new Gauge(this.metric("worker_concurrency", "The most missions that it runs at once.")),
+    resident: new Gauge(this.metric("worker_resident_bytes", "Its resident memory, without its sandboxes.")),
+    restarts: new Gauge(this.metric("actor_restarts", "Restarts of the actors now in its supervision tree.")),
+    storeUp: new Gauge(this.metric("store_up", "Whether the store answered this scrape.")),
+    missions: new Gauge(this.metric("missions", "Unfinished missions in the whole store.", "state")),
+  };
+
+  constructor() {
+    for (const direction of ["input", "output"]) this.counters.tokens.inc({ direction }, 0);
+  }
+
+  count(happening: Happening): void {
+    const { counters } = this;
+    if (happening.what === "recovered") counters.recovered.inc();
+    if (happening.what === "handed-back") counters.handedBack.inc({ reason: happening.reason });
+    if (happening.what !== "ended") return;
+    const { outcome, record, ms } = happening;
+    this.ended[outcome.status] = (this.ended[outcome.status] ?? 0) + 1;
+    counters.ended.inc({ status: outcome.status });
+    // A mission that stopped at a plan or a doubt has been counted up to there.
+    const before = record.plan === undefined && !record.queue?.inquiries ? undefined : record.usage;
+    const spent = (name: keyof Usage): number => Math.max(0, outcome.usage[name] - (before?.[name] ?? 0));
+    for (const name of ["modelCalls", "toolCalls", "cost"] as const) counters[name].inc(spent(name));
+    counters.tokens.inc({ direction: "input" }, spent("inputTokens"));
+    counters.tokens.inc({ direction: "output" }, spent("outputTokens"));
+    this.duration.observe(ms / 1000);
+  }
+
+  /** In the Prometheus text format. There is no `depth` while the store is away. */
+  render(status: WorkerStatus, depth: Depth | undefined): Promise<string> {
+    const { gauges } = this;
+    gauges.active.set(status.active);
+    gauges.concurrency.set(status.concurrency);
+    gauges.resident.set(status.rssBytes);
+    gauges.restarts.set(restartsIn(status.tree));
+    gauges.storeUp.set(depth ? 1 : 0);
+    gauges.missions.reset();
+    for (const [state, count] of Object.entries(depth ?? {}))
+      gauges.missions.set({ state: state === "inDoubt" ? "in-doubt" : state }, count);
+    return this.registry.metrics();
+  }
+
+  private metric(name: string, help: string, ...labelNames: string[]) {
+    return { name: `onceover_${name}`, help, labelNames, registers: [this.registry] };
+  }
+}

@@ -1,0 +1,69 @@
+import type { Data } from "../data/data.ts";
+import type { CallEntry } from "../ledger/entries.ts";
+import type { Ending } from "../ledger/outcome.ts";
+import type { Writes } from "../ledger/writes/writes.ts";
+import type { ProgramError } from "../lisp/protocol.ts";
+import type { Model } from "../models/model.ts";
+import type { Cancellation } from "../supervisors/cancellation.ts";
+import type { Clock } from "../supervisors/clock.ts";
+import type { Grants } from "../tools/grants.ts";
+import type { Caller } from "../tools/tool.ts";
+import type { Host } from "./host.ts";
+import type { Limits } from "./limits.ts";
+import type { Progress } from "./progress.ts";
+import type { Span } from "./telemetry/span.ts";
+
+/** One run of one mission, as its gates see it. */
+export interface Run {
+  readonly host: Host;
+  readonly caller: Caller;
+  readonly limits: Limits;
+  readonly cancellation: Cancellation;
+  readonly clock: Clock;
+  /** The key within which writes' identities hold. */
+  readonly writeScope: string;
+  /** Stands between the mission and each model that it asks, as a batch's budget does. */
+  readonly meter?: ((model: Model) => Model) | undefined;
+  /** The mission's rows. The first call stores a mission that has not needed the store so far. */
+  ledger(): Promise<Writes>;
+  /** The same, if the mission is stored. */
+  readonly writes: Writes | undefined;
+  /** Present when the caller is listening. */
+  readonly progress?: Progress | undefined;
+  /** Present when the application traces. */
+  readonly span?: Span | undefined;
+}
+
+/** Where in a mission some code is running: an agent's loop, or one of its turns. */
+export interface Frame {
+  /** A loop's address is empty or ends in a slash. */
+  readonly address: string;
+  /** How many agents are above it. */
+  readonly depth: number;
+  readonly grants: Grants;
+  /** The alias that a model call here uses unless it names another. */
+  readonly model: string | undefined;
+  /** The loop's turns, counting the current one. */
+  readonly turnsLeft: number;
+  readonly cancellation: Cancellation;
+  /** Whatever called this loop had already been given a held write. */
+  readonly afterHeld: boolean;
+  readonly span?: Span | undefined;
+}
+
+/** The gate's answer to a request, as it is journalled. */
+export type Served = Pick<CallEntry, "reply" | "how" | "write" | "usage"> & { at?: number };
+
+/** A loop stopped at the end of a turn, with its writes held. */
+export interface Paused {
+  status: "paused";
+  /** The turn returned, so the loop will ask for nothing more. */
+  complete: boolean;
+  value?: Data;
+  /** The value holds `{ $pending: n }` in place of a held write's result. */
+  pending?: boolean | undefined;
+  /** How the turn failed, after it had held a write. */
+  error?: ProgramError | undefined;
+}
+
+export type LoopEnding = (Ending | Paused) & { output?: string | undefined };

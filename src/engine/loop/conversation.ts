@@ -1,0 +1,195 @@
+import type { Data, DataMap } from "../../data/data.ts";
+import { type Redactor, SHORTEST_CERTAIN } from "../../data/redactor.ts";
+import type { ChatMemory, TurnEntry } from "../../ledger/entries.ts";
+import { subjectFailure } from "../../ledger/outcome.ts";
+import type { ProgramError, Verdict } from "../../lisp/protocol.ts";
+import { preview } from "../../lisp/values/print.ts";
+import type { Message, Model } from "../../models/model.ts";
+import { briefingFor, feedbackFor, LANGUAGE_CARD, taskFor } from "../../models/prompts/prompt.ts";
+import { textBriefing, textFeedback, textTask, textVerdict } from "../../models/prompts/text-mode.ts";
+import { fitted } from "../../models/prompts/transcript.ts";
+import { programIn } from "../../models/reply.ts";
+import type { Agent } from "../../tools/agent.ts";
+import type { Frame, LoopEnding } from "../frame.ts";
+import type { Gate } from "../gate/gate.ts";
+import { secretsSoFar } from "../secrets.ts";
+import { askModel, replayFailure } from "./ask-model.ts";
+import { hasFailed, inTurn, type Loop, pausedAt, recordedTurn, turnFor, validated } from "./loop.ts";
+import { playTurn } from "./turn.ts";
+import { writesNote } from "./writes-note.ts";
+
+const ANSWER_CHARACTERS = 2000;
+
+/** A chat's first message follows the agent's own task. A later one follows what the agent last returned. */
+function chatMessage({ messages, answer, message }: ChatMemory & { message: string }, task: string): string {
+  const before = messages.length === 0 ? task : answer === undefined ? undefined : `You returned: ${answer}`;
+  return before ? `${before}\n\nThe user says: ${message}` : message;
+}
+
+/** An agent's turn loop: the model writes a program, it runs, and the model is told how it went. */
+export class Conversation {
+  private readonly gate: Gate;
+  private readonly loop: Loop;
+  private readonly agent: Agent;
+  private readonly isText: boolean;
+  private readonly system: string;
+  private readonly messages: Message[];
+  /** In a chat: this message, and how many messages and steps came before it. */
+  private readonly chat: { said: string; messages: number; steps: number } | undefined;
+  private lastError: ProgramError | undefined;
+
+  constructor(gate: Gate, loop: Loop, agent: Agent, args: DataMap) {
+    this.gate = gate;
+    this.loop = loop;
+    this.agent = agent;
+    this.isText = agent.mode === "text";
+    const { address, grants } = loop.frame;
+    const { job } = gate.journal;
+    const chat = address === "" && "agent" in job ? job.chat : undefined;
+    const secrets = this.secrets.learn(args);
+    const shown = (text: string): string => (loop.isAuthored ? secrets.printed(text) : text);
+    const ownTask = (): string =>
+      shown((this.isText ? textTask : taskFor)(agent, secrets.data(args, SHORTEST_CERTAIN)));
+    if (chat) {
+      if (loop.scope.log.length === 0) for (const step of chat.steps) loop.scope.log.push(step);
+      this.chat = { said: chatMessage(chat, ownTask()), messages: chat.messages.length, steps: loop.scope.log.length };
+    }
+    let opening = gate.journal.at(address)?.loop;
+    if (!opening) {
+      const task = (this.chat?.said ?? ownTask()) + this.writesMade();
+      const briefing = shown(this.isText ? textBriefing(agent) : briefingFor(agent, grants));
+      opening = { type: "loop", address, agent: loop.name, briefing, task };
+      gate.journal.record(opening);
+    }
+    this.system = this.isText ? opening.briefing : `${LANGUAGE_CARD}\n\n${opening.briefing}`;
+    this.messages = [...(chat?.messages ?? []), { role: "user", content: opening.task }];
+  }
+
+  async run(): Promise<LoopEnding> {
+    const { frame } = this.loop;
+    for (let number = 1; number <= frame.turnsLeft; number++) {
+      const ending = await inTurn(this.gate, frame, number, (turn) =>
+        this.takeTurn(number, turn).finally(() => turn.cancellation.detach()),
+      );
+      if (ending) return ending;
+    }
+    if (this.lastError) return { status: "subject-failure", error: this.lastError };
+    return subjectFailure("turn-limit", `The agent used its turns limit of ${frame.turnsLeft} without returning.`);
+  }
+
+  private get secrets(): Redactor {
+    return secretsSoFar(this.gate.run, this.gate.journal, this.agent.secrets);
+  }
+
+  /** Only of the tools that this agent or its children can call: a child has no business seeing its parent's other writes. */
+  private writesMade(): string {
+    const { writes } = this.gate.run;
+    return writesNote(writes?.rows.filter(({ tool }) => this.loop.frame.grants.reaches(tool)) ?? [], this.secrets);
+  }
+
+  private get isTop(): boolean {
+    return this.loop.frame.address === "";
+  }
+
+  /** A candidate's advice goes with its latest message, and so is never part of what others fork from. */
+  private advised(): Message[] {
+    const { advice } = this.gate.mode;
+    if (!advice || !this.isTop) return this.messages;
+    return [...this.messages.slice(0, -1), { role: "user", content: `${this.messages.at(-1)?.content}\n\n${advice}` }];
+  }
+
+  private async ask(asked: string, frame: Frame): Promise<TurnEntry> {
+    const { gate, system } = this;
+    const messages = this.advised();
+    const pinned = { task: this.chat?.messages ?? 0, writesMade: () => this.writesMade() };
+    const prompt = (model: Model) => fitted({ system, messages }, model, pinned);
+    const { text, cutOff, program, model, ms, usage } = await askModel(gate, frame, prompt, !this.isText);
+    const found = this.isText ? undefined : program === undefined || cutOff ? programIn({ text, cutOff }) : { program };
+    const entry: TurnEntry = {
+      type: "turn",
+      address: frame.address,
+      asked,
+      at: gate.now(),
+      program: found && "program" in found ? found.program : undefined,
+      reply: { text, cutOff, model: model.alias, revision: model.revision, ms },
+      usage: { ...usage, turns: 1 },
+      ...gate.budget.clocked(),
+    };
+    gate.budget.add({ turns: 1 });
+    gate.journal.record(entry);
+    return entry;
+  }
+
+  private async play(entry: TurnEntry, frame: Frame): Promise<Verdict> {
+    const { reply = { text: "", cutOff: false } } = entry;
+    if (this.isText) return validated(textVerdict(reply, this.agent), this.agent.signature.output);
+    if (entry.program === undefined) {
+      const found = programIn(reply);
+      return {
+        kind: "error",
+        error: { reason: "no-program", message: "problem" in found ? found.problem : "There was no program." },
+      };
+    }
+    const { scope } = this.loop;
+    const turn = turnFor(this.gate, entry, entry.program, frame.address, "preview");
+    const played = await playTurn(this.gate, scope, turn, frame, this.gate.journal.at(frame.address)?.calls);
+    const verdict =
+      played.kind === "return" ? await validated(played, this.agent.signature.output, this.secrets.isNeeded) : played;
+    if (!hasFailed(verdict)) return verdict;
+    scope.undo();
+    verdict.error.message = this.secrets.failure(verdict.error.message);
+    return verdict;
+  }
+
+  /** Journals what this message adds to its chat. */
+  private keep({ address, reply }: TurnEntry, value: Data): void {
+    const { chat, gate } = this;
+    if (!chat) return;
+    const messages: Message[] = [
+      { role: "user", content: chat.said },
+      ...this.messages.slice(chat.messages + 1),
+      { role: "assistant", content: reply?.text ?? "" },
+    ];
+    const answer = this.isText ? undefined : preview(this.secrets.data(value, SHORTEST_CERTAIN), ANSWER_CHARACTERS);
+    const kept = { messages, steps: this.loop.scope.log.slice(chat.steps), answer };
+    gate.journal.record({ type: "verdict", address, failed: false, kept });
+  }
+
+  /** Gives how the loop ends, or undefined if it goes on. */
+  private async takeTurn(number: number, frame: Frame): Promise<LoopEnding | undefined> {
+    const { gate, messages } = this;
+    const { address } = frame;
+    const asked = `${this.loop.identity} ${number}`;
+    replayFailure(gate, frame);
+    const recorded = recordedTurn(gate, asked, address);
+    if (!recorded && this.isTop && gate.mode.pauseBeforeAsking) return { status: "paused", complete: false };
+    const entry = recorded ?? (await this.ask(asked, frame));
+    let judged = gate.journal.at(address)?.verdict;
+    // A turn that failed left nothing behind, so a resumed loop needs only what the model was told of it.
+    if (!judged?.failed) {
+      const verdict = await this.play(entry, frame);
+      if (!judged && (verdict.kind === "halted" || gate.journal.holdsWithin(address)))
+        return pausedAt(verdict, verdict.kind === "return");
+      if (verdict.kind === "return") {
+        if (!judged) this.keep(entry, verdict.value);
+        return { status: "returned", value: verdict.value };
+      }
+      if (verdict.kind === "fail") return { status: "subject-failure", error: verdict.error };
+      const error = hasFailed(verdict) ? verdict.error : undefined;
+      if (judged && error) throw new Error(`Turn ${address} had succeeded, but failed on replay: ${error.message}`);
+      if (!judged) {
+        const feedback = this.isText
+          ? textFeedback(verdict)
+          : this.secrets.printed(feedbackFor(verdict, frame.turnsLeft - 1)) + (error ? this.writesMade() : "");
+        judged = { type: "verdict", address, failed: error !== undefined, error, feedback };
+        gate.journal.record(judged);
+      }
+    }
+    this.lastError = judged.error;
+    messages.push(
+      { role: "assistant", content: entry.reply?.text || "(empty)" },
+      { role: "user", content: judged.feedback ?? "" },
+    );
+    return undefined;
+  }
+}

@@ -1,0 +1,114 @@
+import type { RemoteScope } from "../../actors/remote-scope.ts";
+import type { TurnEntry } from "../../ledger/entries.ts";
+import type { ProgramError, Turn, Verdict } from "../../lisp/protocol.ts";
+import { withoutValues } from "../../lisp/signatures/conform.ts";
+import { type Contract, check } from "../../lisp/signatures/contract.ts";
+import { typeText } from "../../lisp/signatures/type.ts";
+import { Cancellation } from "../../supervisors/cancellation.ts";
+import type { Frame, LoopEnding, Paused } from "../frame.ts";
+import type { Gate } from "../gate/gate.ts";
+import { programLimits } from "../limits.ts";
+import { tracedTurn } from "../telemetry/conventions.ts";
+import { playTurn } from "./turn.ts";
+
+/** One call of an agent, or one `eval`. */
+export interface Loop {
+  name: string;
+  /** Tells this call from another at the same address, so that a recalled reply answers the same question. */
+  identity: string;
+  scope: RemoteScope;
+  frame: Frame;
+  /** A program wrote its prompt and its signature, and may have built secrets into them. */
+  isAuthored?: boolean;
+}
+
+export function pausedAt(verdict: Verdict, isResult: boolean): Paused {
+  if (verdict.kind === "halted") return { status: "paused", complete: false };
+  if ("error" in verdict) return { status: "paused", complete: false, error: verdict.error };
+  return isResult
+    ? { status: "paused", complete: true, value: verdict.value, pending: verdict.pending }
+    : { status: "paused", complete: false };
+}
+
+export const hasFailed = (verdict: Verdict): verdict is Verdict & { error: ProgramError } => "error" in verdict;
+
+/** A result that does not fit the signature fails its turn. One that holds pending values is checked when applied. */
+export async function validated(verdict: Verdict, returns: Contract | undefined, hasSecrets = false): Promise<Verdict> {
+  if (!returns || hasFailed(verdict) || verdict.kind === "halted" || verdict.pending) return verdict;
+  const checked = await check(returns, verdict.value, "result");
+  if (checked.ok) return { ...verdict, value: checked.data };
+  const problems = hasSecrets ? withoutValues(checked.message) : checked.message;
+  const message = `The value does not fit ${typeText(returns.type).slice(0, 600)}: ${problems}.`;
+  return { kind: "error", error: { reason: "invalid-return", message }, output: verdict.output };
+}
+
+/** `play` is to cancel or detach the turn's cancellation when it is done. */
+export function inTurn<T extends LoopEnding | undefined>(
+  { journal }: Gate,
+  loop: Frame,
+  number: number,
+  play: (frame: Frame) => Promise<T>,
+): Promise<T> {
+  const cancellation = new Cancellation(loop.cancellation);
+  const address = loop.address + number;
+  return tracedTurn(loop.span, { journal, number, address }, (span) =>
+    play({ ...loop, address, turnsLeft: loop.turnsLeft - number + 1, cancellation, span }),
+  );
+}
+
+/** The turn as the journal has it, or as a rewind left it to be recalled. */
+export function recordedTurn({ journal }: Gate, asked: string, address: string): TurnEntry | undefined {
+  const recorded = journal.at(address)?.turn;
+  const recalled = recorded ? undefined : journal.recallTurn(asked, address);
+  if (recalled) journal.record({ ...recalled, address, usage: undefined });
+  return recorded ?? recalled;
+}
+
+export function turnFor(
+  { journal, run }: Gate,
+  { at }: TurnEntry,
+  source: string,
+  address: string,
+  wants: Turn["wants"],
+  last = false,
+): Turn {
+  return {
+    source,
+    at,
+    seed: `${journal.attempt.seed} ${address}`,
+    limits: programLimits(run.limits),
+    wants,
+    last,
+  };
+}
+
+function programEnding({ journal }: Gate, address: string, verdict: Verdict): LoopEnding {
+  let ending: LoopEnding;
+  if (verdict.kind === "halted" || journal.holdsWithin(address)) ending = pausedAt(verdict, true);
+  else if (hasFailed(verdict)) ending = { status: "subject-failure", error: verdict.error };
+  else ending = { status: "returned", value: verdict.value };
+  if (verdict.output !== undefined) ending.output = verdict.output;
+  return ending;
+}
+
+/** Runs a program that is the whole of a loop: an `eval`, or a workflow. Its last value is its result. */
+export function runProgram(
+  gate: Gate,
+  loop: Loop,
+  source: string,
+  { returns, last }: { returns?: Contract; last: boolean },
+): Promise<LoopEnding> {
+  return inTurn(gate, loop.frame, 1, async (frame) => {
+    const { address } = frame;
+    const asked = `${loop.identity} 1`;
+    const recorded = gate.journal.at(address)?.calls;
+    let entry = recordedTurn(gate, asked, address);
+    if (!entry) {
+      entry = { type: "turn", address, asked, at: gate.now(), program: source };
+      gate.journal.record(entry);
+    }
+    const turn = turnFor(gate, entry, source, address, "data", last);
+    const verdict = await playTurn(gate, loop.scope, turn, frame, recorded);
+    return programEnding(gate, address, await validated(verdict, returns, gate.run.host.secrets.length > 0));
+  });
+}

@@ -1,0 +1,150 @@
+import type { RemoteScope } from "../../actors/remote-scope.ts";
+import { sameData } from "../../data/canonical.ts";
+import { addressOf, type CallEntry } from "../../ledger/entries.ts";
+import { runtimeFailure, Stop } from "../../ledger/outcome.ts";
+import type { Answer, CallRequest, Step, Turn, Verdict } from "../../lisp/protocol.ts";
+import type { Frame } from "../frame.ts";
+import type { Gate } from "../gate/gate.ts";
+
+const TURN_OVER = new Error("The turn that made this call has ended.");
+
+const answerOf = ({ id, at, reply }: CallEntry): Answer => ({ id, at, reply });
+
+function diverged(entry: CallEntry, asked: CallRequest | undefined): Stop {
+  const instead = asked
+    ? `asked for ${asked.name}${asked.name === entry.name ? " with other arguments" : ""}`
+    : "did not ask for it";
+  const message = `The journal has a call of ${entry.name} at ${addressOf(entry)}, but on replay the program ${instead}.`;
+  return new Stop(runtimeFailure("replay-diverged", `${message} Has a prelude or the input changed?`));
+}
+
+/** Gives the program its recorded answers in their recorded order. What it then still waits on is new. */
+async function replay(
+  gate: Gate,
+  recorded: readonly CallEntry[],
+  first: Step,
+  scope: RemoteScope,
+  frame: Frame,
+): Promise<Step> {
+  const { audit } = gate.mode;
+  const open = new Map<string, CallRequest>();
+  let step = first;
+  for (let next = 0; ; ) {
+    for (const request of step.requests ?? []) open.set(request.id, request);
+    // One branch's error or `fail` ends the turn while others' calls are in flight, and those are recorded after it.
+    const hasFailed = step.verdict !== undefined && "error" in step.verdict;
+    if (next < recorded.length && hasFailed) audit?.differs(recorded[next], undefined, step.verdict);
+    if (next === recorded.length || hasFailed) return step.verdict ? step : { requests: [...open.values()] };
+    const answers: Answer[] = [];
+    for (; next < recorded.length; next++) {
+      const entry = recorded[next];
+      const asked = open.get(entry.id);
+      if (!asked && answers.length > 0) break;
+      if (!asked || asked.kind !== entry.kind || asked.name !== entry.name || !sameData(asked.args, entry.args)) {
+        audit?.differs(entry, asked, step.verdict);
+        throw diverged(entry, asked);
+      }
+      if (audit) await audit.answering(gate, entry, asked, frame);
+      open.delete(entry.id);
+      answers.push(answerOf(entry));
+    }
+    if (step.verdict) return step;
+    step = await frame.cancellation.race(scope.resume(answers));
+  }
+}
+
+/** Starts a turn and takes it through what the journal has of it. Gives its first step that is new. */
+async function catchUp(
+  gate: Gate,
+  scope: RemoteScope,
+  turn: Turn,
+  frame: Frame,
+  recorded?: readonly CallEntry[],
+): Promise<Step> {
+  let step = await frame.cancellation.race(scope.start(turn));
+  const unknown = step.tools?.find(({ name }) => !frame.grants.find(name));
+  if (unknown) {
+    const { name, ...position } = unknown;
+    const error = { reason: "unknown-tool", message: frame.grants.refusal(name), ...position };
+    return { verdict: { kind: "error", error } };
+  }
+  if (recorded?.length) step = await replay(gate, [...recorded], step, scope, frame);
+  if (!step.verdict) gate.mode.audit?.unrecorded(frame.address, step.requests?.[0]);
+  return step;
+}
+
+/** A program's requests that are at the gate, and the answers that it has yet to be given. */
+class OpenCalls {
+  private readonly gate: Gate;
+  private readonly frame: Frame;
+  private answered: Answer[] = [];
+  private inFlight = 0;
+  private wake: (() => void) | undefined;
+
+  constructor(gate: Gate, frame: Frame) {
+    this.gate = gate;
+    this.frame = frame;
+  }
+
+  /** Answers are collected in the order that the gate journalled them, which is the order that a replay gives. */
+  async serve(request: CallRequest): Promise<void> {
+    this.inFlight++;
+    try {
+      const entry = await this.gate.serve(request, this.frame);
+      this.answered.push(answerOf(entry));
+    } catch (error) {
+      this.frame.cancellation.cancel(error);
+    }
+    this.inFlight--;
+    this.wake?.();
+  }
+
+  /** Waits for at least one answer, and gives it with those that came together with it. */
+  async answers(): Promise<Answer[]> {
+    const { cancellation } = this.frame;
+    if (this.answered.length === 0 && this.inFlight > 0 && cancellation.reason === undefined) await this.oneEnds();
+    if (this.inFlight > 0) await new Promise((resolve) => process.nextTick(resolve));
+    cancellation.throwIfCancelled();
+    return this.answered.splice(0);
+  }
+
+  async allEnd(): Promise<void> {
+    while (this.inFlight > 0) await this.oneEnds();
+  }
+
+  private oneEnds(): Promise<void> {
+    return new Promise((wake) => {
+      this.wake = wake;
+    });
+  }
+}
+
+/**
+ * Runs one program to its verdict: first through its `recorded` calls, and then live. That cancels the frame, and frees
+ * the scope if the turn is its last.
+ */
+export async function playTurn(
+  gate: Gate,
+  scope: RemoteScope,
+  turn: Turn,
+  frame: Frame,
+  recorded: readonly CallEntry[] | undefined,
+): Promise<Verdict> {
+  const calls = new OpenCalls(gate, frame);
+  let step: Step;
+  try {
+    step = await catchUp(gate, scope, turn, frame, recorded);
+    while (!step.verdict) {
+      for (const request of step.requests ?? []) void calls.serve(request);
+      step = await frame.cancellation.race(scope.resume(await calls.answers()));
+    }
+  } finally {
+    // No more writes start, and those in flight are waited for, so that the next turn knows what was done.
+    frame.cancellation.cancel(TURN_OVER);
+    await calls.allEnd();
+    if (turn.last) scope.abandon();
+  }
+  // A write that was in flight when the program failed may have ended in doubt.
+  gate.run.cancellation.throwIfCancelled();
+  return step.verdict;
+}

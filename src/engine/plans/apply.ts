@@ -1,0 +1,31 @@
+import { addressOf, type Decision, isHeld, writeText } from "../../ledger/entries.ts";
+import type { Journal } from "../../ledger/journal.ts";
+import type { Plan } from "../../ledger/plans.ts";
+import { readsAfterWrites } from "../../ledger/program-order.ts";
+import type { LoopEnding, Run } from "../frame.ts";
+import type { PassMode } from "../gate/gate.ts";
+import { refresh, type Stale } from "./refresh.ts";
+
+/** Runs the mission's job from the top, through this journal and under this mode. */
+export type Pass = (journal: Journal, mode: PassMode) => Promise<LoopEnding>;
+
+/** Takes the journal back to just before its first held write, from where the mission goes on under `decision`. */
+export function release(journal: Journal, decision: Decision): void {
+  const { inForce } = journal;
+  const first = inForce.findIndex(isHeld);
+  const live = readsAfterWrites(inForce).live.map(addressOf);
+  journal.record({ type: "rewind", to: first < 0 ? inForce.length : first, live, decision });
+}
+
+/** Readies the journal for the mission to go on under a decided plan, unless the plan turns out to be stale. */
+export async function enact(run: Run, journal: Journal, plan: Plan, pass: Pass): Promise<Stale | undefined> {
+  if (!plan.decision || journal.decided?.decision.plan === plan.id) return undefined;
+  const { by, note, asRecorded } = plan.decision;
+  const refusal = plan.state === "rejected" ? `${by} rejected this write${note ? `: ${note}` : "."}` : undefined;
+  const rehearse = (fork: Journal) => pass(fork, { rehearsal: true, pauseBeforeAsking: true });
+  const refreshed = refusal !== undefined || asRecorded ? undefined : await refresh(run, journal, plan, rehearse);
+  if (refreshed?.stale) return refreshed.stale;
+  for (const entry of refreshed?.entries ?? []) journal.record(entry);
+  release(journal, { plan: plan.id, by, writes: plan.writes.map(writeText), refusal });
+  return undefined;
+}

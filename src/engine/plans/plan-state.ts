@@ -1,0 +1,62 @@
+import type { Loaded, Transaction } from "../../ledger/database.ts";
+import { writeText } from "../../ledger/entries.ts";
+import { announce } from "../../ledger/events.ts";
+import type { Journal } from "../../ledger/journal.ts";
+import type { MissionRecord } from "../../ledger/missions.ts";
+import type { Effect, Ending, Outcome } from "../../ledger/outcome.ts";
+import { type Plan, plans } from "../../ledger/plans.ts";
+import type { Paused, Run } from "../frame.ts";
+import { enact, type Pass } from "./apply.ts";
+import { makePlan, summaryOf } from "./plan.ts";
+import type { Stale } from "./refresh.ts";
+
+/** After any other, applying the plan again takes its mission up where it stopped. */
+const FINAL = new Set(["returned", "subject-failure", "provider-failure", "planned"]);
+
+/** The plans of one run of a mission: the one that it goes on from, and the one that it stops at. */
+export class PlanState {
+  next: Plan | undefined;
+  private decided: Loaded<Plan> | undefined;
+
+  /** Carries out the decision on the mission's latest plan, if it has one. Gives how that is stale, if it is. */
+  async resume(run: Run, journal: Journal, id: string, pass: Pass): Promise<Stale | undefined> {
+    this.decided = await run.host.database.get(plans, id);
+    return this.decided && enact(run, journal, this.decided.value, pass);
+  }
+
+  /** Makes the plan for a mission that has paused. */
+  pause(record: MissionRecord, journal: Journal, paused: Paused | Stale): Ending {
+    if ("entries" in paused) for (const entry of paused.entries) journal.record(entry);
+    this.next = makePlan(record, journal, paused);
+    return { status: "planned", plan: summaryOf(this.next) };
+  }
+
+  /** Approved writes that the program did not ask for when it ran again, and then those that wait in the next plan. */
+  effects({ decided }: Journal): Effect[] {
+    const plan = this.decided?.value;
+    const held = this.next?.writes ?? [];
+    const waiting = new Set(held.map(writeText));
+    const wasReleased = plan && decided?.decision.plan === plan.id && decided.decision.refusal === undefined;
+    const unsent = wasReleased
+      ? plan.writes.filter((write) => decided.left.get(writeText(write)) && !waiting.has(writeText(write)))
+      : [];
+    return [
+      ...unsent.map(({ tool, args }): Effect => ({ tool, args, state: "unsent" })),
+      ...held.map(({ tool, args }): Effect => ({ tool, args, state: "held" })),
+    ];
+  }
+
+  /** Adds both plans to the transaction that stores the mission's outcome. */
+  store(transaction: Transaction, journal: Journal, outcome: Outcome): void {
+    const { next, decided } = this;
+    if (next)
+      announce(transaction.put(plans, undefined, next), next, { type: "plan", state: "pending", plan: next.id });
+    const isFinal = FINAL.has(outcome.status);
+    if (!decided || decided.value.outcome || !(isFinal || outcome.status === "diverged")) return;
+    const plan = decided.value;
+    const wasEnacted = journal.decided?.decision.plan === plan.id;
+    const state = plan.state === "rejected" ? "rejected" : wasEnacted ? "applied" : "stale";
+    transaction.put(plans, decided, { ...plan, state, next: next?.id, outcome: isFinal ? outcome : undefined });
+    if (state !== plan.state) announce(transaction, plan, { type: "plan", state, plan: plan.id });
+  }
+}

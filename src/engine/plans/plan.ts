@@ -1,0 +1,73 @@
+import { digest } from "../../data/canonical.ts";
+import { nextOrder } from "../../ledger/database.ts";
+import { argsOf, type CallEntry, lineage } from "../../ledger/entries.ts";
+import type { Journal } from "../../ledger/journal.ts";
+import type { MissionRecord } from "../../ledger/missions.ts";
+import type { PlanChanges, PlannedWrite, PlanSummary } from "../../ledger/outcome.ts";
+import type { Plan } from "../../ledger/plans.ts";
+import { heldCalls, readsAfterWrites } from "../../ledger/program-order.ts";
+import type { Paused } from "../frame.ts";
+
+/** The programs that led to these calls: of their own loops, of the loops above, and of the top one in any case. */
+function programsBehind(calls: CallEntry[], journal: Journal): string[] {
+  const loopOf = (turn: string): string => turn.slice(0, turn.lastIndexOf("/") + 1);
+  const turns = new Set(calls.map(({ turn }) => turn));
+  const loops = new Set(["", ...[...turns].flatMap(lineage).map(loopOf)]);
+  const programs = journal.inForce.flatMap((entry) =>
+    entry.type === "turn" && loops.has(loopOf(entry.address)) && !journal.at(entry.address)?.verdict?.failed
+      ? (entry.program ?? [])
+      : [],
+  );
+  return [...new Set([...programs, ...[...turns].map((turn) => journal.at(turn)?.turn?.program ?? "")])];
+}
+
+export function plannedWrites(journal: Journal): { writes: PlannedWrite[]; programs: string[] } {
+  const held = heldCalls(journal.inForce);
+  const programs = new Map(programsBehind(held, journal).map((source, index) => [source, index]));
+  const writes = held.map(({ write, turn, line, column }) => {
+    const source = journal.at(turn)?.turn?.program ?? "";
+    const { tool, args, key } = write as NonNullable<CallEntry["write"]>;
+    return { tool, args, ...(key !== undefined && { key }), program: programs.get(source) as number, line, column };
+  });
+  return { writes, programs: [...programs.keys()] };
+}
+
+export function makePlan(
+  record: MissionRecord,
+  journal: Journal,
+  paused: Paused & { changes?: PlanChanges | undefined },
+): Plan {
+  const { mission, tenant, subject, secrets } = record;
+  const order = nextOrder();
+  return {
+    id: `plan-${digest(`${record.id} ${record.epoch} ${order}`).slice(0, 16)}`,
+    ...plannedWrites(journal),
+    complete: paused.complete,
+    changes: paused.changes,
+    order,
+    mission,
+    missionKey: record.id,
+    tenant,
+    subject,
+    input: argsOf(journal.job),
+    readsAfterWrite: readsAfterWrites(journal.inForce).pinned.map(({ name, args, line }) => ({
+      tool: name,
+      args,
+      line,
+    })),
+    error: paused.error,
+    secrets,
+    state: "pending",
+    createdAt: Date.now(),
+  };
+}
+
+export const summaryOf = ({ id, writes, programs, readsAfterWrite, complete, changes, error }: Plan): PlanSummary => ({
+  id,
+  writes,
+  programs,
+  readsAfterWrite,
+  complete,
+  ...(changes && { changes }),
+  ...(error && { error }),
+});

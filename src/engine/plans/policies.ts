@@ -1,0 +1,55 @@
+import { toData } from "../../data/convert.ts";
+import type { Plan } from "../../ledger/plans.ts";
+import type { Cancellation } from "../../supervisors/cancellation.ts";
+import { messageOf } from "../../tools/call.ts";
+import { withDeadline } from "../../tools/deadline.ts";
+import type { Run } from "../frame.ts";
+import type { PlanPolicy, PolicyDecision } from "../host.ts";
+import { decide } from "./decide.ts";
+
+/** A world that never holds still would otherwise be planned for without end. */
+const MOST_STALE_PLANS = 3;
+
+export function checkPolicies(policies: Record<string, PlanPolicy> = {}): Record<string, PlanPolicy> {
+  const isValid = typeof policies === "object" && Object.values(policies).every((one) => typeof one === "function");
+  if (isValid) return policies;
+  throw new TypeError("policies must be an object of functions, as in { small: (plan) => … }.");
+}
+
+function decisionFor(ruling: PolicyDecision): {
+  state: "approved" | "rejected";
+  note?: string;
+  resume?: boolean | undefined;
+} {
+  if (ruling === "approve") return { state: "approved" };
+  if (ruling === "reject") return { state: "rejected" };
+  if (typeof ruling.reject === "string") return { state: "rejected", note: ruling.reject, resume: ruling.resume };
+  throw new TypeError('A policy gives "approve", "reject", { reject: why } or nothing.');
+}
+
+/**
+ * Asks the runtime's policies in order, and records the first ruling. A policy that fails might have rejected the
+ * plan, so none after it is asked. Gives whether the plan is now decided.
+ */
+export async function review(
+  { host, caller, limits }: Run,
+  plan: Plan,
+  stalePlans: number,
+  within: Cancellation,
+): Promise<boolean> {
+  if (stalePlans >= MOST_STALE_PLANS) return false;
+  for (const [name, policy] of Object.entries(host.policies)) {
+    try {
+      const ask = () => policy(toData(plan) as unknown as Plan, caller);
+      const ruling = await withDeadline(ask, { caller, clock: host.clock, timeoutMs: limits.toolTimeoutMs, within });
+      if (ruling === undefined || ruling === null) continue;
+      const { state, ...decision } = decisionFor(ruling);
+      await decide(host.database, plan.id, state, { ...decision, by: `policy:${name}` });
+      return true;
+    } catch (error) {
+      process.emitWarning(`The policy ${name} left ${plan.id} to a person: ${messageOf(error)}`, "OnceoverPolicy");
+      return false;
+    }
+  }
+  return false;
+}

@@ -1,0 +1,46 @@
+import type { Ballot, VoteEntry } from "../../ledger/entries.ts";
+import { addressOf, type CallEntry, type Entry, isHeld, isRead } from "../../ledger/entries.ts";
+import type { Journal } from "../../ledger/journal.ts";
+import { heldCalls, readsAfterWrites } from "../../ledger/program-order.ts";
+
+/** The entries that stand once a ballot's writes are made: all but the reads that will be made afresh. */
+function standing({ entries }: Ballot): Entry[] {
+  const live = new Set<Entry>(readsAfterWrites(entries).live);
+  return entries.filter((entry) => !live.has(entry));
+}
+
+/**
+ * The journal of each candidate that agreed with the leader, as it would be had its own writes been the ones sent.
+ * It recalls the real result of each write, and whatever the leader has read since.
+ */
+export function followersOf(journal: Journal, { won, groups, ballots, from }: VoteEntry): Map<number, Entry[]> {
+  const { group, leader } = won as NonNullable<VoteEntry["won"]>;
+  const members = ballots.filter(({ candidate }) => groups[group].candidates.includes(candidate));
+  const leading = members.find(({ candidate }) => candidate === leader) as Ballot;
+  const made = journal.inForce.slice(from).filter((entry): entry is CallEntry => entry.type === "call");
+  const answered = new Map(made.filter(({ how }) => how !== "held").map((call) => [addressOf(call), call]));
+  const results = heldCalls(leading.entries).map((held) => {
+    const call = answered.get(addressOf(held));
+    return call?.write?.row === held.write?.row ? call : undefined;
+  });
+  const readBefore = new Set(standing(leading).filter(isRead).map(addressOf));
+  const readSince = made.filter((call) => isRead(call) && !readBefore.has(addressOf(call)));
+  const common: Entry[] = [
+    { type: "job", job: journal.job },
+    journal.attempt as Entry,
+    ...journal.inForce.slice(0, from),
+  ];
+
+  const following = (ballot: Ballot): Entry[] => {
+    const real = new Map<Entry, CallEntry>();
+    for (const [position, held] of heldCalls(ballot.entries).entries()) {
+      const result = results[position];
+      if (result) real.set(held, { ...held, reply: result.reply, write: result.write, how: result.how ?? "replayed" });
+    }
+    const own = standing(ballot);
+    const first = own.findIndex(isHeld);
+    const later = own.slice(first).map((entry) => real.get(entry) ?? entry);
+    return [...common, ...own.slice(0, first), ...readSince, ...later, { type: "rewind", to: from + first }];
+  };
+  return new Map(members.filter((ballot) => ballot !== leading).map((ballot) => [ballot.candidate, following(ballot)]));
+}

@@ -1,0 +1,84 @@
+import { join } from "node:path";
+import { toData } from "../../data/convert.ts";
+import type { Data, DataMap } from "../../data/data.ts";
+import type { Host } from "../../engine/host.ts";
+import { Journal } from "../../ledger/journal.ts";
+import type { MissionDetail } from "../../ledger/missions.ts";
+import type { Reply } from "../../lisp/protocol.ts";
+import { divergenceText } from "./divergence.ts";
+import { fileNameOf, parseRecording, recordingText, replaceFile } from "./files.ts";
+import type { Redact } from "./options.ts";
+import { recordingOf } from "./project.ts";
+import { CorpusError, checkRecording, type RecordedTurn, type Recording } from "./recording.ts";
+import { replay, replayHost } from "./replay.ts";
+import { type SecretValues, secretsOf } from "./secrets.ts";
+
+/** Only what came from the mission is touched, and never the recording's own structure. */
+function redacted(recording: Recording, secrets: SecretValues): Recording {
+  const { mission, tenant, job, input, turns, writes, ending } = recording;
+  const text = <T extends string | undefined>(value: T): T => (value && secrets.inText(value)) as T;
+  const data = <T>(value: T): T => (value === undefined ? value : (secrets.inData(toData(value)) as T));
+  const replyOf = (reply: Reply): Reply =>
+    "error" in reply
+      ? { error: { ...reply.error, message: secrets.inMessage(reply.error.message), data: data(reply.error.data) } }
+      : { value: data((reply as { value: Data }).value) };
+  const turnOf = (turn: RecordedTurn): RecordedTurn => ({
+    ...turn,
+    program: text(turn.program?.join("\n"))?.split("\n"),
+    text: text(turn.text),
+    calls: turn.calls.map((call) => ({ ...call, args: data(call.args), reply: replyOf(call.reply) })),
+  });
+  return {
+    ...recording,
+    mission: text(mission),
+    tenant: text(tenant),
+    job: data(job),
+    input: data<DataMap>(input),
+    turns: turns.map(turnOf),
+    writes: writes.map(({ tool, args }) => ({ tool, args: data(args) })),
+    ending:
+      ending.status === "returned"
+        ? { ...ending, value: data(ending.value) }
+        : { ...ending, error: { ...ending.error, message: text(ending.error.message) } },
+  };
+}
+
+async function whyNot(
+  host: Host,
+  original: Recording,
+  exported: Recording,
+  hasSecrets: boolean,
+): Promise<string | undefined> {
+  const offline = replayHost(host, [original]);
+  const { divergence, unconfirmed } = await replay(offline, exported);
+  // Replay is what finds a secret that a program has disguised.
+  if (!divergence && hasSecrets && unconfirmed !== undefined)
+    return `Turn ${unconfirmed} has calls that a replay does not come to, so they cannot be checked for secrets.`;
+  if (!divergence) return undefined;
+  const cause = (await replay(offline, original)).divergence
+    ? "It does not replay with today's agents and preludes."
+    : "It no longer replays once it is redacted: its programs depend on what a hidden value is.";
+  // What differs may be a secret in another form, such as its last four digits.
+  return `${cause} ${divergenceText({ ...divergence, recorded: undefined, now: undefined })}`;
+}
+
+/** Writes a mission to a folder, redacted and checked to replay, and gives the file. Else it throws a `CorpusError`. */
+export async function record(host: Host, mission: MissionDetail, folder: string, hook?: Redact): Promise<string> {
+  const journal = new Journal(mission.journal);
+  const original = recordingOf(mission, journal, host.grants);
+  const secrets = secretsOf(mission, journal, host.secrets);
+  if (original.ending.status === "returned") secrets.learn(original.ending.value, true);
+  const draft = toData(original) as unknown as Recording;
+  const edited = (await hook?.(draft, (value) => secrets.add(toData(value)))) ?? draft;
+  if (secrets.any) {
+    // A tool may echo its idempotency key, which is a digest of its arguments.
+    for (const entry of journal.entries) if (entry.type === "call") secrets.add(entry.write?.row);
+  }
+  const text = recordingText(redacted(checkRecording(edited, "What the redact hook gave"), secrets));
+  const exported = parseRecording(text, "The redacted mission");
+  const problem = await whyNot(host, original, exported, secrets.any);
+  if (problem) throw new CorpusError(problem);
+  const file = join(folder, fileNameOf(exported));
+  await replaceFile(file, text);
+  return file;
+}

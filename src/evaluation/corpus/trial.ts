@@ -1,0 +1,86 @@
+import { toJson } from "../../data/json.ts";
+import type { Host } from "../../engine/host.ts";
+import { sameValue, sameWrites } from "../../engine/voting/agreement.ts";
+import { runtimeFailure, Stop, type Usage } from "../../ledger/outcome.ts";
+import type { Reply } from "../../lisp/protocol.ts";
+import type { ToolCall } from "../../tools/call.ts";
+import { callText, errorText, sideBySide } from "./divergence.ts";
+import { callerOf, OfflineRun } from "./offline.ts";
+import type { Grade, Result } from "./options.ts";
+import { openingOf, writesMade } from "./project.ts";
+import type { Recording } from "./recording.ts";
+import { type Answers, World } from "./world.ts";
+
+/** One new run of a recorded mission. */
+export interface Trial {
+  verdict: "passed" | "failed" | "inconclusive";
+  /** Why it did not pass. */
+  why?: string | undefined;
+  /** Of each of its own turns. */
+  programs: string[];
+  usage: Usage;
+}
+
+const endingText = (ending: Result["ending"]): string =>
+  ending.status === "returned" ? `returned ${toJson(ending.value)}` : errorText(ending.error);
+
+/** By the equality of a vote. A failure equals another of the same reason. */
+function differenceOf({ ending, writes }: Result, recording: Recording): string | undefined {
+  const against = (now: string, before: string): string => sideBySide(now, before).join(", where the recording ");
+  if (!sameWrites(writes, recording.writes))
+    return `It ${against(`wrote ${toJson(writes)}`, `wrote ${toJson(recording.writes)}`)}`;
+  const before = recording.ending;
+  const isSame =
+    ending.status === "returned"
+      ? before.status === "returned" && sameValue(ending.value, before.value)
+      : before.status !== "returned" && before.error.reason === ending.error.reason;
+  return isSame ? undefined : `It ${against(endingText(ending), endingText(before))}`;
+}
+
+/** Has a model write new programs for a recorded mission, on an `offlineHost`, and grades what they do. */
+export async function runTrial(
+  host: Host,
+  recording: Recording,
+  answers: Answers,
+  { model, grade }: { model: string; grade: Grade | undefined },
+): Promise<Trial> {
+  const { limits } = recording;
+  const journal = openingOf(recording);
+  const world = new World(answers, limits?.valueBytes ?? host.limits.valueBytes);
+  let unanswered: Pick<Trial, "verdict" | "why"> | undefined;
+  const answered =
+    (kind: "read" | "write") =>
+    async (call: ToolCall): Promise<Reply> => {
+      const reply = await world[kind](call);
+      if (reply) return reply;
+      // A write that the recording lacks already differs from it. Only a grade hook could think otherwise.
+      const verdict = kind === "write" && !grade ? "failed" : "inconclusive";
+      const [asked] = sideBySide(callText({ ...call, kind: "tool" }), "");
+      unanswered ??= {
+        verdict,
+        why: `It asked for a ${kind} that is not recorded, and that no fixture answers: ${asked}`,
+      };
+      throw new Stop(runtimeFailure("unrecorded", ""));
+    };
+  const caller = callerOf(recording, host);
+  const run = new OfflineRun(host, { caller, limits, answerWrite: answered("write") });
+  const { ending, gate } = await run.pass(journal, { read: answered("read"), clock: journal.attempt.at }, model);
+  host.cancellation.throwIfCancelled();
+  const programs = journal.inForce.flatMap((entry) =>
+    entry.type === "turn" && !entry.address.includes("/") ? (entry.program ?? []) : [],
+  );
+  const spent = { programs, usage: gate.budget.usage };
+  if (unanswered) return { ...unanswered, ...spent };
+  if (ending.status !== "returned" && ending.status !== "subject-failure") {
+    const why = "error" in ending && ending.error ? errorText(ending.error) : ending.status;
+    return { verdict: "inconclusive", why: `It could not be run to its end: ${why}`, ...spent };
+  }
+  if (!journal.inForce.some((entry) => entry.type === "turn" && entry.reply?.model === model))
+    return { verdict: "inconclusive", why: `It never asked ${model}: its agents name models of their own.`, ...spent };
+  const result = { ending, writes: writesMade(journal) };
+  const why = differenceOf(result, recording);
+  const passed = grade ? (await grade({ ...result, agrees: !why }, structuredClone(recording))) === true : !why;
+  return passed
+    ? { verdict: "passed", ...spent }
+    : { verdict: "failed", why: why ?? "The grade hook failed it.", ...spent };
+}

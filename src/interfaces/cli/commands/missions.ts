@@ -1,0 +1,181 @@
+import { writeFile } from "node:fs/promises";
+import { type Command, InvalidArgumentError } from "commander";
+import { MISSION_STATES, MissionApi } from "../../../api/missions.ts";
+import { toData } from "../../../data/convert.ts";
+import { toJson } from "../../../data/json.ts";
+import { addressOf, type Entry } from "../../../ledger/entries.ts";
+import type { MissionDetail, MissionState, MissionSummary } from "../../../ledger/missions.ts";
+import type { Outcome } from "../../../ledger/outcome.ts";
+import { knowsItsSecrets, secretsIn } from "../../../ledger/secrets.ts";
+import { defineFork } from "../fork.ts";
+import { concealedJournal } from "../redacted.ts";
+import { addListFlags, brief, type ListFlags, operator, printFields, printList, withDatabase } from "../store.ts";
+import { suggested } from "../suggested.ts";
+import { emit, emitJson, printableLines, tell, timeText } from "../terminal.ts";
+
+interface Flags {
+  tenant?: string;
+  by?: string;
+  json?: boolean;
+}
+
+const UNIT_MS: Record<string, number> = { s: 1000, m: 60_000, h: 3_600_000, d: 86_400_000 };
+
+function duration(text: string): number {
+  const [, count, unit] = /^(\d+)([smhd])$/.exec(text === "0" ? "0s" : text) ?? [];
+  if (!unit) throw new InvalidArgumentError("Write it as in 30d, 12h, 5m or 0s.");
+  return Number(count) * UNIT_MS[unit];
+}
+
+/** A context is for tools alone, and often holds a user's token. */
+const shown = <T extends MissionSummary>(mission: T): T => ({ ...mission, context: undefined });
+
+function concealed(mission: MissionDetail): MissionDetail {
+  const secrets = secretsIn(mission);
+  return {
+    ...shown(mission),
+    outcome: mission.outcome && (secrets.data(toData(mission.outcome)) as unknown as Outcome),
+    // Until a host has taken it, a journal holds only the input.
+    journal: knowsItsSecrets(mission) ? concealedJournal(mission.journal, secrets) : [],
+  };
+}
+
+const stateText = ({ state, abandoned, prunedAt }: MissionSummary): string =>
+  state + (abandoned ? ", abandoned" : prunedAt ? ", pruned" : "");
+
+function lineFor(entry: Entry): string[] {
+  switch (entry.type) {
+    case "attempt":
+      return [`attempt ${entry.number} at ${timeText(entry.at)}`];
+    case "turn":
+      return [`turn ${entry.address}`, (entry.program ?? entry.reply?.text ?? "").replace(/^/gm, "    ")];
+    case "call":
+      return [
+        `  ${addressOf(entry)} ${entry.how ?? entry.kind} ${entry.name} ${brief(entry.args)} → ${brief(entry.reply)}`,
+      ];
+    case "verdict":
+      return entry.failed ? [`  ${entry.address} failed${entry.error ? `: ${entry.error.message}` : ""}`] : [];
+    case "failure":
+      return [`  ${entry.address} the model ${entry.model} failed: ${entry.error.reason}`];
+    case "rewind":
+      return [entry.decision ? `run again, as decided by ${entry.decision.by}` : "run again, with fresh reads"];
+    default:
+      return [];
+  }
+}
+
+function printMission(mission: MissionDetail): void {
+  const { outcome, cancellation } = mission;
+  printFields({
+    mission: mission.mission,
+    tenant: mission.tenant,
+    subject: mission.subject,
+    state: stateText(mission),
+    created: timeText(mission.createdAt),
+    updated: timeText(mission.updatedAt),
+    plan: mission.plan,
+    cancelled: cancellation && `${timeText(cancellation.at)} by ${cancellation.by}`,
+    usage: mission.usage && toJson(mission.usage),
+    value: outcome?.status === "returned" ? toJson(outcome.value) : undefined,
+    error: outcome && "error" in outcome ? `${outcome.error.reason}: ${outcome.error.message}` : undefined,
+  });
+  if (mission.journal.length > 0) emit(`\n${printableLines(mission.journal.flatMap(lineFor).join("\n"))}`);
+  if (outcome?.status === "in-doubt") tell(outcome.message);
+}
+
+async function existing(desk: MissionApi, name: string, tenant: string | undefined): Promise<MissionDetail> {
+  const mission = await desk.get(name, { tenant });
+  if (mission) return mission;
+  throw new Error(`There is no mission ${name}${tenant ? ` of the tenant ${tenant}` : " without a tenant"}.`);
+}
+
+export default function define(command: Command): void {
+  const withApi = (use: (desk: MissionApi) => Promise<void>): Promise<void> =>
+    withDatabase(command, (database) => use(new MissionApi(database)));
+
+  addListFlags(command.command("list").description("list missions"), MISSION_STATES).action(
+    (flags: ListFlags<MissionState>) =>
+      withApi((desk) =>
+        printList(flags, async (filter) => (await desk.list(filter)).map(shown), {
+          MISSION: (mission) => mission.mission,
+          TENANT: (mission) => mission.tenant ?? "",
+          STATE: stateText,
+          SUBJECT: (mission) => mission.subject,
+          UPDATED: (mission) => timeText(mission.updatedAt),
+          REASON: (mission) => mission.reason ?? "",
+        }),
+      ),
+  );
+
+  const about = (name: string, description: string): Command =>
+    command
+      .command(name)
+      .description(description)
+      .argument("<mission>", "a mission's id")
+      .option("--tenant <name>", "its tenant, if it has one")
+      .option("--json", "print JSON");
+
+  about("show", "show a mission, its outcome and its journal").action((name: string, { tenant, json }: Flags) =>
+    withApi(async (desk) => {
+      const mission = await existing(desk, name, tenant);
+      (json ? emitJson : printMission)(concealed(mission));
+    }),
+  );
+
+  defineFork(about("fork", "run a mission on from before one of its turns, as a dry run"), lineFor);
+
+  about("cancel", "end a mission for good, and reject the plan that it waits on")
+    .option("--by <name>", "who is cancelling it (default: your user name)")
+    .action((name: string, { tenant, by, json }: Flags) =>
+      withApi(async (desk) => {
+        const mission = await desk.cancel(name, { tenant, by: operator(by) });
+        if (json) emitJson(shown(mission));
+        else if (mission.state === "cancelled") emit("cancelled");
+        else if (mission.state === "running")
+          emit("cancelling: it claims no more writes, and ends when those in flight have");
+        else emit(`not cancelled: it had already ended as ${stateText(mission)}`);
+      }),
+    );
+
+  command
+    .command("save")
+    .description("save the program of a mission that returned in one turn as a workflow")
+    .argument("<mission>", "a mission's id")
+    .argument("<file>", "the .clj file to create")
+    .option("--tenant <name>", "its tenant, if it has one")
+    .action((name: string, file: string, { tenant }: Flags) =>
+      withApi(async (desk) => {
+        const { state, journal } = await existing(desk, name, tenant);
+        if (state !== "returned")
+          throw new Error(`The mission ${name} is ${state}. Only one that returned can be saved.`);
+        const [{ workflowSource }, { loadConfig }] = await Promise.all([
+          import("../../../evaluation/save-workflow.ts"),
+          import("../config.ts"),
+        ]);
+        const { agents = {} } = await loadConfig(command);
+        await writeFile(file, workflowSource(journal, agents), { flag: "wx" });
+        tell(`Saved. Run it with: ${suggested("run", file)}`);
+      }),
+    );
+
+  command
+    .command("prune")
+    .description("erase the payloads of finished missions; their ids, business keys and doubts are kept")
+    .option(
+      "--older-than <duration>",
+      "only those that ended this long ago, as in 30d (default: however lately)",
+      duration,
+    )
+    .option("--mission <id>", "only this mission")
+    .option("--tenant <name>", "only this tenant's")
+    .option("--json", "print JSON")
+    .action(({ olderThan, mission, tenant, json }: Flags & { olderThan?: number; mission?: string }) =>
+      withApi(async (desk) => {
+        const pruned = await desk.prune({ olderThanMs: olderThan, mission, tenant });
+        if (json) return emitJson(pruned);
+        emit(
+          `pruned missions: ${pruned.missions}, writes: ${pruned.writes}, plans: ${pruned.plans}; doubts kept: ${pruned.doubtsKept}`,
+        );
+      }),
+    );
+}

@@ -1,0 +1,154 @@
+import { toData } from "../../data/convert.ts";
+import type { Data } from "../../data/data.ts";
+import type { Redactor } from "../../data/redactor.ts";
+import type { Database } from "../../ledger/database.ts";
+import { argsOf, type Entry } from "../../ledger/entries.ts";
+import { missionKey, missions, readJournal } from "../../ledger/missions.ts";
+import type { Group, Outcome, PlanSummary, Tally } from "../../ledger/outcome.ts";
+import type { Plan } from "../../ledger/plans.ts";
+import { secretsIn } from "../../ledger/secrets.ts";
+
+// Copies of plans, votes and outcomes that are fit to print. The library gives its caller the real values.
+
+type Owner = { mission: string; tenant?: string | undefined };
+
+/** A mission records which of its fields are secret, so they can be hidden with no config. */
+export async function storedSecrets(
+  database: Database,
+  { mission, tenant }: Owner,
+  more: readonly string[] = [],
+): Promise<Redactor> {
+  const id = missionKey(mission, tenant);
+  const record = (await database.get(missions, id))?.value;
+  const secrets = [...(record?.secrets ?? []), ...more];
+  return secretsIn({
+    secrets,
+    context: record?.context,
+    journal: secrets.length > 0 ? await readJournal(database, id) : [],
+  });
+}
+
+/** Conceals each item with the secrets of its own mission, which is read once. */
+export function concealedEach<Item extends Owner>(
+  database: Database,
+  items: Item[],
+  concealed: (item: Item, secrets: Redactor) => Item,
+): Promise<Item[]> {
+  const read = new Map<string, Promise<Redactor>>();
+  return Promise.all(
+    items.map(async (item) => {
+      const id = missionKey(item.mission, item.tenant);
+      const secrets = read.get(id) ?? storedSecrets(database, item);
+      read.set(id, secrets);
+      return concealed(item, await secrets);
+    }),
+  );
+}
+
+const argumentsOf = (calls: { args: Data }[]): Data[] => calls.map(({ args }) => args);
+
+function concealedCalls<Call extends { args: Data; key?: string | undefined }>(
+  calls: Call[],
+  secrets: Redactor,
+): Call[] {
+  secrets.learn(argumentsOf(calls));
+  return calls.map((call) => {
+    const [args, key] = secrets.withinCall<[Data, string | null]>([call.args, call.key ?? null]);
+    return { ...call, args, ...(key !== null && { key }) };
+  });
+}
+
+const concealedError = <Failure extends { message: string }>(error: Failure, secrets: Redactor): Failure => ({
+  ...error,
+  message: secrets.text(error.message),
+});
+
+export function concealedJournal(journal: readonly Entry[], secrets: Redactor): Entry[] {
+  const readable = (entry: Entry): Entry => {
+    // A packed input would be printed as its bytes, secrets and all.
+    if (entry.type === "job") {
+      const { job } = entry;
+      return {
+        ...entry,
+        job: { ...job, args: argsOf(job), ...("program" in job && { program: secrets.program(job.program) }) },
+      };
+    }
+    if (entry.type === "vote") {
+      const ballots = entry.ballots.map((ballot) => ({
+        ...ballot,
+        entries: ballot.entries.map(readable),
+        programs: ballot.programs.map((program) => secrets.program(program)),
+      }));
+      return { ...entry, ballots };
+    }
+    if (entry.type !== "turn") return entry;
+    const { program, reply } = entry;
+    return {
+      ...entry,
+      program: program && secrets.program(program),
+      reply: reply && { ...reply, text: secrets.prose(reply.text) },
+    };
+  };
+  return secrets.data(toData(journal.map(readable))) as unknown as Entry[];
+}
+
+export function concealedPlan<Shown extends PlanSummary & Partial<Plan>>(plan: Shown, secrets: Redactor): Shown {
+  const { writes, programs, readsAfterWrite, changes, error, input, outcome } = plan;
+  secrets.learn([input ?? null, changes?.reads.map(({ args, before, after }) => [args, before, after]) ?? null]);
+  return {
+    ...plan,
+    writes: concealedCalls(writes, secrets),
+    readsAfterWrite: concealedCalls(readsAfterWrite, secrets),
+    ...(changes && {
+      changes: {
+        reads: concealedCalls(changes.reads, secrets).map((read) => ({
+          ...read,
+          before: secrets.data(read.before),
+          after: secrets.data(read.after),
+        })),
+        added: concealedCalls(changes.added, secrets),
+        removed: concealedCalls(changes.removed, secrets),
+      },
+    }),
+    programs: programs.map((program) => secrets.program(program)),
+    ...(error && { error: concealedError(error, secrets) }),
+    ...(input !== undefined && { input: secrets.data(input) }),
+    ...(outcome && { outcome: concealedOutcome(outcome, secrets) }),
+  };
+}
+
+function concealedGroups(groups: Group[], secrets: Redactor): Group[] {
+  secrets.learn(groups.map(({ value, writes }) => [value, argumentsOf(writes)]));
+  return groups.map((group) => ({
+    ...group,
+    value: secrets.data(group.value),
+    writes: concealedCalls(group.writes, secrets),
+  }));
+}
+
+export const concealedTally = (tally: Tally, secrets: Redactor): Tally => ({
+  ...tally,
+  groups: concealedGroups(tally.groups, secrets),
+  candidates: tally.candidates.map((one) => ({
+    ...one,
+    programs: one.programs.map((program) => secrets.program(program)),
+    ...(one.error && { error: concealedError(one.error, secrets) }),
+  })),
+});
+
+/** A returned value is what the caller asked for, and is left as it is. */
+export function concealedOutcome(outcome: Outcome, secrets: Redactor): Outcome {
+  if (!secrets.isNeeded) return outcome;
+  const effects = concealedCalls(outcome.effects, secrets);
+  return {
+    ...(outcome.status === "subject-failure" ? { ...outcome, error: concealedError(outcome.error, secrets) } : outcome),
+    effects,
+    ...(outcome.votes && { votes: outcome.votes.map((tally) => concealedTally(tally, secrets)) }),
+    ...(outcome.status === "planned" && { plan: concealedPlan(outcome.plan, secrets) }),
+    ...(outcome.status === "diverged" && { groups: concealedGroups(outcome.groups, secrets) }),
+    ...(outcome.status === "in-doubt" && {
+      rows: concealedCalls(outcome.rows, secrets),
+      message: secrets.text(outcome.message),
+    }),
+  };
+}

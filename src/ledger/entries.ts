@@ -1,0 +1,194 @@
+import { canonical } from "../data/canonical.ts";
+import type { Data, DataMap } from "../data/data.ts";
+import { type Packed, unpack } from "../data/pack.ts";
+import type { Answer, CallRequest, ProgramError, Question, Reply, Turn } from "../lisp/protocol.ts";
+import type { Diagnostics, ProviderError } from "../models/failure.ts";
+import type { Message } from "../models/model.ts";
+import type { Ending, Group, Stance, Usage } from "./outcome.ts";
+
+// An address names a place in a mission, and is the same each time the mission is replayed. Turn 2 is "2"; its
+// request "0.3.1" is "2/0.3.1"; if that calls an agent, the agent's first turn is "2/0.3.1/1".
+
+/** The steps that rebuild a scope. */
+type Steps = ({ turn: Turn } | { answers: readonly Answer[] })[];
+
+/** What a chat carries from one message to the next. */
+export interface ChatMemory {
+  messages: Message[];
+  steps: Steps;
+  /** A preview of the value that the last program returned, which the transcript does not show. */
+  answer?: string | undefined;
+}
+
+/** What a mission was asked to do. */
+export type RequestBody = { args: DataMap | Packed } & (
+  | {
+      agent: string /** Present when the agent is not registered under that name. */;
+      definition?: Data;
+      chat?: ChatMemory & { message: string };
+    }
+  | {
+      program: string /** The steps that rebuild a session's scope. */;
+      history?: Steps;
+    }
+);
+
+export const argsOf = ({ args }: RequestBody): DataMap =>
+  args.bytes instanceof Uint8Array ? unpack(args.bytes) : (args as DataMap);
+
+/** An agent's loop began. */
+export interface LoopEntry {
+  type: "loop";
+  address: string;
+  agent: string;
+  /** The part of the system prompt that is particular to this agent. */
+  briefing: string;
+  task: string;
+}
+
+export interface TurnEntry {
+  type: "turn";
+  address: string;
+  /** Identifies the loop's input and the turn's number, which together are what the model was asked. */
+  asked: string;
+  at: number;
+  /** Absent when the reply held none. */
+  program?: string | undefined;
+  reply?: { text: string; cutOff: boolean; model: string; revision: string; ms: number } | undefined;
+  /** How long the attempt had run. Kept only under a `wallMs` limit. */
+  elapsedMs?: number | undefined;
+  usage?: Partial<Usage> | undefined;
+}
+
+export interface CallEntry extends CallRequest {
+  type: "call";
+  /** Of the turn. */
+  turn: string;
+  at: number;
+  ms: number;
+  elapsedMs?: number | undefined;
+  reply: Reply;
+  /** `replayed` came from the ledger and `cached` from an equal read. Absent when the gate itself answered. */
+  how?: "read" | "cached" | "sent" | "replayed" | "held" | undefined;
+  /** A write as validated. `row` is its identity in the ledger, and `approval` says that its tool asked for one. */
+  write?:
+    | { row: string; tool: string; args: Data; key?: string | undefined; approval?: boolean | undefined }
+    | undefined;
+  usage?: Partial<Usage> | undefined;
+}
+
+/** A turn ended, or, at the address of a call, a child agent failed. */
+export interface VerdictEntry {
+  type: "verdict";
+  address: string;
+  failed: boolean;
+  error?: ProgramError | undefined;
+  /** What the model was told. */
+  feedback?: string | undefined;
+  /** On the turn that answers a chat's message: what that message added. */
+  kept?: ChatMemory | undefined;
+}
+
+export interface Decision {
+  plan?: string | undefined;
+  by: string;
+  /** `writeText` of each write that was decided. */
+  writes: string[];
+  /** Present when they were refused: what the program is told. */
+  refusal?: string | undefined;
+}
+
+/**
+ * Takes back the entries in force from position `to`, so that the mission runs again from there. What they recorded
+ * can be recalled in place of asking again, except for the reads at the `live` addresses.
+ */
+export interface RewindEntry {
+  type: "rewind";
+  to: number;
+  live?: string[] | undefined;
+  decision?: Decision | undefined;
+}
+
+/** What the attempts before a retry used of the budget that it shares with them. */
+export interface Spent {
+  usage: Usage;
+  aliasCalls: [alias: string, calls: number][];
+  elapsedMs?: number | undefined;
+}
+
+/** What came of one candidate. It is plain data, so that it can be cast from another process. */
+export interface Ballot {
+  candidate: number;
+  /** The alias that it was told to use. */
+  model?: string | undefined;
+  /** Its entries in force past the fork. */
+  entries: Entry[];
+  /** The program of each of its turns. */
+  programs: string[];
+  /** The secret fields in its entries, by which its stance is concealed once those are dropped. */
+  secrets?: DataMap[] | undefined;
+  usage: Partial<Usage>;
+  /** With neither a stance nor a failure, it was cancelled. */
+  stance?: Stance | undefined;
+  failure?: Ending | undefined;
+}
+
+/** A round of voting. One with no groups decided nothing, and is kept for what it spent. */
+export interface VoteEntry {
+  type: "vote";
+  at: number;
+  /** How many entries were in force when the candidates forked. */
+  from: number;
+  quorum: number;
+  /** Only those that may yet be run on or picked keep their entries. */
+  ballots: Ballot[];
+  /** Largest first. */
+  groups: Group[];
+  /** How many of the mission's escalations had been used when it was held. */
+  escalations: number;
+  /** For a vote on what programs did with their writes' results: the candidate that the mission was following. */
+  incumbent?: number | undefined;
+  /** `leader` is the candidate that the mission follows. `sends` is false when its writes go to a plan. */
+  won?: { group: number; leader: number; by: string; sends: boolean } | undefined;
+  /** What was spent and is in no other entry. */
+  usage: Partial<Usage>;
+  /** All the calls of each alias that the attempt had made by then, those of losing candidates included. */
+  aliasCalls?: [alias: string, calls: number][] | undefined;
+}
+
+export type Entry =
+  | { type: "job"; job: RequestBody }
+  /** The loop starts, or starts again after a failure. Nothing before this is replayed. */
+  | ({ type: "attempt"; number: number; seed: string; at: number } & Partial<Spent>)
+  /** The hash of each prelude that the attempt runs with, by its namespace. */
+  | { type: "preludes"; versions: Record<string, string> }
+  | LoopEntry
+  | TurnEntry
+  | CallEntry
+  | VerdictEntry
+  | RewindEntry
+  | VoteEntry
+  | {
+      type: "failure";
+      address: string;
+      at: number;
+      model: string;
+      error: ProviderError;
+      diagnostics?: Diagnostics | undefined;
+      usage: Partial<Usage>;
+    };
+
+export const addressOf = (call: { turn: string; id: string }): string => `${call.turn}/${call.id}`;
+export const questionText = ({ kind, name, args }: Question): string => `${kind} ${name} ${canonical(args)}`;
+export const writeText = (write: { tool: string; args: Data; key?: string | undefined }): string =>
+  canonical([write.tool, write.args, write.key ?? null]);
+export const isRead = (entry: Entry): entry is CallEntry & { how: "read" | "cached" } =>
+  entry.type === "call" && (entry.how === "read" || entry.how === "cached");
+export const isHeld = (entry: Entry): entry is CallEntry & { how: "held" } =>
+  entry.type === "call" && entry.how === "held";
+
+/** An address, and that of each turn and call above it. */
+export const lineage = (address: string): string[] =>
+  address.split("/").map((_, depth, steps) => steps.slice(0, depth + 1).join("/"));
+
+export type FailureEntry = Entry & { type: "failure" };

@@ -1,0 +1,145 @@
+import type { Cancellation } from "../../supervisors/cancellation.ts";
+import { argumentsFor, examinable, messageOf, type ToolCall } from "../../tools/call.ts";
+import { Timeout, withDeadline } from "../../tools/deadline.ts";
+import { type CallContext, type Caller, Declined } from "../../tools/tool.ts";
+import { type Database, type Loaded, uniqueToken } from "../database.ts";
+import type { Lease } from "../lease.ts";
+import { Stop } from "../outcome.ts";
+import { type Row, rows } from "./rows.ts";
+import { doneWith, settle, type WriteResult } from "./transitions.ts";
+
+const KEEP_SETTLING_MS = 3_600_000;
+
+export interface Sender {
+  lease: Lease;
+  caller: Caller;
+  limits: { toolTimeoutMs: number; valueBytes: number };
+  /** The mission's own: a doubt or a cancellation anywhere in it. */
+  cancellation: Cancellation;
+  /** Told of a claim as soon as it is durable, so that no later failure can hide the write from the outcome. */
+  onRow(row: Loaded<Row>): void;
+  /** Told the moment that a write's outcome is unknown, before that is stored. */
+  onDoubt(id: string): void;
+}
+
+export interface Sent {
+  row: Loaded<Row>;
+  /** What the tool threw. */
+  error?: unknown;
+}
+
+const failureOf = (error: unknown): WriteResult => ({
+  state: error instanceof Declined ? "declined" : "in-doubt",
+  message: messageOf(error),
+});
+
+const neverSent = (why: string): WriteResult => ({ state: "declined", message: `It was never sent: ${why}.` });
+
+/** A result is too valuable to drop because the store was away for a while. */
+function keepSettling(database: Database, claimed: Loaded<Row>, outcome: WriteResult): void {
+  database.backlog.add(() => settle(database, claimed, outcome), KEEP_SETTLING_MS);
+}
+
+async function conclude({ lease, onRow }: Sender, claimed: Loaded<Row>, outcome: WriteResult): Promise<Loaded<Row>> {
+  try {
+    const row = await settle(lease.database, claimed, outcome);
+    onRow(row);
+    return row;
+  } catch (error) {
+    keepSettling(lease.database, claimed, outcome);
+    throw error;
+  }
+}
+
+/** A doubt stops new writes. It does not stop the re-sends that may end the doubts of the writes beside it. */
+function throwIfStopped({ cancellation }: Sender, { claim }: Row): void {
+  const { reason } = cancellation;
+  if (!(claim.resent && reason instanceof Stop && reason.ending.status === "in-doubt")) cancellation.throwIfCancelled();
+}
+
+/** Makes the claim durable, after the journal that led to it. Gives undefined if the write is not to be sent now. */
+async function claim(sender: Sender, before: Loaded<Row> | undefined, row: Row): Promise<Loaded<Row> | undefined> {
+  const { lease } = sender;
+  const { database } = lease;
+  throwIfStopped(sender, row);
+  const journalled = lease.flush();
+  const { transaction, mayHaveLapsed } = lease.forClaim();
+  const claimed = await database.save(rows, before, row, transaction).catch((error) => {
+    // The store may have the claim all the same, and only this host knows that nothing came of it.
+    const unconfirmed = { value: row, version: transaction.change.version, at: Date.now(), now: Date.now() };
+    keepSettling(database, unconfirmed, neverSent("the store did not confirm its claim"));
+    throw error;
+  });
+  if (!claimed) return lease.verify().then(() => undefined);
+  sender.onRow(claimed);
+
+  let stands = true;
+  try {
+    await journalled;
+    // A host that was frozen here must not wake and send a write that others have since ruled on.
+    if (mayHaveLapsed()) {
+      const now = await database.commit(lease.permitted().expect(rows, row.id, claimed).touch(rows, row.id));
+      stands = now !== undefined;
+      if (now === undefined) await lease.verify();
+      else claimed.at = now;
+    }
+    throwIfStopped(sender, row);
+  } catch (error) {
+    await conclude(sender, claimed, neverSent("its mission had stopped"));
+    throw error;
+  }
+  return stands ? claimed : conclude(sender, claimed, neverSent("its claim had lapsed")).then(() => undefined);
+}
+
+/**
+ * Claims `draft` durably, and only then calls the tool. This is the only place that dispatches a write. Gives
+ * undefined, with nothing sent, if the stored row is no longer `before`. `onDone` is called if the tool returns, as soon
+ * as its settle is in line for the store: a claim made from then on can share that sync to disk, and never precedes it.
+ */
+export async function send(
+  sender: Sender,
+  call: ToolCall,
+  before: Loaded<Row> | undefined,
+  draft: Omit<Row, "claim" | "state">,
+  onDone?: () => void,
+): Promise<Sent | undefined> {
+  const { lease, limits, caller } = sender;
+  const { database, record } = lease;
+  const timeoutMs = call.tool.spec.timeoutMs ?? limits.toolTimeoutMs;
+  const resent = before?.value.state === "in-doubt";
+  const claimed = await claim(sender, before, {
+    ...draft,
+    state: "attempted",
+    claim: { token: uniqueToken(), mission: record.id, epoch: record.epoch, timeoutMs, resent },
+  });
+  if (!claimed) return undefined;
+
+  // Some clients give a thenable that sends again each time it is awaited, so what is kept is a promise of it.
+  let work!: Promise<unknown>;
+  const dispatch = (context: CallContext): Promise<unknown> => {
+    work = (async () => call.tool.spec.run(argumentsFor(call), context))();
+    return work;
+  };
+  const result = withDeadline(dispatch, {
+    caller,
+    clock: lease.clock,
+    idempotencyKey: draft.idempotencyKey,
+    timeoutMs,
+  });
+  const returned = (value: unknown): WriteResult => doneWith(value, limits.valueBytes);
+  const { outcome, error } = await result.then(
+    (value) => ({ outcome: returned(value), error: undefined }),
+    (error: unknown) => ({ outcome: failureOf(error), error }),
+  );
+  if (outcome.state === "in-doubt") sender.onDoubt(draft.id);
+  const settled = conclude(sender, claimed, outcome);
+  if (outcome.state === "done") onDone?.();
+  if (error instanceof Timeout) {
+    const late = work.then(returned, (thrown) => failureOf(examinable(thrown)));
+    void Promise.allSettled([late, settled]).then(async () => {
+      const lateOutcome = await late;
+      await settle(database, claimed, lateOutcome).catch(() => keepSettling(database, claimed, lateOutcome));
+    });
+  }
+  return { row: await settled, error };
+}

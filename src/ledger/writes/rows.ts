@@ -1,0 +1,63 @@
+import type { Data } from "../../data/data.ts";
+import type { Collection, Database, Loaded } from "../database.ts";
+import { type MissionRecord, tenantIndex } from "../missions.ts";
+import type { Effect, WriteState } from "../outcome.ts";
+
+export interface Row {
+  /** The write's identity. */
+  id: string;
+  order: string;
+  mission: string;
+  tenant?: string | undefined;
+  scope: string;
+  tool: string;
+  args: Data;
+  /** What the program passed, where the tool's schema made something else of it. */
+  given?: Data | undefined;
+  argsDigest: string;
+  identity: "business-key" | "key" | "arguments";
+  key?: string | undefined;
+  /** What the tool is given as `idempotencyKey`. */
+  idempotencyKey: string;
+  /** The call that made it, or that last had it replayed. */
+  holder: { mission: string; attempt: number; address: string };
+  state: WriteState;
+  result?: Data | undefined;
+  /** Why it was declined or is in doubt, or why it is done and has no result. */
+  message?: string | undefined;
+  /** The latest sending: who holds it, and for how long they wait. */
+  claim: { token: string; mission: string; epoch: number; timeoutMs: number; resent: boolean };
+  /** On the store's clock. While a row is attempted, the time of its latest sending is the record's own. */
+  sentAt?: number | undefined;
+  firstSentAt?: number | undefined;
+  /** Every ending of a doubt, and every release. */
+  history: { at: number; by: string; what: string }[];
+  /** Its doubt was ruled on, and then its tool reported the opposite. It stays so until someone rules again. */
+  contradicted?: true | undefined;
+  prunedAt?: number | undefined;
+}
+
+export const rows: Collection<Row> = {
+  name: "write",
+  indexes: ({ state, scope, tenant, contradicted }) => [
+    "all",
+    `scope/${scope}`,
+    ...(state === "done" ? [] : [`state/${state}`]),
+    ...(contradicted ? ["contradicted"] : []),
+    ...(tenant === undefined ? [] : [tenantIndex(tenant)]),
+  ],
+};
+
+export const isFree = ({ state }: Row): boolean => state === "declined" || state === "not-done" || state === "released";
+export const isUnsettled = ({ state }: Row): boolean => state === "attempted" || state === "in-doubt";
+
+export const effectOf = ({ tool, args, state, contradicted }: Row): Effect => ({
+  tool,
+  args,
+  state,
+  ...(contradicted && { contradicted }),
+});
+
+/** The writes that a mission made, or had replayed to it after a failure. */
+export const rowsOf = (database: Database, { id, scope }: MissionRecord): Promise<Loaded<Row>[]> =>
+  database.list(rows, `scope/${scope}`, {}, ({ holder }) => holder.mission === id);

@@ -1,0 +1,321 @@
+import { canonicalSpelling, digest, sameData } from "../../data/canonical.ts";
+import type { Data } from "../../data/data.ts";
+import type { Reply } from "../../lisp/protocol.ts";
+import { check } from "../../lisp/signatures/contract.ts";
+import type { Cancellation } from "../../supervisors/cancellation.ts";
+import { withoutKey } from "../../tools/arguments.ts";
+import { checkedResult, refusal, retryDelay, type ToolCall } from "../../tools/call.ts";
+import type { Grants } from "../../tools/grants.ts";
+import { type Database, type Loaded, nextOrder } from "../database.ts";
+import type { Journal } from "../journal.ts";
+import { missions } from "../missions.ts";
+import { type Effect, Stop } from "../outcome.ts";
+import { type Sender, type Sent, send } from "./dispatch.ts";
+import { endDoubt, inDoubt, OpenDoubts } from "./doubts.ts";
+import type { Identified } from "./identity.ts";
+import { effectOf, isFree, isUnsettled, type Row, rows } from "./rows.ts";
+import { lapseIfAbandoned } from "./transitions.ts";
+
+export interface Write extends ToolCall, Identified {
+  given: Data;
+  address: string;
+}
+
+export interface Answered {
+  reply: Reply;
+  how?: "sent" | "replayed" | undefined;
+}
+
+/** A write ruled not done is sent again, but not for ever. */
+const MOST_SENDINGS = 5;
+const NEW_KEY = "To do it twice, keep the first call as it is and give the second a new :idempotency-key.";
+
+export const keyConflict = ({ name, key }: Write, data?: Data): Reply =>
+  refusal(
+    "key-conflict",
+    `tool/${name} was already called under the key ${JSON.stringify(key)} with other arguments.`,
+    data,
+  );
+
+export const repeatedWrite = ({ name }: Write, data?: Data, advice = NEW_KEY): Reply =>
+  refusal(
+    "repeated-write",
+    `tool/${name} was already called with these arguments, so it was not sent again. ${advice}`,
+    data,
+  );
+
+/** A mission's rows in the ledger, and the rules for a write that comes again. */
+export class Writes {
+  private readonly sender: Sender;
+  private readonly known = new Map<string, Loaded<Row>>();
+  /** The ids of known rows, by the digest of their arguments. */
+  private readonly byArguments = new Map<string, Set<string>>();
+  /** What a tool's schema first made of each input. */
+  private readonly firstParsed = new Map<string, Data>();
+  /** Earlier missions of the same session that failed. */
+  private readonly failedMissions = new Set<string>();
+  /** Other missions' rows, under a business key that this mission needs, whose doubt it could not end. */
+  private readonly borrowedDoubts = new Map<string, Row>();
+  private readonly openDoubts = new OpenDoubts();
+
+  constructor(sender: Omit<Sender, "onRow" | "onDoubt">) {
+    this.sender = { onRow: (row) => this.note(row), onDoubt: (id) => this.openDoubts.open(id), ...sender };
+  }
+
+  private get database(): Database {
+    return this.sender.lease.database;
+  }
+
+  private isOurs(row: Row): boolean {
+    return row.scope === this.sender.lease.record.scope;
+  }
+
+  protected note(row: Loaded<Row>): Loaded<Row> {
+    const { id, argsDigest } = row.value;
+    if (!this.isOurs(row.value)) this.known.delete(id);
+    else {
+      this.known.set(id, row);
+      if (!this.byArguments.get(argsDigest)?.add(id)) this.byArguments.set(argsDigest, new Set([id]));
+    }
+    return row;
+  }
+
+  /**
+   * The arguments by which a write is identified. A schema that adds the time or a random id makes something else of
+   * one input each time, and would turn every retry into a new write, so the first thing that it made stands.
+   */
+  identifying({ name, args, given }: Pick<Write, "name" | "args" | "given">): Data {
+    const input = canonicalSpelling([name, withoutKey(given)]);
+    if (!this.firstParsed.has(input)) this.firstParsed.set(input, args);
+    return this.firstParsed.get(input) as Data;
+  }
+
+  get rows(): Row[] {
+    return [...this.known.values()].map(({ value }) => value);
+  }
+
+  get effects(): Effect[] {
+    const { id } = this.sender.lease.record;
+    return this.rows.filter(({ holder }) => holder.mission === id).map(effectOf);
+  }
+
+  /** How the mission must end, whatever else has ended it, if the outcome of any of its writes is unknown. */
+  get doubt(): Stop | undefined {
+    const doubted = [...this.rows.filter(isUnsettled), ...this.borrowedDoubts.values()];
+    return doubted.length > 0 ? new Stop(inDoubt(doubted, this.database)) : undefined;
+  }
+
+  /** Reads the rows of earlier runs, and stops the mission unless every doubt among them can be ended. */
+  async load(grants: Grants): Promise<void> {
+    const { id, scope } = this.sender.lease.record;
+    for await (const row of this.database.scan(rows, `scope/${scope}`)) this.note(row);
+    for (const { tool, args, given } of this.rows)
+      if (given !== undefined) this.identifying({ name: tool, args, given });
+    const others = [...new Set(this.rows.map(({ holder }) => holder.mission))].filter((other) => other !== id);
+    for (const other of await this.database.getMany(missions, others)) {
+      if (other && other.value.state !== "returned" && other.value.state !== "planned")
+        this.failedMissions.add(other.value.id);
+    }
+    const unsettled = [...this.known.values()].filter(({ value }) => isUnsettled(value));
+    // Each may be re-sending, so none is left running because another has failed.
+    const ended = await Promise.allSettled(
+      unsettled.map((row) => this.outwait(row, (doubted) => this.callOf(doubted, grants), this.sender.cancellation)),
+    );
+    const problem = ended.find((result) => result.status === "rejected")?.reason ?? this.doubt;
+    if (problem) throw problem;
+  }
+
+  private async callOf({ tool: name, args, given }: Row, grants: Grants): Promise<ToolCall | undefined> {
+    const tool = grants.find(name)?.callable;
+    if (tool?.kind !== "tool") return undefined;
+    const { input } = tool.signature;
+    try {
+      const checked = await check(input, given ?? args, "arguments");
+      return checked.ok ? { name, tool, args, parsed: input.schema ? checked.host : args } : undefined;
+    } catch {
+      // The tool has changed since, and no longer takes these arguments. The doubt is an operator's.
+      return undefined;
+    }
+  }
+
+  /** Waits for a live claim to end, and tries once to end a doubt. */
+  private async outwait(
+    first: Loaded<Row>,
+    callOf: (row: Row) => Promise<ToolCall | undefined>,
+    within: Cancellation,
+  ): Promise<Loaded<Row>> {
+    let row = first;
+    let tried = false;
+    for (let looks = 0; ; looks++) {
+      row = this.note(await lapseIfAbandoned(this.database, row));
+      if (row.value.state === "attempted") {
+        await within.pause(looks);
+        row = (await this.database.get(rows, row.value.id)) ?? row;
+        continue;
+      }
+      const call = row.value.state === "in-doubt" && !tried ? await callOf(row.value) : undefined;
+      if (!call) return row;
+      tried = true;
+      row = await endDoubt(this.sender, call, row);
+    }
+  }
+
+  /** Whether nothing that still stands has this row's result, so that a retry should be given it. */
+  private isOrphaned({ id, holder }: Row, journal: Journal): boolean {
+    // A rehearsal stores nothing, so only the journal knows what was replayed to it, or to a vote's winner.
+    if (journal.replayStands(id)) return false;
+    if (holder.mission !== this.sender.lease.record.id) return this.failedMissions.has(holder.mission);
+    return holder.attempt < journal.attempt.number || journal.failedAbove(holder.address);
+  }
+
+  private holderFor(write: Write, journal: Journal): Row["holder"] {
+    return { mission: this.sender.lease.record.id, attempt: journal.attempt.number, address: write.address };
+  }
+
+  private async resultOf(write: Write, { result, message }: Row): Promise<Reply> {
+    const note = " The write itself was made.";
+    if (result !== undefined) return checkedResult(write, result, this.sender.limits.valueBytes, note);
+    return refusal("invalid-result", `tool/${write.name} gave a result that cannot be used: ${message}${note}`);
+  }
+
+  /** The answer to a write whose row is done. */
+  private async again(write: Write, done: Loaded<Row>, journal: Journal, rehearsal = false): Promise<Answered> {
+    const row = done.value;
+    const earlier = { result: row.result ?? null, mission: row.mission };
+    if (row.argsDigest !== write.argsDigest) return { reply: keyConflict(write, earlier) };
+    if (!this.isOurs(row) || row.prunedAt) {
+      return {
+        reply: refusal(
+          "already-done",
+          `tool/${write.name} was already done for ${JSON.stringify(row.key)}, by mission ${row.mission}.`,
+          earlier,
+        ),
+      };
+    }
+    const holder = this.holderFor(write, journal);
+    const isSameCall = sameData(holder, row.holder);
+    const isOrphaned = this.isOrphaned(row, journal);
+    if (row.identity === "arguments" && !isSameCall && !isOrphaned) return { reply: repeatedWrite(write, earlier) };
+    if (isOrphaned && rehearsal) journal.noteReplay(row.id, write.address);
+    else if (isOrphaned) await this.adopt(done, holder);
+    return { reply: await this.resultOf(write, row), how: "replayed" };
+  }
+
+  /** The journal goes first, as with a claim: a holder that a resume knew nothing of could never be seen to fail. */
+  protected async adopt(done: Loaded<Row>, holder: Row["holder"]): Promise<void> {
+    const { lease } = this.sender;
+    await lease.flush();
+    const { id, claim } = done.value;
+    const adopted = await this.database.update(rows, id, async (current, transaction) => {
+      await lease.verify();
+      lease.permitted(transaction);
+      return current?.value.claim.token === claim.token ? { ...current.value, holder } : undefined;
+    });
+    this.note(adopted ?? done);
+  }
+
+  /**
+   * What the ledger already says about this write, if anything. A write about to be claimed learns of other missions'
+   * rows from its claim; one that may be held must look in the store.
+   */
+  async recall(
+    write: Write,
+    journal: Journal,
+    { rehearsal, looksInStore }: { rehearsal: boolean | undefined; looksInStore: boolean },
+  ): Promise<Answered | undefined> {
+    const isShared = looksInStore && write.identity === "business-key";
+    const row = this.known.get(write.id) ?? (isShared ? await this.database.get(rows, write.id) : undefined);
+    if (row?.value.state === "done") return this.again(write, row, journal, rehearsal);
+    if (write.identity === "business-key") return undefined;
+    for (const id of this.byArguments.get(write.argsDigest) ?? []) {
+      const twin = this.known.get(id)?.value;
+      if (twin?.state !== "done" || twin.tool !== write.name || twin.argsDigest !== write.argsDigest) continue;
+      if (write.key !== undefined && !this.isOrphaned(twin, journal)) continue;
+      const asBefore = twin.key === undefined ? "with no key" : `with :idempotency-key ${JSON.stringify(twin.key)}`;
+      const advice = `Call it ${asBefore} to be given its result. After that, in the same program, a new key makes a second write.`;
+      return { reply: repeatedWrite(write, { result: twin.result ?? null }, advice) };
+    }
+    return undefined;
+  }
+
+  protected rowFor(write: Write, before: Row | undefined, journal: Journal): Omit<Row, "claim" | "state"> {
+    const { mission, tenant, scope } = this.sender.lease.record;
+    const { id, identity, key, argsDigest, args } = write;
+    // A service must not take a write that was released, or that has changed, for the one it has seen.
+    const isAnother = before && (before.state === "released" || before.argsDigest !== argsDigest);
+    const idempotencyKey = isAnother ? digest(`${before.idempotencyKey} next`) : (before?.idempotencyKey ?? id);
+    const given = write.parsed === args ? undefined : write.given;
+    const holder = this.holderFor(write, journal);
+    const history = before?.history ?? [];
+    return {
+      id,
+      order: nextOrder(),
+      mission,
+      tenant,
+      scope,
+      tool: write.name,
+      args,
+      given,
+      argsDigest,
+      identity,
+      key,
+      idempotencyKey,
+      holder,
+      history,
+      contradicted: before?.contradicted,
+    };
+  }
+
+  /** Sends the write if its row is free, and follows the row until it is settled. */
+  private async attempt(
+    write: Write,
+    before: Loaded<Row> | undefined,
+    journal: Journal,
+    turn: Cancellation,
+    onDone: () => void,
+  ): Promise<{ row: Loaded<Row> | undefined; sent: Sent | undefined }> {
+    const { sender, openDoubts } = this;
+    while (openDoubts.any) await openDoubts.allClosed();
+    turn.throwIfCancelled();
+    try {
+      const isOpen = !before || isFree(before.value);
+      const sent = isOpen
+        ? await send(sender, write, before, this.rowFor(write, before?.value, journal), onDone)
+        : undefined;
+      let row = sent?.row ?? (await this.database.get(rows, write.id));
+      if (row && isUnsettled(row.value)) {
+        const sameWrite = async (doubted: Row) => (doubted.argsDigest === write.argsDigest ? write : undefined);
+        row = await this.outwait(row, sameWrite, sent ? sender.cancellation : turn);
+      } else if (row) this.note(row);
+      if (row?.value.state !== "in-doubt") return { row, sent };
+      if (!this.isOurs(row.value)) this.borrowedDoubts.set(write.id, row.value);
+      throw this.doubt;
+    } catch (error) {
+      // A turn that has already failed would swallow this, and the mission would go on to write more.
+      if (error !== turn.reason) sender.cancellation.cancel(error);
+      throw error;
+    } finally {
+      openDoubts.close(write.id);
+    }
+  }
+
+  /** Makes the write, unless another mission has. Stops the mission if its outcome is unknown. See `send` for `onDone`. */
+  async perform(write: Write, journal: Journal, turn: Cancellation, onDone: () => void): Promise<Answered> {
+    for (let sendings = 1, before = this.known.get(write.id); ; ) {
+      const { row, sent } = await this.attempt(write, before, journal, turn, onDone);
+      before = row;
+      if (row?.value.state === "done") {
+        // Once its doubt was ruled not done, the row may have become another mission's.
+        const isOwn = sent && this.isOurs(row.value);
+        return isOwn ? { reply: await this.resultOf(write, row.value), how: "sent" } : this.again(write, row, journal);
+      }
+      if (!row || !sent) continue;
+      const { state, message } = row.value;
+      const delay = state === "declined" ? retryDelay(sent.error, sendings) : sendings < MOST_SENDINGS ? 0 : undefined;
+      if (delay === undefined)
+        return { reply: refusal("declined", message ?? `tool/${write.name} could not be done.`), how: "sent" };
+      sendings++;
+      await turn.sleep(delay);
+    }
+  }
+}

@@ -1,0 +1,28 @@
+import { BYTES_A_TOKEN, bytesOf, type Message, type Model } from "../model.ts";
+
+const DEFAULT_INPUT_TOKENS = 100_000;
+
+/**
+ * What a model is sent of a transcript, which starts and ends with a message to it. Past the alias's `maxInputTokens`
+ * the oldest exchanges are left out. The first message stays, and so do the one at `task` and the last. So does the
+ * list of writes, since a model that has forgotten a write is likely to make another like it.
+ */
+export function fitted(
+  { system, messages }: { system: string; messages: readonly Message[] },
+  { maxInputTokens = DEFAULT_INPUT_TOKENS }: Model,
+  { task, writesMade }: { task: number; writesMade: () => string },
+): { system: string; messages: Message[] } {
+  const all = { system, messages: [...messages] };
+  let excess = bytesOf(all) - maxInputTokens * BYTES_A_TOKEN;
+  if (excess <= 0) return all;
+  const note = `\n\n(Some earlier turns are left out here. What they defined is still defined.)${writesMade()}`;
+  excess += Buffer.byteLength(note);
+  const kept: Message[] = [];
+  for (let answer = 2; answer < messages.length; answer += 2) {
+    const exchange = messages.slice(answer - 1, answer + 1);
+    if (excess <= 0 || answer === task || answer === messages.length - 1) kept.push(...exchange);
+    else excess -= bytesOf({ system: "", messages: exchange });
+  }
+  if (kept.length === messages.length - 1) return all;
+  return { system, messages: [{ role: "user", content: messages[0].content + note }, ...kept] };
+}

@@ -1,0 +1,86 @@
+import { inspect } from "node:util";
+import { toData } from "../data/convert.ts";
+import { type Data, type DataMap, isDataMap, setKey } from "../data/data.ts";
+import { shortened } from "../data/shorten.ts";
+import type { Reply } from "../lisp/protocol.ts";
+import { check } from "../lisp/signatures/contract.ts";
+import { Declined, type Tool } from "./tool.ts";
+
+/** A call of a tool, with its arguments validated. */
+export interface ToolCall {
+  name: string;
+  tool: Tool;
+  args: Data;
+  /** What the tool's schema made of the arguments, where there is one. */
+  parsed: unknown;
+}
+
+/** A schema can make instances of the host's own classes, which only the host could copy. */
+export function copyOf(value: unknown): unknown {
+  if (Array.isArray(value)) return value.map(copyOf);
+  if (value instanceof Date || value instanceof Map || value instanceof Set)
+    return new (value.constructor as new (from: unknown) => unknown)(value);
+  if (!isDataMap(value)) return value;
+  const copy: DataMap = {};
+  for (const key of Object.keys(value)) setKey(copy, key, copyOf(value[key]) as Data);
+  return copy;
+}
+
+/** Each hook gets a copy of the arguments, so that none can change what was recorded, approved or is to be re-sent. */
+export const argumentsFor = ({ parsed }: ToolCall): unknown => copyOf(parsed);
+
+const MESSAGE_CHARACTERS = 500;
+const DECLINED_RETRIES = 3;
+const LONGEST_RETRY_WAIT_MS = 60_000;
+
+/** Only the message of a thrown object is shown: its other fields may hold a request, with its keys. */
+function saidBy(error: unknown): unknown {
+  try {
+    return typeof error === "object" && error !== null ? (error as Error).message : error;
+  } catch {
+    return undefined;
+  }
+}
+
+export function messageOf(error: unknown): string {
+  const said = saidBy(error);
+  return shortened(
+    typeof said === "string" ? said : said === undefined ? "It gave no message." : inspect(said, { depth: -1 }),
+    MESSAGE_CHARACTERS,
+  );
+}
+
+/** What a hook threw, unless that throws when it is looked at, as a revoked proxy does. */
+export function examinable(thrown: unknown): unknown {
+  try {
+    void [thrown instanceof Declined && thrown.retryAfterMs, thrown instanceof Error, messageOf(thrown)];
+    return thrown;
+  } catch (error) {
+    return new Error(`It threw something that cannot be read: ${String(saidBy(error))}`);
+  }
+}
+
+/** How long to wait before trying a declined call again, or undefined if it is not to be. */
+export function retryDelay(error: unknown, tries: number): number | undefined {
+  const delay = error instanceof Declined ? error.retryAfterMs : undefined;
+  return delay !== undefined && delay <= LONGEST_RETRY_WAIT_MS && tries <= DECLINED_RETRIES ? delay : undefined;
+}
+
+export const refusal = (reason: string, message: string, data?: Data): Reply => ({ error: { reason, message, data } });
+
+/** A tool's result as the program is given it. */
+export async function checkedResult(
+  { name, tool }: ToolCall,
+  result: unknown,
+  valueBytes: number,
+  note = "",
+): Promise<Reply> {
+  const invalid = (problem: string): Reply =>
+    refusal("invalid-result", `tool/${name} gave a result that ${problem}${note}`);
+  try {
+    const checked = await check(tool.signature.output, toData(result, valueBytes), "result");
+    return checked.ok ? { value: checked.data } : invalid(`does not fit its signature: ${checked.message}.`);
+  } catch (error) {
+    return invalid(`cannot be used: ${messageOf(error)}`);
+  }
+}

@@ -1,0 +1,124 @@
+import type { Data } from "../data/data.ts";
+import { type Schema, type Signature, signatureOf } from "../lisp/signatures/contract.ts";
+import { changingDefault } from "../lisp/signatures/schema.ts";
+import { type Descriptor, describe } from "./descriptor.ts";
+
+/** Thrown by a tool to say that nothing happened. Any other throw from a write leaves it in doubt. */
+export class Declined extends Error {
+  override readonly name = "Declined";
+  /** Asks for the call to be tried again after this long. */
+  readonly retryAfterMs: number | undefined;
+
+  constructor(message: string, options: { retryAfterMs?: number | undefined } = {}) {
+    super(message);
+    this.retryAfterMs = options.retryAfterMs;
+  }
+
+  /** By a shared symbol, since a config file and the command that loads it may each have a copy of this package. */
+  static override [Symbol.hasInstance](value: unknown): boolean {
+    return typeof value === "object" && value !== null && DECLINED in value;
+  }
+}
+
+const DECLINED = Symbol.for("onceover.Declined");
+Object.defineProperty(Declined.prototype, DECLINED, { value: true });
+
+/** Given to every hook of a tool, and hidden from the model. */
+export interface Caller {
+  mission: string;
+  tenant: string | undefined;
+  context: Data | undefined;
+}
+
+export interface CallContext extends Caller {
+  /** For a write: the same each time that write is sent. Pass it to the service. Empty for a read. */
+  idempotencyKey: string;
+  signal: AbortSignal;
+}
+
+export type Resolution<Result = unknown> = { done: Result } | { notDone: true };
+
+type Maybe<T> = T | Promise<T>;
+
+// biome-ignore lint/suspicious/noExplicitAny: a signature is a string, which gives TypeScript nothing to infer from
+export type Untyped = any;
+
+export interface ToolSpec<Args = Record<string, Untyped>, Result = unknown> {
+  description?: string;
+  signature?: string;
+  input?: Schema<unknown, Args>;
+  output?: Schema<Result, unknown>;
+  /** Unstated means write. */
+  effect?: "read" | "write" | ((args: Args) => "read" | "write");
+  once?: boolean | { key(args: Args, caller: Caller): string | number | bigint };
+  /** The service treats a repeated `idempotencyKey` as the same request for this long. */
+  idempotent?: { forMs: number };
+  /** Finds out whether a write in doubt happened. Gives nothing when it cannot tell. */
+  reconcile?(args: Args, context: CallContext): Maybe<Resolution<Result> | undefined | null>;
+  approval?:
+    | boolean
+    | ((args: Args, mission: Caller & { writes: { tool: string; args: Untyped }[] }) => Maybe<boolean>);
+  /** For a read: equal calls in one mission share a result until its next write. */
+  cache?: boolean;
+  /** Names of fields that plans, prompts, the console and exports hide. */
+  secret?: string[];
+  /** Stands in for `run` in `corpus compare`, for a call that was not recorded. Gives nothing when it cannot say. */
+  fixture?(args: Args): Maybe<NoInfer<Result> | undefined>;
+  /** Overrides the `toolTimeoutMs` limit. */
+  timeoutMs?: number;
+  run(args: Args, context: CallContext): Maybe<NoInfer<Result>>;
+}
+
+export interface Tool extends Descriptor {
+  readonly kind: "tool";
+  readonly spec: ToolSpec<unknown>;
+}
+
+export const KEY_ARGUMENT = "idempotency-key";
+
+export const isKeyArgument = (name: string): boolean => /^idempotency[-_]?key$/i.test(name);
+
+function refuseMistakes(spec: ToolSpec<unknown>): void {
+  const refuse = (message: string): never => {
+    throw new TypeError(`Bad tool${spec?.description ? ` "${spec.description}"` : ""}: ${message}`);
+  };
+  if (typeof spec?.run !== "function") refuse("run must be a function.");
+  if (spec.fixture !== undefined && typeof spec.fixture !== "function") refuse("fixture must be a function.");
+  const { effect = "write", once, idempotent } = spec;
+  if (effect !== "read" && effect !== "write" && typeof effect !== "function")
+    refuse('effect must be "read" or "write".');
+  if (typeof once === "object" ? typeof once?.key !== "function" : once && once !== true)
+    refuse("once must be true or { key: (args) => … }.");
+  if (idempotent !== undefined && !(idempotent?.forMs > 0))
+    refuse("idempotent must be { forMs }, the time for which the service remembers a key.");
+  const forWrites = (["once", "idempotent", "reconcile", "approval"] as const).find((option) => spec[option]);
+  if (effect === "read" && forWrites) refuse(`${forWrites} is for writes, and this is a read.`);
+  if (effect === "write" && spec.cache) refuse('cache is for reads. Add effect: "read" if it changes nothing.');
+  const changing = effect !== "read" && spec.input && changingDefault(spec.input);
+  if (changing)
+    refuse(`the default of ${changing} differs each time, so a retry would be another write. Make that value in run.`);
+}
+
+const OPTIONS = [
+  "description",
+  "signature",
+  "input",
+  "output",
+  "effect",
+  "once",
+  "idempotent",
+  "reconcile",
+  "approval",
+  "cache",
+  "secret",
+  "fixture",
+  "timeoutMs",
+  "run",
+];
+
+export function tool<Args = Record<string, Untyped>, Result = unknown>(typed: ToolSpec<Args, Result>): Tool {
+  const spec = typed as ToolSpec<unknown>;
+  refuseMistakes(spec);
+  const signature: Signature = signatureOf(spec);
+  return { kind: "tool", ...describe("tool", spec, signature, OPTIONS), spec };
+}
