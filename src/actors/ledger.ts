@@ -1,4 +1,5 @@
 import type { Opener } from "../ledger/stores/open.ts";
+import { isRedisUrl } from "../ledger/stores/redis-url.ts";
 import { type Change, type Store, StoreError } from "../ledger/stores/store.ts";
 import { Actor, type Behaviour, type Self } from "../supervisors/actor.ts";
 
@@ -14,9 +15,16 @@ type Query = Asked<(store: Store) => Promise<unknown>, unknown>;
 const MOST_CHANGES_A_COMMIT = 512;
 /** Redis is sent a commit's bytes as one argument, and refuses a long one. A larger change goes alone. */
 const MOST_BYTES_A_COMMIT = 8 * 2 ** 20;
+const LEAST_CHANGES_TO_SPLIT = 32;
+/** A store that is away must not hold up those whom it has already served. */
+const LONGEST_HOLD_MS = 2;
 
-function batchSize(queue: readonly Commit[]): number {
-  const most = Math.min(MOST_CHANGES_A_COMMIT, queue.length);
+function batchSize(queue: readonly Commit[], maySplit: boolean): number {
+  const { length } = queue;
+  const most = Math.min(
+    MOST_CHANGES_A_COMMIT,
+    maySplit && length >= LEAST_CHANGES_TO_SPLIT ? Math.ceil(length / 2) : length,
+  );
   for (let size = 0, bytes = 0; size < most; size++) {
     const { put, append } = queue[size].request;
     for (const record of put) bytes += record[1]?.length ?? 0;
@@ -49,17 +57,33 @@ function serve(self: Self, open: Opener): Behaviour<Commit | Query> {
     self.exit({ kind: "crashed", error });
   }
 
-  // Changes that arrive during one sync to disk share the next. One commit at a time keeps them in the order sent.
+  /**
+   * Changes that arrive during one sync to disk share the next. One commit at a time keeps them in the order sent.
+   *
+   * Missions that share a commit come back together, and the host and a server would then take turns to idle. So what
+   * comes to an idle server is split in two, and each half is answered once the server has the next. That buys 13% to
+   * 25% with 64 missions in flight. A folder does without, since tools would run while its lock is held.
+   */
   async function commitAll(): Promise<void> {
-    while (queue.length > 0) {
-      const batch = queue.splice(0, batchSize(queue));
+    const overlaps = isRedisUrl(open.location);
+    const held: (() => void)[] = [];
+    const release = (): void => {
+      for (const tell of held.splice(0)) tell();
+    };
+    for (let wasIdle = true; queue.length > 0; wasIdle = false) {
+      const batch = queue.splice(0, batchSize(queue, overlaps && wasIdle));
+      const changes = batch.map(({ request }) => request);
+      const timer = held.length > 0 ? setTimeout(release, LONGEST_HOLD_MS) : undefined;
       try {
-        const { now, applied } = await (await store()).commit(batch.map(({ request }) => request));
-        for (const [index, { resolve }] of batch.entries()) resolve(applied[index] ? now : undefined);
+        const { now, applied } = await (await store()).commit(changes, release);
+        for (const [index, { resolve }] of batch.entries()) held.push(() => resolve(applied[index] ? now : undefined));
       } catch (error) {
         crash(error, [...batch, ...queue.splice(0)]);
       }
+      clearTimeout(timer);
+      if (!overlaps) release();
     }
+    release();
     committing = undefined;
   }
 

@@ -47,7 +47,7 @@ export class RemoteScope {
   /** How many sandboxes have been killed under the step that it waits for. */
   kills = 0;
   /** Its number on the wire, which changes with each move so that a stale report is ignored. Zero until first placed. */
-  ticket = 0;
+  wireId = 0;
   home: Lane | undefined;
   /** Its place among the steps that sandboxes have been asked for. Zero unless it waits for one. */
   queuedAs = 0;

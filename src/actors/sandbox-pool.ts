@@ -44,7 +44,7 @@ export class SandboxPool implements Placement {
   private readonly suspects = new Set<RemoteScope>();
   /** Scopes with a step to take while the supervisor is down. */
   private readonly stranded = new Set<RemoteScope>();
-  private tickets = 0;
+  private wireIds = 0;
   private steps = 0;
   private readonly size: number;
   private readonly heapMb: number;
@@ -90,20 +90,20 @@ export class SandboxPool implements Placement {
   dispatch(scope: RemoteScope): void {
     if (scope.home?.hog && this.isMovable(scope)) this.leave(scope);
     const home = scope.home;
-    if (home) this.send(home, scope, [{ scope: scope.ticket, ...scope.awaiting?.instruction }]);
+    if (home) this.send(home, scope, [{ scope: scope.wireId, ...scope.awaiting?.instruction }]);
     else if (this.supervisor.alive) this.move(scope, this.choose(scope));
     else this.strand(scope);
   }
 
   undo(scope: RemoteScope): void {
-    scope.home?.actor.send({ scope: scope.ticket, undo: true });
+    scope.home?.actor.send({ scope: scope.wireId, undo: true });
   }
 
   evacuate(scope: RemoteScope): void {
     const lane = scope.home;
     this.stranded.delete(scope);
     this.leave(scope);
-    if (lane?.hog === scope) lane.actor.interrupt(scope.ticket);
+    if (lane?.hog === scope) lane.actor.interrupt(scope.wireId);
     if (this.suspects.delete(scope)) this.trySuspect();
   }
 
@@ -123,7 +123,7 @@ export class SandboxPool implements Placement {
       { heapMb: this.heapMb, express: role === "express" },
       {
         reported: (reports) => this.reported(lane, reports),
-        busy: (ticket) => this.hogged(lane, ticket),
+        busy: (wireId) => this.hogged(lane, wireId),
         died: (death) => this.died(lane, death),
       },
     );
@@ -157,16 +157,16 @@ export class SandboxPool implements Placement {
   }
 
   private move(scope: RemoteScope, lane: Lane): void {
-    this.tickets = (this.tickets % 2 ** 30) + 1;
-    const ticket = this.tickets;
-    const isNew = scope.ticket === 0;
-    scope.ticket = ticket;
+    this.wireIds = (this.wireIds % 2 ** 30) + 1;
+    const wireId = this.wireIds;
+    const isNew = scope.wireId === 0;
+    scope.wireId = wireId;
     scope.home = lane;
-    lane.residents.set(ticket, scope);
-    const commands: Command[] = scope.log.map((instruction) => ({ scope: ticket, ...instruction, replayed: true }));
+    lane.residents.set(wireId, scope);
+    const commands: Command[] = scope.log.map((instruction) => ({ scope: wireId, ...instruction, replayed: true }));
     // V8 is slow to add keys to an object that was made by spreading.
     commands.push(
-      Object.assign(isNew ? { scope: ticket } : { scope: ticket, moved: true as const }, scope.awaiting?.instruction),
+      Object.assign(isNew ? { scope: wireId } : { scope: wireId, moved: true as const }, scope.awaiting?.instruction),
     );
     commands[0].inputs = scope.inputs;
     const library = scope.setting?.library;
@@ -198,9 +198,9 @@ export class SandboxPool implements Placement {
     const lane = scope.home;
     if (!lane) return;
     scope.home = undefined;
-    lane.residents.delete(scope.ticket);
+    lane.residents.delete(scope.wireId);
     this.stopAwaiting(lane, scope);
-    if (!gone) lane.actor.send({ scope: scope.ticket, close: true });
+    if (!gone) lane.actor.send({ scope: scope.wireId, close: true });
   }
 
   private reported(lane: Lane, reports: Report[]): void {
@@ -227,10 +227,10 @@ export class SandboxPool implements Placement {
     this.dispatch(scope);
   }
 
-  private hogged(lane: Lane, ticket: number): void {
-    const hog = lane.residents.get(ticket);
+  private hogged(lane: Lane, wireId: number): void {
+    const hog = lane.residents.get(wireId);
     // The alert travels apart from the reports, so it can arrive after the step has ended.
-    if (!hog) lane.actor.interrupt(ticket);
+    if (!hog) lane.actor.interrupt(wireId);
     if (lane.role !== "regular" || !hog?.awaiting || !this.supervisor.alive) return;
     lane.hog = hog;
     hog.heavy = true;

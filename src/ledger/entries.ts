@@ -125,7 +125,7 @@ export interface Ballot {
   entries: Entry[];
   /** The program of each of its turns. */
   programs: string[];
-  /** The secret fields in its entries, by which its stance is concealed once those are dropped. */
+  /** The secret fields in its entries, by which its stance is redacted once those are dropped. */
   secrets?: DataMap[] | undefined;
   usage: Partial<Usage>;
   /** With neither a stance nor a failure, it was cancelled. */

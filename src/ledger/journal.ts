@@ -1,4 +1,4 @@
-import { randomUUID } from "node:crypto";
+import { randomBytes } from "node:crypto";
 import type { Question } from "../lisp/protocol.ts";
 import type { VoteEntry } from "./entries.ts";
 import {
@@ -18,7 +18,7 @@ import {
 } from "./entries.ts";
 
 /** What all of an attempt's randomness derives from. */
-export const newSeed = (): string => randomUUID();
+export const newSeed = (): string => randomBytes(16).toString("base64url");
 
 type Recallable = TurnEntry | CallEntry;
 

@@ -44,7 +44,7 @@ export class Actor<Message> {
   readonly name: string;
   private readonly begin: (self: Self) => Behaviour<Message>;
   private readonly capacity: number;
-  private readonly monitors = new Set<(exit: Exit) => void>();
+  private monitors: ((exit: Exit) => void)[] = [];
   private mailbox: Message[] = [];
   private current: Incarnation<Message> | undefined;
 
@@ -80,8 +80,10 @@ export class Actor<Message> {
 
   /** Calls `listener` after each incarnation has ended. Gives a function that stops listening. */
   monitor(listener: (exit: Exit) => void): () => void {
-    this.monitors.add(listener);
-    return () => this.monitors.delete(listener);
+    this.monitors = this.monitors.concat(listener);
+    return () => {
+      this.monitors = this.monitors.filter((other) => other !== listener);
+    };
   }
 
   start(parent: ActorRef): void {
@@ -132,7 +134,7 @@ export class Actor<Message> {
       .then((exit) => {
         if (incarnation.spawned) nact.stop(incarnation.spawned);
         if (this.current === incarnation) this.current = undefined;
-        for (const listener of [...this.monitors]) listener(exit);
+        for (const listener of this.monitors) listener(exit);
       });
     return incarnation.ending;
   }

@@ -1,7 +1,7 @@
 import { describe, expect, it } from "vitest";
 import { Redactor } from "../../src/data/redactor.ts";
 import { agent, Declined, ModelFailure, withRetry } from "../../src/index.ts";
-import { concealedOutcome } from "../../src/interfaces/cli/redacted.ts";
+import { redactedOutcome } from "../../src/interfaces/cli/redacted.ts";
 import { counted, scripted, startRuntime } from "../support/runtime.ts";
 
 const ops = { by: "ops" };
@@ -109,7 +109,7 @@ it.each([
   const { rt } = await bank({ secret: ["card"], run });
   const outcome = await rt.eval("(tool/pay {:card data/card})", { data: { card: "4242-4242" } });
   expect(outcome.status).toBe(status);
-  const printed = JSON.stringify(concealedOutcome(outcome, new Redactor(["card"])));
+  const printed = JSON.stringify(redactedOutcome(outcome, new Redactor(["card"])));
   expect(printed).toContain("No such card: [redacted]");
   expect(printed).not.toContain("4242-4242");
 });

@@ -131,7 +131,7 @@ export class Gate {
     return "tool" in call ? this.callTool(call, request, frame) : { reply: call };
   }
 
-  private async callTool(call: Validated, request: CallRequest, frame: Frame): Promise<Served> {
+  private callTool(call: Validated, request: CallRequest, frame: Frame): Served | Promise<Served> {
     const { name, tool } = call;
     let isRead: boolean;
     let businessKey: string | undefined;

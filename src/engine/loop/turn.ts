@@ -86,8 +86,12 @@ class OpenCalls {
     this.frame = frame;
   }
 
+  start(requests: readonly CallRequest[]): void {
+    for (const request of requests) void this.serve(request);
+  }
+
   /** Answers are collected in the order that the gate journalled them, which is the order that a replay gives. */
-  async serve(request: CallRequest): Promise<void> {
+  private async serve(request: CallRequest): Promise<void> {
     this.inFlight++;
     try {
       const entry = await this.gate.serve(request, this.frame);
@@ -135,7 +139,7 @@ export async function playTurn(
   try {
     step = await catchUp(gate, scope, turn, frame, recorded);
     while (!step.verdict) {
-      for (const request of step.requests ?? []) void calls.serve(request);
+      calls.start(step.requests ?? []);
       step = await frame.cancellation.race(scope.resume(await calls.answers()));
     }
   } finally {

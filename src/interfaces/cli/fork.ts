@@ -7,7 +7,7 @@ import { payloadsOf } from "../../ledger/secrets.ts";
 import { EXIT_CODES } from "./exit-codes.ts";
 import { readText } from "./files/source.ts";
 import { positiveInteger } from "./flags.ts";
-import { concealedJournal, storedSecrets } from "./redacted.ts";
+import { redactedJournal, storedSecrets } from "./redacted.ts";
 import { emit, emitJson, printableLines } from "./terminal.ts";
 
 function endingLines({ ending, writes }: Fork): string[] {
@@ -37,7 +37,7 @@ export function defineFork(fork: Command, linesFor: (entry: Entry) => string[]):
         secrets.learn([journal.map(payloadsOf), toData(rest)]);
         const shown = {
           ...(secrets.data(toData(rest)) as unknown as Fork),
-          journal: concealedJournal(journal, secrets),
+          journal: redactedJournal(journal, secrets),
         };
         if (json) emitJson(shown);
         else emit(printableLines([...shown.journal.flatMap(linesFor), ...endingLines(shown)].join("\n")));

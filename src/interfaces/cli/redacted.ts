@@ -28,11 +28,11 @@ export async function storedSecrets(
   });
 }
 
-/** Conceals each item with the secrets of its own mission, which is read once. */
-export function concealedEach<Item extends Owner>(
+/** Redacts each item with the secrets of its own mission, which is read once. */
+export function redactedEach<Item extends Owner>(
   database: Database,
   items: Item[],
-  concealed: (item: Item, secrets: Redactor) => Item,
+  redacted: (item: Item, secrets: Redactor) => Item,
 ): Promise<Item[]> {
   const read = new Map<string, Promise<Redactor>>();
   return Promise.all(
@@ -40,14 +40,14 @@ export function concealedEach<Item extends Owner>(
       const id = missionKey(item.mission, item.tenant);
       const secrets = read.get(id) ?? storedSecrets(database, item);
       read.set(id, secrets);
-      return concealed(item, await secrets);
+      return redacted(item, await secrets);
     }),
   );
 }
 
 const argumentsOf = (calls: { args: Data }[]): Data[] => calls.map(({ args }) => args);
 
-function concealedCalls<Call extends { args: Data; key?: string | undefined }>(
+function redactedCalls<Call extends { args: Data; key?: string | undefined }>(
   calls: Call[],
   secrets: Redactor,
 ): Call[] {
@@ -58,12 +58,12 @@ function concealedCalls<Call extends { args: Data; key?: string | undefined }>(
   });
 }
 
-const concealedError = <Failure extends { message: string }>(error: Failure, secrets: Redactor): Failure => ({
+const redactedError = <Failure extends { message: string }>(error: Failure, secrets: Redactor): Failure => ({
   ...error,
   message: secrets.text(error.message),
 });
 
-export function concealedJournal(journal: readonly Entry[], secrets: Redactor): Entry[] {
+export function redactedJournal(journal: readonly Entry[], secrets: Redactor): Entry[] {
   const readable = (entry: Entry): Entry => {
     // A packed input would be printed as its bytes, secrets and all.
     if (entry.type === "job") {
@@ -92,62 +92,62 @@ export function concealedJournal(journal: readonly Entry[], secrets: Redactor): 
   return secrets.data(toData(journal.map(readable))) as unknown as Entry[];
 }
 
-export function concealedPlan<Shown extends PlanSummary & Partial<Plan>>(plan: Shown, secrets: Redactor): Shown {
+export function redactedPlan<Shown extends PlanSummary & Partial<Plan>>(plan: Shown, secrets: Redactor): Shown {
   const { writes, programs, readsAfterWrite, changes, error, input, outcome } = plan;
   secrets.learn([input ?? null, changes?.reads.map(({ args, before, after }) => [args, before, after]) ?? null]);
   return {
     ...plan,
-    writes: concealedCalls(writes, secrets),
-    readsAfterWrite: concealedCalls(readsAfterWrite, secrets),
+    writes: redactedCalls(writes, secrets),
+    readsAfterWrite: redactedCalls(readsAfterWrite, secrets),
     ...(changes && {
       changes: {
-        reads: concealedCalls(changes.reads, secrets).map((read) => ({
+        reads: redactedCalls(changes.reads, secrets).map((read) => ({
           ...read,
           before: secrets.data(read.before),
           after: secrets.data(read.after),
         })),
-        added: concealedCalls(changes.added, secrets),
-        removed: concealedCalls(changes.removed, secrets),
+        added: redactedCalls(changes.added, secrets),
+        removed: redactedCalls(changes.removed, secrets),
       },
     }),
     programs: programs.map((program) => secrets.program(program)),
-    ...(error && { error: concealedError(error, secrets) }),
+    ...(error && { error: redactedError(error, secrets) }),
     ...(input !== undefined && { input: secrets.data(input) }),
-    ...(outcome && { outcome: concealedOutcome(outcome, secrets) }),
+    ...(outcome && { outcome: redactedOutcome(outcome, secrets) }),
   };
 }
 
-function concealedGroups(groups: Group[], secrets: Redactor): Group[] {
+function redactedGroups(groups: Group[], secrets: Redactor): Group[] {
   secrets.learn(groups.map(({ value, writes }) => [value, argumentsOf(writes)]));
   return groups.map((group) => ({
     ...group,
     value: secrets.data(group.value),
-    writes: concealedCalls(group.writes, secrets),
+    writes: redactedCalls(group.writes, secrets),
   }));
 }
 
-export const concealedTally = (tally: Tally, secrets: Redactor): Tally => ({
+export const redactedTally = (tally: Tally, secrets: Redactor): Tally => ({
   ...tally,
-  groups: concealedGroups(tally.groups, secrets),
+  groups: redactedGroups(tally.groups, secrets),
   candidates: tally.candidates.map((one) => ({
     ...one,
     programs: one.programs.map((program) => secrets.program(program)),
-    ...(one.error && { error: concealedError(one.error, secrets) }),
+    ...(one.error && { error: redactedError(one.error, secrets) }),
   })),
 });
 
 /** A returned value is what the caller asked for, and is left as it is. */
-export function concealedOutcome(outcome: Outcome, secrets: Redactor): Outcome {
+export function redactedOutcome(outcome: Outcome, secrets: Redactor): Outcome {
   if (!secrets.isNeeded) return outcome;
-  const effects = concealedCalls(outcome.effects, secrets);
+  const effects = redactedCalls(outcome.effects, secrets);
   return {
-    ...(outcome.status === "subject-failure" ? { ...outcome, error: concealedError(outcome.error, secrets) } : outcome),
+    ...(outcome.status === "subject-failure" ? { ...outcome, error: redactedError(outcome.error, secrets) } : outcome),
     effects,
-    ...(outcome.votes && { votes: outcome.votes.map((tally) => concealedTally(tally, secrets)) }),
-    ...(outcome.status === "planned" && { plan: concealedPlan(outcome.plan, secrets) }),
-    ...(outcome.status === "diverged" && { groups: concealedGroups(outcome.groups, secrets) }),
+    ...(outcome.votes && { votes: outcome.votes.map((tally) => redactedTally(tally, secrets)) }),
+    ...(outcome.status === "planned" && { plan: redactedPlan(outcome.plan, secrets) }),
+    ...(outcome.status === "diverged" && { groups: redactedGroups(outcome.groups, secrets) }),
     ...(outcome.status === "in-doubt" && {
-      rows: concealedCalls(outcome.rows, secrets),
+      rows: redactedCalls(outcome.rows, secrets),
       message: secrets.text(outcome.message),
     }),
   };

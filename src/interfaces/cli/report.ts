@@ -6,7 +6,7 @@ import { shellWord } from "../../ledger/stores/flag.ts";
 import { excerpt, type Program } from "./excerpt.ts";
 import { EXIT_CODES } from "./exit-codes.ts";
 import { applyAdvice, callLines, type Detail, planLines } from "./plan-text.ts";
-import { concealedOutcome, storedSecrets } from "./redacted.ts";
+import { redactedOutcome, storedSecrets } from "./redacted.ts";
 import { emitJson, printable, tell } from "./terminal.ts";
 import { groupLines, pickAdvice, tallyLine } from "./vote-text.ts";
 
@@ -66,7 +66,7 @@ async function secretsOf({ mission, effects, status, votes }: Outcome, { host, t
 
 /** Prints an outcome. `program` lets an error show its line. */
 export async function show(given: Outcome, showing: Showing, program?: Program): Promise<void> {
-  const outcome = concealedOutcome(given, await secretsOf(given, showing));
+  const outcome = redactedOutcome(given, await secretsOf(given, showing));
   if (outcome.output) tell(outcome.output.trimEnd());
   if (showing.json) emitJson(outcome);
   else showAsText(outcome, showing, program);

@@ -21,9 +21,7 @@ function sumText(values: number[]): string {
 /** Nobody reads 10,000 rows, but a sum and a largest value show the one that is wrong. */
 function totalOf(tool: string, writes: PlannedWrite[], show: Presenter): ToolTotal {
   const all =
-    writes.length > 1
-      ? writes.map(({ args }) => show.concealed(args)).map((args) => (isDataMap(args) ? args : {}))
-      : [];
+    writes.length > 1 ? writes.map(({ args }) => show.redacted(args)).map((args) => (isDataMap(args) ? args : {})) : [];
   const names = Object.keys(all[0] ?? {}).filter(
     (name) => !NAMES_A_THING.test(name) && all.every((args) => typeof args[name] === "number"),
   );
@@ -43,7 +41,7 @@ function totalsOf(writes: PlannedWrite[], show: Presenter): ToolTotal[] {
 const changesOf = ({ reads, added, removed }: PlanChanges, show: Presenter): PlanView["changes"] => ({
   reads: sample(reads, (read) => ({
     ...show.call(read),
-    differences: sample(differences(show.concealed(read.before), show.concealed(read.after)), (one) => ({
+    differences: sample(differences(show.redacted(read.before), show.redacted(read.after)), (one) => ({
       path: show.brief(one.path),
       before: show.field(one.before),
       after: show.field(one.after),
@@ -77,7 +75,7 @@ export function planView(plan: Plan, mission: MissionDetail, clipper: Clipper, s
   const part = selection.search?.toLowerCase();
   // It searches what is shown, or else a secret could be guessed a letter at a time.
   const isSelected = ({ tool, args }: PlannedWrite): boolean =>
-    (selection.tool ?? tool) === tool && (!part || toJson(show.concealed(args)).toLowerCase().includes(part));
+    (selection.tool ?? tool) === tool && (!part || toJson(show.redacted(args)).toLowerCase().includes(part));
   const selected = [...plan.writes.entries()].filter(([, write]) => isSelected(write));
   return {
     id,

@@ -44,16 +44,16 @@ export class Presenter {
     this.secrets = secrets;
   }
 
-  concealed(value: Data): Data {
+  redacted(value: Data): Data {
     return this.secrets.data(value);
   }
 
-  concealedProgram(source: string): string {
+  redactedProgram(source: string): string {
     return this.secrets.program(source);
   }
 
   program(source: string): Excerpt {
-    return this.clipper.clip(this.concealedProgram(source), PROGRAM_CHARACTERS);
+    return this.clipper.clip(this.redactedProgram(source), PROGRAM_CHARACTERS);
   }
 
   text(text: string): Excerpt {
@@ -62,26 +62,26 @@ export class Presenter {
 
   /** For a label, which cannot be opened. */
   brief(value: Data): string {
-    const concealed = this.concealed(value);
-    return shortened(typeof concealed === "string" ? concealed : toJson(concealed), NAME_CHARACTERS);
+    const redacted = this.redacted(value);
+    return shortened(typeof redacted === "string" ? redacted : toJson(redacted), NAME_CHARACTERS);
   }
 
   value(value: Data): Excerpt {
-    const concealed = this.concealed(value);
-    const line = toJson(concealed);
-    return this.clipper.clip(line.length > ONE_LINE_CHARACTERS ? toJson(concealed, 2) : line, BLOCK_CHARACTERS);
+    const redacted = this.redacted(value);
+    const line = toJson(redacted);
+    return this.clipper.clip(line.length > ONE_LINE_CHARACTERS ? toJson(redacted, 2) : line, BLOCK_CHARACTERS);
   }
 
   field(value: Data): Excerpt {
-    return this.clipper.clip(toJson(this.concealed(value)), FIELD_CHARACTERS);
+    return this.clipper.clip(toJson(this.redacted(value)), FIELD_CHARACTERS);
   }
 
   /** Each argument is shortened by itself, so that a long one cannot push another out of sight. */
   call({ tool, args, key }: { tool: string; args: Data; key?: string | undefined }): Call {
-    const concealed = this.concealed(args);
+    const redacted = this.redacted(args);
     const isPlain = (names: string[]): boolean =>
       names.length <= MOST_FIELDS && names.every(({ length }) => length <= NAME_CHARACTERS);
-    const named = Object.entries(isDataMap(concealed) && isPlain(Object.keys(concealed)) ? concealed : { args });
+    const named = Object.entries(isDataMap(redacted) && isPlain(Object.keys(redacted)) ? redacted : { args });
     if (key !== undefined && !named.some(([, value]) => value === key)) named.push(["idempotency-key", key]);
     const nameText = (name: string): string => (/^[\w-]+$/.test(name) ? name : JSON.stringify(name));
     return { tool, fields: named.map(([name, value]) => ({ name: nameText(name), value: this.field(value) })) };

@@ -50,13 +50,15 @@ export function openRedisStore(dialer: Dialer): Store {
   const link = new RedisLink(dialer, defineScripts);
 
   return {
-    commit(changes) {
+    commit(changes, onSent) {
       const args = scriptArguments(changes);
       return link.use(async ({ redis, sync }) => {
-        const [receipt, replication] = await Promise.all([
+        const replies = Promise.all([
           (redis as Redis & Scripts).onceoverCommit(`${PREFIX}receipt:${changes[0].version}`, PREFIX, ...args),
           redis.info("replication"),
         ]);
+        onSent?.();
+        const [receipt, replication] = await replies;
         await acknowledge(redis, sync, onlineReplicas(replication));
         await dialer.confirm?.(redis, onlineReplicas(replication));
         const [now, applied] = receipt.split(" ");

@@ -37,9 +37,10 @@ export interface Page {
 export interface Store {
   /**
    * Applies each change in order, wholly or not at all, and resolves once they would survive a power cut. If it
-   * rejects, they may or may not have been applied, but never twice.
+   * rejects, they may or may not have been applied, but never twice. A store on a server calls `onSent` once it has
+   * sent them.
    */
-  commit(changes: readonly Change[]): Promise<{ now: number; applied: boolean[] }>;
+  commit(changes: readonly Change[], onSent?: () => void): Promise<{ now: number; applied: boolean[] }>;
   /** One consistent view, no older than any commit that has resolved in any process. */
   read(keys: readonly string[]): Promise<{ now: number; records: (StoredRecord | undefined)[] }>;
   /** Items from position `from`, counting from 0. */

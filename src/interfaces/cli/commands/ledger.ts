@@ -6,7 +6,7 @@ import type { Database } from "../../../ledger/database.ts";
 import { adviceOn } from "../../../ledger/writes/doubts.ts";
 import type { Row } from "../../../ledger/writes/rows.ts";
 import { jsonOrFile } from "../flags.ts";
-import { concealedEach } from "../redacted.ts";
+import { redactedEach } from "../redacted.ts";
 import { addListFlags, brief, type ListFlags, operator, printFields, printList, withDatabase } from "../store.ts";
 import { emitJson, tell, timeText } from "../terminal.ts";
 
@@ -15,7 +15,7 @@ interface Flags {
   json?: boolean;
 }
 
-function concealedRow({ given = null, ...row }: Row, secrets: Redactor): Row {
+function redactedRow({ given = null, ...row }: Row, secrets: Redactor): Row {
   const parts = [row.args, row.result ?? null, row.key ?? null, row.message ?? null, given];
   const [args, result, key, message] = secrets.withinCall(parts);
   const texts = { key: key ?? undefined, message: message ?? undefined } as Pick<Row, "key" | "message">;
@@ -25,7 +25,7 @@ function concealedRow({ given = null, ...row }: Row, secrets: Redactor): Row {
 const stateText = ({ state, contradicted }: Row): string => (contradicted ? `${state}, CONTRADICTED` : state);
 
 async function printRow(database: Database, stored: Row, { json }: Flags): Promise<void> {
-  const [row] = await concealedEach(database, [stored], concealedRow);
+  const [row] = await redactedEach(database, [stored], redactedRow);
   if (json) return emitJson(row);
   printFields({
     id: row.id,
@@ -54,7 +54,7 @@ export default function define(command: Command): void {
       withDatabase(command, (database) =>
         printList(
           flags,
-          async (filter) => concealedEach(database, await new LedgerApi(database).list(filter), concealedRow),
+          async (filter) => redactedEach(database, await new LedgerApi(database).list(filter), redactedRow),
           {
             ID: (row) => row.id,
             STATE: stateText,

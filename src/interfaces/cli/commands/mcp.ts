@@ -12,7 +12,7 @@ import { withRuntime } from "../config.ts";
 import { jsonOrFile, portNumber, positiveInteger } from "../flags.ts";
 import { configPathOf, NO_CONFIG } from "../location.ts";
 import { planLines } from "../plan-text.ts";
-import { concealedPlan } from "../redacted.ts";
+import { redactedPlan } from "../redacted.ts";
 import { operator } from "../store.ts";
 import { tell } from "../terminal.ts";
 
@@ -39,7 +39,7 @@ async function makerFor(runtime: Runtime, flags: Flags): Promise<ServerMaker> {
   const workspace = new Workspace(runtime, { writes: allowWrites ? "allow" : "hold", maxCharacters, tenant, context });
   const reviewer: Reviewer = {
     name: `${operator(undefined)} (by MCP elicitation)`,
-    show: (plan) => planLines(concealedPlan(plan, workspace.secrecy.redactor), { full: true }).join("\n"),
+    show: (plan) => planLines(redactedPlan(plan, workspace.secrecy.redactor), { full: true }).join("\n"),
   };
   return serverMaker(workspace, flags.elicitation ? reviewer : undefined);
 }

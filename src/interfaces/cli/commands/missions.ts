@@ -8,7 +8,7 @@ import type { MissionDetail, MissionState, MissionSummary } from "../../../ledge
 import type { Outcome } from "../../../ledger/outcome.ts";
 import { knowsItsSecrets, secretsIn } from "../../../ledger/secrets.ts";
 import { defineFork } from "../fork.ts";
-import { concealedJournal } from "../redacted.ts";
+import { redactedJournal } from "../redacted.ts";
 import { addListFlags, brief, type ListFlags, operator, printFields, printList, withDatabase } from "../store.ts";
 import { suggested } from "../suggested.ts";
 import { emit, emitJson, printableLines, tell, timeText } from "../terminal.ts";
@@ -30,13 +30,13 @@ function duration(text: string): number {
 /** A context is for tools alone, and often holds a user's token. */
 const shown = <T extends MissionSummary>(mission: T): T => ({ ...mission, context: undefined });
 
-function concealed(mission: MissionDetail): MissionDetail {
+function redacted(mission: MissionDetail): MissionDetail {
   const secrets = secretsIn(mission);
   return {
     ...shown(mission),
     outcome: mission.outcome && (secrets.data(toData(mission.outcome)) as unknown as Outcome),
     // Until a host has taken it, a journal holds only the input.
-    journal: knowsItsSecrets(mission) ? concealedJournal(mission.journal, secrets) : [],
+    journal: knowsItsSecrets(mission) ? redactedJournal(mission.journal, secrets) : [],
   };
 }
 
@@ -118,7 +118,7 @@ export default function define(command: Command): void {
   about("show", "show a mission, its outcome and its journal").action((name: string, { tenant, json }: Flags) =>
     withApi(async (desk) => {
       const mission = await existing(desk, name, tenant);
-      (json ? emitJson : printMission)(concealed(mission));
+      (json ? emitJson : printMission)(redacted(mission));
     }),
   );
 

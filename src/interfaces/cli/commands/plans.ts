@@ -6,7 +6,7 @@ import { PLAN_STATUSES, type Plan, type PlanStatus } from "../../../ledger/plans
 import { withStoredRuntime } from "../config.ts";
 import { configPathOf, NO_CONFIG } from "../location.ts";
 import { applyAdvice, type Detail, storedPlanLines, totalsOf } from "../plan-text.ts";
-import { concealedEach, concealedPlan, storedSecrets } from "../redacted.ts";
+import { redactedEach, redactedPlan, storedSecrets } from "../redacted.ts";
 import { report } from "../report.ts";
 import { addListFlags, type ListFlags, operator, printList, withDatabase } from "../store.ts";
 import { suggested } from "../suggested.ts";
@@ -22,7 +22,7 @@ interface Flags extends Detail {
 }
 
 const shown = async (database: Database, plan: Plan): Promise<Plan> =>
-  concealedPlan(plan, await storedSecrets(database, plan));
+  redactedPlan(plan, await storedSecrets(database, plan));
 
 async function decided(database: Database, plan: Plan, { json }: Flags): Promise<void> {
   if (json) emitJson(await shown(database, plan));
@@ -49,7 +49,7 @@ export default function define(command: Command): void {
       withDatabase(command, (database) =>
         printList(
           flags,
-          async (filter) => concealedEach(database, await new PlanApi(database).list(filter), concealedPlan),
+          async (filter) => redactedEach(database, await new PlanApi(database).list(filter), redactedPlan),
           {
             ID: (plan) => plan.id,
             STATE: (plan) => plan.state,

@@ -4,7 +4,7 @@ import { missionKey, missions } from "../../../ledger/missions.ts";
 import { withStoredRuntime } from "../config.ts";
 import { wholeNumber } from "../flags.ts";
 import type { Detail } from "../plan-text.ts";
-import { concealedTally, storedSecrets } from "../redacted.ts";
+import { redactedTally, storedSecrets } from "../redacted.ts";
 import { report } from "../report.ts";
 import { operator, withDatabase } from "../store.ts";
 import { emit, emitJson, tell } from "../terminal.ts";
@@ -32,7 +32,7 @@ export default function define(command: Command): void {
       const record = (await database.get(missions, missionKey(mission, flags.tenant)))?.value;
       if (!record) throw new Error(`There is no mission ${mission}.`);
       const secrets = await storedSecrets(database, record);
-      const tallies = (await new VoteApi(database).list(mission, flags)).map((one) => concealedTally(one, secrets));
+      const tallies = (await new VoteApi(database).list(mission, flags)).map((one) => redactedTally(one, secrets));
       if (flags.json) return emitJson(tallies);
       if (tallies.length === 0) return tell("It has held no vote.");
       emit(tallies.flatMap((tally) => [tallyLine(tally), ...groupLines(tally, flags)]).join("\n"));

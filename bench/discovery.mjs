@@ -6,7 +6,7 @@ import { parseArgs } from "node:util";
 import { agent, createRuntime } from "../dist/index.js";
 
 // Loads GitHub's OpenAPI description as an upstream, sizes the prompt and scores `apropos`. It calls no operation.
-// Usage: check-github-openapi.mjs [FILE] [--prompt-to FILE] [--misses]
+// Usage: discovery.mjs [FILE] [--prompt-to FILE] [--misses]
 // With no FILE it installs @octokit/openapi (400 MB) in a temporary folder.
 
 /** The prompt must stay under 3,000 tokens, and a token of such text has more than three characters. */
