@@ -13,6 +13,7 @@ import { didYouMean } from "../data/suggest.ts";
 import { endingOf } from "../engine/ending.ts";
 import type { Host } from "../engine/host.ts";
 import { checkInput } from "../engine/loop/agents.ts";
+import { asValue } from "../engine/retry.ts";
 import { runMission } from "../engine/run-mission.ts";
 import { type Ending, noUsage, type Outcome } from "../ledger/outcome.ts";
 import { DEFAULT_STORE } from "../ledger/stores/open.ts";
@@ -127,7 +128,7 @@ export class Runtime<Agents extends Record<string, Agent> = Record<string, Agent
     options?: RunOptions,
   ): Promise<ResultOf<Agents, Which>> {
     const outcome = await this.runOutcome(which, args, options);
-    if (outcome.status === "returned") return outcome.value;
+    if (outcome.status === "returned") return asValue(outcome.value);
     throw new MissionError(outcome);
   }
 

@@ -1,6 +1,6 @@
 import { randomUUID } from "node:crypto";
 import { setTimeout as sleep } from "node:timers/promises";
-import type { Ending } from "../ledger/outcome.ts";
+import type { Ending, Outcome } from "../ledger/outcome.ts";
 import { FAILURE_REASONS, type FailureKind, type FailureReason, type ProviderError } from "../models/failure.ts";
 import { LONGEST_TIMER_MS } from "../supervisors/clock.ts";
 import { refuseUnknownOptions } from "../tools/descriptor.ts";
@@ -69,13 +69,43 @@ function delayAfter({ kind, retryAfterMs = 0 }: ProviderError, tries: number, po
   return Math.ceil(Math.min(retryAfterMs + backoff, maxDelayMs, LONGEST_TIMER_MS));
 }
 
+/** What `run` has given its callers. An agent may return anything, even the outcome of another mission. */
+const values = new WeakSet<object>();
+
+/** Notes that this is what an agent returned, so that `withRetry` never takes it for an outcome. */
+export function asValue<Value>(value: Value): Value {
+  if (typeof value === "object" && value !== null) values.add(value);
+  return value;
+}
+
+const isFailure = (outcome: Partial<Outcome> | undefined): outcome is Partial<Outcome> & ProviderFailure =>
+  outcome?.status === "provider-failure" && typeof outcome.error?.kind === "string";
+
+/** How an attempt's mission ended, if the attempt says: `runOutcome` gives that, and `run` throws it in an error. */
+function outcomeOf(settled: PromiseSettledResult<unknown>): Partial<Outcome> | undefined {
+  const told = settled.status === "fulfilled" ? settled.value : (settled.reason as { outcome?: unknown })?.outcome;
+  if (typeof told !== "object" || told === null || values.has(told)) return undefined;
+  const outcome: Partial<Outcome> = told;
+  return isFailure(outcome) || (outcome.usage && Array.isArray(outcome.effects)) ? outcome : undefined;
+}
+
+/** The ledger knows nothing of one mission's writes in another, so the next attempt would make them again. */
+function refuseOtherMission(outcome: Partial<Outcome> | undefined, mission: string): void {
+  if (outcome?.mission === undefined || outcome.mission === mission) return;
+  const message =
+    `An attempt ran as the mission ${outcome.mission}, not as ${mission}, so a retry could repeat its writes. ` +
+    `It ended as ${outcome.status}, and what it wrote stands. Pass the whole attempt on, as in ` +
+    "withRetry((attempt) => rt.run(agent, input, attempt)), and give an id of your own to withRetry as `mission`.";
+  throw Object.assign(new TypeError(message), { outcome });
+}
+
 /**
- * Runs until there is an outcome other than a provider's failure, or nothing is left to try. Each attempt starts the
- * agent's loop again; no transcript is carried over.
+ * Runs until an attempt ends in anything but a provider's failure, or nothing is left to try, and then gives or throws
+ * what that attempt did. Each attempt starts the agent's loop again; no transcript is carried over.
  *
- *     await withRetry((attempt) => rt.runOutcome("clerk", input, attempt), { models: ["main", "backup"] });
+ *     await withRetry((attempt) => rt.run("clerk", input, attempt), { models: ["main", "backup"] });
  */
-export async function withRetry<Result extends { status: string }>(
+export async function withRetry<Result>(
   run: (attempt: Attempt) => Promise<Result>,
   { mission = randomUUID(), signal, onRetry, ...policy }: RetryOptions = {},
 ): Promise<Result> {
@@ -83,22 +113,25 @@ export async function withRetry<Result extends { status: string }>(
   const { models = [], failoverOn = FAILOVER_ON } = policy;
   for (let place = 0, tries = 1; ; tries++) {
     const isFirst = place === 0 && tries === 1;
-    const outcome = await run({
+    const attempt = run({
       mission,
       ...(models.length > 0 && { model: models[place] }),
       ...(signal && { signal }),
       ...(!isFirst && { sharedBudget: true }),
     });
-    if (outcome.status !== "provider-failure" || signal?.aborted) return outcome;
-    const { error, model } = outcome as Result & ProviderFailure;
+    const [settled] = await Promise.allSettled([attempt]);
+    const outcome = outcomeOf(settled);
+    refuseOtherMission(outcome, mission);
+    if (!isFailure(outcome) || signal?.aborted) return attempt;
+    const { error, model } = outcome;
     const delayMs = delayAfter(error, tries, policy);
     if (delayMs === undefined) {
       const failsOver = failoverOn.some((name) => name === error.kind || name === error.reason);
-      if (!failsOver || error.kind === "global-exhausted" || ++place >= models.length) return outcome;
+      if (!failsOver || error.kind === "global-exhausted" || ++place >= models.length) return attempt;
       tries = 0;
     }
     onRetry?.({ error, model, delayMs: delayMs ?? 0 });
     if (delayMs) await sleep(delayMs, undefined, { signal }).catch(() => {});
-    if (signal?.aborted) return outcome;
+    if (signal?.aborted) return attempt;
   }
 }

@@ -6,7 +6,7 @@ import { type Plan, plans } from "./plans.ts";
 import { isUnsettled, type Row, rows, rowsOf } from "./writes/rows.ts";
 
 export interface PruneFilter {
-  /** Only missions that ended at least this long ago. */
+  /** Only missions that ended at least this long ago. It is needed unless a mission is named. */
   olderThanMs?: number | undefined;
   mission?: string | undefined;
   tenant?: string | undefined;
@@ -102,6 +102,8 @@ async function pruneMission(database: Database, loaded: Loaded<MissionRecord>, t
 
 export async function prune(database: Database, filter: PruneFilter): Promise<Pruned> {
   refuseUnknownOptions("prune", filter, ["olderThanMs", "mission", "tenant"]);
+  if (filter.olderThanMs === undefined && filter.mission === undefined)
+    throw new TypeError("prune needs olderThanMs or a mission. olderThanMs: 0 erases even what has only just ended.");
   const { olderThanMs = 0, mission, tenant } = filter;
   if (typeof olderThanMs !== "number" || !(olderThanMs >= 0)) throw new TypeError("olderThanMs must be 0 or more.");
   const total: Pruned = { missions: 0, writes: 0, plans: 0, doubtsKept: 0 };

@@ -1,9 +1,11 @@
 import { inspect } from "node:util";
 import { toData } from "../data/convert.ts";
 import { type Data, type DataMap, isDataMap, setKey } from "../data/data.ts";
+import { Redactor } from "../data/redactor.ts";
 import { shortened } from "../data/shorten.ts";
 import type { Reply } from "../lisp/protocol.ts";
-import { check } from "../lisp/signatures/contract.ts";
+import { withoutValues } from "../lisp/signatures/conform.ts";
+import { type Contract, check } from "../lisp/signatures/contract.ts";
 import { Declined, type Tool } from "./tool.ts";
 
 /** A call of a tool, with its arguments validated. */
@@ -68,6 +70,15 @@ export function retryDelay(error: unknown, tries: number): number | undefined {
 
 export const refusal = (reason: string, message: string, data?: Data): Reply => ({ error: { reason, message, data } });
 
+/**
+ * Why a value was refused, with none of what it holds. Such a value is never journalled, so its secrets would not be
+ * known and hidden later. A schema words its own problems, and may quote the value in any way.
+ */
+export function unquoted(problems: string, refused: Data, { schema }: Contract): string {
+  const text = withoutValues(problems);
+  return schema ? new Redactor(["refused"]).learn({ refused }).failure(text) : text;
+}
+
 /** A tool's result as the program is given it. */
 export async function checkedResult(
   { name, tool }: ToolCall,
@@ -77,10 +88,14 @@ export async function checkedResult(
 ): Promise<Reply> {
   const invalid = (problem: string): Reply =>
     refusal("invalid-result", `tool/${name} gave a result that ${problem}${note}`);
+  const { output } = tool.signature;
+  let data: Data = null;
   try {
-    const checked = await check(tool.signature.output, toData(result, valueBytes), "result");
-    return checked.ok ? { value: checked.data } : invalid(`does not fit its signature: ${checked.message}.`);
+    data = toData(result, valueBytes);
+    const checked = await check(output, data, "result");
+    if (checked.ok) return { value: checked.data };
+    return invalid(`does not fit its signature: ${unquoted(checked.message, data, output)}.`);
   } catch (error) {
-    return invalid(`cannot be used: ${messageOf(error)}`);
+    return invalid(`cannot be used: ${unquoted(messageOf(error), data, output)}`);
   }
 }

@@ -1,4 +1,4 @@
-import { expect, it } from "vitest";
+import { expect, it, vi } from "vitest";
 import { agent, ModelFailure, withRetry } from "../../src/index.ts";
 import { providerError } from "../../src/models/failure.ts";
 import { counted, onEachStore, scripted, startRuntime } from "../support/runtime.ts";
@@ -65,4 +65,48 @@ onEachStore("failover from TypeScript", (newStore) => {
       { role: "user", content: expect.stringMatching(/already been made/) },
     ]);
   });
+});
+
+async function payer(program = `${PAY} (llm-query {:prompt "Write a receipt."})`, tools = {}) {
+  const pay = counted();
+  const models = { main: () => Promise.reject(new ModelFailure("overloaded")), backup: () => "Thanks." };
+  const agents = { payer: agent({ tools: ["pay", ...Object.keys(tools)], program }) };
+  return { pay, rt: await startRuntime({ tools: { pay, ...tools }, agents, models }) };
+}
+
+const FAILOVER = { models: ["main", "backup"], baseDelayMs: 0 };
+
+it.each(["run", "runOutcome"])("refuses an attempt of %s under another id, before a second can pay", async (way) => {
+  const { rt, pay } = await payer();
+  const error = await withRetry(({ model }) => rt[way]("payer", {}, { model }), FAILOVER).catch((thrown) => thrown);
+  expect(error).toBeInstanceOf(TypeError);
+  expect(error.message).toMatch(/Pass the whole attempt on/);
+  expect([pay.calls.length, error.outcome.effects.length]).toEqual([1, 1]);
+});
+
+it("retries rt.run, and throws its last error when nothing is left to try", async () => {
+  const { rt, pay } = await payer();
+  const run = (attempt) => rt.run("payer", {}, attempt);
+  expect([await withRetry(run, FAILOVER), pay.calls.length]).toEqual(["Thanks.", 1]);
+  await expect(withRetry(run, { models: ["main"], baseDelayMs: 0 })).rejects.toMatchObject({
+    name: "MissionError",
+    outcome: { status: "provider-failure", usage: { modelCalls: 3 } },
+  });
+  expect(pay.calls.length).toBe(2);
+});
+
+it.each([
+  null,
+  { status: "provider-failure" },
+  { status: "provider-failure", error: { kind: "transient", reason: "timeout" }, mission: "m", usage: {}, effects: [] },
+])("gives %j from rt.run as the value that it is", async (value) => {
+  const { rt } = await payer("(tool/look)", { look: counted({ effect: "read", run: () => value }) });
+  const run = vi.fn((attempt) => rt.run("payer", {}, attempt));
+  expect([await withRetry(run, FAILOVER), run.mock.calls.length]).toEqual([value, 1]);
+});
+
+it("does not retry what the callback itself throws", async () => {
+  const run = vi.fn(() => Promise.reject(null));
+  await expect(withRetry(run, FAILOVER)).rejects.toBeNull();
+  expect(run).toHaveBeenCalledTimes(1);
 });

@@ -46,7 +46,8 @@ it("takes an operator from a doubt to a pruned mission with only --store, and sh
   expect(JSON.parse((await cli("ledger", "release", rows[0].id, "--json")).stdout).state).toBe("released");
   await rt.eval("(inc nil)", { mission: "failed" });
   expect((await cli("missions", "cancel", "failed")).stdout).toBe("cancelled\n");
-  expect(JSON.parse((await cli("missions", "prune", "--json")).stdout).missions).toBe(2);
+  expect((await cli("missions", "prune")).stderr).toMatch(/--older-than 30d, or --mission/);
+  expect(JSON.parse((await cli("missions", "prune", "--older-than", "0s", "--json")).stdout).missions).toBe(2);
   expect((await cli("missions", "list", "--limit", "1")).stdout).toMatch(/\nm +returned, pruned/);
 });
 

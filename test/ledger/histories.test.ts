@@ -86,10 +86,10 @@ for (const [way, open] of Object.entries(WAYS))
     it("outlives its pruned missions for a plan that needs it, and no longer", async () => {
       const { rt, words, appliedElsewhere } = await begin(3);
       const apply = await appliedElsewhere("(+ n0 n1 n2)");
-      expect(await rt.missions.prune()).toMatchObject({ missions: 3 });
+      expect(await rt.missions.prune({ olderThanMs: 0 })).toMatchObject({ missions: 3 });
       expect(await apply()).toMatchObject({ state: "done", args: { n: 3 * 2007 } });
       expect(words()).toEqual([0, 1, 2]);
-      await rt.missions.prune();
+      await rt.missions.prune({ olderThanMs: 0 });
       expect(words()).toEqual([]);
     });
 
@@ -100,7 +100,7 @@ for (const [way, open] of Object.entries(WAYS))
       await go(5);
       const apply = await appliedElsewhere("(+ n0 n3 n5)");
       expect(await apply()).toMatchObject({ state: "done", args: { n: 3 * 2007 } });
-      await rt.missions.prune();
+      await rt.missions.prune({ olderThanMs: 0 });
       expect(words()).toEqual([]);
       expect(await (await appliedElsewhere("(+ n1 n4)"))()).toMatchObject({ state: "done", args: { n: 2 * 2007 } });
     });
@@ -119,7 +119,7 @@ it.each(readdirSync(KEPT_STORES))(
     for (const { id } of await rt.plans.list())
       expect((await rt.plans.apply(id, { by: "ann" })).status).toBe("returned");
     expect(sent).toEqual(["after sent session-1", "after sent chat-1"]);
-    expect(await rt.missions.prune()).toMatchObject({ missions: 4 });
+    expect(await rt.missions.prune({ olderThanMs: 0 })).toMatchObject({ missions: 4 });
   },
 );
 
@@ -140,3 +140,26 @@ it("goes on from a segment that landed late, in place of the one that was last s
   expect([unconfirmed.length, await commit(unconfirmed[0])]).toEqual([2, expect.any(Number)]);
   expect((await session.eval("(tool/pay {:n n})")).value).toBe("paid");
 });
+
+it.each([2, 300])(
+  "goes on in a chat and a session after their %i writes are pruned, and repeats none",
+  async (count) => {
+    const [pay, main] = [counted(), vi.fn(({ messages }) => messages.at(-1).content.match(/<<(.*?)>>/)[1])];
+    const agents = {
+      clerk: agent({ prompt: "Obey.", tools: ["pay"] }),
+      child: agent({ prompt: "<<(return 1)>>", tools: ["pay"] }),
+    };
+    const rt = await startRuntime({ tools: { pay }, agents, models: { main } });
+    const [chat, session] = [rt.chat("clerk"), rt.session()];
+    for (const run of [(program) => chat.send(`<<(return (do ${program}))>>`), (program) => session.eval(program)]) {
+      pay.calls.length = 0;
+      await run(`(def n 7) (count (pmap #(tool/pay {:n %}) (range ${count})))`);
+      await rt.missions.prune({ olderThanMs: 0 });
+      expect((await run("(tool/pay {:n -1}) n")).value).toBe(7);
+      expect((await run("(try (tool/pay {:n 0}) (catch Exception e nil)) n")).value).toBe(7);
+      expect(pay.calls.length).toBe(count + 1);
+    }
+    expect((await session.eval("(tool/pay {:n -2}) (agent.core/run-value :child {})")).value).toBe(1);
+    expect(main.mock.lastCall[0].messages[0].content).toMatch(/already been made.*tool\/pay \{:n -1\}/s);
+  },
+);

@@ -122,10 +122,12 @@ onEachStore("a mission", (newStore) => {
         await rt.plans.list(),
       ]);
 
+    for (const filter of [undefined, { tenant: "acme" }, { olderThanMs: undefined }])
+      await expect(rt.missions.prune(filter)).rejects.toThrow(/needs olderThanMs or a mission/);
     expect((await rt.missions.prune({ olderThanMs: 3_600_000 })).missions).toBe(0);
     expect(await everything()).toContain("PRIVATE");
     await rt.missions.cancel("doubted");
-    expect(await rt.missions.prune()).toEqual({ missions: 2, writes: 2, plans: 1, doubtsKept: 1 });
+    expect(await rt.missions.prune({ olderThanMs: 0 })).toEqual({ missions: 2, writes: 2, plans: 1, doubtsKept: 1 });
     expect(await everything()).not.toContain("PRIVATE");
     expect((await rt.ledger.get(rows[0].id)).args).toEqual({ to: "DOUBTED" });
     expect((await rt.missions.get("waiting")).outcome.status).toBe("planned");
@@ -134,7 +136,7 @@ onEachStore("a mission", (newStore) => {
     expect((await rt.eval('(tool/pay {:order "A" :note "PRIVATE"})')).error.reason).toBe("already-done");
     expect([tools.pay.calls.length, tools.mail.calls.length]).toEqual([1, 1]);
     await rt.ledger.resolve(rows[0].id, { notDone: true });
-    await rt.missions.prune();
+    await rt.missions.prune({ olderThanMs: 0 });
     expect(await everything()).not.toContain("DOUBTED");
   });
 

@@ -1,4 +1,4 @@
-import { canonical } from "../../data/canonical.ts";
+import { sameData } from "../../data/canonical.ts";
 import type { Data, DataMap } from "../../data/data.ts";
 import { type Redactor, SHORTEST_CERTAIN } from "../../data/redactor.ts";
 import type { Row } from "../../ledger/writes/rows.ts";
@@ -6,17 +6,51 @@ import { preview } from "../../lisp/values/print.ts";
 import { KEY_ARGUMENT } from "../../tools/tool.ts";
 
 const LISTED_CHARACTERS = 4000;
+/** More than this never fit, however short their lines. */
+const MOST_LISTED = 250;
 const SUMMARISED_TOOLS = 12;
 const SAMPLES = 3;
 
 const HEADING =
   "These writes have already been made. Repeating a call of a failed program gives its recorded result; other arguments make another write.";
 
-const argumentsOf = ({ args, identity, key }: Row): Data =>
-  identity === "key" ? { ...(args as DataMap), [KEY_ARGUMENT]: key ?? null } : args;
+const argumentsOf = ({ args, identity, key, prunedAt }: Row): Data =>
+  identity === "key" && !prunedAt ? { ...(args as DataMap), [KEY_ARGUMENT]: key ?? null } : args;
 
-/** A write as `(mission/writes)` gives it. */
+/** A write as `(mission/writes)` gives it. One that was pruned has nil for its arguments and its result. */
 export const writeData = (row: Row): Data => ({ tool: row.tool, args: argumentsOf(row), result: row.result ?? null });
+
+/** The writes that one tool has made. */
+interface Tally {
+  whole: Row[];
+  /** The arguments that all of those share. */
+  common: [string, Data][];
+  pruned: number;
+}
+
+/** Kept by the first of the rows, so that each message of a long chat counts only the writes that are new. */
+const counted = new WeakMap<Row, { rows: Row[]; tallies: Map<string, Tally> }>();
+
+function add(tally: Tally, row: Row): void {
+  const args = row.args as DataMap;
+  if (row.prunedAt) tally.pruned++;
+  else if (tally.whole.push(row) === 1) tally.common = Object.entries(args);
+  else tally.common = tally.common.filter(([key, value]) => sameData(args[key] ?? null, value));
+}
+
+function talliesOf(rows: readonly Row[]): Map<string, Tally> {
+  let known = counted.get(rows[0]);
+  if (!known?.rows.every((row, index) => row === rows[index])) known = { rows: [], tallies: new Map() };
+  counted.set(rows[0], known);
+  for (const row of rows.slice(known.rows.length)) {
+    known.rows.push(row);
+    if (row.state !== "done") continue;
+    const tally = known.tallies.get(row.tool) ?? { whole: [], common: [], pruned: 0 };
+    known.tallies.set(row.tool, tally);
+    add(tally, row);
+  }
+  return known.tallies;
+}
 
 function line(row: Row, secrets: Redactor): string {
   const payloads = [argumentsOf(row), row.result ?? null];
@@ -24,34 +58,48 @@ function line(row: Row, secrets: Redactor): string {
   return `(tool/${row.tool} ${preview(args, 400)}) => ${preview(result, 120, 3)}`;
 }
 
-function summary(tool: string, rows: readonly Row[], secrets: Redactor): string {
-  const first = rows[0].args as DataMap;
-  const isConstant = (key: string): boolean => {
-    const text = canonical(first[key]);
-    return rows.every(({ args }) => canonical((args as DataMap)[key] ?? null) === text);
-  };
-  const common = Object.fromEntries(Object.entries(first).filter(([key]) => isConstant(key)));
+/** A line for each, unless that is too long. */
+function listed(rows: readonly Row[], secrets: Redactor): string[] | undefined {
+  const lines: string[] = [];
+  let characters = 0;
+  for (const row of rows) {
+    const text = line(row, secrets);
+    characters += text.length + 1;
+    if (characters > LISTED_CHARACTERS) return undefined;
+    lines.push(text);
+  }
+  return lines;
+}
+
+function summary(tool: string, { whole, common }: Tally, secrets: Redactor): string[] {
+  if (whole.length === 0) return [];
+  const args = Object.fromEntries(common);
   const shared =
-    rows.length > 1 && Object.keys(common).length > 0
-      ? `, all with ${preview(secrets.learn(common).data(common, SHORTEST_CERTAIN), 200)}`
+    whole.length > 1 && common.length > 0
+      ? `, all with ${preview(secrets.learn(args).data(args, SHORTEST_CERTAIN), 200)}`
       : "";
-  const samples = rows.length > SAMPLES ? [rows[0], ...rows.slice(1 - SAMPLES)] : rows;
-  return [`${rows.length} × tool/${tool}${shared}, such as:`, ...samples.map((row) => `  ${line(row, secrets)}`)].join(
-    "\n",
-  );
+  const samples = whole.length > SAMPLES ? [whole[0], ...whole.slice(1 - SAMPLES)] : whole;
+  return [`${whole.length} × tool/${tool}${shared}, such as:`, ...samples.map((row) => `  ${line(row, secrets)}`)];
 }
 
 /** Without a key, other arguments are another write, so a model that retries must be told what was done. */
-export function writesNote(rows: readonly Row[], secrets: Redactor): string {
-  const done = rows.filter(({ state }) => state === "done");
-  if (done.length === 0) return "";
-  let listed = "";
-  for (const row of done) if (listed.length <= LISTED_CHARACTERS) listed += `\n${line(row, secrets)}`;
-  if (listed.length <= LISTED_CHARACTERS) return `\n\n${HEADING}${listed}`;
-
-  const byTool = new Map<string, Row[]>();
-  for (const row of done) if (!byTool.get(row.tool)?.push(row)) byTool.set(row.tool, [row]);
-  const summaries = [...byTool].slice(0, SUMMARISED_TOOLS).map(([tool, made]) => summary(tool, made, secrets));
-  const rest = `This list is cut. (mission/writes) gives all ${done.length}, each as {:tool :args :result}: use it to skip what is done.`;
-  return `\n\n${[HEADING, ...summaries, rest].join("\n")}`;
+export function writesNote(
+  rows: readonly Row[],
+  secrets: Redactor,
+  isShown: (tool: string) => boolean = () => true,
+): string {
+  const tallies = rows.length === 0 ? [] : [...talliesOf(rows)].filter(([tool]) => isShown(tool));
+  if (tallies.length === 0) return "";
+  const erased = tallies
+    .filter(([, { pruned }]) => pruned > 0)
+    .slice(0, SUMMARISED_TOOLS)
+    .map(([tool, { pruned }]) => `${pruned} × tool/${tool}, whose arguments and results have since been erased`);
+  const whole = tallies.reduce((sum, [, tally]) => sum + tally.whole.length, 0);
+  const all = tallies.reduce((sum, [, { pruned }]) => sum + pruned, whole);
+  const isListed = ({ state, prunedAt, tool }: Row): boolean => state === "done" && !prunedAt && isShown(tool);
+  const lines = (whole <= MOST_LISTED && listed(rows.filter(isListed), secrets)) || [
+    ...tallies.slice(0, SUMMARISED_TOOLS).flatMap(([tool, tally]) => summary(tool, tally, secrets)),
+    `This list is cut. (mission/writes) gives all ${all}, each as {:tool :args :result}: use it to skip what is done.`,
+  ];
+  return `\n\n${[HEADING, ...erased, ...lines].join("\n")}`;
 }

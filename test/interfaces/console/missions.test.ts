@@ -70,7 +70,7 @@ test("a history has children under their calls, and marks what failed, was repla
   );
   expect(outline(await get("/api/missions/m?steps=failed"))).toEqual(["0 model Turn 1 failed"]);
 
-  await rt.missions.prune();
+  await rt.missions.prune({ olderThanMs: 0 });
   expect(await get("/api/missions/m")).toMatchObject({ pruned: true, steps: { total: 0 } });
   expect(await get(`/api/plans/${plan.id}`)).toMatchObject({ state: "applied", mission: { pruned: true } });
 });

@@ -163,19 +163,23 @@ export default function define(command: Command): void {
     .description("erase the payloads of finished missions; their ids, business keys and doubts are kept")
     .option(
       "--older-than <duration>",
-      "only those that ended this long ago, as in 30d (default: however lately)",
+      "only those that ended this long ago, as in 30d; needed unless --mission is given",
       duration,
     )
     .option("--mission <id>", "only this mission")
     .option("--tenant <name>", "only this tenant's")
     .option("--json", "print JSON")
-    .action(({ olderThan, mission, tenant, json }: Flags & { olderThan?: number; mission?: string }) =>
-      withApi(async (desk) => {
+    .action(({ olderThan, mission, tenant, json }: Flags & { olderThan?: number; mission?: string }) => {
+      if (olderThan === undefined && mission === undefined)
+        throw new Error(
+          "Say what to prune: --older-than 30d, or --mission ID. --older-than 0s erases even what has only just ended.",
+        );
+      return withApi(async (desk) => {
         const pruned = await desk.prune({ olderThanMs: olderThan, mission, tenant });
         if (json) return emitJson(pruned);
         emit(
           `pruned missions: ${pruned.missions}, writes: ${pruned.writes}, plans: ${pruned.plans}; doubts kept: ${pruned.doubtsKept}`,
         );
-      }),
-    );
+      });
+    });
 }
