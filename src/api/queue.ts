@@ -156,6 +156,7 @@ export class RuntimeQueueApi extends QueueApi {
     const counter: Counter = {
       database,
       closing,
+      context: toData(options.context ?? null),
       submit: (mission, args, model = options.model, batch) =>
         this.enqueue(agent.name, args, { ...common, mission, model, priority }, batch).catch((error) =>
           error instanceof MissionError ? error.outcome : Promise.reject(error),

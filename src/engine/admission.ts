@@ -54,7 +54,7 @@ export const writeScopeOf = ({
 
 export const subjectOf = (job: RequestBody): string => ("agent" in job ? job.agent : "eval");
 
-const jobDigest = ({ job, context = null }: MissionRequest): string =>
+export const jobDigest = ({ job, context = null }: Pick<MissionRequest, "job" | "context">): string =>
   digest(canonical(["agent" in job ? job.agent : job.program, argsOf(job), context]));
 
 const agentDigest = ({ job }: MissionRequest): string | undefined =>

@@ -10,15 +10,18 @@ import type { Cancellation } from "../../supervisors/cancellation.ts";
 import type { Agent } from "../../tools/agent.ts";
 import { BATCH_PAUSED, endUnrun } from "../scheduler.ts";
 import type { Submitted } from "../submit.ts";
+import { Corrections } from "./corrections.ts";
 import type { BatchSettings, RowResult } from "./options.ts";
 import type { BatchProgress } from "./record.ts";
-import { type BatchInput, interpret, type Numbered, numbered } from "./rows.ts";
+import { type BatchInput, type Interpreted, idsAhead, interpret, type Numbered, numbered } from "./rows.ts";
 import { Scoreboard } from "./scoreboard.ts";
 
 /** The queue, as a batch uses it. */
 export interface Counter {
   database: Database;
   closing: Cancellation;
+  /** What it gives to every mission. */
+  context: Data | undefined;
   /** Gives the outcome of a mission that was refused. */
   submit(
     mission: string,
@@ -60,6 +63,7 @@ export class Batch {
   private readonly agent: Agent;
   private readonly settings: BatchSettings;
   private readonly board: Scoreboard;
+  private readonly corrections: Corrections | undefined;
   private readonly run = uniqueToken();
   /** The missions that have been submitted and not yet ended. */
   private readonly open = new Set<string>();
@@ -77,10 +81,13 @@ export class Batch {
     this.agent = agent.agent;
     this.settings = settings;
     this.board = new Scoreboard(counter.database, { name, tenant, agent: agent.name, total }, onProgress);
+    if (settings.idColumn === undefined)
+      this.corrections = new Corrections(counter.database, this.board.progress, counter.context);
   }
 
   async conduct(rows: BatchInput): Promise<BatchProgress> {
     const { board, settings, counter } = this;
+    await this.corrections?.load(() => idsAhead(rows, this.agent));
     await board.open();
     // Every row that waits to be retried listens.
     setMaxListeners(0, this.stopping.signal);
@@ -142,9 +149,20 @@ export class Batch {
     const result: RowResult =
       "error" in meant
         ? { line, status: "invalid", message: meant.error }
-        : await this.runRow(line, meant.id, meant.args);
+        : ((await this.holdBack(line, meant)) ?? (await this.runRow(line, meant.id, meant.args)));
     this.board.count(result);
     return result;
+  }
+
+  /** Gives the result of a row that may be a correction, or that could not be checked before the runtime closed. */
+  private async holdBack(line: number, row: Interpreted): Promise<RowResult | undefined> {
+    try {
+      const message = await this.persist(async () => this.corrections?.admit(row));
+      return message === undefined ? undefined : { line, id: row.id, status: "invalid", message };
+    } catch (error) {
+      if (this.counter.closing.reason === undefined) throw error;
+      return { line, id: row.id, status: "paused" };
+    }
   }
 
   private async runRow(line: number, id: string, args: Data): Promise<RowResult> {

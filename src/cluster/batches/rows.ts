@@ -8,26 +8,30 @@ import { messageOf } from "../../tools/call.ts";
 /** A row as it was read, or why it could not be. */
 export type Numbered = { line: number; value: unknown } | { line: number; error: string };
 
-/** BatchInput that come with their own line numbers, as those of a file do. */
+/** Rows that come with their own line numbers, as those of a file do. */
 export class NumberedRows {
-  readonly rows: AsyncIterable<Numbered>;
+  /** Starts from the first row. */
+  readonly read: () => AsyncIterable<Numbered>;
+  /** It can be read only once. */
+  readonly isStream: boolean;
 
-  constructor(rows: AsyncIterable<Numbered>) {
-    this.rows = rows;
+  constructor(read: () => AsyncIterable<Numbered>, isStream: boolean) {
+    this.read = read;
+    this.isStream = isStream;
   }
 }
 
 export type BatchInput = Iterable<unknown> | AsyncIterable<unknown> | NumberedRows;
 
 export async function* numbered(rows: BatchInput): AsyncGenerator<Numbered> {
-  if (rows instanceof NumberedRows) return yield* rows.rows;
+  if (rows instanceof NumberedRows) return yield* rows.read();
   let line = 0;
   for await (const value of rows) yield { line: ++line, value };
 }
 
 const MOST_ID_CHARACTERS = 200;
 
-/** `MissionRequest ID`, `order_id` and `order-id` are one name. */
+/** `Order ID`, `order_id` and `order-id` are one name. */
 export const foldedName = (name: string): string =>
   name
     .trim()
@@ -72,16 +76,29 @@ function argsOf(row: Data, { signature }: Agent): Data {
   );
 }
 
-export function interpret(
-  row: Numbered,
-  agent: Agent,
-  idColumn: string | undefined,
-): { id: string; args: Data } | { error: string } {
+export interface Interpreted {
+  id: string;
+  row: Data;
+  args: Data;
+}
+
+export function interpret(row: Numbered, agent: Agent, idColumn: string | undefined): Interpreted | { error: string } {
   if ("error" in row) return row;
   try {
     const data = toData(row.value);
-    return { id: idOf(data, idColumn), args: argsOf(data, agent) };
+    return { id: idOf(data, idColumn), row: data, args: argsOf(data, agent) };
   } catch (error) {
     return { error: messageOf(error) };
   }
+}
+
+/** The ids of an input with no id column. None are known ahead if reading it would use it up. */
+export async function idsAhead(rows: BatchInput, agent: Agent): Promise<Set<string>> {
+  const ids = new Set<string>();
+  if (rows instanceof NumberedRows ? rows.isStream : !Array.isArray(rows)) return ids;
+  for await (const row of numbered(rows)) {
+    const meant = interpret(row, agent, undefined);
+    if ("id" in meant) ids.add(meant.id);
+  }
+  return ids;
 }

@@ -112,7 +112,8 @@ async function runBatch(
     throw new Error("--out cannot be the input file.");
   const isStream = path === STDIN || (input !== undefined && !input.isFile() && !input.isDirectory());
   const { total, sample = null } = isStream ? { total: undefined } : await survey(path, flags);
-  const rows = new NumberedRows(readRows(path, { ...flags, textColumns: textColumnsFor(agent, flags, sample) }));
+  const textColumns = textColumnsFor(agent, flags, sample);
+  const rows = new NumberedRows(() => readRows(path, { ...flags, textColumns }), isStream);
   const options = await runOptionsFrom(flags);
   const results = await openResults(flags.out, agent);
   const bar = new ProgressBar();
