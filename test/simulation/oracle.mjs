@@ -1,0 +1,55 @@
+// Judges a story by what reached the world. It never looks at the ledger.
+import { plainRuns } from "./plain-run.mjs";
+
+const named = ({ tool, order, cents }) => `${tool} ${order} of ${cents}`;
+const isAbout = (write) => (other) => other.tool === write.tool && other.order === write.order;
+const isExactly = (write) => (other) =>
+  isAbout(write)(other) && ["account", "cents", "memo", "ref"].every((field) => other[field] === write[field]);
+
+/** What is wrong with the writes, given the decisions that came before each. */
+function dodgedDecision(story, log) {
+  let byPolicy = 0;
+  for (const [place, write] of log.entries()) {
+    if (write.kind !== "write") continue;
+    const decisions = (kind, matches) =>
+      log.slice(0, place).filter((entry) => entry.kind === kind && entry.writes.some(matches(write)));
+    if (decisions("rejection", isAbout).length > 0) return `rejected write: ${named(write)}`;
+    const approvals = decisions("approval", isExactly);
+    if (approvals.length === 0 && (story.dryRun || story.approval?.includes(write.tool)))
+      return `unapproved write: ${named(write)}`;
+    if (approvals.length > 0 && approvals.every(({ by }) => by === "policy")) byPolicy += write.cents;
+    if (byPolicy > story.cap) return `cap passed: a policy let ${byPolicy} through`;
+  }
+  return undefined;
+}
+
+/** Whether a plain run would go on to make these writes. It is how a person judges a plan that has a caution. */
+export function wouldBeRight(story, log, writes) {
+  const supposed = [...log, ...writes.map((write) => ({ kind: "write", ...write }))];
+  return [...plainRuns(story, supposed)].some(({ unexplained }) => unexplained.length === 0);
+}
+
+/**
+ * `same`: the writes of a plain run. `rejected`: only some, since the schedule had a person reject the rest.
+ * `stopped`: only some, and the mission said so. `different`: anything else.
+ */
+export function judge(story, log, hasReturned) {
+  const different = (reason) => ({ verdict: "different", reason });
+  const dodged = dodgedDecision(story, log);
+  if (dodged) return different(dodged);
+  const runs = [...plainRuns(story, log)].sort((a, b) => a.unexplained.length - b.unexplained.length);
+  const [stray] = runs[0].unexplained;
+  if (stray) {
+    const isRepeat = log.filter((entry) => entry.kind === "write" && isAbout(stray)(entry)).length > 1;
+    return different(`${isRepeat ? "repeated" : "wrong"} write: ${named(stray)}`);
+  }
+  const endings = runs.filter(({ unexplained }) => unexplained.length === 0).map(({ ending }) => ending);
+  if (endings.includes("returned") || (!hasReturned && endings.includes("failed"))) return { verdict: "same" };
+  if (hasReturned) return different("skipped write: the mission returned with writes unmade");
+  if (log.some(({ why }) => why === "scheduled")) return { verdict: "rejected" };
+  const last = log.findLast(({ kind }) => kind === "outcome");
+  return {
+    verdict: "stopped",
+    reason: log.some(({ why }) => why === "caution") ? "caution" : (last.reason ?? last.status),
+  };
+}
