@@ -1,24 +1,28 @@
 import { type Data, type DataMap, isDataMap, MAX_DEPTH, narrowInteger, setKey } from "./data.ts";
+import { DataError, fromInstance } from "./instances.ts";
 
-/** A host value that cannot become data, or is too large to. */
-export class DataError extends Error {
-  override readonly name = "DataError";
-}
+export { DataError };
+
+/** How much deeper than a value the record or message that carries it may be. */
+export const ENVELOPE_DEPTH = 20;
 
 /** Counts a value's bytes while it is walked, so that a huge or circular one is refused early. */
 export class Allowance {
   private left: number;
   private readonly bytes: number;
+  private readonly deepest: number;
 
-  constructor(bytes = Infinity) {
-    this.bytes = bytes;
-    this.left = bytes;
+  /** What is given a size is a value on its way in. Anything else may carry values, up to `envelope` levels down. */
+  constructor(bytes: number | undefined, envelope: number) {
+    this.bytes = bytes ?? Infinity;
+    this.left = this.bytes;
+    this.deepest = MAX_DEPTH + (bytes === undefined ? envelope : 0);
   }
 
   charge(bytes: number, depth: number): void {
     this.left -= bytes;
     if (this.left < 0) throw new DataError(`The value is larger than the valueBytes limit of ${this.bytes} bytes.`);
-    if (depth > MAX_DEPTH + 20) throw new DataError(`The value is circular, or nested more than ${MAX_DEPTH} deep.`);
+    if (depth > this.deepest) throw new DataError(`The value is circular, or nested more than ${MAX_DEPTH} deep.`);
   }
 }
 
@@ -27,13 +31,7 @@ export function plainly(value: unknown): unknown {
   if (typeof value === "bigint") return narrowInteger(value);
   if (typeof value === "function" || typeof value === "symbol") throw new DataError(`A ${typeof value} is not data.`);
   if (typeof value !== "object" || value === null || Array.isArray(value) || isDataMap(value)) return value ?? null;
-  if (value instanceof Promise) throw new DataError("A promise is not data. Await it first.");
-  if (value instanceof Uint8Array) return Buffer.from(value).toString("base64");
-  if (value instanceof Set) return [...value];
-  if (value instanceof Map) return Object.fromEntries(value);
-  if (value instanceof Error) return { ...value, name: value.name, message: value.message };
-  const json = "toJSON" in value && typeof value.toJSON === "function" ? value.toJSON() : value;
-  return typeof json === "object" && json !== null && !Array.isArray(json) ? { ...json } : (json ?? null);
+  return fromInstance(value);
 }
 
 function copy(host: unknown, allowance: Allowance, depth: number): Data {
@@ -55,4 +53,5 @@ function copy(host: unknown, allowance: Allowance, depth: number): Data {
 }
 
 /** A copy of a host value as data, which later changes to the original cannot reach. */
-export const toData = (value: unknown, maxBytes?: number): Data => copy(value, new Allowance(maxBytes), 0);
+export const toData = (value: unknown, maxBytes?: number): Data =>
+  copy(value, new Allowance(maxBytes, ENVELOPE_DEPTH), 0);

@@ -11,7 +11,7 @@ import {
   toLengths,
   toNumberArray,
 } from "./columns.ts";
-import { Allowance, plainly } from "./convert.ts";
+import { Allowance, ENVELOPE_DEPTH, plainly } from "./convert.ts";
 import { setKey } from "./data.ts";
 import { fromKinds, toKinds } from "./kinds.ts";
 
@@ -200,7 +200,8 @@ function prepare(host: unknown, allowance: Packing, depth: number): unknown {
 
 /** Encodes a host value as `toData` would see it. A key whose value is undefined is left out. */
 export function pack(value: unknown, maxBytes?: number, isForeign = false): Buffer {
-  const packing = new Packing(maxBytes);
+  // Whatever `toData` has let through must still fit once it is put in a message.
+  const packing = new Packing(maxBytes, 2 * ENVELOPE_DEPTH);
   packing.isForeign = isForeign;
   return packr.pack(prepare(value, packing, 0));
 }

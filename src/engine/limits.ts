@@ -2,6 +2,7 @@ import type { ProgramLimits } from "../lisp/protocol.ts";
 import { refuseUnknownOptions } from "../tools/descriptor.ts";
 
 export interface Limits extends ProgramLimits {
+  journalBytes: number;
   toolTimeoutMs: number;
   leaseMs: number;
   turns: number;
@@ -19,6 +20,7 @@ export const DEFAULT_LIMITS: Limits = {
   memoryMb: 256,
   sourceBytes: 2 ** 20,
   valueBytes: 64 * 2 ** 20,
+  journalBytes: 256 * 2 ** 20,
   toolTimeoutMs: 60_000,
   leaseMs: 15_000,
   turns: 8,

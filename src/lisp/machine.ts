@@ -1,8 +1,11 @@
 import type { DataMap } from "../data/data.ts";
+import { EDITION } from "./protocol.ts";
 
 /** What a turn in progress offers to the code it runs. */
 export interface Running {
   readonly memoryBytes: number;
+  /** See `EDITION`. */
+  readonly edition: number;
   /** Whether a call of an unknown function, such as an argument, can reach the gate in the turn's scope. */
   readonly losesGate: boolean;
   /** A function that was pure has been defined again to reach the gate, so its older callers only seem pure. */
@@ -35,6 +38,7 @@ export function exceed(reason: string, message: string): never {
 
 const idle: Running = {
   memoryBytes: 2 ** 28,
+  edition: EDITION,
   losesGate: false,
   checkLimits() {},
   print() {},

@@ -14,7 +14,7 @@ import type { Setting } from "./setting.ts";
 import { mapFunctions } from "./signatures/functions.ts";
 import { immediately, reachOf } from "./suspension.ts";
 import { toFn } from "./values/access.ts";
-import { type Fn, LispMap, Opaque, Reach, Sym, type Value } from "./values/types.ts";
+import { type Fn, LispMap, Opaque, type ParamDemand, Reach, Sym, type Value } from "./values/types.ts";
 
 const NO_ALIASES: ReadonlyMap<string, string> = new Map();
 const HISTORY = ["*1", "*2", "*3"];
@@ -178,6 +178,11 @@ export class Namespace implements Globals, Environment {
   reachOfGlobal(name: string): Reach | undefined {
     const value = this.cells.get(name)?.value;
     return value === undefined ? undefined : reachOfValue(value);
+  }
+
+  paramsOf(name: string): ParamDemand[][] | undefined {
+    const value = this.cells.get(name)?.value;
+    return typeof value === "function" ? (value as Fn).reads : undefined;
   }
 
   isMentioned(name: string): boolean {

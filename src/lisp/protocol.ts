@@ -26,6 +26,8 @@ export interface CallRequest extends Question, Position {
   afterHeld?: true;
   /** Set when its arguments hold a function, as `{ $fn: source }`. */
   functions?: true;
+  /** Set for a step of a sequence that runs whole though it is read only in part: the form that stops reading it. */
+  cutShortBy?: string;
 }
 
 export interface CatchableError {
@@ -49,8 +51,18 @@ export interface ProgramLimits {
   valueBytes: number;
 }
 
+/**
+ * The edition of the language that new turns run in. A stored turn keeps its own, or has none, so that it replays as it
+ * ran. From edition 2, broken JSON throws and requests are marked with `cutShortBy`.
+ */
+export const EDITION = 2;
+
+/** The reason for refusing a write that is marked with `cutShortBy`. It ends the turn: no `catch` sees it. */
+export const EAGER_WRITE = "eager-write";
+
 export interface Turn {
   source: string;
+  edition?: number | undefined;
   /** The clock when the turn starts. */
   at: number;
   /** All of the turn's randomness derives from this. */

@@ -1,7 +1,7 @@
 import type { Data } from "../data/data.ts";
 import { Thrown } from "./errors.ts";
 import { Halt, machine, spend } from "./machine.ts";
-import type { Answer, CallRequest, Position } from "./protocol.ts";
+import { type Answer, type CallRequest, EAGER_WRITE, type Position } from "./protocol.ts";
 import { Branch, current, lostWait } from "./suspension.ts";
 import { sequenceOf } from "./values/sequence.ts";
 import { Keyword, Pending, type Result, type Value, WAITING } from "./values/types.ts";
@@ -70,6 +70,9 @@ export class Scheduler {
     else if ("halted" in reply) this.resume(branch, { error: new Halt("pending") });
     else if ("held" in reply) {
       this.resume(branch, { value: pendingFor(branch, reply.held) });
+    } else if (reply.error.reason === EAGER_WRITE) {
+      // A handler would take it for a decline, and the program would go on as if every item had been tried.
+      this.resume(branch, { error: new Halt("limit", reply.error) });
     } else {
       const { reason, message, data, held } = reply.error;
       const facts: Record<string, Value> = {
@@ -123,6 +126,8 @@ export class Scheduler {
       const args = this.surroundings.toData(wait.asking.args);
       const request: CallRequest = { id, kind, name, args, ...this.surroundings.locate(at) };
       if (branch.afterHeld) request.afterHeld = true;
+      const cutShortBy = machine.running.edition > 1 ? branch.cutShort?.by : undefined;
+      if (cutShortBy) request.cutShortBy = cutShortBy;
       this.requests.push(request);
       this.waiting.set(id, { branch, at });
       return undefined;

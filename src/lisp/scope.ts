@@ -3,7 +3,7 @@ import { RequestExporter } from "./closure-serialisation.ts";
 import { compile, type Unit } from "./compiler/compile.ts";
 import { SourceError, Thrown } from "./errors.ts";
 import { Suspects } from "./library/unread.ts";
-import { enter, exceed, Halt, machine, type Running } from "./machine.ts";
+import { enter, exceed, exceedMemory, Halt, machine, type Running } from "./machine.ts";
 import { Namespace } from "./namespace.ts";
 import type { Library } from "./preludes/library.ts";
 import type { Answer, Ending, Position, ProgramError, ProgramLimits, Step, Turn, Verdict } from "./protocol.ts";
@@ -61,6 +61,8 @@ export class Scope implements Running, Surroundings {
   private readonly setting: Setting<Library>;
   /** The arguments, among those of the requests not yet reported, that hold a function. */
   private withFunctions: Set<Data> | undefined;
+  /** The footprint of their arguments. */
+  private requestBytes = 0;
   private readonly namespace: Namespace;
   private readonly gauge: Gauge;
   private turn!: Turn;
@@ -90,6 +92,10 @@ export class Scope implements Running, Surroundings {
     return this.turn.limits.memoryMb * 2 ** 20;
   }
 
+  get edition(): number {
+    return this.turn.edition ?? 1;
+  }
+
   checkLimits(): void {
     this.gauge.check(this.turn.limits);
   }
@@ -117,6 +123,9 @@ export class Scope implements Running, Surroundings {
   toData(value: Value): Data {
     const exporter = new RequestExporter(this.turn.limits.valueBytes);
     const data = exporter.export(value);
+    // The host is sent a step's requests all at once, before it can refuse any.
+    this.requestBytes += exporter.footprint;
+    if (this.requestBytes > this.memoryBytes) exceedMemory();
     if (exporter.sawFunction) this.withFunctions = (this.withFunctions ?? new Set<Data>()).add(data);
     return data;
   }
@@ -181,6 +190,7 @@ export class Scope implements Running, Surroundings {
 
   private step(run: () => void): Step {
     enter(this);
+    this.requestBytes = 0;
     machine.holding = this.holding;
     try {
       run();

@@ -1,3 +1,4 @@
+import type { CutShort } from "./cut-short.ts";
 import { raise } from "./errors.ts";
 import type { Question } from "./protocol.ts";
 import { Random } from "./random.ts";
@@ -31,6 +32,8 @@ export class Branch {
   /** Milliseconds since the epoch, as of the latest answer. */
   now: number;
   afterHeld: boolean;
+  /** Set while it makes a sequence that will be read only in part. */
+  cutShort: CutShort | undefined;
   /** While set, printed text is collected here. */
   captured: string[] | undefined;
   private readonly seed: string;
@@ -43,6 +46,7 @@ export class Branch {
     this.seed = from instanceof Branch ? from.seed : from.seed;
     this.tries = this.parent?.tries ?? 0;
     this.afterHeld = this.parent?.afterHeld ?? false;
+    this.cutShort = this.parent?.cutShort;
     this.captured = this.parent?.captured;
   }
 

@@ -32,7 +32,7 @@ describe("beyond Clojure", () => {
     ],
     ['(map string? (keys (json/read-str "{\\"a\\": 1}")))', [true]],
     ['(map keyword? (keys (json/read-str "{\\"a\\": 1}" :key-fn keyword)))', [true]],
-    ['(json/parse-lines "[1]\\r\\n\\nnope")', [[1], null]],
+    ['(json/parse-lines "[1]\\r\\n\\nnull")', [[1], null]],
     ['(pr-str (json/parse-string "{\\"__proto__\\": 12345678901234567}"))', '{"__proto__" 12345678901234567}'],
     ['[(extract "id=(\\\\w+)" "id=x7") (extract-int #"n=(\\d+)" "none" 1 0)]', ["x7", 0]],
     ['(replace "a-b" "-" "+")', "a+b"],

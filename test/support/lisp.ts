@@ -1,4 +1,5 @@
 import { DEFAULT_LIMITS } from "../../src/engine/limits.ts";
+import { EDITION } from "../../src/lisp/protocol.ts";
 import { Scope } from "../../src/lisp/scope.ts";
 
 /** Runs a program in this process, with no limit on its time. Every tool gives back its arguments. */
@@ -6,6 +7,7 @@ export function verdictOf(source, data = {}, { last = true, answer = ({ args }) 
   const scope = new Scope(data, { check() {} });
   let step = scope.start({
     source,
+    edition: EDITION,
     at: Date.UTC(2024, 0, 15),
     seed: "test",
     limits: DEFAULT_LIMITS,

@@ -1,5 +1,5 @@
 import type { Form } from "../forms.ts";
-import type { Reach } from "../values/types.ts";
+import type { ParamDemand, Reach } from "../values/types.ts";
 import type { Binding, CallNode, FnNode, Node } from "./nodes.ts";
 
 /** What a program's compiler needs to know of a prelude's export. */
@@ -17,6 +17,8 @@ export interface Environment {
   isMentioned?(name: string): boolean;
   /** The definitions to compile again, now that these names can suspend. */
   callersOf?(names: string[]): Form[];
+  /** How a function from an earlier turn reads its parameters, by arity. */
+  paramsOf?(name: string): ParamDemand[][] | undefined;
   exported?(name: string): Exported | undefined;
   /** The source is a prelude or a passed function, so whatever it does is placed at the program's call of it. */
   readonly foreign?: boolean;

@@ -1,5 +1,6 @@
 import { analyse } from "../analyser/analyse.ts";
 import type { Environment } from "../analyser/context.ts";
+import { DemandAnalysis } from "../analyser/demand.ts";
 import { ReachAnalysis } from "../analyser/reach.ts";
 import type { Form } from "../forms.ts";
 import type { Position } from "../protocol.ts";
@@ -51,7 +52,7 @@ export function compile(source: string, environment: Environment, closed: boolea
   const callers = environment.callersOf?.(alone.reach?.raised ?? []) ?? [];
   const { root, findings, reach } = callers.length > 0 ? analysed([...callers, ...forms]) : alone;
   const { mentionsGate, aliases } = findings;
-  const generator = new Generator(reach, environment.foreign === true);
+  const generator = new Generator(reach, reach && new DemandAnalysis(root, findings), environment.foreign === true);
   generator.program(root);
   const { constants, prologue, lines } = generator.out;
   const code = [

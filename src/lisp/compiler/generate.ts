@@ -1,4 +1,5 @@
 import { Shape } from "../../data/shapes.ts";
+import type { DemandAnalysis } from "../analyser/demand.ts";
 import type { Arity, Binding, CallNode, FnNode, GlobalNode, Node } from "../analyser/nodes.ts";
 import type { ReachAnalysis } from "../analyser/reach.ts";
 import type { Builtin } from "../builtin.ts";
@@ -9,6 +10,7 @@ import { CHUNK } from "../values/trie.ts";
 import { BoxedFloat, Keyword, Reach, type Value } from "../values/types.ts";
 import { fieldOf, LEFT_FOLDS, type Operand, shortcut } from "./inline.ts";
 import { Output } from "./output.ts";
+import { cutShortCall, partlyReadCall, TAKE_READING } from "./partly-read.ts";
 
 /** Makes the statement that hands a value to whoever wanted it. */
 type Sink = (atom: string) => string;
@@ -34,15 +36,17 @@ export class Generator {
   readonly out = new Output();
   /** Absent when nothing in the scope can reach the gate, now or later: then nothing suspends or is pending. */
   private readonly reach: ReachAnalysis | undefined;
+  private readonly demand: DemandAnalysis | undefined;
   /** The variables that `recur` assigns, and the label that it jumps to. */
   private loop: { slots: string[]; label: string } | undefined;
 
   /** Foreign code has no places of its own: each of its functions takes the place of whatever called it. */
   private readonly notesSite: string;
 
-  constructor(reach: ReachAnalysis | undefined, foreign: boolean) {
+  constructor(reach: ReachAnalysis | undefined, demand: DemandAnalysis | undefined, foreign: boolean) {
     this.notesSite = foreign ? "const site = machine.at;" : "";
     this.reach = reach;
+    this.demand = demand;
   }
 
   program(root: Node): void {
@@ -290,11 +294,13 @@ export class Generator {
       return this.field(second.value, this.atom(first));
 
     const suspends = this.reach !== undefined && this.reach.ofCall(node) !== Reach.plain;
+    const partly = suspends ? this.demand?.partlyRead.get(node) : undefined;
     let expression: string;
     if (callee.kind === "builtin") {
       const callbacks = callee.builtin.callbacks(node.args.length);
       const args = node.args.map((arg, index) => this.argument(arg, callbacks?.[index] !== undefined));
       expression = this.builtinCall(callee.builtin, node.at, args);
+      if (partly) return cutShortCall(out, partly, args, expression);
     } else {
       const fn = this.atom(callee);
       const args = this.atoms(node.args);
@@ -303,7 +309,7 @@ export class Generator {
       const call = isKeyword
         ? `get(${args[0]}, ${fn}, ${args[1]})`
         : `typeof ${fn} === "function" ? ${fn}(${args}) : ${other}`;
-      expression = `(${this.at(node.at)}, ${call})`;
+      expression = `(${this.at(node.at)}, ${partly ? partlyReadCall(out, partly, fn, args, call) : call})`;
     }
     const result = out.bind(expression);
     return suspends ? out.bind(`${result} === WAITING ? yield : ${result}`) : result;
@@ -319,6 +325,7 @@ export class Generator {
     // The brackets make V8 compile it now, where it would skim it now and parse it again at its first call.
     out.line(`const ${direct} = (function${suspends ? "*" : ""} (${signature}) { ${suspends ? "" : check} ${SPEND}`);
     if (this.notesSite) out.line(this.notesSite);
+    if (suspends) out.line(TAKE_READING);
     if (rest) out.line(`${rest} = restArguments(${rest});`);
     if (recurs) this.looping(params, names, body, returning);
     else this.into(body, returning);
@@ -347,6 +354,8 @@ export class Generator {
     }
     if (node.self) out.line(`const ${local(node.self)} = ${fn};`);
     if (suspends) out.line(`${fn}.reach = ${node.reach};`);
+    const reads = this.demand?.paramsOf(node);
+    if (reads?.flat().some((param) => param !== "whole" && param.by)) out.line(`${fn}.reads = ${out.constant(reads)};`);
     if (this.reach) this.recordOrigin(node, fn);
     return fn;
   }

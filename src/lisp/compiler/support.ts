@@ -1,4 +1,5 @@
 import { toCallback } from "../builtin.ts";
+import { atMost, CutShort, callPartly, takeReading } from "../cut-short.ts";
 import { raise, Thrown, wrongArity } from "../errors.ts";
 import { pairs } from "../forms.ts";
 import { namedArguments } from "../library/agents.ts";
@@ -67,6 +68,10 @@ export const support = {
   tool,
   wrongArity,
   Feed,
+  CutShort,
+  atMost,
+  callPartly,
+  takeReading,
   Reduced,
   Thrown,
   makeMap: (items: Value[]): Value => (items.length === 2 ? singleMap(items[0], items[1]) : mapOf(pairs(items))),

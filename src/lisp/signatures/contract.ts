@@ -1,5 +1,6 @@
 import { toData } from "../../data/convert.ts";
 import type { Data } from "../../data/data.ts";
+import { DataError, isFaithful } from "../../data/instances.ts";
 import { conform, type Problem, problemsText } from "./conform.ts";
 import { parseSignature, SignatureError } from "./parse.ts";
 import { parseWith, type Schema, typeOfSchema } from "./schema.ts";
@@ -21,7 +22,7 @@ export interface Signature {
 }
 
 export type Checked =
-  /** `host` is what the schema made of it, which may hold dates or classes; `data` is the same as plain data. */
+  /** `host` is what the schema made of it, which may hold dates or classes; `data` stands for it as plain data. */
   { ok: true; data: Data; host: unknown } | { ok: false; message: string };
 
 /** A choice between objects has every field of them all as a parameter. Its schema says which go together. */
@@ -65,21 +66,28 @@ export function signatureOf(spec: {
 
 const refused = (problems: Problem[]): Checked => ({ ok: false, message: problemsText(problems) });
 
+/** A tool's `arguments` go on to the host as its schema made them. An agent's `input` and a `result` go on as data. */
+type Role = "arguments" | "input" | "result";
+
 /** A schema may accept what its type does not, as `coerce`, `catch` and `preprocess` do. */
-async function refine(schema: Schema, value: Data, problems: Problem[]): Promise<Checked> {
+async function refine(schema: Schema, value: Data, problems: Problem[], as: Role): Promise<Checked> {
   const parsed = await parseWith(schema, value);
   if ("problems" in parsed) return refused(problems.length > 0 ? problems : parsed.problems);
-  return { ok: true, data: toData(parsed.value), host: parsed.value };
+  const host = parsed.value;
+  // A call is reviewed and identified by its data, which must therefore determine what the tool is given.
+  if (as === "arguments" && !isFaithful(host)) return { ok: true, data: value, host };
+  try {
+    return { ok: true, data: toData(host, Infinity), host };
+  } catch (error) {
+    if (!(error instanceof DataError)) throw error;
+    return { ok: false, message: `its schema gave what cannot be used. ${error.message.replace(/\.$/, "")}` };
+  }
 }
 
 /** The one validator, for tools and agents, in and out. It gives a promise only where there is a schema. */
-export function check(
-  { type, schema, advisory }: Contract,
-  given: Data,
-  as: "arguments" | "result",
-): Checked | Promise<Checked> {
+export function check({ type, schema, advisory }: Contract, given: Data, as: Role): Checked | Promise<Checked> {
   if (advisory) return { ok: true, data: given, host: given };
-  const { value, problems, isFinal } = conform(type, given, as);
-  if (schema && !isFinal) return refine(schema, value, problems);
+  const { value, problems, isFinal } = conform(type, given, as === "result" ? as : "arguments");
+  if (schema && !isFinal) return refine(schema, value, problems, as);
   return problems.length > 0 ? refused(problems) : { ok: true, data: value, host: value };
 }

@@ -1,4 +1,5 @@
 import { type Data, type DataMap, MAX_DEPTH, setKey } from "../../data/data.ts";
+import { listFootprint, mapFootprint, scalarFootprint } from "../../data/footprint.ts";
 import { raise } from "../errors.ts";
 import { exceed, spend } from "../machine.ts";
 import { Draft } from "./draft.ts";
@@ -22,16 +23,23 @@ import {
   type Value,
 } from "./types.ts";
 
+/** A value may take twice its `valueBytes` in the host's memory, and this much however low that limit is set. */
+const LEAST_FOOTPRINT = 2 ** 24;
+
 /** Turns values into plain data for the host, within a size. */
 export class Exporter {
   sawPending = false;
+  /** About what the host's copy will take. Parts that the program shares are copied for each place that they are in. */
+  footprint = 0;
   private left: number;
+  private readonly mostFootprint: number;
   private readonly valueBytes: number;
   private readonly allowsPending: boolean;
 
   constructor(valueBytes: number, allowsPending = false) {
     this.valueBytes = valueBytes;
     this.left = valueBytes;
+    this.mostFootprint = Math.max(LEAST_FOOTPRINT, 2 * valueBytes);
     this.allowsPending = allowsPending;
   }
 
@@ -39,18 +47,25 @@ export class Exporter {
     this.left -= bytes;
     if (this.left < 0)
       exceed("value-limit", `A value is larger than the valueBytes limit of ${this.valueBytes} bytes.`);
+    if (this.footprint > this.mostFootprint)
+      exceed("value-limit", `A value has too many parts for the valueBytes limit of ${this.valueBytes} bytes.`);
   }
 
   private map(value: LispMap, depth: number): DataMap {
     const map: DataMap = {};
+    let size = 0;
+    let characters = 0;
     for (const { key, value: item } of rowsOf(value)) {
       const name = key instanceof Keyword ? key.name : key === null ? "null" : toText(key);
       if (Object.hasOwn(map, name)) {
         raise("IllegalArgumentException", `Two keys of one map would both become the JSON key "${name.slice(0, 40)}".`);
       }
+      size++;
+      characters += name.length;
       this.charge(name.length);
       setKey(map, name, this.export(item, depth));
     }
+    this.footprint += mapFootprint(size, characters);
     return map;
   }
 
@@ -66,6 +81,7 @@ export class Exporter {
       list[index] = data;
     }
     spend(items.length);
+    this.footprint += listFootprint(items.length);
     this.charge(0);
     return list;
   }
@@ -74,9 +90,10 @@ export class Exporter {
     let draft: Draft | undefined;
     let map = record as DataMap;
     let size = 0;
+    let characters = 0;
     for (const key in record) {
       size++;
-      this.left -= key.length;
+      characters += key.length;
       const item = record[key];
       if (this.passes(item)) continue;
       const data = this.export(item, depth);
@@ -89,7 +106,8 @@ export class Exporter {
       else setKey(map, key, data);
     }
     spend(size);
-    this.charge(0);
+    this.footprint += mapFootprint(size, characters);
+    this.charge(characters);
     return (draft?.finish() ?? map) as DataMap;
   }
 
@@ -98,11 +116,13 @@ export class Exporter {
     if (typeof value === "string") this.left -= value.length + 2;
     else if (typeof value === "number" || typeof value === "boolean" || value === null) this.left -= 4;
     else return false;
+    this.footprint += scalarFootprint(value);
     return true;
   }
 
   export(value: Value, depth = 0): Data {
     spend(1);
+    this.footprint += scalarFootprint(value instanceof BoxedFloat ? value.value : value);
     this.charge(typeof value === "string" ? value.length + 2 : 4);
     if (typeof value === "function") {
       return raise(

@@ -54,7 +54,12 @@ export interface Fn {
   reach?: Reach;
   /** How to write the function down again, for when it travels to another agent. */
   origin?: Origin;
+  /** By arity, how it reads each parameter. Absent unless it stops early in one. */
+  reads?: ParamDemand[][];
 }
+
+/** Whole; or `wanted` items, after which `by` stops; or, with no `by`, no further than the function's result is read. */
+export type ParamDemand = "whole" | { by?: string | undefined; wanted: number };
 
 export type Origin =
   | { name: string }

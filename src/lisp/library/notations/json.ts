@@ -2,7 +2,7 @@ import { parseJson } from "../../../data/json.ts";
 import { define } from "../../builtin.ts";
 import { raise, Thrown } from "../../errors.ts";
 import { pairs } from "../../forms.ts";
-import { allocate } from "../../machine.ts";
+import { allocate, machine } from "../../machine.ts";
 import { immediately } from "../../suspension.ts";
 import { get, mapOf, toFn } from "../../values/access.ts";
 import { withTextKeys } from "../../values/json-object.ts";
@@ -35,11 +35,12 @@ function read(s: Value, keyFn: Value = null): Value {
   return rekeyed(parse(s), (key) => immediately(toFn(keyFn)(key), "as a JSON key function"));
 }
 
-function orNil(compute: () => Value): Value {
+/** A turn that was stored in the first edition was given nil for broken JSON, and must be again. */
+function byEdition(compute: () => Value): Value {
   try {
     return compute();
   } catch (error) {
-    if (error instanceof Thrown) return null;
+    if (error instanceof Thrown && machine.running.edition < 2) return null;
     throw error;
   }
 }
@@ -62,20 +63,20 @@ export const json = [
   define(
     "json/parse-string",
     "[s] [s keywordize]",
-    "The value that JSON text spells, or nil if it is not JSON.",
-    (s: Value, keyFn?: Value) => orNil(() => read(s, keyFn)),
+    "The value that JSON text spells, or nil for nil. Broken JSON throws.",
+    (s: Value, keyFn?: Value) => (s === null ? null : byEdition(() => read(s, keyFn))),
     cheshire("parse-string", "decode"),
   ),
   define("json/parse-lines", "[s]", "The value of each line of JSON that is not blank.", (s: Value) =>
     asString(s)
       .split("\n")
       .filter((line) => line.trim())
-      .map((line) => orNil(() => read(line))),
+      .map((line) => byEdition(() => read(line))),
   ),
   define(
     "json/read-str",
     "[s & options]",
-    "Like parse-string, but it throws. It takes :key-fn.",
+    "Like parse-string, with the option :key-fn.",
     (s: Value, ...options: Value[]) => read(s, option(options, "key-fn")),
     { aliases: ["clojure.data.json/read-str"] },
   ),
