@@ -37,7 +37,18 @@ function unstoredRun(host: Host, caller: Caller, limits: Partial<Limits> | undef
   const { cancellation, clock } = host;
   const ledger = (): Promise<never> => Promise.reject(new Error("The replay asked for a write that is not recorded."));
   const limited = withLimits(host.limits, limits);
-  return { host, caller, limits: limited, cancellation, clock, writeScope: "", writes: undefined, ledger };
+  return {
+    host,
+    caller,
+    limits: limited,
+    cancellation,
+    clock,
+    writeScope: "",
+    writes: undefined,
+    known: undefined,
+    missionKey: "",
+    ledger,
+  };
 }
 
 /**

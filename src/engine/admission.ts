@@ -2,13 +2,12 @@ import { canonical, digest } from "../data/canonical.ts";
 import type { Data, DataMap } from "../data/data.ts";
 import { type Database, type Loaded, nextOrder, Transaction } from "../ledger/database.ts";
 import { argsOf, type Entry, type RequestBody } from "../ledger/entries.ts";
-import { Format } from "../ledger/format.ts";
 import type { HistoryWriter } from "../ledger/histories.ts";
 import { acquire, disown, takenOver } from "../ledger/lease.ts";
 import {
+  appendEntries,
   cancellations,
   type JournalPart,
-  journalLog,
   type MissionRecord,
   missionKey,
   missions,
@@ -74,7 +73,7 @@ export function newMission(
   const part: JournalPart = apart
     ? { from: 0, entries: entries.with(0, { type: "job", job: apart.job }), history: apart.place }
     : { from: 0, entries };
-  transaction.append(journalLog(id), part, apart && Format.sharedHistory);
+  appendEntries(transaction, id, part);
   return {
     id,
     order: nextOrder(),
@@ -209,7 +208,7 @@ export async function take(
     if (request && restart && agentDigest(request) !== record.agentDigest) {
       // Whoever resumes this attempt, or applies its plan, must run the agent as it is now.
       const from = (await readJournal(database, id)).length;
-      transaction.append(journalLog(id), { from, entries: [{ type: "job", job: request.job }] } satisfies JournalPart);
+      appendEntries(transaction, id, { from, entries: [{ type: "job", job: request.job }] });
       record.agentDigest = agentDigest(request);
     }
     const loaded = await acquire(

@@ -8,6 +8,7 @@ import { type MissionRecord, missionKey } from "../ledger/missions.ts";
 import { type Ending, noUsage, type Outcome, Stop, subjectFailure } from "../ledger/outcome.ts";
 import { keep } from "../ledger/preludes.ts";
 import { talliesOf } from "../ledger/votes.ts";
+import { KnownRows } from "../ledger/writes/known-rows.ts";
 import { Writes } from "../ledger/writes/writes.ts";
 import { Cancellation } from "../supervisors/cancellation.ts";
 import { type Clock, LONGEST_TIMER_MS } from "../supervisors/clock.ts";
@@ -36,6 +37,7 @@ import { type PassOptions, runPass } from "./pass.ts";
 import type { Pass } from "./plans/apply.ts";
 import { PlanState } from "./plans/plan-state.ts";
 import type { Stale } from "./plans/refresh.ts";
+import { takeBaseline } from "./plans/rereads.ts";
 import { Progress, type ProgressListener } from "./progress.ts";
 import { secretsSoFar, withoutSecrets } from "./secrets.ts";
 import { missionSpan } from "./telemetry/conventions.ts";
@@ -80,8 +82,9 @@ export class Executor implements Run, MissionExecutor<Outcome> {
   private readonly actor: ActorContext;
   /** The mission's record as an executor that crashed was holding it. */
   private readonly inherited: Loaded<MissionRecord> | undefined;
-  private journal = new Journal();
+  journal = new Journal();
   private lease: Lease | undefined;
+  private sessionRows: KnownRows | undefined;
   private opening: Promise<Writes> | undefined;
   /** Of the latest pass, which knows what has been spent. */
   private gate: Gate | undefined;
@@ -108,13 +111,14 @@ export class Executor implements Run, MissionExecutor<Outcome> {
       const recorded = await this.acquire();
       if (recorded) return recorded;
       if (this.lease) this.opening = this.load();
-      await this.opening;
+      await (this.opening ?? this.loadSession());
       ending = await this.execute();
+      if (ending.status === "paused" || ending.status === "diverged") await takeBaseline(this, this.journal, ending);
     } catch (error) {
       if (this.actor.mayCrash && isFault(error)) return this.crash(error);
       ending = endingOf(error);
     }
-    return this.finish(ending);
+    return this.finish(ending).finally(() => this.sessionRows?.giveBack(this.host.database));
   }
 
   stop(reason: unknown): void {
@@ -124,6 +128,14 @@ export class Executor implements Run, MissionExecutor<Outcome> {
   ledger(): Promise<Writes> {
     this.opening ??= this.load();
     return this.opening;
+  }
+
+  get known(): KnownRows | undefined {
+    return this.writes?.known ?? this.sessionRows;
+  }
+
+  get missionKey(): string {
+    return this.lease?.record.id ?? missionKey(this.caller.mission, this.caller.tenant);
   }
 
   get writeScope(): string {
@@ -142,7 +154,7 @@ export class Executor implements Run, MissionExecutor<Outcome> {
       this.startAttempt();
       if (options.lazy || (await this.create(request))) return undefined;
     }
-    const taken = await take(host, missionKey(this.caller.mission, this.caller.tenant), request, cancellation);
+    const taken = await take(host, this.missionKey, request, cancellation);
     return "status" in taken ? taken : this.resume(taken);
   }
 
@@ -156,6 +168,14 @@ export class Executor implements Run, MissionExecutor<Outcome> {
     const grants = this.settings.dryRun && plan === undefined ? new Grants(new Map()) : this.host.grants;
     if (epoch > 1 || scope !== id) await writes.load(grants);
     return writes;
+  }
+
+  /** A session's program that may never be stored still has to know what the programs before it wrote. */
+  private async loadSession(): Promise<void> {
+    const { database } = this.host;
+    if (this.request?.session === undefined || !database.hasCommitted) return;
+    this.sessionRows = KnownRows.borrow(database, this.writeScope);
+    await this.sessionRows.catchUp(database, this.missionKey);
   }
 
   /** Carries out the decision on the mission's plan, if it has one, and runs it: once, or by vote. */
@@ -242,7 +262,9 @@ export class Executor implements Run, MissionExecutor<Outcome> {
     const { host, cancellation, caller, limits, clock } = this;
     const onLost = (reason: unknown): void => this.actor.send({ type: "lease-lost", reason });
     this.lease = new Lease(host.database, loaded, this.journal, { ...terms, clock, onLost });
-    this.writes = new Writes({ lease: this.lease, caller, limits, cancellation });
+    const { id, scope } = loaded.value;
+    if (scope !== id) this.sessionRows ??= KnownRows.borrow(host.database, scope);
+    this.writes = new Writes({ lease: this.lease, caller, limits, cancellation }, this.sessionRows);
     return this.lease;
   }
 

@@ -1,6 +1,7 @@
 import type { Data } from "../data/data.ts";
 import type { CallEntry } from "../ledger/entries.ts";
 import type { Ending } from "../ledger/outcome.ts";
+import type { KnownRows } from "../ledger/writes/known-rows.ts";
 import type { Writes } from "../ledger/writes/writes.ts";
 import type { ProgramError } from "../lisp/protocol.ts";
 import type { Model } from "../models/model.ts";
@@ -10,6 +11,7 @@ import type { Grants } from "../tools/grants.ts";
 import type { Caller } from "../tools/tool.ts";
 import type { Host } from "./host.ts";
 import type { Limits } from "./limits.ts";
+import type { Precedent } from "./precedent.ts";
 import type { Progress } from "./progress.ts";
 import type { Span } from "./telemetry/span.ts";
 
@@ -28,6 +30,9 @@ export interface Run {
   ledger(): Promise<Writes>;
   /** The same, if the mission is stored. */
   readonly writes: Writes | undefined;
+  /** The rows of its scope, if it has any. A session's program has them before it is stored. */
+  readonly known: KnownRows | undefined;
+  readonly missionKey: string;
   /** Present when the caller is listening. */
   readonly progress?: Progress | undefined;
   /** Present when the application traces. */
@@ -48,6 +53,8 @@ export interface Frame {
   readonly cancellation: Cancellation;
   /** Whatever called this loop had already been given a held write. */
   readonly afterHeld: boolean;
+  /** The failed run that this turn, or one above it, resumes. */
+  readonly precedent?: Precedent | undefined;
   readonly span?: Span | undefined;
 }
 
@@ -62,6 +69,8 @@ export interface Paused {
   value?: Data;
   /** The value holds `{ $pending: n }` in place of a held write's result. */
   pending?: boolean | undefined;
+  /** Why no policy can approve its plan. */
+  caution?: string | undefined;
   /** How the turn failed, after it had held a write. */
   error?: ProgramError | undefined;
 }

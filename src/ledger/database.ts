@@ -8,6 +8,8 @@ export interface Collection<T extends { id: string }> {
   name: string;
   /** The indexes that a record is listed in. A listed record has an `order`, from `nextOrder`. */
   indexes?(value: T): string[];
+  /** A log that is given the record's id whenever it changes, so that a reader can keep up without reading them all. */
+  changeLog?(value: T): string | undefined;
 }
 
 /** A record as it was read or written. A change made from it succeeds only if nobody has changed it since. */
@@ -75,6 +77,9 @@ export class Transaction {
   /** Replaces `before`, or creates the record if there was none. */
   put<T extends { id: string }>(collection: Collection<T>, before: Loaded<T> | undefined, value: T): this {
     this.reindex(collection, before?.value, value);
+    const [was, is] = [before && collection.changeLog?.(before.value), collection.changeLog?.(value)];
+    if (is) this.append(is, value.id);
+    if (was && was !== is) this.append(was, value.id);
     return this.expect(collection, value.id, before).overwrite(collection, value);
   }
 
@@ -127,6 +132,8 @@ export class Database {
   readonly backlog = new Backlog();
   /** For each mission that is owned through this database, a way to have its owner look at the store now. */
   readonly owned = new Map<string, () => void>();
+  /** Whether anything has been committed through it. */
+  hasCommitted = false;
   private readonly connection: Connection;
 
   constructor(connection: Connection) {
@@ -159,6 +166,7 @@ export class Database {
 
   /** Gives the store's time, or undefined if an expectation failed and nothing was changed. */
   commit({ change }: Transaction): Promise<number | undefined> {
+    this.hasCommitted = true;
     return this.connection.commit(change);
   }
 

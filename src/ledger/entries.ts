@@ -4,7 +4,8 @@ import { type Packed, unpack } from "../data/pack.ts";
 import type { Answer, CallRequest, ProgramError, Question, Reply, Turn } from "../lisp/protocol.ts";
 import type { Diagnostics, ProviderError } from "../models/failure.ts";
 import type { Message } from "../models/model.ts";
-import type { Ending, Group, Stance, Usage } from "./outcome.ts";
+import { Format } from "./format.ts";
+import type { Caution, Ending, Group, Stance, Usage } from "./outcome.ts";
 
 // An address names a place in a mission, and is the same each time the mission is replayed. Turn 2 is "2"; its
 // request "0.3.1" is "2/0.3.1"; if that calls an agent, the agent's first turn is "2/0.3.1/1".
@@ -52,6 +53,12 @@ export interface TurnEntry {
   /** Identifies the loop's input and the turn's number, which together are what the model was asked. */
   asked: string;
   at: number;
+  /** Identifies a child agent's input alone, so that it is the same whichever model is asked. */
+  task?: string | undefined;
+  /** Present when the turn takes its randomness from an earlier run of its program, and not from its attempt. */
+  seed?: string | undefined;
+  /** That earlier run, which failed after it had written. */
+  resumes?: { mission: string; attempt: number; address: string } | undefined;
   /** Absent when the reply held none. */
   program?: string | undefined;
   reply?: { text: string; cutOff: boolean; model: string; revision: string; ms: number } | undefined;
@@ -72,7 +79,14 @@ export interface CallEntry extends CallRequest {
   how?: "read" | "cached" | "sent" | "replayed" | "held" | undefined;
   /** A write as validated. `row` is its identity in the ledger, and `approval` says that its tool asked for one. */
   write?:
-    | { row: string; tool: string; args: Data; key?: string | undefined; approval?: boolean | undefined }
+    | {
+        row: string;
+        tool: string;
+        args: Data;
+        key?: string | undefined;
+        approval?: boolean | undefined;
+        caution?: Caution | undefined;
+      }
     | undefined;
   usage?: Partial<Usage> | undefined;
 }
@@ -106,6 +120,8 @@ export interface RewindEntry {
   type: "rewind";
   to: number;
   live?: string[] | undefined;
+  /** These reads are made afresh too, but keep their time, since a later write may hold it. */
+  repeated?: string[] | undefined;
   decision?: Decision | undefined;
 }
 
@@ -121,8 +137,9 @@ export interface Ballot {
   candidate: number;
   /** The alias that it was told to use. */
   model?: string | undefined;
-  /** Its entries in force past the fork. */
+  /** Its entries in force past the fork, less the first `shared`, which its ballot in the round before has too. */
   entries: Entry[];
+  shared?: number | undefined;
   /** The program of each of its turns. */
   programs: string[];
   /** The secret fields in its entries, by which its stance is redacted once those are dropped. */
@@ -148,8 +165,11 @@ export interface VoteEntry {
   escalations: number;
   /** For a vote on what programs did with their writes' results: the candidate that the mission was following. */
   incumbent?: number | undefined;
-  /** `leader` is the candidate that the mission follows. `sends` is false when its writes go to a plan. */
-  won?: { group: number; leader: number; by: string; sends: boolean } | undefined;
+  /**
+   * `leader` is the candidate that the mission follows. `sends` is false when its writes go to a plan. A person's pick is
+   * `unchecked`: its writes are released only once its reads have been repeated.
+   */
+  won?: { group: number; leader: number; by: string; sends: boolean; unchecked?: true } | undefined;
   /** What was spent and is in no other entry. */
   usage: Partial<Usage>;
   /** All the calls of each alias that the attempt had made by then, those of losing candidates included. */
@@ -162,6 +182,8 @@ export type Entry =
   | ({ type: "attempt"; number: number; seed: string; at: number } & Partial<Spent>)
   /** The hash of each prelude that the attempt runs with, by its namespace. */
   | { type: "preludes"; versions: Record<string, string> }
+  /** By a digest of each read that came before a write was sent, a digest of what it gave when the mission paused. */
+  | { type: "baseline"; reads: Record<string, string> }
   | LoopEntry
   | TurnEntry
   | CallEntry
@@ -192,3 +214,41 @@ export const lineage = (address: string): string[] =>
   address.split("/").map((_, depth, steps) => steps.slice(0, depth + 1).join("/"));
 
 export type FailureEntry = Entry & { type: "failure" };
+
+export const isWithin = (address: string, turn: string): boolean => address === turn || address.startsWith(`${turn}/`);
+
+export const topTurnOf = (address: string): string => address.split("/", 1)[0];
+
+/** A write whose result did not fit its signature was still made. */
+export const meansMade = (reply: Reply): boolean =>
+  "value" in reply || ("error" in reply && reply.error.reason === "invalid-result");
+
+type MadeCall = CallEntry & { write: NonNullable<CallEntry["write"]> };
+
+export const isMade = (entry: Entry): entry is MadeCall =>
+  entry.type === "call" && entry.write !== undefined && meansMade(entry.reply);
+
+/** Whether 0.2.0 would misread it. */
+function needsThirdFormat(entry: Entry): boolean {
+  switch (entry.type) {
+    case "baseline":
+      return true;
+    case "turn":
+      return entry.seed !== undefined;
+    case "call":
+      return entry.write?.caution !== undefined;
+    case "rewind":
+      return entry.repeated !== undefined;
+    case "vote":
+      return (
+        entry.won?.unchecked === true ||
+        entry.ballots.some(({ shared, entries }) => shared || entries.some(needsThirdFormat))
+      );
+    default:
+      return false;
+  }
+}
+
+/** The oldest format that can hold these entries. */
+export const formatOf = (entries: readonly Entry[]): number =>
+  entries.some(needsThirdFormat) ? Format.third : Format.first;

@@ -5,8 +5,8 @@ import { StoreError } from "./stores/store.ts";
  * Every record and log item starts with the oldest format that can hold it, so that an earlier version refuses only
  * what it would misread.
  */
-export const Format = { first: 1, sharedHistory: 2 } as const;
-const NEWEST = Format.sharedHistory;
+export const Format = { first: 1, sharedHistory: 2, third: 3 } as const;
+const NEWEST = Format.third;
 
 export const encode = (value: unknown, format: number = Format.first): Buffer => pack([format, value]);
 

@@ -37,11 +37,12 @@ class Memory {
   /** When each call was answered, whether or not its answer can be recalled. */
   readonly times = new Map<string, number>();
 
-  constructor(takenBack: readonly Entry[], live: readonly string[]) {
-    this.live = new Set(live);
+  constructor(takenBack: readonly Entry[], { live = [], repeated = [] }: RewindEntry) {
+    const retimed = new Set(live);
+    this.live = new Set([...live, ...repeated]);
     for (const entry of takenBack) {
+      if (entry.type === "call" && !retimed.has(addressOf(entry))) this.times.set(addressOf(entry), entry.at);
       if (entry.type === "call" && this.live.has(addressOf(entry))) continue;
-      if (entry.type === "call") this.times.set(addressOf(entry), entry.at);
       if (!isRecallable(entry)) continue;
       const [question, address] =
         entry.type === "turn" ? [entry.asked, entry.address] : [questionText(entry), addressOf(entry)];
@@ -79,6 +80,9 @@ export class Journal {
   decided: { decision: Decision; left: Map<string, number> } | undefined;
   /** The rounds of the latest attempt. They are not among the entries in force, so no rewind takes one back. */
   votes: VoteEntry[] = [];
+  /** On each plan that the mission has had. A restart forgets none of them. */
+  readonly decisions: Decision[] = [];
+  baseline: Record<string, string> | undefined;
   onRecord: ((entry: Entry) => void) | undefined;
   /** The first `placed` entries in force, by address. It is brought up to date when it is asked. */
   private byAddress: Map<string, Recorded> | undefined;
@@ -109,9 +113,11 @@ export class Journal {
   record(entry: Entry): void {
     this.entries.push(entry);
     if (entry.type === "rewind") this.rewind(entry);
+    else if (entry.type === "baseline") this.baseline = entry.reads;
     else if (entry.type === "vote") this.votes.push(entry);
     else if (entry.type === "attempt") {
       [this.attempt, this.decided, this.memory, this.votes] = [entry, undefined, undefined, []];
+      this.baseline = undefined;
       this.reindex([]);
     } else if (entry.type !== "job") this.index(entry);
     if (this.forgetsAfterTurn && entry.type === "verdict" && !entry.address.includes("/")) this.memory = undefined;
@@ -139,6 +145,11 @@ export class Journal {
   replayStands(row: string): boolean {
     const address = this.replays?.get(row);
     return address !== undefined && !this.failedAbove(address);
+  }
+
+  /** Whether a plan's decision covers this write. */
+  isReviewed(write: Parameters<typeof writeText>[0]): boolean {
+    return this.decided?.decision.plan !== undefined && Boolean(this.decided.left.get(writeText(write)));
   }
 
   /** Whether a turn has held a write, in its own program or in an agent that it called. */
@@ -200,11 +211,13 @@ export class Journal {
     for (const entry of entries) this.index(entry);
   }
 
-  private rewind({ to, live = [], decision }: RewindEntry): void {
-    this.memory = new Memory(this.inForce.slice(to), live);
+  private rewind(entry: RewindEntry): void {
+    const { to, decision } = entry;
+    this.memory = new Memory(this.inForce.slice(to), entry);
     this.forgetsAfterTurn = decision !== undefined;
     this.reindex(this.inForce.slice(0, to));
     if (!decision) return;
+    if (decision.plan !== undefined) this.decisions.push(decision);
     const left = new Map<string, number>();
     for (const text of decision.writes) left.set(text, (left.get(text) ?? 0) + 1);
     this.decided = { decision, left };

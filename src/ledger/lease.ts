@@ -2,10 +2,10 @@ import type { Clock } from "../supervisors/clock.ts";
 import { type Database, type Loaded, Transaction } from "./database.ts";
 import type { Journal } from "./journal.ts";
 import {
+  appendEntries,
   cancellations,
   concluded,
   type JournalPart,
-  journalLog,
   type MissionRecord,
   type MissionState,
   missions,
@@ -169,7 +169,7 @@ export class Lease {
     this.stopWriteBehind = undefined;
     const part: JournalPart = { from: this.saved, entries: this.journal.entries.slice(this.saved) };
     this.saved += part.entries.length;
-    return part.entries.length > 0 ? transaction.append(journalLog(this.record.id), part) : transaction;
+    return part.entries.length > 0 ? appendEntries(transaction, this.record.id, part) : transaction;
   }
 
   /** Resolves once the whole journal so far is stored. Whatever is committed after this call is applied after it. */

@@ -4,7 +4,9 @@ import type { Data, DataMap } from "../data/data.ts";
 import type { StoredTrace } from "../tools/trace-context.ts";
 import { type Collection, type Database, type Loaded, memberOf, type Paging, type Transaction } from "./database.ts";
 import type { Entry } from "./entries.ts";
+import { formatOf } from "./entries.ts";
 import { announce } from "./events.ts";
+import { Format } from "./format.ts";
 import { type SegmentRef, withHistory } from "./histories.ts";
 import type { Outcome, Status, Usage } from "./outcome.ts";
 import type { Queueing } from "./queueing.ts";
@@ -116,6 +118,9 @@ export interface JournalPart {
   /** Where the history of the job that it starts with is stored. */
   history?: SegmentRef | undefined;
 }
+
+export const appendEntries = (transaction: Transaction, id: string, part: JournalPart): Transaction =>
+  transaction.append(journalLog(id), part, Math.max(formatOf(part.entries), part.history ? Format.sharedHistory : 0));
 
 export async function readJournal(database: Database, id: string): Promise<Entry[]> {
   const entries: Entry[] = [];

@@ -32,6 +32,13 @@ export interface Effect {
   contradicted?: true;
 }
 
+/** Why a write is held for a person. No policy can approve a plan that has one. */
+export interface Caution {
+  reason: "possible-repeat" | "possibly-reversed" | "was-rejected";
+  /** Its secrets are hidden already. */
+  message: string;
+}
+
 export interface PlannedWrite {
   tool: string;
   args: Data;
@@ -39,6 +46,9 @@ export interface PlannedWrite {
   key?: string | undefined;
   /** What it is identical to, in a plan that a calling model made in code mode. */
   repeats?: string | undefined;
+  caution?: Caution | undefined;
+  /** Only a policy is shown these: a write that was made under one of the mission's earlier plans. */
+  earlier?: true | undefined;
   /** Which of the plan's programs asked for it, and where. Line 0 is a function from an earlier turn. */
   program: number;
   line: number;
@@ -56,11 +66,13 @@ export interface PlanSummary {
   id: string;
   writes: PlannedWrite[];
   programs: string[];
-  /** Reads between held writes. They did not see the earlier ones, and are not repeated once those are made. */
+  /** Reads between held writes. They did not see the earlier ones, and are repeated once those are made. */
   readsAfterWrite: { tool: string; args: Data; line: number }[];
   /** False when the mission may go on to ask for more writes once these are made. */
   complete: boolean;
   changes?: PlanChanges | undefined;
+  /** Its writes rest on answers that have changed, and could not be worked out again. No policy can approve it. */
+  caution?: string | undefined;
   /** How the program failed after holding these writes. Applying the plan makes them, and then it fails likewise. */
   error?: ProgramError | undefined;
 }

@@ -53,16 +53,23 @@ export class Precedence {
   }
 }
 
+/** Whether two calls of one attempt are in parallel branches, so that the program gives them no order. */
+export function areParallel(one: string, other: string): boolean {
+  const order = new Precedence();
+  order.add(one);
+  return one !== other && !order.followsAny(other) && !order.precedesAny(other);
+}
+
 /**
- * The reads that follow a held write, and so did not see it. One that another held write follows in turn is `pinned`
- * to its recorded answer, or that write might change. The rest are `live`: they are made afresh once the writes are.
+ * The reads that follow a held write, and so did not see it: `between` it and another, or `after` the last. All are made
+ * afresh once the writes before them are.
  */
-export function readsAfterWrites(entries: readonly Entry[]): { pinned: CallEntry[]; live: CallEntry[] } {
+export function readsAfterWrites(entries: readonly Entry[]): { between: CallEntry[]; after: CallEntry[] } {
   const held = new Precedence(entries.filter(isHeld));
-  const reads = { pinned: [] as CallEntry[], live: [] as CallEntry[] };
+  const reads = { between: [] as CallEntry[], after: [] as CallEntry[] };
   for (const read of entries.filter(isRead)) {
     const address = addressOf(read);
-    if (held.followsAny(address)) reads[held.precedesAny(address) ? "pinned" : "live"].push(read);
+    if (held.followsAny(address)) reads[held.precedesAny(address) ? "between" : "after"].push(read);
   }
   return reads;
 }

@@ -1,3 +1,4 @@
+import { once } from "node:events";
 import { setTimeout as sleep } from "node:timers/promises";
 import { expect, it, vi } from "vitest";
 import { z } from "zod";
@@ -100,18 +101,32 @@ onEachStore("a doubt", (newStore) => {
     expect((await rt.eval("(tool/refusing {})")).message).toMatch(/re-send was declined/);
   });
 
-  it("takes a reconciled notDone only once the attempt's deadline has passed", async () => {
+  it("takes a reconciled notDone only once the attempt's deadline has passed and its call has ended", async () => {
     const reconcile = () => ({ notDone: true });
     const early = counted({ run: hangUp, reconcile });
     const late = counted({
       timeoutMs: 30,
       reconcile,
-      run: () => (late.calls.length > 1 ? "ok" : new Promise(() => {})),
+      run: (_, { signal }) => (late.calls.length > 1 ? "ok" : once(signal, "abort").then(hangUp)),
     });
     const rt = await start({ early, late });
     expect([(await rt.eval("(tool/early {})")).status, early.calls.length]).toEqual(["in-doubt", 1]);
     await until(async () => (await rt.eval("(tool/late {})", { mission: "m" })).value === "ok");
     expect(late.calls).toHaveLength(2);
+  });
+
+  it("takes no reconciled notDone while the call that timed out is still running", async () => {
+    const [answered, made] = [latch(), []];
+    const reconcile = () => (made.length > 0 ? { done: 1 } : { notDone: true });
+    const pay = counted({ timeoutMs: 5, reconcile, run: () => answered.opened.then(() => made.push("paid")) });
+    const rt = await start({ pay });
+    const run = () => rt.eval("(tool/pay {})", { mission: "m" });
+    const [{ id }] = (await run()).rows;
+    await until(async () => Date.now() > (await rt.ledger.get(id)).sentAt + 5);
+    expect([(await run()).status, pay.calls.length]).toEqual(["in-doubt", 1]);
+    answered.open();
+    await until(async () => (await run()).status === "returned");
+    expect([made, pay.calls.length]).toEqual([["paid"], 1]);
   });
 
   it("ends by a late settle, and one that contradicts a ruling is raised until someone rules again", async () => {

@@ -6,7 +6,7 @@ import { manualClock } from "../support/clock.ts";
 import { counted, onEachStore, scripted, startRuntime } from "../support/runtime.ts";
 import { latch, until } from "./waiting.ts";
 
-const clerk = agent({ signature: "() -> :any", prompt: "Pay.", tools: ["pay"] });
+const clerk = agent({ signature: "(ids [:int]) -> :any", prompt: "Pay.", tools: ["pay"] });
 const PAY = '(tool/pay {:order "A" :cents 5})';
 const byOrder = { key: (args) => args.order };
 const reasonOf = (call) => `(try ${call} (catch Exception e (:reason (ex-data e))))`;
@@ -19,7 +19,7 @@ async function desk(store, spec) {
   const run = (programs, options) => {
     model = scripted(...programs);
     pay.calls.length = 0;
-    return rt.runOutcome("clerk", {}, options);
+    return rt.runOutcome("clerk", { ids: [1, 2, 3, 4] }, options);
   };
   const errors = async ({ mission }) =>
     (await rt.missions.get(mission)).journal.flatMap(

@@ -1,7 +1,8 @@
 import type { FailureEntry } from "../../ledger/entries.ts";
-import { addressOf, type CallEntry } from "../../ledger/entries.ts";
+import { addressOf, type CallEntry, topTurnOf } from "../../ledger/entries.ts";
 import type { Journal } from "../../ledger/journal.ts";
 import { identify } from "../../ledger/writes/identity.ts";
+import type { Row } from "../../ledger/writes/rows.ts";
 import type { Write, Writes } from "../../ledger/writes/writes.ts";
 import type { CallRequest, Reply, Verdict } from "../../lisp/protocol.ts";
 import type { Cancellation } from "../../supervisors/cancellation.ts";
@@ -12,11 +13,11 @@ import { argumentsFor, messageOf, refusal, type ToolCall } from "../../tools/cal
 import { serversIn } from "../../tools/servers.ts";
 import { Budget } from "../budget.ts";
 import type { Frame, Run, Served } from "../frame.ts";
-
 import { secretsSoFar } from "../secrets.ts";
 import { tracedToolCall } from "../telemetry/conventions.ts";
 import { Holds } from "./holds.ts";
 import { read, SharedReads } from "./reads.ts";
+import { RetryGuard } from "./retry-guard.ts";
 
 /** Holds a pass to its journal, in which nothing new may happen. Each method throws a `Stop` at a difference. */
 export interface Audit {
@@ -69,6 +70,7 @@ export class Gate {
   handledFailures: Map<string, FailureEntry> | undefined;
   private readonly services: Services;
   private holds: Holds | undefined;
+  private retryGuard: RetryGuard | undefined;
   private cache: SharedReads | undefined;
   /** The latest call of each write in flight, which the next with that identity waits for. */
   private flights: Map<string, Promise<unknown>> | undefined;
@@ -93,7 +95,9 @@ export class Gate {
     const served = this.recall(request, frame) ?? (await this.answer(request, frame));
     const { reply, how, write, usage } = served;
     const turn = frame.address;
-    const at = served.at ?? this.journal.recallTime(turn, request.id) ?? this.now();
+    const recalledAt =
+      this.journal.recallTime(turn, request.id) ?? frame.precedent?.time(addressOf({ turn, id: request.id }));
+    const at = served.at ?? recalledAt ?? this.now();
     const ms = Math.round(performance.now() - began);
     const entry: CallEntry = {
       type: "call",
@@ -111,8 +115,27 @@ export class Gate {
     return entry;
   }
 
+  /** By id, the writes of failed turns that this pass has not been given. */
+  orphans(): ReadonlyMap<string, Row> {
+    return this.guard?.retries.orphans ?? new Map();
+  }
+
+  /** Fails a top-level turn that would end on a write which may have been reversed. */
+  closing(verdict: Verdict, turn: string): Verdict {
+    const isNew = topTurnOf(turn) === turn && !this.journal.at(turn)?.verdict && !this.journal.holdsWithin(turn);
+    const error = isNew && !("error" in verdict) ? this.guard?.beforeEnding() : undefined;
+    return error ? { kind: "error", error, output: verdict.output } : verdict;
+  }
+
+  private get guard(): RetryGuard | undefined {
+    const { run, journal, mode } = this;
+    if (run.known) this.retryGuard ??= new RetryGuard(run, run.known, journal, mode.rehearsal === true);
+    return this.retryGuard;
+  }
+
   private recall(request: CallRequest, frame: Frame): Served | undefined {
-    const entry = this.journal.recallCall(request, addressOf({ turn: frame.address, id: request.id }));
+    const address = addressOf({ turn: frame.address, id: request.id });
+    const entry = this.journal.recallCall(request, address) ?? frame.precedent?.answer(request, address);
     if (entry?.how === "read" || entry?.how === "sent") this.budget.add({ toolCalls: 1 });
     return entry && { ...entry, usage: undefined };
   }
@@ -154,7 +177,7 @@ export class Gate {
     const { name, tool } = call;
     const { caller, writeScope: scope } = this.run;
     const ledger = await this.run.ledger();
-    const args = withoutKey(tool.signature.input.schema ? ledger.identifying(call) : call.args);
+    const args = withoutKey(tool.signature.input.schema ? ledger.known.identifying(call) : call.args);
     const identity = identify({ tool: name, args, businessKey, key: call.key }, { tenant: caller.tenant, scope });
     const write: Write = Object.assign(identity, {
       name,
@@ -221,13 +244,20 @@ export class Gate {
     frame.cancellation.throwIfCancelled();
     const described = { row: write.id, tool: write.name, args: write.args, key };
     this.holds ??= new Holds(run, journal, mode);
+    const replayable = ledger.replayable(write, journal);
+    const reversed = replayable && this.guard?.beforeReplay(replayable, write);
+    if (reversed) return { reply: reversed };
     const known = await ledger.recall(write, journal, {
       rehearsal: mode.rehearsal,
       looksInStore: this.holds.mayHold(write),
     });
     if (known?.how) journal.takeDecided(described);
     if (known) return { ...known, write: known.how && described };
-    const unsent = await this.holds.decide(write, described, afterHeld, () => this.budget.chargeToolCall());
+    const objection = this.guard?.beforeSending(write, journal.isReviewed(described), frame.precedent) ?? {};
+    if (objection.refusal) return { reply: objection.refusal };
+    write.despite = objection.despite;
+    const flagged = objection.caution ? { ...described, caution: objection.caution } : described;
+    const unsent = await this.holds.decide(write, flagged, afterHeld, () => this.budget.chargeToolCall());
     if (unsent) return unsent;
     const answered = await this.charged(frame.cancellation, (leave) => {
       this.cache?.clear();

@@ -1,10 +1,11 @@
 import { canonicalSpelling } from "../../data/canonical.ts";
 import { toData } from "../../data/convert.ts";
 import type { Data } from "../../data/data.ts";
-import { addressOf, type CallEntry, isHeld } from "../../ledger/entries.ts";
+import { addressOf, type CallEntry, isHeld, writeText } from "../../ledger/entries.ts";
 import type { Journal } from "../../ledger/journal.ts";
+import type { Caution } from "../../ledger/outcome.ts";
 import { Precedence } from "../../ledger/program-order.ts";
-import { isFree } from "../../ledger/writes/rows.ts";
+import { isFree, type Row } from "../../ledger/writes/rows.ts";
 import { keyConflict, repeatedWrite, type Write } from "../../ledger/writes/writes.ts";
 import type { CatchableError } from "../../lisp/protocol.ts";
 import { argumentsFor, refusal } from "../../tools/call.ts";
@@ -20,6 +21,13 @@ class OtherWrites {
   private readonly unshown = new Map<string, Made>();
   private shown: Made[] | undefined;
 
+  private made: (() => Row[]) | undefined;
+
+  /** A session may have made very many, so they are listed only for a predicate that looks. */
+  constructor(made: () => Row[]) {
+    this.made = made;
+  }
+
   add(row: string, write: Made): void {
     if (!this.byRow.has(row)) this.unshown.set(row, write);
   }
@@ -31,6 +39,13 @@ class OtherWrites {
 
   /** Each write is copied once, when it is first shown, so that no predicate can change what is sent. */
   list(): Made[] {
+    if (this.made) {
+      const later = [...this.unshown];
+      this.unshown.clear();
+      for (const row of this.made()) this.add(row.id, row);
+      for (const [row, write] of later) this.add(row, write);
+      this.made = undefined;
+    }
     this.shown ??= [...this.byRow.values()];
     for (const [row, { tool, args }] of this.unshown) {
       const copy = { tool, args: toData(args) };
@@ -47,7 +62,9 @@ export class Holds {
   /** The number of each held write, by its row. */
   private readonly held = new Map<string, { number: number; write: Described }>();
   private readonly heldOrder = new Precedence();
-  private readonly others = new OtherWrites();
+  private readonly others: OtherWrites;
+  /** By the text of each write that was rejected, who rejected it. */
+  private rejected: Map<string, string> | undefined;
   private queue: Promise<unknown> = Promise.resolve();
   private readonly run: Run;
   private readonly journal: Journal;
@@ -62,9 +79,9 @@ export class Holds {
   ) {
     this.run = run;
     this.journal = journal;
+    this.others = new OtherWrites(() => run.writes?.rows.filter((row) => !isFree(row)) ?? []);
     this.dry = dry === true || rehearsal === true;
     this.rehearsal = rehearsal === true;
-    for (const row of run.writes?.rows ?? []) if (!isFree(row)) this.others.add(row.id, row);
     for (const call of journal.inForce.filter(isHeld)) {
       if (call.write && "held" in call.reply) this.hold(call.reply.held, call.write, addressOf(call));
     }
@@ -72,7 +89,7 @@ export class Holds {
 
   /** Once a mission has had a plan or a vote, nothing is sent that was not decided. */
   private get holdsAll(): boolean {
-    return this.dry || this.held.size > 0 || this.journal.decided !== undefined;
+    return this.dry || this.held.size > 0 || this.journal.decided !== undefined || this.journal.decisions.length > 0;
   }
 
   mayHold(write: Write): boolean {
@@ -117,7 +134,8 @@ export class Holds {
     const isBarred = this.rehearsal || (this.dry && this.journal.decided?.decision.plan === undefined);
     const decision = waits || isBarred ? undefined : this.journal.takeDecided(described);
     if (decision?.refusal !== undefined) return { reply: refusal("declined", decision.refusal), write: described };
-    const approval = !decision && (await this.needsApproval(write));
+    const caution = decision ? undefined : (described.caution ?? this.earlierRejection(described));
+    const approval = !decision && (caution !== undefined || (await this.needsApproval(write)));
     if (decision || !(approval || this.holdsAll)) {
       this.others.add(write.id, described);
       return undefined;
@@ -125,7 +143,19 @@ export class Holds {
     charge();
     const number = this.held.size;
     this.hold(number, described, write.address);
-    return { reply: { held: number }, how: "held", write: { ...described, approval } };
+    return { reply: { held: number }, how: "held", write: { ...described, approval, caution } };
+  }
+
+  /** What was rejected stays rejected, unless a person says otherwise. */
+  private earlierRejection(write: Described): Caution | undefined {
+    if (!this.rejected) {
+      const refusals = this.journal.decisions.filter(({ refusal }) => refusal !== undefined);
+      this.rejected = new Map(refusals.flatMap(({ writes, by }) => writes.map((text) => [text, by])));
+    }
+    const by = this.rejected.size > 0 ? this.rejected.get(writeText(write)) : undefined;
+    return by === undefined
+      ? undefined
+      : { reason: "was-rejected", message: `${by} rejected this write in an earlier plan.` };
   }
 
   /** A predicate that throws, or gives no answer in time, means hold. */

@@ -78,23 +78,15 @@ export async function runAgent(gate: Gate, call: AgentCall, caller: Frame): Prom
     return subjectFailure("depth-limit", `Agents are nested past the depth limit of ${limits.depth}.`);
   const turnsLeft = Math.min(limits.turns, agent.turns ?? Infinity, call.turns ?? Infinity);
   const frame: Frame = { ...caller, grants, turnsLeft, model: call.model ?? agent.model ?? caller.model };
-  const identity =
-    caller.address === ""
-      ? ""
-      : digest(
-          canonical([
-            name,
-            agent.prompt ?? agent.program ?? "",
-            typeText(agent.signature.output.type),
-            frame.model ?? null,
-            input.args,
-          ]),
-        );
+  const text = [name, agent.prompt ?? agent.program ?? "", typeText(agent.signature.output.type)];
+  const isTop = caller.address === "";
+  const identity = isTop ? "" : digest(canonical([...text, frame.model ?? null, input.args]));
+  const task = isTop ? undefined : digest(canonical([...text, input.args]));
   if (scopeCache?.scope?.setting?.library !== grants.library) clear(scopeCache);
   const scope = scopeCache?.scope ?? host.sandboxes.open(new Packed(input.args));
   if (scopeCache) scopeCache.scope = undefined;
   scope.setting ??= settingFor(agent, grants);
-  const loop = { name, identity, scope, frame, isAuthored: !isRegistered && caller.address !== "" };
+  const loop = { name, identity, task, scope, frame, isAuthored: !isRegistered && caller.address !== "" };
   try {
     if (agent.program !== undefined)
       return await runProgram(gate, loop, agent.program, { returns: agent.signature.output, last: true });

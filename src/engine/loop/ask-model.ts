@@ -44,9 +44,14 @@ function handledIn(journal: Journal): Map<string, FailureEntry> {
  * A resume, or the applying of a plan, meets a failure where the first run did. Its program went on from there, by
  * failing over, say, and an answer now would start a second line of work beside that one.
  */
-export function replayFailure(gate: Gate, { address, model: alias }: Frame): void {
+export function replayFailure(gate: Gate, { address, model: alias, precedent }: Frame): void {
   gate.handledFailures ??= handledIn(gate.journal);
   const entry = gate.handledFailures.get(address);
+  const earlier = entry ? undefined : precedent?.failure(address);
+  if (earlier) {
+    gate.journal.record({ ...earlier, address, usage: {} });
+    throw failure(earlier.error, { alias: earlier.model, revision: null });
+  }
   if (!entry) return;
   const model = gate.run.host.aliases.resolve(alias);
   if (model.alias === entry.model) throw failure(entry.error, model);

@@ -15,6 +15,7 @@ import type { Gate } from "../gate/gate.ts";
 import { secretsSoFar } from "../secrets.ts";
 import { askModel, replayFailure } from "./ask-model.ts";
 import { hasFailed, inTurn, type Loop, pausedAt, recordedTurn, turnFor, validated } from "./loop.ts";
+import { framed, inheritedTurn, resuming } from "./precedents.ts";
 import { playTurn } from "./turn.ts";
 import { writesNote } from "./writes-note.ts";
 
@@ -105,10 +106,11 @@ export class Conversation {
     const prompt = (model: Model) => fitted({ system, messages }, model, pinned);
     const { text, cutOff, program, model, ms, usage } = await askModel(gate, frame, prompt, !this.isText);
     const found = this.isText ? undefined : program === undefined || cutOff ? programIn({ text, cutOff }) : { program };
-    const entry: TurnEntry = {
+    const draft: TurnEntry = {
       type: "turn",
       address: frame.address,
       asked,
+      task: this.loop.task,
       at: gate.now(),
       program: found && "program" in found ? found.program : undefined,
       reply: { text, cutOff, model: model.alias, revision: model.revision, ms },
@@ -116,8 +118,7 @@ export class Conversation {
       ...gate.budget.clocked(),
     };
     gate.budget.add({ turns: 1 });
-    gate.journal.record(entry);
-    return entry;
+    return resuming(gate, this.loop, draft);
   }
 
   private async play(entry: TurnEntry, frame: Frame): Promise<Verdict> {
@@ -131,8 +132,10 @@ export class Conversation {
       };
     }
     const { scope } = this.loop;
-    const turn = turnFor(this.gate, entry, entry.program, frame.address, "preview");
-    const played = await playTurn(this.gate, scope, turn, frame, this.gate.journal.at(frame.address)?.calls);
+    const turn = turnFor(this.gate, entry, entry.program, "preview");
+    const within = await framed(this.gate, frame, entry);
+    const recorded = this.gate.journal.at(frame.address)?.calls;
+    const played = this.gate.closing(await playTurn(this.gate, scope, turn, within, recorded), frame.address);
     const verdict =
       played.kind === "return" ? await validated(played, this.agent.signature.output, this.secrets.isNeeded) : played;
     if (!hasFailed(verdict)) return verdict;
@@ -163,7 +166,8 @@ export class Conversation {
     replayFailure(gate, frame);
     const recorded = recordedTurn(gate, asked, address);
     if (!recorded && this.isTop && gate.mode.pauseBeforeAsking) return { status: "paused", complete: false };
-    const entry = recorded ?? (await this.ask(asked, frame));
+    const entry = recorded ?? inheritedTurn(frame, this.loop, asked) ?? (await this.ask(asked, frame));
+    if (!recorded) gate.journal.record(entry);
     let judged = gate.journal.at(address)?.verdict;
     // A turn that failed left nothing behind, so a resumed loop needs only what the model was told of it.
     if (!judged?.failed) {

@@ -8,14 +8,14 @@ import { Cancellation } from "../../supervisors/cancellation.ts";
 import type { Frame, LoopEnding, Paused } from "../frame.ts";
 import type { Gate } from "../gate/gate.ts";
 import { programLimits } from "../limits.ts";
+import { seedOf } from "../precedent.ts";
 import { tracedTurn } from "../telemetry/conventions.ts";
+import { framed, inheritedTurn, resuming, type Task } from "./precedents.ts";
 import { playTurn } from "./turn.ts";
 
 /** One call of an agent, or one `eval`. */
-export interface Loop {
+export interface Loop extends Task {
   name: string;
-  /** Tells this call from another at the same address, so that a recalled reply answers the same question. */
-  identity: string;
   scope: RemoteScope;
   frame: Frame;
   /** A program wrote its prompt and its signature, and may have built secrets into them. */
@@ -66,16 +66,15 @@ export function recordedTurn({ journal }: Gate, asked: string, address: string):
 
 export function turnFor(
   { journal, run }: Gate,
-  { at }: TurnEntry,
+  entry: TurnEntry,
   source: string,
-  address: string,
   wants: Turn["wants"],
   last = false,
 ): Turn {
   return {
     source,
-    at,
-    seed: `${journal.attempt.seed} ${address}`,
+    at: entry.at,
+    seed: seedOf(journal, entry),
     limits: programLimits(run.limits),
     wants,
     last,
@@ -104,11 +103,17 @@ export function runProgram(
     const recorded = gate.journal.at(address)?.calls;
     let entry = recordedTurn(gate, asked, address);
     if (!entry) {
-      entry = { type: "turn", address, asked, at: gate.now(), program: source };
+      const inherited = inheritedTurn(frame, loop, asked);
+      const draft: TurnEntry = { type: "turn", address, asked, task: loop.task, at: gate.now(), program: source };
+      entry = inherited?.program === source ? inherited : await resuming(gate, loop, draft);
       gate.journal.record(entry);
     }
-    const turn = turnFor(gate, entry, source, address, "data", last);
-    const verdict = await playTurn(gate, loop.scope, turn, frame, recorded);
-    return programEnding(gate, address, await validated(verdict, returns, gate.run.host.secrets.length > 0));
+    const turn = turnFor(gate, entry, source, "data", last);
+    const verdict = await playTurn(gate, loop.scope, turn, await framed(gate, frame, entry), recorded);
+    return programEnding(
+      gate,
+      address,
+      await validated(gate.closing(verdict, address), returns, gate.run.host.secrets.length > 0),
+    );
   });
 }

@@ -1,5 +1,6 @@
 import { type Data, type DataMap, isDataMap } from "../../data/data.ts";
 import { toJson } from "../../data/json.ts";
+import { topTurnOf } from "../../ledger/entries.ts";
 import type { CallRequest, Reply } from "../../lisp/protocol.ts";
 import { FUNCTION_KEY, holdsFunction, mapFunctions } from "../../lisp/signatures/functions.ts";
 import { authoredAgent, queryAgent } from "../../tools/authored.ts";
@@ -94,8 +95,8 @@ async function serveAgent(
 
 /** While a write is held, the list that the program will really be given is not known. */
 function writesMade({ run, journal }: Gate, { grants, address }: Frame): Reply {
-  if (journal.holdsWithin(address.split("/")[0])) return { halted: true };
-  const made = run.writes?.rows.filter(({ state, tool }) => state === "done" && grants.reaches(tool)) ?? [];
+  if (journal.holdsWithin(topTurnOf(address))) return { halted: true };
+  const made = run.known?.all.filter(({ state, tool }) => state === "done" && grants.reaches(tool)) ?? [];
   return { value: made.map(writeData) };
 }
 

@@ -13,8 +13,23 @@ export type Pass = (journal: Journal, mode: PassMode) => Promise<LoopEnding>;
 export function release(journal: Journal, decision: Decision): void {
   const { inForce } = journal;
   const first = inForce.findIndex(isHeld);
-  const live = readsAfterWrites(inForce).live.map(addressOf);
-  journal.record({ type: "rewind", to: first < 0 ? inForce.length : first, live, decision });
+  const { between, after } = readsAfterWrites(inForce);
+  const repeated = between.length > 0 ? between.map(addressOf) : undefined;
+  journal.record({
+    type: "rewind",
+    to: first < 0 ? inForce.length : first,
+    live: after.map(addressOf),
+    repeated,
+    decision,
+  });
+}
+
+/** Brings the journal up to date with the world, or gives how its held writes are stale. `by` released them. */
+export async function recheck(run: Run, journal: Journal, pass: Pass, by: string): Promise<Stale | undefined> {
+  const rehearse = (fork: Journal) => pass(fork, { rehearsal: true, pauseBeforeAsking: true });
+  const { entries = [], stale } = await refresh(run, journal, rehearse, by);
+  for (const entry of entries) journal.record(entry);
+  return stale;
 }
 
 /** Readies the journal for the mission to go on under a decided plan, unless the plan turns out to be stale. */
@@ -22,10 +37,8 @@ export async function enact(run: Run, journal: Journal, plan: Plan, pass: Pass):
   if (!plan.decision || journal.decided?.decision.plan === plan.id) return undefined;
   const { by, note, asRecorded } = plan.decision;
   const refusal = plan.state === "rejected" ? `${by} rejected this write${note ? `: ${note}` : "."}` : undefined;
-  const rehearse = (fork: Journal) => pass(fork, { rehearsal: true, pauseBeforeAsking: true });
-  const refreshed = refusal !== undefined || asRecorded ? undefined : await refresh(run, journal, plan, rehearse);
-  if (refreshed?.stale) return refreshed.stale;
-  for (const entry of refreshed?.entries ?? []) journal.record(entry);
+  const stale = refusal !== undefined || asRecorded ? undefined : await recheck(run, journal, pass, by);
+  if (stale) return stale;
   release(journal, { plan: plan.id, by, writes: plan.writes.map(writeText), refusal });
   return undefined;
 }

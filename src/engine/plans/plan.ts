@@ -1,11 +1,12 @@
 import { digest } from "../../data/canonical.ts";
 import { nextOrder } from "../../ledger/database.ts";
-import { argsOf, type CallEntry, lineage } from "../../ledger/entries.ts";
+import { argsOf, type CallEntry, isMade, lineage, writeText } from "../../ledger/entries.ts";
 import type { Journal } from "../../ledger/journal.ts";
 import type { MissionRecord } from "../../ledger/missions.ts";
 import type { PlanChanges, PlannedWrite, PlanSummary } from "../../ledger/outcome.ts";
 import type { Plan } from "../../ledger/plans.ts";
 import { heldCalls, readsAfterWrites } from "../../ledger/program-order.ts";
+import type { KnownRows } from "../../ledger/writes/known-rows.ts";
 import type { Paused } from "../frame.ts";
 
 /** The programs that led to these calls: of their own loops, of the loops above, and of the top one in any case. */
@@ -26,8 +27,16 @@ export function plannedWrites(journal: Journal): { writes: PlannedWrite[]; progr
   const programs = new Map(programsBehind(held, journal).map((source, index) => [source, index]));
   const writes = held.map(({ write, turn, line, column }) => {
     const source = journal.at(turn)?.turn?.program ?? "";
-    const { tool, args, key } = write as NonNullable<CallEntry["write"]>;
-    return { tool, args, ...(key !== undefined && { key }), program: programs.get(source) as number, line, column };
+    const { tool, args, key, caution } = write as NonNullable<CallEntry["write"]>;
+    return {
+      tool,
+      args,
+      ...(key !== undefined && { key }),
+      ...(caution && { caution }),
+      program: programs.get(source) as number,
+      line,
+      column,
+    };
   });
   return { writes, programs: [...programs.keys()] };
 }
@@ -44,13 +53,14 @@ export function makePlan(
     ...plannedWrites(journal),
     complete: paused.complete,
     changes: paused.changes,
+    caution: paused.caution,
     order,
     mission,
     missionKey: record.id,
     tenant,
     subject,
     input: argsOf(journal.job),
-    readsAfterWrite: readsAfterWrites(journal.inForce).pinned.map(({ name, args, line }) => ({
+    readsAfterWrite: readsAfterWrites(journal.inForce).between.map(({ name, args, line }) => ({
       tool: name,
       args,
       line,
@@ -62,12 +72,45 @@ export function makePlan(
   };
 }
 
-export const summaryOf = ({ id, writes, programs, readsAfterWrite, complete, changes, error }: Plan): PlanSummary => ({
+export const summaryOf = ({
+  id,
+  writes,
+  programs,
+  readsAfterWrite,
+  complete,
+  changes,
+  caution,
+  error,
+}: Plan): PlanSummary => ({
   id,
   writes,
   programs,
   readsAfterWrite,
   complete,
   ...(changes && { changes }),
+  ...(caution && { caution }),
   ...(error && { error }),
 });
+
+export const needsAPerson = ({ caution, writes }: PlanSummary): boolean =>
+  caution !== undefined || writes.some((write) => write.caution);
+
+/** The writes that stand and were made under the mission's earlier plans, in any attempt. */
+export function earlierWrites({ entries, decisions }: Journal, known: KnownRows | undefined): PlannedWrite[] {
+  const approved = new Set(decisions.flatMap(({ writes, refusal }) => (refusal === undefined ? writes : [])));
+  const found = new Map<string, PlannedWrite>();
+  for (const { write, line, column } of approved.size > 0 ? entries.filter(isMade) : []) {
+    if (found.has(write.row) || known?.get(write.row)?.value.state !== "done" || !approved.has(writeText(write)))
+      continue;
+    found.set(write.row, {
+      tool: write.tool,
+      args: write.args,
+      key: write.key,
+      earlier: true,
+      program: 0,
+      line,
+      column,
+    });
+  }
+  return [...found.values()];
+}

@@ -1,4 +1,5 @@
 import { toData } from "../../data/convert.ts";
+import type { Journal } from "../../ledger/journal.ts";
 import type { Plan } from "../../ledger/plans.ts";
 import type { Cancellation } from "../../supervisors/cancellation.ts";
 import { messageOf } from "../../tools/call.ts";
@@ -6,6 +7,7 @@ import { withDeadline } from "../../tools/deadline.ts";
 import type { Run } from "../frame.ts";
 import type { PlanPolicy, PolicyDecision } from "../host.ts";
 import { decide } from "./decide.ts";
+import { earlierWrites, needsAPerson } from "./plan.ts";
 
 /** A world that never holds still would otherwise be planned for without end. */
 const MOST_STALE_PLANS = 3;
@@ -32,7 +34,7 @@ function decisionFor(ruling: PolicyDecision): {
  * plan, so none after it is asked. Gives whether the plan is now decided.
  */
 export async function review(
-  { host, caller, limits }: Run,
+  { host, caller, limits, known, journal }: Run & { journal: Journal },
   plan: Plan,
   stalePlans: number,
   within: Cancellation,
@@ -40,10 +42,13 @@ export async function review(
   if (stalePlans >= MOST_STALE_PLANS) return false;
   for (const [name, policy] of Object.entries(host.policies)) {
     try {
-      const ask = () => policy(toData(plan) as unknown as Plan, caller);
+      // A cap must hold for the whole mission, however many stages its program splits its writes into.
+      const shown = { ...plan, writes: [...earlierWrites(journal, known), ...plan.writes] };
+      const ask = () => policy(toData(shown) as unknown as Plan, caller);
       const ruling = await withDeadline(ask, { caller, clock: host.clock, timeoutMs: limits.toolTimeoutMs, within });
       if (ruling === undefined || ruling === null) continue;
       const { state, ...decision } = decisionFor(ruling);
+      if (state === "approved" && needsAPerson(plan)) continue;
       await decide(host.database, plan.id, state, { ...decision, by: `policy:${name}` });
       return true;
     } catch (error) {

@@ -99,7 +99,7 @@ export async function runCandidate(
   const { clock, model, advice, pauseBeforeAsking } = assignment;
   const journal = new Journal(entries);
   // To its gate the round is the whole run, so a shared read outlives the candidate that began it, but not the round.
-  const { host, caller, limits, clock: timers, writeScope, writes, meter, span } = mission;
+  const { host, caller, limits, clock: timers, writeScope, writes, known, missionKey, meter, span } = mission;
   const ledger = (): Promise<Writes> => mission.ledger();
   const run: Run = {
     host,
@@ -108,6 +108,8 @@ export async function runCandidate(
     clock: timers,
     writeScope,
     writes,
+    known,
+    missionKey,
     meter,
     span,
     ledger,
@@ -149,6 +151,8 @@ export async function onlooker(host: Host, record: MissionRecord, cancellation: 
     cancellation,
     clock: host.clock,
     writeScope: record.scope,
+    known: writes.known,
+    missionKey: record.id,
     writes,
     span,
     ledger: async () => writes,

@@ -2,6 +2,7 @@ import type { Ballot, VoteEntry } from "../../ledger/entries.ts";
 import { type Entry, isHeld, writeText } from "../../ledger/entries.ts";
 import type { Journal } from "../../ledger/journal.ts";
 import type { Usage } from "../../ledger/outcome.ts";
+import { compacted } from "../../ledger/votes.ts";
 import { release } from "../plans/apply.ts";
 import { plannedWrites } from "../plans/plan.ts";
 import { spentIn } from "./candidate.ts";
@@ -10,7 +11,7 @@ import { spentIn } from "./candidate.ts";
 const stored = (ballot: Ballot, keepsEntries: boolean): Ballot => ({
   ...ballot,
   entries: keepsEntries
-    ? ballot.entries.map((entry) => ("usage" in entry ? ({ ...entry, usage: {} } as Entry) : entry))
+    ? ballot.entries.map((entry) => ("usage" in entry && entry.usage ? ({ ...entry, usage: {} } as Entry) : entry))
     : [],
 });
 
@@ -23,8 +24,12 @@ export function less(total: Partial<Usage>, part: Partial<Usage>): Partial<Usage
 /** Records a round that nobody won, with all that is needed to pick one of its groups later. */
 export function recordUndecided(journal: Journal, vote: VoteEntry): VoteEntry {
   const entry = { ...vote, ballots: vote.ballots.map((ballot) => stored(ballot, ballot.stance !== undefined)) };
-  journal.record(entry);
+  journal.record(compacted(journal.votes, entry));
   return entry;
+}
+
+export function releaseWinner(journal: Journal): void {
+  release(journal, { by: "vote", writes: plannedWrites(journal).writes.map(writeText) });
 }
 
 /**
@@ -34,7 +39,7 @@ export function recordUndecided(journal: Journal, vote: VoteEntry): VoteEntry {
 export function elect(
   journal: Journal,
   vote: VoteEntry,
-  { group, by, dry }: { group: number; by: string; dry: boolean | undefined },
+  { group, by, dry, unchecked }: { group: number; by: string; dry: boolean | undefined; unchecked?: true },
 ): VoteEntry {
   const { candidates } = vote.groups[group];
   const leader = candidates.find((candidate) => candidate === vote.incumbent) ?? candidates[0];
@@ -46,15 +51,15 @@ export function elect(
 
   const held = journal.inForce.filter(isHeld);
   // A vote is not an approval, and once a mission has had a plan, nothing is sent without one.
-  const needsPlan = dry || journal.decided?.decision.plan !== undefined || held.some(({ write }) => write?.approval);
+  const needsPlan = dry || journal.decisions.length > 0 || held.some(({ write }) => write?.approval);
   const sends = held.length > 0 && !needsPlan;
   const entry: VoteEntry = {
     ...vote,
-    won: { group, leader, by, sends },
+    won: { group, leader, by, sends, ...(sends && unchecked && { unchecked }) },
     ballots: vote.ballots.map((ballot) => stored(ballot, sends && candidates.includes(ballot.candidate))),
     usage: less(vote.usage, spentIn(adopted)),
   };
-  journal.record(entry);
-  if (sends) release(journal, { by: "vote", writes: plannedWrites(journal).writes.map(writeText) });
+  journal.record(compacted(journal.votes, entry));
+  if (sends && !unchecked) releaseWinner(journal);
   return entry;
 }

@@ -11,10 +11,12 @@ import type { Agent } from "../../tools/agent.ts";
 import { Budget } from "../budget.ts";
 import type { LoopEnding, Run } from "../frame.ts";
 import type { Pass } from "../plans/apply.ts";
+import { recheck } from "../plans/apply.ts";
+import type { Stale } from "../plans/refresh.ts";
 import { secretsSoFar } from "../secrets.ts";
 import { agree, stanceOf } from "./agreement.ts";
 import { type Assignment, ballotOf, type Commons, runCandidate } from "./candidate.ts";
-import { elect, less, recordUndecided } from "./elect.ts";
+import { elect, less, recordUndecided, releaseWinner } from "./elect.ts";
 import { followersOf } from "./followers.ts";
 import { askJudge, builtInJudge, differences } from "./judge.ts";
 import { type Collector, collectHere, count, sharedReads } from "./poll.ts";
@@ -52,9 +54,14 @@ export class Election {
     this.compare = options.compare ?? (options.settings.compares ? sameData : undefined);
   }
 
-  async decide(): Promise<LoopEnding> {
+  async decide(): Promise<LoopEnding | Stale> {
     const { journal, options } = this;
     let vote = latestVote(journal.votes) ?? (await this.poll(0));
+    if (vote.won?.unchecked && journal.entries.at(-1)?.type === "vote") {
+      const stale = await recheck(this.run, journal, options.pass, "pick");
+      if (stale) return stale;
+      releaseWinner(journal);
+    }
     for (;;) {
       if (!vote.won && vote.groups.length > 0) vote = await this.escalate(vote);
       if (!vote.won) return vote.groups.length > 0 ? { status: "diverged", groups: vote.groups } : failureOf(vote);
@@ -70,7 +77,7 @@ export class Election {
 
   /** Whether the leader, given its writes' results, has asked for writes or given a value that nobody voted on. */
   private goesBeyond({ won, groups }: VoteEntry, ending: LoopEnding): boolean {
-    if (!won?.sends || this.options.dry) return false;
+    if (!won?.sends || this.options.dry || this.journal.decided?.decision.plan !== undefined) return false;
     if (ending.status !== "returned" || won.by !== BY_QUORUM) return ending.status === "paused";
     return !agree({ ...groups[won.group], writes: [] }, stanceOf(this.journal, ending), this.compare);
   }

@@ -5,7 +5,7 @@ import { heldCalls, readsAfterWrites } from "../../ledger/program-order.ts";
 
 /** The entries that stand once a ballot's writes are made: all but the reads that will be made afresh. */
 function standing({ entries }: Ballot): Entry[] {
-  const live = new Set<Entry>(readsAfterWrites(entries).live);
+  const live = new Set<Entry>(Object.values(readsAfterWrites(entries)).flat());
   return entries.filter((entry) => !live.has(entry));
 }
 

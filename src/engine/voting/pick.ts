@@ -1,7 +1,7 @@
 import { type Database, Transaction } from "../../ledger/database.ts";
 import { announce } from "../../ledger/events.ts";
 import { Journal } from "../../ledger/journal.ts";
-import { type JournalPart, journalLog, missionKey, missions, readJournal } from "../../ledger/missions.ts";
+import { appendEntries, missionKey, missions, readJournal } from "../../ledger/missions.ts";
 import { latestVote } from "../../ledger/votes.ts";
 import { elect } from "./elect.ts";
 
@@ -31,11 +31,15 @@ export async function pick(database: Database, mission: string, group: number, {
     throw new VoteError(`There is no group ${group}. The groups are numbered 0 to ${vote.groups.length - 1}.`);
 
   const from = journal.entries.length;
-  elect(journal, { ...vote, at: Date.now(), usage: {} }, { group, by, dry: record.options.dryRun === true });
-  const transaction = new Transaction().append(journalLog(id), {
+  elect(
+    journal,
+    { ...vote, at: Date.now(), usage: {} },
+    { group, by, dry: record.options.dryRun === true, unchecked: true },
+  );
+  const transaction = appendEntries(new Transaction(), id, {
     from,
     entries: journal.entries.slice(from),
-  } satisfies JournalPart);
+  });
   announce(transaction, record, { type: "picked" });
   announce(transaction, record, { type: "mission", state: "queued" });
   // It is not tried again: whoever got there first may have led the mission on to another vote, with other groups.

@@ -3,7 +3,7 @@ import type { LoopEnding } from "../../engine/frame.ts";
 import type { Host } from "../../engine/host.ts";
 import { stanceOf } from "../../engine/voting/agreement.ts";
 import { leadingModel } from "../../engine/voting/election.ts";
-import { addressOf, type Entry } from "../../ledger/entries.ts";
+import { addressOf, type Entry, isMade } from "../../ledger/entries.ts";
 import { Journal } from "../../ledger/journal.ts";
 import type { MissionDetail } from "../../ledger/missions.ts";
 import type { Stance, Usage } from "../../ledger/outcome.ts";
@@ -11,7 +11,6 @@ import { restore } from "../../ledger/preludes.ts";
 import { rows } from "../../ledger/writes/rows.ts";
 import { refuseUnknownOptions } from "../../tools/descriptor.ts";
 import { OfflineRun } from "./offline.ts";
-import { isMade } from "./project.ts";
 import { CorpusError } from "./recording.ts";
 
 export interface ForkOptions {

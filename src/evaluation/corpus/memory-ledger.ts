@@ -1,11 +1,11 @@
 import type { Run } from "../../engine/frame.ts";
 import type { Loaded } from "../../ledger/database.ts";
+import { meansMade } from "../../ledger/entries.ts";
 import type { Journal } from "../../ledger/journal.ts";
 import type { Lease } from "../../ledger/lease.ts";
 import type { Row } from "../../ledger/writes/rows.ts";
 import { type Answered, type Write, Writes } from "../../ledger/writes/writes.ts";
 import type { Reply } from "../../lisp/protocol.ts";
-import { meansMade } from "./project.ts";
 
 /** Gives what a write would have given, had it been sent. */
 export type AnswerWrite = (write: Write) => Promise<Reply>;
@@ -13,20 +13,18 @@ export type AnswerWrite = (write: Write) => Promise<Reply>;
 /** The ledger's own rules for a write that comes again, over rows that are only in memory. It sends nothing. */
 export class MemoryLedger extends Writes {
   private readonly answer: AnswerWrite;
-  private readonly mission: string;
 
   constructor({ caller, limits, cancellation, writeScope: scope }: Omit<Run, "writes">, answer: AnswerWrite) {
     // Whatever would use more of a lease than its record is overridden below.
     const lease = { record: { id: scope, scope, mission: caller.mission, tenant: caller.tenant } } as Lease;
     super({ lease, caller, limits, cancellation });
     this.answer = answer;
-    this.mission = scope;
   }
 
   /** Takes a row as done by the call at `address`. */
   assume(row: Omit<Row, "claim" | "state">, journal: Journal, address: string): void {
     const holder = { mission: this.mission, attempt: journal.attempt.number, address };
-    this.note({ value: { ...row, holder, state: "done" } as Row, version: "", at: 0, now: 0 });
+    this.known.note({ value: { ...row, holder, state: "done" } as Row, version: "", at: 0, now: 0 });
   }
 
   override recall(...[write, journal, options]: Parameters<Writes["recall"]>): Promise<Answered | undefined> {
@@ -42,6 +40,6 @@ export class MemoryLedger extends Writes {
   }
 
   protected override async adopt(done: Loaded<Row>, holder: Row["holder"]): Promise<void> {
-    this.note({ ...done, value: { ...done.value, holder } });
+    this.known.note({ ...done, value: { ...done.value, holder, origin: done.value.origin ?? done.value.holder } });
   }
 }

@@ -9,6 +9,7 @@ import { services } from "../../engine/loop/services.ts";
 import { runPass } from "../../engine/pass.ts";
 import { Database } from "../../ledger/database.ts";
 import type { Journal } from "../../ledger/journal.ts";
+import type { KnownRows } from "../../ledger/writes/known-rows.ts";
 import { Cancellation } from "../../supervisors/cancellation.ts";
 import type { Clock } from "../../supervisors/clock.ts";
 import { type Callable, Grants } from "../../tools/grants.ts";
@@ -79,6 +80,14 @@ export class OfflineRun implements Run {
     this.clock = host.clock;
     this.writeScope = scope;
     this.writes = new MemoryLedger(this, answerWrite);
+  }
+
+  get known(): KnownRows {
+    return this.writes.known;
+  }
+
+  get missionKey(): string {
+    return this.writeScope;
   }
 
   async ledger(): Promise<MemoryLedger> {

@@ -1,23 +1,13 @@
 import type { StoredOptions } from "../../engine/admission.ts";
-import { argsOf, type CallEntry, type Entry, type RequestBody } from "../../ledger/entries.ts";
+import { argsOf, isMade, type RequestBody } from "../../ledger/entries.ts";
 import { Journal } from "../../ledger/journal.ts";
 import type { MissionRecord } from "../../ledger/missions.ts";
 import type { Outcome } from "../../ledger/outcome.ts";
 import { inProgramOrder } from "../../ledger/program-order.ts";
-import type { Reply } from "../../lisp/protocol.ts";
 import type { Grants } from "../../tools/grants.ts";
 import { CorpusError, FORMAT, isResourceLimit, type RecordedTurn, type Recording, VERSION } from "./recording.ts";
 
 // From a journal to a recording, and back.
-
-/** A write whose result did not fit its signature was still made. */
-export const meansMade = (reply: Reply): boolean =>
-  "value" in reply || ("error" in reply && reply.error.reason === "invalid-result");
-
-type MadeCall = CallEntry & { write: NonNullable<CallEntry["write"]> };
-
-export const isMade = (entry: Entry): entry is MadeCall =>
-  entry.type === "call" && entry.write !== undefined && meansMade(entry.reply);
 
 /** Each once, however many turns were given its result. */
 export function writesMade({ inForce }: Journal): Recording["writes"] {
@@ -32,9 +22,9 @@ function turnsOf({ inForce }: Journal): RecordedTurn[] {
   const rows = new Set<string>();
   for (const entry of inForce) {
     if (entry.type === "turn") {
-      const { address, at, program, reply } = entry;
+      const { address, at, seed, program, reply } = entry;
       const said = program === undefined ? { text: reply?.text, cutOff: reply?.cutOff || undefined } : {};
-      turns.set(address, { address, at, model: reply?.model, program: program?.split("\n"), ...said, calls: [] });
+      turns.set(address, { address, at, seed, model: reply?.model, program: program?.split("\n"), ...said, calls: [] });
     } else if (entry.type === "call") {
       const { id, line, at, kind, name, args, reply } = entry;
       turns.get(entry.turn)?.calls.push({ id, line, at, kind, name, args, reply, afterWrites: rows.size || undefined });
@@ -78,7 +68,7 @@ export function recordingOf(
   const turns = turnsOf(journal);
   return {
     format: FORMAT,
-    version: VERSION,
+    version: turns.some(({ seed }) => seed !== undefined) ? VERSION : 1,
     mission: record.mission,
     tenant: record.tenant,
     job,
@@ -105,12 +95,12 @@ export function openingOf({ job, input, seed, turns }: Recording): Journal {
 /** The whole of it, but for its verdicts: with none, a turn that failed is played again. */
 export function journalOf(recording: Recording): Journal {
   const journal = openingOf(recording);
-  for (const { address, at, program, text = "", cutOff = false, calls, failed } of recording.turns) {
+  for (const { address, at, seed, program, text = "", cutOff = false, calls, failed } of recording.turns) {
     // No model is asked, so no prompt need be built.
     if (/(^|\/)1$/.test(address))
       journal.record({ type: "loop", address: address.slice(0, -1), agent: "", briefing: "", task: "" });
     const reply = { text, cutOff, model: "", revision: "", ms: 0 };
-    journal.record({ type: "turn", address, asked: "", at, program: program?.join("\n"), reply });
+    journal.record({ type: "turn", address, asked: "", at, seed, program: program?.join("\n"), reply });
     for (const call of calls) journal.record({ ...call, type: "call", turn: address, column: 0, ms: 0 });
     if (failed !== undefined && isResourceLimit(failed))
       journal.record({ type: "verdict", address, failed: true, error: { reason: failed, message: "" } });

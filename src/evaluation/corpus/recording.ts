@@ -6,7 +6,8 @@ import type { Usage } from "../../ledger/outcome.ts";
 import type { Question, Reply } from "../../lisp/protocol.ts";
 
 export const FORMAT = "onceover-recording";
-export const VERSION = 1;
+/** A recording is written in the oldest version that can hold it. */
+export const VERSION = 2;
 
 export class CorpusError extends Error {
   override readonly name = "CorpusError";
@@ -34,6 +35,8 @@ const turn = z.object({
   /** Turn 2 is "2". The first turn of the agent that its request 0 called is "2/0/1". */
   address: z.string().regex(/^([^/]+\/[^/]+\/)*[1-9]\d*$/),
   at: z.number(),
+  /** Of a turn that resumed an earlier run of its program. Since version 2. */
+  seed: z.string().optional(),
   model: z.string().optional(),
   /** A line an item. */
   program: z.array(z.string()).optional(),
@@ -51,7 +54,7 @@ type Task = RequestBody extends infer Each ? (Each extends RequestBody ? Omit<Ea
 
 export const recordingSchema = z.object({
   format: z.literal(FORMAT),
-  version: z.literal(VERSION),
+  version: z.literal([1, VERSION]),
   mission: z.string(),
   tenant: z.string().optional(),
   job: z.custom<Task>(
@@ -83,9 +86,9 @@ export type RecordedCall = z.infer<typeof call>;
 /** `source` names where the value came from. */
 export function checkRecording(value: unknown, source: string): Recording {
   if (!isObject(value) || value.format !== FORMAT) throw new CorpusError(`${source} is not a recording of a mission.`);
-  if (value.version !== VERSION)
+  if (value.version !== 1 && value.version !== VERSION)
     throw new CorpusError(
-      `${source} is in format ${value.version}, and this version reads ${VERSION}. Upgrade onceover.`,
+      `${source} is in format ${value.version}, and this version reads up to ${VERSION}. Upgrade onceover.`,
     );
   const parsed = recordingSchema.safeParse(value);
   if (parsed.success) return parsed.data;

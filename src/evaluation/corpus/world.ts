@@ -1,10 +1,10 @@
 import { canonicalSpelling } from "../../data/canonical.ts";
+import { meansMade } from "../../ledger/entries.ts";
 import type { Reply } from "../../lisp/protocol.ts";
 import { validate, withoutKey } from "../../tools/arguments.ts";
 import { argumentsFor, checkedResult, messageOf, refusal, type ToolCall } from "../../tools/call.ts";
 import type { Grants } from "../../tools/grants.ts";
 import { Declined } from "../../tools/tool.ts";
-import { meansMade } from "./project.ts";
 import type { RecordedCall, Recording } from "./recording.ts";
 
 /** What the gate said of one program's call, and not what the world would say of another's. */

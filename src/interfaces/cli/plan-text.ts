@@ -70,6 +70,7 @@ function writeLines({ writes, programs }: PlanSummary, detail: Detail): string[]
     const { program, line } = write;
     const lines = callLines("+", write, detail);
     if (write.repeats) lines.push(`      REPEAT of ${printable(write.repeats)}`);
+    if (write.caution) lines.push(`      CAUTION: ${printable(write.caution.message)}`);
     if (writes[index - 1]?.program === program && writes[index - 1].line === line) return lines;
     if (line === 0) return ["  in a function from an earlier turn:", ...lines];
     const place = programs.length > 1 ? `program ${program + 1}, line ${line}` : `line ${line}`;
@@ -80,7 +81,7 @@ function writeLines({ writes, programs }: PlanSummary, detail: Detail): string[]
 const differenceLine = ({ path, before, after }: Difference, detail: Detail): string =>
   `        ${path && `${shortened(path, detail)}: `}${valueText(before, detail)} -> ${valueText(after, detail)}`;
 
-function changeLines({ reads, added, removed }: PlanChanges, detail: Detail): string[] {
+function changeLines({ reads, added, removed }: PlanChanges, caution: string | undefined, detail: Detail): string[] {
   const readLines = firstOf(reads, SHOWN_READS, "read", detail, (read) => [
     ...callLines("~", read, detail),
     ...firstOf(differences(read.before, read.after), SHOWN_READS, "difference", detail, (one) => [
@@ -95,9 +96,8 @@ function changeLines({ reads, added, removed }: PlanChanges, detail: Detail): st
     "The world has changed since the last plan was made, so none of its writes was sent.",
     "  Reads that changed:",
     ...readLines,
-    ...(writes.length > 0
-      ? ["  Writes that changed:", ...writes]
-      : ["  The model chose its program after seeing the old answers."]),
+    ...(writes.length > 0 ? ["  Writes that changed:", ...writes] : []),
+    ...(caution ? [`  CAUTION: ${caution}`] : []),
     "",
   ];
 }
@@ -112,8 +112,8 @@ export function totalsOf(writes: { tool: string }[]): string {
 /** What a plan would do. */
 export function planLines(plan: PlanSummary, detail: Detail): string[] {
   const { writes, changes, readsAfterWrite, error, complete } = plan;
-  const lines = changes ? changeLines(changes, detail) : [];
-  const pinned = firstOf(readsAfterWrite, SHOWN_READS, "read", detail, (read) => callLines("!", read, detail));
+  const lines = changes ? changeLines(changes, plan.caution, detail) : [];
+  const between = firstOf(readsAfterWrite, SHOWN_READS, "read", detail, (read) => callLines("!", read, detail));
   const ending = error
     ? [`The program then fails (${printable(error.reason)}): ${shortened(error.message, detail)}`]
     : complete
@@ -122,8 +122,12 @@ export function planLines(plan: PlanSummary, detail: Detail): string[] {
   return [
     ...lines,
     ...(writes.length > 0 ? ["Writes, in the program's order:", ...writeLines(plan, detail), ""] : []),
-    ...(pinned.length > 0
-      ? ["These reads follow a held write. They did not see it, and keep their answers:", ...pinned, ""]
+    ...(between.length > 0
+      ? [
+          "These reads follow a held write. They are made again once it is sent, and a write that then differs is held:",
+          ...between,
+          "",
+        ]
       : []),
     `Plan: ${totalsOf(writes)}.`,
     ...ending,

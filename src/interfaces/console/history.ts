@@ -87,7 +87,13 @@ export function historyOf(entries: Entry[]): { lines: Line[]; workingMs: number 
   const runs = [new Run()];
   const stopwatch = new Stopwatch();
   for (const [position, entry] of entries.entries()) {
-    if (entry.type === "job" || entry.type === "preludes" || (entry.type === "attempt" && entry.number <= 1)) continue;
+    if (
+      entry.type === "job" ||
+      entry.type === "preludes" ||
+      entry.type === "baseline" ||
+      (entry.type === "attempt" && entry.number <= 1)
+    )
+      continue;
     if (entry.type === "attempt" || entry.type === "rewind") runs.unshift(new Run());
     if (entry.type === "verdict") {
       runs.some((run) => run.judge(entry));

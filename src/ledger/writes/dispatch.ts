@@ -5,6 +5,7 @@ import { type CallContext, type Caller, Declined } from "../../tools/tool.ts";
 import { type Database, type Loaded, uniqueToken } from "../database.ts";
 import type { Lease } from "../lease.ts";
 import { Stop } from "../outcome.ts";
+import { thisProcess, whileOutstanding } from "./outstanding.ts";
 import { type Row, rows } from "./rows.ts";
 import { doneWith, settle, type WriteResult } from "./transitions.ts";
 
@@ -13,7 +14,7 @@ const KEEP_SETTLING_MS = 3_600_000;
 export interface Sender {
   lease: Lease;
   caller: Caller;
-  limits: { toolTimeoutMs: number; valueBytes: number };
+  limits: { toolTimeoutMs: number; valueBytes: number; leaseMs: number };
   /** The mission's own: a doubt or a cancellation anywhere in it. */
   cancellation: Cancellation;
   /** Told of a claim as soon as it is durable, so that no later failure can hide the write from the outcome. */
@@ -132,14 +133,16 @@ export async function send(
     (error: unknown) => ({ outcome: failureOf(error), error }),
   );
   if (outcome.state === "in-doubt") sender.onDoubt(draft.id);
-  const settled = conclude(sender, claimed, outcome);
+  const outstanding = error instanceof Timeout && { outstanding: thisProcess(limits.leaseMs) };
+  const settled = conclude(sender, claimed, { ...outcome, ...outstanding });
   if (outcome.state === "done") onDone?.();
   if (error instanceof Timeout) {
     const late = work.then(returned, (thrown) => failureOf(examinable(thrown)));
-    void Promise.allSettled([late, settled]).then(async () => {
+    const ended = Promise.allSettled([late, settled]).then(async () => {
       const lateOutcome = await late;
       await settle(database, claimed, lateOutcome).catch(() => keepSettling(database, claimed, lateOutcome));
     });
+    void whileOutstanding(lease, draft.id, limits.leaseMs, ended);
   }
   return { row: await settled, error };
 }

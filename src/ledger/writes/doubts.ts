@@ -5,6 +5,7 @@ import type { Database, Loaded } from "../database.ts";
 import type { Ending } from "../outcome.ts";
 import { storeFlag } from "../stores/flag.ts";
 import { type Sender, send } from "./dispatch.ts";
+import { mayStillBeRunning } from "./outstanding.ts";
 import { type Row, rows } from "./rows.ts";
 import { doneWith, resolve } from "./transitions.ts";
 
@@ -64,6 +65,7 @@ async function reconcile(
   doubted: Loaded<Row>,
 ): Promise<Loaded<Row> | undefined> {
   const { idempotencyKey, claim, sentAt = doubted.at } = doubted.value;
+  const wasRunning = mayStillBeRunning(doubted);
   const ask = withDeadline((context) => call.tool.spec.reconcile?.(argumentsFor(call), context), {
     caller,
     clock: lease.clock,
@@ -75,8 +77,9 @@ async function reconcile(
   const isNotDone = "notDone" in finding && finding.notDone === true;
   if ("done" in finding && !isNotDone)
     return resolve(lease.database, doubted, doneWith(finding.done, limits.valueBytes), "reconcile");
-  // Until its deadline has passed, a write that has not happened yet still may. `now` is from before the hook looked.
-  const counts = isNotDone && !("done" in finding) && doubted.now >= sentAt + claim.timeoutMs;
+  // Until its deadline has passed and its call has ended, a write that has not happened yet still may. Both are judged
+  // from before the hook looked.
+  const counts = isNotDone && !("done" in finding) && !wasRunning && doubted.now >= sentAt + claim.timeoutMs;
   return counts ? resolve(lease.database, doubted, { state: "not-done" }, "reconcile") : undefined;
 }
 

@@ -21,6 +21,10 @@ export interface Row {
   idempotencyKey: string;
   /** The call that made it, or that last had it replayed. */
   holder: { mission: string; attempt: number; address: string };
+  /** The call that made it, once another has had it replayed. */
+  origin?: Row["holder"] | undefined;
+  /** The rows of failed turns that a person saw it might repeat, and approved it all the same. */
+  despite?: string[] | undefined;
   state: WriteState;
   result?: Data | undefined;
   /** Why it was declined or is in doubt, or why it is done and has no result. */
@@ -30,6 +34,8 @@ export interface Row {
   /** On the store's clock. While a row is attempted, the time of its latest sending is the record's own. */
   sentAt?: number | undefined;
   firstSentAt?: number | undefined;
+  /** Its call timed out, and may still be running in this process, which touches the row for as long as it is. */
+  outstanding?: { machine: string; pid: number; leaseMs: number } | undefined;
   /** Every ending of a doubt, and every release. */
   history: { at: number; by: string; what: string }[];
   /** Its doubt was ruled on, and then its tool reported the opposite. It stays so until someone rules again. */
@@ -37,8 +43,12 @@ export interface Row {
   prunedAt?: number | undefined;
 }
 
+/** Of a session or a chat, whose missions would otherwise each read all the writes of those before. */
+export const scopeLog = (scope: string): string => `writes/${scope}`;
+
 export const rows: Collection<Row> = {
   name: "write",
+  changeLog: ({ scope, holder }) => (scope === holder.mission ? undefined : scopeLog(scope)),
   indexes: ({ state, scope, tenant, contradicted }) => [
     "all",
     `scope/${scope}`,

@@ -16,7 +16,7 @@ import { isFree, isUnsettled, type Row, rows } from "./rows.ts";
 type Done = { state: "done"; result: Data | undefined; message?: string };
 
 /** What came of sending a write. */
-export type WriteResult = Done | { state: "declined" | "in-doubt"; message: string };
+export type WriteResult = Done | ({ state: "declined" | "in-doubt"; message: string } & Pick<Row, "outstanding">);
 
 export type Ruling = Done | { state: "not-done" };
 

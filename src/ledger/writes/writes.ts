@@ -1,24 +1,25 @@
-import { canonicalSpelling, digest, sameData } from "../../data/canonical.ts";
+import { digest, sameData } from "../../data/canonical.ts";
 import type { Data } from "../../data/data.ts";
 import type { Reply } from "../../lisp/protocol.ts";
 import { check } from "../../lisp/signatures/contract.ts";
 import type { Cancellation } from "../../supervisors/cancellation.ts";
-import { withoutKey } from "../../tools/arguments.ts";
 import { checkedResult, refusal, retryDelay, type ToolCall } from "../../tools/call.ts";
 import type { Grants } from "../../tools/grants.ts";
 import { type Database, type Loaded, nextOrder } from "../database.ts";
 import type { Journal } from "../journal.ts";
-import { missions } from "../missions.ts";
 import { type Effect, Stop } from "../outcome.ts";
 import { type Sender, type Sent, send } from "./dispatch.ts";
 import { endDoubt, inDoubt, OpenDoubts } from "./doubts.ts";
 import type { Identified } from "./identity.ts";
+import { KnownRows } from "./known-rows.ts";
 import { effectOf, isFree, isUnsettled, type Row, rows } from "./rows.ts";
 import { lapseIfAbandoned } from "./transitions.ts";
 
 export interface Write extends ToolCall, Identified {
   given: Data;
   address: string;
+  /** The failed turns' writes that a person approved it in spite of. */
+  despite?: string[] | undefined;
 }
 
 export interface Answered {
@@ -47,19 +48,14 @@ export const repeatedWrite = ({ name }: Write, data?: Data, advice = NEW_KEY): R
 /** A mission's rows in the ledger, and the rules for a write that comes again. */
 export class Writes {
   private readonly sender: Sender;
-  private readonly known = new Map<string, Loaded<Row>>();
-  /** The ids of known rows, by the digest of their arguments. */
-  private readonly byArguments = new Map<string, Set<string>>();
-  /** What a tool's schema first made of each input. */
-  private readonly firstParsed = new Map<string, Data>();
-  /** Earlier missions of the same session that failed. */
-  private readonly failedMissions = new Set<string>();
+  readonly known: KnownRows;
   /** Other missions' rows, under a business key that this mission needs, whose doubt it could not end. */
   private readonly borrowedDoubts = new Map<string, Row>();
   private readonly openDoubts = new OpenDoubts();
 
-  constructor(sender: Omit<Sender, "onRow" | "onDoubt">) {
-    this.sender = { onRow: (row) => this.note(row), onDoubt: (id) => this.openDoubts.open(id), ...sender };
+  constructor(sender: Omit<Sender, "onRow" | "onDoubt">, known = new KnownRows(sender.lease.record.scope)) {
+    this.known = known;
+    this.sender = { onRow: (row) => this.known.note(row), onDoubt: (id) => this.openDoubts.open(id), ...sender };
   }
 
   private get database(): Database {
@@ -70,53 +66,29 @@ export class Writes {
     return row.scope === this.sender.lease.record.scope;
   }
 
-  protected note(row: Loaded<Row>): Loaded<Row> {
-    const { id, argsDigest } = row.value;
-    if (!this.isOurs(row.value)) this.known.delete(id);
-    else {
-      this.known.set(id, row);
-      if (!this.byArguments.get(argsDigest)?.add(id)) this.byArguments.set(argsDigest, new Set([id]));
-    }
-    return row;
-  }
-
-  /**
-   * The arguments by which a write is identified. A schema that adds the time or a random id makes something else of
-   * one input each time, and would turn every retry into a new write, so the first thing that it made stands.
-   */
-  identifying({ name, args, given }: Pick<Write, "name" | "args" | "given">): Data {
-    const input = canonicalSpelling([name, withoutKey(given)]);
-    if (!this.firstParsed.has(input)) this.firstParsed.set(input, args);
-    return this.firstParsed.get(input) as Data;
+  /** The key of the mission. */
+  get mission(): string {
+    return this.sender.lease.record.id;
   }
 
   get rows(): Row[] {
-    return [...this.known.values()].map(({ value }) => value);
+    return this.known.all;
   }
 
   get effects(): Effect[] {
-    const { id } = this.sender.lease.record;
-    return this.rows.filter(({ holder }) => holder.mission === id).map(effectOf);
+    return this.known.heldBy(this.mission).map(effectOf);
   }
 
   /** How the mission must end, whatever else has ended it, if the outcome of any of its writes is unknown. */
   get doubt(): Stop | undefined {
-    const doubted = [...this.rows.filter(isUnsettled), ...this.borrowedDoubts.values()];
+    const doubted = [...this.known.unsettled.map(({ value }) => value), ...this.borrowedDoubts.values()];
     return doubted.length > 0 ? new Stop(inDoubt(doubted, this.database)) : undefined;
   }
 
   /** Reads the rows of earlier runs, and stops the mission unless every doubt among them can be ended. */
   async load(grants: Grants): Promise<void> {
-    const { id, scope } = this.sender.lease.record;
-    for await (const row of this.database.scan(rows, `scope/${scope}`)) this.note(row);
-    for (const { tool, args, given } of this.rows)
-      if (given !== undefined) this.identifying({ name: tool, args, given });
-    const others = [...new Set(this.rows.map(({ holder }) => holder.mission))].filter((other) => other !== id);
-    for (const other of await this.database.getMany(missions, others)) {
-      if (other && other.value.state !== "returned" && other.value.state !== "planned")
-        this.failedMissions.add(other.value.id);
-    }
-    const unsettled = [...this.known.values()].filter(({ value }) => isUnsettled(value));
+    await this.known.catchUp(this.database, this.mission);
+    const { unsettled } = this.known;
     // Each may be re-sending, so none is left running because another has failed.
     const ended = await Promise.allSettled(
       unsettled.map((row) => this.outwait(row, (doubted) => this.callOf(doubted, grants), this.sender.cancellation)),
@@ -147,7 +119,7 @@ export class Writes {
     let row = first;
     let tried = false;
     for (let looks = 0; ; looks++) {
-      row = this.note(await lapseIfAbandoned(this.database, row));
+      row = this.known.note(await lapseIfAbandoned(this.database, row));
       if (row.value.state === "attempted") {
         await within.pause(looks);
         row = (await this.database.get(rows, row.value.id)) ?? row;
@@ -160,14 +132,6 @@ export class Writes {
     }
   }
 
-  /** Whether nothing that still stands has this row's result, so that a retry should be given it. */
-  private isOrphaned({ id, holder }: Row, journal: Journal): boolean {
-    // A rehearsal stores nothing, so only the journal knows what was replayed to it, or to a vote's winner.
-    if (journal.replayStands(id)) return false;
-    if (holder.mission !== this.sender.lease.record.id) return this.failedMissions.has(holder.mission);
-    return holder.attempt < journal.attempt.number || journal.failedAbove(holder.address);
-  }
-
   private holderFor(write: Write, journal: Journal): Row["holder"] {
     return { mission: this.sender.lease.record.id, attempt: journal.attempt.number, address: write.address };
   }
@@ -176,6 +140,16 @@ export class Writes {
     const note = " The write itself was made.";
     if (result !== undefined) return checkedResult(write, result, this.sender.limits.valueBytes, note);
     return refusal("invalid-result", `tool/${write.name} gave a result that cannot be used: ${message}${note}`);
+  }
+
+  /** The row whose recorded result this write would be given, unless it is the very call that made the row. */
+  replayable(write: Write, journal: Journal): Row | undefined {
+    const row = this.known.get(write.id)?.value;
+    if (row?.state !== "done" || row.prunedAt || row.argsDigest !== write.argsDigest) return undefined;
+    const isOrphaned = this.known.isOrphaned(row, this.mission, journal);
+    if (!isOrphaned && (row.identity === "arguments" || sameData(this.holderFor(write, journal), row.holder)))
+      return undefined;
+    return row;
   }
 
   /** The answer to a write whose row is done. */
@@ -194,7 +168,7 @@ export class Writes {
     }
     const holder = this.holderFor(write, journal);
     const isSameCall = sameData(holder, row.holder);
-    const isOrphaned = this.isOrphaned(row, journal);
+    const isOrphaned = this.known.isOrphaned(row, this.mission, journal);
     if (row.identity === "arguments" && !isSameCall && !isOrphaned) return { reply: repeatedWrite(write, earlier) };
     if (isOrphaned && rehearsal) journal.noteReplay(row.id, write.address);
     else if (isOrphaned) await this.adopt(done, holder);
@@ -209,9 +183,11 @@ export class Writes {
     const adopted = await this.database.update(rows, id, async (current, transaction) => {
       await lease.verify();
       lease.permitted(transaction);
-      return current?.value.claim.token === claim.token ? { ...current.value, holder } : undefined;
+      return current?.value.claim.token === claim.token
+        ? { ...current.value, holder, origin: current.value.origin ?? current.value.holder }
+        : undefined;
     });
-    this.note(adopted ?? done);
+    this.known.note(adopted ?? done);
   }
 
   /**
@@ -227,10 +203,9 @@ export class Writes {
     const row = this.known.get(write.id) ?? (isShared ? await this.database.get(rows, write.id) : undefined);
     if (row?.value.state === "done") return this.again(write, row, journal, rehearsal);
     if (write.identity === "business-key") return undefined;
-    for (const id of this.byArguments.get(write.argsDigest) ?? []) {
-      const twin = this.known.get(id)?.value;
-      if (twin?.state !== "done" || twin.tool !== write.name || twin.argsDigest !== write.argsDigest) continue;
-      if (write.key !== undefined && !this.isOrphaned(twin, journal)) continue;
+    for (const twin of this.known.withArguments(write.argsDigest)) {
+      if (twin.state !== "done" || twin.tool !== write.name) continue;
+      if (write.key !== undefined && !this.known.isOrphaned(twin, this.mission, journal)) continue;
       const asBefore = twin.key === undefined ? "with no key" : `with :idempotency-key ${JSON.stringify(twin.key)}`;
       const advice = `Call it ${asBefore} to be given its result. After that, in the same program, a new key makes a second write.`;
       return { reply: repeatedWrite(write, { result: twin.result ?? null }, advice) };
@@ -261,6 +236,7 @@ export class Writes {
       key,
       idempotencyKey,
       holder,
+      despite: write.despite,
       history,
       contradicted: before?.contradicted,
     };
@@ -286,7 +262,7 @@ export class Writes {
       if (row && isUnsettled(row.value)) {
         const sameWrite = async (doubted: Row) => (doubted.argsDigest === write.argsDigest ? write : undefined);
         row = await this.outwait(row, sameWrite, sent ? sender.cancellation : turn);
-      } else if (row) this.note(row);
+      } else if (row) this.known.note(row);
       if (row?.value.state !== "in-doubt") return { row, sent };
       if (!this.isOurs(row.value)) this.borrowedDoubts.set(write.id, row.value);
       throw this.doubt;

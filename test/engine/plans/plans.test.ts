@@ -203,7 +203,7 @@ describe("the check before a plan is applied", () => {
 });
 
 describe("applying", () => {
-  it("pins the reads between writes, and makes each branch's last reads afresh", async () => {
+  it("makes the reads that follow a write afresh, and holds a write that then differs", async () => {
     const paid = new Set();
     const pay = counted({ run: ({ n }) => paid.add(n).size });
     const seen = counted({ effect: "read", run: ({ n }) => paid.has(n) });
@@ -214,11 +214,10 @@ describe("applying", () => {
     );
     expect([made.readsAfterWrite, (await apply(made)).value]).toEqual([[], Array(3).fill([false, true])]);
     const between = await plan("(tool/pay {:n 5}) (tool/pay {:n 6 :saw (tool/seen {:n 5})}) (tool/seen {:n 5})");
-    expect([between.readsAfterWrite, (await apply(between)).value, pay.calls.at(-1)]).toEqual([
-      [{ tool: "seen", args: { n: 5 }, line: 1 }],
-      true,
-      { n: 6, saw: false },
-    ]);
+    expect(between.readsAfterWrite).toEqual([{ tool: "seen", args: { n: 5 }, line: 1 }]);
+    const { plan: next } = await apply(between);
+    expect([argsOf(next), pay.calls.at(-1)]).toEqual([[{ n: 6, saw: true }], { n: 5 }]);
+    expect([(await apply(next)).value, pay.calls.at(-1)]).toEqual([true, { n: 6, saw: true }]);
   });
 
   it("keeps an approved write behind a new one that a child holds, and lists those left unsent", async () => {

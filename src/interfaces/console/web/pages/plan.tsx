@@ -212,10 +212,7 @@ function Plan({ plan, query, status }: { plan: PlanView } & PageProps) {
         )}
         <Writes plan={plan} query={query} />
         {readsAfterWrite.total > 0 && (
-          <Panel
-            title="Reads after a held write"
-            aside={<span class="hint">They did not see it, and keep their answers</span>}
-          >
+          <Panel title="Reads after a held write" aside={<span class="hint">They are made again once it is sent</span>}>
             <CallLines sign="!" calls={readsAfterWrite} />
           </Panel>
         )}

@@ -1,0 +1,112 @@
+import { canonical, digest } from "../../data/canonical.ts";
+import type { Data } from "../../data/data.ts";
+import { type CallEntry, type Entry, isRead, questionText } from "../../ledger/entries.ts";
+import type { Journal } from "../../ledger/journal.ts";
+import { runtimeFailure, Stop } from "../../ledger/outcome.ts";
+import { REFRESH_FAILED } from "../../ledger/plans.ts";
+import { readsAfterWrites } from "../../ledger/program-order.ts";
+import type { Reply } from "../../lisp/protocol.ts";
+import { Semaphore } from "../../supervisors/semaphore.ts";
+import { validate } from "../../tools/arguments.ts";
+import { argumentsFor } from "../../tools/call.ts";
+import type { Run } from "../frame.ts";
+import { read, SharedReads } from "../gate/reads.ts";
+
+export const replyData = (reply: Reply): Data =>
+  "value" in reply ? reply.value : "error" in reply ? { error: reply.error.message } : null;
+
+/** The plan stays approved and its mission can be resumed, since nothing has been learnt about the world. */
+export const unchecked = (why: string): Stop =>
+  new Stop(
+    runtimeFailure(
+      REFRESH_FAILED,
+      `The plan could not be checked against the world, so nothing was sent. ${why} Apply it again, or apply it as recorded.`,
+    ),
+  );
+
+const gaveNoAnswer = (reply: Reply): reply is Reply & { error: { message: string } } =>
+  "error" in reply && (reply.error.reason === "tool-error" || reply.error.reason === "tool-timeout");
+
+/** Gives a function that makes a recorded read again. Once one gets no answer where it had one, all of them throw. */
+function rereader(run: Run): (entry: CallEntry) => Promise<Reply> {
+  const [slots, cache] = [new Semaphore(run.limits.parallel), new SharedReads()];
+  let failure: Stop | undefined;
+  return async (entry) => {
+    const granted = run.host.grants.find(entry.name);
+    if (granted?.callable.kind !== "tool") throw unchecked(`It read from ${entry.name}, which this runtime lacks.`);
+    const call = await validate(granted.name, granted.callable, entry.args);
+    if (!("tool" in call)) return call;
+    const { effect, cache: isCached } = call.tool.spec;
+    if ((typeof effect === "function" ? effect(argumentsFor(call)) : effect) !== "read")
+      throw unchecked(`It read from ${entry.name}, which in this runtime is a write.`);
+    const perform = (): Promise<Reply> =>
+      slots.run(async () => {
+        run.cancellation.throwIfCancelled();
+        if (failure) throw failure;
+        const reply = await read(call, run, run.cancellation);
+        if (!gaveNoAnswer(reply) || gaveNoAnswer(entry.reply)) return reply;
+        failure = unchecked(`${reply.error.message.replace(/\.$/, "")}.`);
+        throw failure;
+      });
+    return isCached ? cache.join(call, perform).reply : perform();
+  };
+}
+
+/** A recorded read, and what it gives now. */
+export type Reread = [before: CallEntry, now: CallEntry];
+
+export function reread(run: Run, reads: readonly CallEntry[]): Promise<Reread[]> {
+  const again = rereader(run);
+  return Promise.all(reads.map(async (entry): Promise<Reread> => [entry, { ...entry, reply: await again(entry) }]));
+}
+
+/**
+ * A read that is `recent` came after the last write that was made, so the mission can be rehearsed with a new answer to
+ * it. An `earlier` one cannot, and the mission's own writes may have changed it. Reads that follow the last held
+ * write are neither, since no write rests on them.
+ */
+export function readsToCheck({ inForce }: Journal): { recent: CallEntry[]; earlier: CallEntry[] } {
+  const since =
+    inForce.findLastIndex((entry) => entry.type === "call" && (entry.how === "sent" || entry.how === "replayed")) + 1;
+  const afresh = new Set(readsAfterWrites(inForce).after);
+  const answered = inForce
+    .slice(0, since)
+    .filter(isRead)
+    .filter(({ reply }) => !gaveNoAnswer(reply));
+  return {
+    recent: inForce
+      .slice(since)
+      .filter(isRead)
+      .filter((entry) => !afresh.has(entry)),
+    earlier: [...new Map(answered.map((entry) => [questionText(entry), entry])).values()],
+  };
+}
+
+const keyOf = (entry: CallEntry): string => digest(questionText(entry));
+const digestOf = ({ reply }: CallEntry): string => digest(canonical(replyData(reply)));
+
+export const baselineOf = (rereads: readonly Reread[]): Entry => ({
+  type: "baseline",
+  reads: Object.fromEntries(rereads.map(([, now]) => [keyOf(now), digestOf(now)])),
+});
+
+/** With no baseline, a change that the mission's own writes made cannot be told from another, and so counts too. */
+export const differsFromBaseline = ({ baseline }: Journal, [before, now]: Reread): boolean =>
+  digestOf(now) !== (baseline?.[keyOf(before)] ?? digestOf(before));
+
+/** A policy decides at once, so the world has had no more time to change than it has in a run with no plan. */
+export const isPolicy = (by: string | undefined): boolean => by?.startsWith("policy:") ?? false;
+
+/** For a mission that stops to wait for a person: notes what its earlier reads give, now that its writes are made. */
+export async function takeBaseline(run: Run, journal: Journal, ending: object): Promise<void> {
+  // A stale plan brings its own. Stages that policies approve would otherwise each repeat the reads of all before them.
+  if ("changes" in ending || isPolicy(journal.decided?.decision.by)) return;
+  const { earlier } = readsToCheck(journal);
+  if (earlier.length === 0) return;
+  const rereads = await reread(run, earlier).catch((error) => {
+    run.cancellation.throwIfCancelled();
+    if (error instanceof Stop) return [];
+    throw error;
+  });
+  journal.record(baselineOf(rereads));
+}

@@ -1,0 +1,140 @@
+import { canonicalSpelling } from "../../data/canonical.ts";
+import type { Data } from "../../data/data.ts";
+import { withoutKey } from "../../tools/arguments.ts";
+import type { Database, Loaded } from "../database.ts";
+import type { Journal } from "../journal.ts";
+import { missions } from "../missions.ts";
+import { isUnsettled, type Row, rows, scopeLog } from "./rows.ts";
+
+const MOST_SCOPES_KEPT = 1000;
+
+/** By scope, least recently used first. One that a running mission has borrowed is not here. */
+const kept = new WeakMap<Database, Map<string, KnownRows>>();
+
+/** The rows of one mission, or of all the missions of a session or a chat, as this host last saw them. */
+export class KnownRows {
+  readonly scope: string;
+  /** The epoch of each other mission of the scope that holds a row and has neither returned nor paused at a plan. */
+  readonly failedMissions = new Map<string, number>();
+  /** By the id of a failed turn's write, the turn that was first refused another like it. */
+  readonly refusals = new Map<string, string>();
+  private readonly byId = new Map<string, { row: Loaded<Row>; number: number }>();
+  private readonly byArguments = new Map<string, Set<string>>();
+  private readonly byHolder = new Map<string, Set<string>>();
+  private readonly unsettledIds = new Set<string>();
+  private readonly notReturned = new Set<string>();
+  /** What a tool's schema first made of each input. */
+  private readonly firstParsed = new Map<string, Data>();
+  private noted = 0;
+  /** How much of the scope's change log has been read. */
+  private position: number | undefined;
+
+  constructor(scope: string) {
+    this.scope = scope;
+  }
+
+  /** A session's rows from its last mission, for this one alone to use until it gives them back. */
+  static borrow(database: Database, scope: string): KnownRows {
+    const known = kept.get(database)?.get(scope) ?? new KnownRows(scope);
+    kept.get(database)?.delete(scope);
+    return known;
+  }
+
+  giveBack(database: Database): void {
+    const scopes = kept.get(database) ?? new Map<string, KnownRows>();
+    kept.set(database, scopes.set(this.scope, this));
+    if (scopes.size > MOST_SCOPES_KEPT) scopes.delete(scopes.keys().next().value as string);
+  }
+
+  get(id: string): Loaded<Row> | undefined {
+    return this.byId.get(id)?.row;
+  }
+
+  /** In the order claimed. */
+  get all(): Row[] {
+    return Array.from(this.byId.values(), ({ row }) => row.value);
+  }
+
+  get unsettled(): Loaded<Row>[] {
+    return this.inOrder(this.unsettledIds);
+  }
+
+  heldBy(mission: string): Row[] {
+    return this.inOrder(this.byHolder.get(mission)).map(({ value }) => value);
+  }
+
+  withArguments(argsDigest: string): Row[] {
+    const found = this.inOrder(this.byArguments.get(argsDigest)).map(({ value }) => value);
+    return found.filter((row) => row.argsDigest === argsDigest);
+  }
+
+  note(row: Loaded<Row>): Loaded<Row> {
+    const { id, argsDigest, holder, scope, tool, args, given } = row.value;
+    const before = this.byId.get(id);
+    if (before) this.byHolder.get(before.row.value.holder.mission)?.delete(id);
+    this.unsettledIds.delete(id);
+    if (scope !== this.scope) {
+      this.byId.delete(id);
+      return row;
+    }
+    this.byId.set(id, { row, number: before?.number ?? this.noted++ });
+    if (!this.byArguments.get(argsDigest)?.add(id)) this.byArguments.set(argsDigest, new Set([id]));
+    if (!this.byHolder.get(holder.mission)?.add(id)) {
+      this.byHolder.set(holder.mission, new Set([id]));
+      this.notReturned.add(holder.mission);
+    }
+    if (isUnsettled(row.value)) this.unsettledIds.add(id);
+    if (given !== undefined && !before) this.identifying({ name: tool, args, given });
+    return row;
+  }
+
+  /**
+   * The arguments by which a write is identified. A schema that adds the time or a random id makes something else of
+   * one input each time, and would turn every retry into a new write, so the first thing that it made stands.
+   */
+  identifying({ name, args, given }: { name: string; args: Data; given: Data }): Data {
+    const input = canonicalSpelling([name, withoutKey(given)]);
+    if (!this.firstParsed.has(input)) this.firstParsed.set(input, args);
+    return this.firstParsed.get(input) as Data;
+  }
+
+  /** Reads what has changed in the store, as `mission` is about to run. */
+  async catchUp(database: Database, mission: string): Promise<void> {
+    const log = scopeLog(this.scope);
+    if (this.position === undefined) {
+      const position = this.scope === mission ? undefined : await database.logLength(log);
+      for await (const row of database.scan(rows, `scope/${this.scope}`)) this.note(row);
+      this.position = position;
+    } else {
+      const changed = await database.log<string>(log, this.position);
+      for (const row of await database.getMany(rows, [...new Set(changed)])) if (row) this.note(row);
+      this.position += changed.length;
+    }
+    this.failedMissions.clear();
+    const others = [...this.notReturned].filter((other) => other !== mission && this.byHolder.get(other)?.size);
+    for (const other of await database.getMany(missions, others)) {
+      if (other?.value.state === "returned") this.notReturned.delete(other.value.id);
+      else if (other && other.value.state !== "planned") this.failedMissions.set(other.value.id, other.value.epoch);
+    }
+  }
+
+  /** Whether nothing that still stands has this row's result, so that a retry in `mission` should be given it. */
+  isOrphaned({ id, holder }: Row, mission: string, journal: Journal): boolean {
+    // A rehearsal stores nothing, so only the journal knows what was replayed to it, or to a vote's winner.
+    if (journal.replayStands(id)) return false;
+    if (holder.mission !== mission) return this.failedMissions.has(holder.mission);
+    return holder.attempt < journal.attempt.number || journal.failedAbove(holder.address);
+  }
+
+  /** The writes that were made by turns that failed, and that no later turn has been given. */
+  orphans(mission: string, journal: Journal): Row[] {
+    return [mission, ...this.failedMissions.keys()]
+      .flatMap((holder) => this.heldBy(holder))
+      .filter((row) => row.state === "done" && !row.prunedAt && this.isOrphaned(row, mission, journal));
+  }
+
+  private inOrder(ids: Iterable<string> = []): Loaded<Row>[] {
+    const found = [...ids].flatMap((id) => this.byId.get(id) ?? []);
+    return found.sort((one, other) => one.number - other.number).map(({ row }) => row);
+  }
+}

@@ -1,0 +1,173 @@
+import { addressOf, isMade, topTurnOf } from "../entries.ts";
+import type { Journal } from "../journal.ts";
+import { areParallel } from "../program-order.ts";
+import type { KnownRows } from "./known-rows.ts";
+import type { Row } from "./rows.ts";
+import { Subjects } from "./subjects.ts";
+import type { Write } from "./writes.ts";
+
+// The rules for a turn that runs while the writes of a failed one stand.
+//
+// - A new write with the same tool may be the old one reworded. It goes ahead only if it is plainly about something else.
+// - A write is answered from the record only if nothing since may have reversed it. What the failed turn itself did
+//   next may have, so a program that is given one of its writes owes the later ones that are about the same thing,
+//   before it makes a new write or ends.
+
+/** Why a write cannot simply go ahead. `earlier` is the write in its way, and `later` may have reversed that. */
+export type Obstacle =
+  { reason: "possible-repeat"; earlier: Row; all: Row[] } | { reason: "possibly-reversed"; earlier: Row; later: Row };
+
+/** A row's ids, and those by which a later write could name it. It has none of those unless its arguments have one. */
+type Ids = { ids: string[]; reach: Set<string> };
+
+interface Answer {
+  row: Row;
+  address: string;
+  /** Its place among the entries in force. */
+  position: number;
+}
+
+function wereParallel(one: Row, other: Row): boolean {
+  const [a, b] = [one.origin ?? one.holder, other.origin ?? other.holder];
+  return a.mission === b.mission && a.attempt === b.attempt && areParallel(a.address, b.address);
+}
+
+function insertInOrder(sorted: Row[], row: Row): void {
+  sorted.splice(sorted.findLastIndex(({ order }) => order <= row.order) + 1, 0, row);
+}
+
+/** One pass's view of those rules. All that it knows comes from the rows and the journal, so a resume sees the same. */
+export class Retries {
+  private readonly known: KnownRows;
+  private readonly mission: string;
+  private readonly journal: Journal;
+  private readonly subjects: Subjects;
+  private readonly idsOfRows = new Map<string, Ids>();
+  /** How many of the entries in force have been read. */
+  private read = 0;
+  private readonly answers = new Map<string, Answer>();
+  /** The current top-level turn's replays whose debts have not been worked out. */
+  private replays: Answer[] = [];
+  private debts: { replay: Answer; owed: Row }[] = [];
+  // These are worked out when they are first needed, and again after each failure.
+  private orphanRows: Map<string, Row> | undefined;
+  private orphansByTool: Map<string, { all: Row[]; byId: Map<string, Row[]> }> | undefined;
+  private standingRows: Row[] | undefined;
+
+  constructor(known: KnownRows, mission: string, journal: Journal) {
+    this.known = known;
+    this.mission = mission;
+    this.journal = journal;
+    this.subjects = new Subjects(journal);
+  }
+
+  /** For a write that is not in the ledger. The program is going to ask for the rows that are `expected`. */
+  obstacleToSending(write: Write, expected?: ReadonlySet<string>): Obstacle | undefined {
+    if (this.orphans.size === 0) return undefined;
+    const follows = ({ replay }: { replay: Answer }): boolean => !areParallel(replay.address, write.address);
+    const debt = this.openDebts().find(follows);
+    if (debt) return { reason: "possibly-reversed", earlier: debt.replay.row, later: debt.owed };
+    // A business key is the host's own word on which writes are the same.
+    const ofTool = write.identity === "business-key" ? undefined : this.byTool.get(write.name);
+    if (!ofTool) return undefined;
+    const { given, possible } = this.subjects.of(write.args);
+    const alike = given.length === 0 ? ofTool.all : possible.flatMap((id) => ofTool.byId.get(id) ?? []);
+    const all = alike.filter(({ id }) => this.orphans.has(id) && !expected?.has(id) && !this.journal.replayStands(id));
+    return all.length > 0 ? { reason: "possible-repeat", earlier: all[all.length - 1], all } : undefined;
+  }
+
+  obstacleToReplaying(row: Row, address: string): Obstacle | undefined {
+    const { standing } = this;
+    for (let at = standing.length - 1; at >= 0 && standing[at].order > row.order; at--) {
+      const later = standing[at];
+      const answer = this.answers.get(later.id);
+      if (this.mayReverse(later, row) && !(answer && areParallel(answer.address, address)))
+        return { reason: "possibly-reversed", earlier: row, later };
+    }
+    return undefined;
+  }
+
+  obstacleToEnding(): Obstacle | undefined {
+    const [debt] = this.orphans.size > 0 ? this.openDebts() : [];
+    return debt && { reason: "possibly-reversed", earlier: debt.replay.row, later: debt.owed };
+  }
+
+  /** By id, the writes of failed turns that this pass has not been given. */
+  get orphans(): Map<string, Row> {
+    this.catchUp();
+    this.orphanRows ??= new Map(this.known.orphans(this.mission, this.journal).map((row) => [row.id, row]));
+    return this.orphanRows;
+  }
+
+  /** The writes that were made and are not orphans, oldest first. */
+  private get standing(): Row[] {
+    const { orphans } = this;
+    this.standingRows ??= this.known.all
+      .filter(({ id, state }) => state === "done" && !orphans.has(id))
+      .sort((one, other) => (one.order < other.order ? -1 : 1));
+    return this.standingRows;
+  }
+
+  private get byTool(): NonNullable<Retries["orphansByTool"]> {
+    if (this.orphansByTool) return this.orphansByTool;
+    this.orphansByTool = new Map();
+    const overruled = new Set(this.known.all.flatMap(({ state, despite }) => (state === "done" && despite) || []));
+    for (const row of this.orphans.values()) {
+      if (overruled.has(row.id)) continue;
+      const ofTool = this.orphansByTool.get(row.tool) ?? { all: [], byId: new Map<string, Row[]>() };
+      this.orphansByTool.set(row.tool, ofTool);
+      ofTool.all.push(row);
+      const { given, ids, possible } = this.subjects.of(row.args);
+      for (const id of given.length > 0 ? ids : possible)
+        if (!ofTool.byId.get(id)?.push(row)) ofTool.byId.set(id, [row]);
+    }
+    return this.orphansByTool;
+  }
+
+  private catchUp(): void {
+    for (const { inForce } = this.journal; this.read < inForce.length; this.read++) {
+      const entry = inForce[this.read];
+      if (entry.type === "verdict") {
+        if (entry.failed) this.orphanRows = this.orphansByTool = this.standingRows = undefined;
+        if (topTurnOf(entry.address) === entry.address) [this.replays, this.debts] = [[], []];
+      }
+      const row = isMade(entry) ? this.known.get(entry.write.row)?.value : undefined;
+      if (!row || entry.type !== "call") continue;
+      const answer = { row, address: addressOf(entry), position: this.read };
+      this.answers.set(row.id, answer);
+      if (entry.how === "replayed") this.replays.push(answer);
+      else if (row.despite) this.orphansByTool = undefined;
+      const wasOrphan = this.orphanRows?.delete(row.id);
+      if (this.standingRows && (wasOrphan || entry.how === "sent")) insertInOrder(this.standingRows, row);
+    }
+  }
+
+  private openDebts(): Retries["debts"] {
+    const { orphans } = this;
+    for (const replay of this.replays.splice(0)) {
+      for (const owed of orphans.values())
+        if (owed.order > replay.row.order && this.mayReverse(owed, replay.row)) this.debts.push({ replay, owed });
+    }
+    this.debts = this.debts.filter(
+      ({ replay, owed }) =>
+        (this.answers.get(owed.id)?.position ?? -1) < replay.position && !this.journal.failedAbove(replay.address),
+    );
+    return this.debts;
+  }
+
+  private mayReverse(later: Row, earlier: Row): boolean {
+    const [{ ids }, { reach }] = [this.idsOf(later), this.idsOf(earlier)];
+    return (ids.length === 0 || reach.size === 0 || ids.some((id) => reach.has(id))) && !wereParallel(later, earlier);
+  }
+
+  private idsOf({ id, args, result = null }: Row): Ids {
+    if (!this.idsOfRows.has(id)) {
+      const { ids } = this.subjects.of(args);
+      this.idsOfRows.set(id, {
+        ids,
+        reach: new Set(ids.length > 0 ? [...ids, ...this.subjects.ofResult(result)] : []),
+      });
+    }
+    return this.idsOfRows.get(id) as Ids;
+  }
+}
