@@ -12,7 +12,7 @@ const SUMMARISED_TOOLS = 12;
 const SAMPLES = 3;
 
 const HEADING =
-  "These writes have already been made. Repeating a call of a failed program gives its recorded result; other arguments make another write.";
+  "These writes have already been made. Repeat the calls of a failed program exactly and in order, to be given their results, or leave them out. A reworded one is refused.";
 
 const argumentsOf = ({ args, identity, key, prunedAt }: Row): Data =>
   identity === "key" && !prunedAt ? { ...(args as DataMap), [KEY_ARGUMENT]: key ?? null } : args;
@@ -82,7 +82,7 @@ function summary(tool: string, { whole, common }: Tally, secrets: Redactor): str
   return [`${whole.length} × tool/${tool}${shared}, such as:`, ...samples.map((row) => `  ${line(row, secrets)}`)];
 }
 
-/** Without a key, other arguments are another write, so a model that retries must be told what was done. */
+/** A model that retries must be told what was done, so that it repeats a write exactly or leaves it out. */
 export function writesNote(
   rows: readonly Row[],
   secrets: Redactor,
