@@ -53,6 +53,8 @@ export interface Frame {
   readonly cancellation: Cancellation;
   /** Whatever called this loop had already been given a held write. */
   readonly afterHeld: boolean;
+  /** It was called for a step of a sequence that is read only in part, so it may not write. */
+  readonly cutShort?: boolean;
   /** The failed run that this turn, or one above it, resumes. */
   readonly precedent?: Precedent | undefined;
   readonly span?: Span | undefined;

@@ -61,6 +61,8 @@ export interface TurnEntry {
   resumes?: { mission: string; attempt: number; address: string } | undefined;
   /** Absent when the reply held none. */
   program?: string | undefined;
+  /** Of the language: see `EDITION`. */
+  edition?: number | undefined;
   reply?: { text: string; cutOff: boolean; model: string; revision: string; ms: number } | undefined;
   /** How long the attempt had run. Kept only under a `wallMs` limit. */
   elapsedMs?: number | undefined;
@@ -234,9 +236,13 @@ function needsThirdFormat(entry: Entry): boolean {
     case "baseline":
       return true;
     case "turn":
-      return entry.seed !== undefined;
+      // An earlier version would replay it with nil for broken JSON.
+      return (
+        entry.seed !== undefined ||
+        (entry.edition !== undefined && /\/(parse-string|parse-lines|decode)\b/.test(entry.program ?? ""))
+      );
     case "call":
-      return entry.write?.caution !== undefined;
+      return (entry.cutShortBy !== undefined && "error" in entry.reply) || entry.write?.caution !== undefined;
     case "rewind":
       return entry.repeated !== undefined;
     case "vote":

@@ -15,7 +15,9 @@ import { Budget } from "../budget.ts";
 import type { Frame, Run, Served } from "../frame.ts";
 import { secretsSoFar } from "../secrets.ts";
 import { tracedToolCall } from "../telemetry/conventions.ts";
+import { EagerWrite, refuseEagerWrite } from "./eager-writes.ts";
 import { Holds } from "./holds.ts";
+import { JournalSize } from "./journal-size.ts";
 import { read, SharedReads } from "./reads.ts";
 import { RetryGuard } from "./retry-guard.ts";
 
@@ -69,6 +71,7 @@ export class Gate {
   /** By address, the failures of models that programs have been given as values. Read from the journal once. */
   handledFailures: Map<string, FailureEntry> | undefined;
   private readonly services: Services;
+  private readonly size: JournalSize;
   private holds: Holds | undefined;
   private retryGuard: RetryGuard | undefined;
   private cache: SharedReads | undefined;
@@ -81,6 +84,7 @@ export class Gate {
     this.mode = mode;
     this.services = services;
     this.budget = mode.budget ?? new Budget(run.limits, journal);
+    this.size = new JournalSize(run.limits.journalBytes, journal);
     this.slots = new Semaphore(run.limits.parallel);
   }
 
@@ -92,7 +96,14 @@ export class Gate {
   async serve(request: CallRequest, frame: Frame): Promise<CallEntry> {
     const began = performance.now();
     this.budget.countRequest();
-    const served = this.recall(request, frame) ?? (await this.answer(request, frame));
+    this.size.admitRequest(request);
+    let served: Served;
+    try {
+      served = this.recall(request, frame) ?? (await this.answer(request, frame));
+    } catch (error) {
+      served = refuseEagerWrite(error, request);
+    }
+    this.size.admitAnswer(served);
     const { reply, how, write, usage } = served;
     const turn = frame.address;
     const recalledAt =
@@ -165,6 +176,7 @@ export class Gate {
     } catch (error) {
       return { reply: refusal("invalid-arguments", `tool/${name} was not called: ${messageOf(error)}`) };
     }
+    if (!isRead && (frame.cutShort || request.cutShortBy)) throw new EagerWrite(name);
     return isRead ? this.read(call, frame) : this.callWrite(call, businessKey, request, frame);
   }
 
@@ -196,6 +208,7 @@ export class Gate {
   private charged<T>(within: Cancellation, call: (leave: () => void) => Promise<T>): Promise<T> {
     return this.slots.run((leave) => {
       within.throwIfCancelled();
+      this.size.check();
       this.budget.chargeToolCall();
       return call(leave);
     });

@@ -44,7 +44,7 @@ export interface AgentCall {
 /** Checks an agent's input, which costs no token. Parameters that were left out are nil. */
 export async function checkInput({ name, agent, args }: AgentCall): Promise<{ args: DataMap } | Ending> {
   const { input } = agent.signature;
-  const checked = await check(input, args, "arguments");
+  const checked = await check(input, args, "input");
   if (!checked.ok) return subjectFailure("invalid-input", `The input of ${name} is not valid: ${checked.message}.`);
   return {
     args: { ...Object.fromEntries(input.type.fields.map((field) => [field.name, null])), ...(checked.data as DataMap) },
@@ -125,6 +125,7 @@ export async function callAgent(
     address: `${address}/`,
     depth: turn.depth + 1,
     afterHeld: turn.afterHeld || request.afterHeld === true,
+    cutShort: turn.cutShort || request.cutShortBy !== undefined,
   };
   const ending = await refuseAlias(turn, call)
     .then(() => tracedAgent(turn.span, call.name, (span) => runAgent(gate, call, { ...frame, span })))

@@ -2,7 +2,7 @@ import type { Data, DataMap } from "../../data/data.ts";
 import { type Redactor, SHORTEST_CERTAIN } from "../../data/redactor.ts";
 import type { ChatMemory, TurnEntry } from "../../ledger/entries.ts";
 import { subjectFailure } from "../../ledger/outcome.ts";
-import type { ProgramError, Verdict } from "../../lisp/protocol.ts";
+import { EDITION, type ProgramError, type Verdict } from "../../lisp/protocol.ts";
 import { preview } from "../../lisp/values/print.ts";
 import type { Message, Model } from "../../models/model.ts";
 import { briefingFor, feedbackFor, LANGUAGE_CARD, taskFor } from "../../models/prompts/prompt.ts";
@@ -113,6 +113,7 @@ export class Conversation {
       task: this.loop.task,
       at: gate.now(),
       program: found && "program" in found ? found.program : undefined,
+      edition: EDITION,
       reply: { text, cutOff, model: model.alias, revision: model.revision, ms },
       usage: { ...usage, turns: 1 },
       ...gate.budget.clocked(),

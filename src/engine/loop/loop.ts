@@ -1,6 +1,6 @@
 import type { RemoteScope } from "../../actors/remote-scope.ts";
 import type { TurnEntry } from "../../ledger/entries.ts";
-import type { ProgramError, Turn, Verdict } from "../../lisp/protocol.ts";
+import { EDITION, type ProgramError, type Turn, type Verdict } from "../../lisp/protocol.ts";
 import { withoutValues } from "../../lisp/signatures/conform.ts";
 import { type Contract, check } from "../../lisp/signatures/contract.ts";
 import { typeText } from "../../lisp/signatures/type.ts";
@@ -73,6 +73,7 @@ export function turnFor(
 ): Turn {
   return {
     source,
+    edition: entry.edition,
     at: entry.at,
     seed: seedOf(journal, entry),
     limits: programLimits(run.limits),
@@ -104,7 +105,15 @@ export function runProgram(
     let entry = recordedTurn(gate, asked, address);
     if (!entry) {
       const inherited = inheritedTurn(frame, loop, asked);
-      const draft: TurnEntry = { type: "turn", address, asked, task: loop.task, at: gate.now(), program: source };
+      const draft: TurnEntry = {
+        type: "turn",
+        address,
+        asked,
+        task: loop.task,
+        at: gate.now(),
+        program: source,
+        edition: EDITION,
+      };
       entry = inherited?.program === source ? inherited : await resuming(gate, loop, draft);
       gate.journal.record(entry);
     }

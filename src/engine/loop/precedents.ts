@@ -79,7 +79,10 @@ export async function resuming(gate: Gate, loop: Task, draft: TurnEntry): Promis
         const { rows } = new Precedent({ mission, journal: attempt }, address, draft.address, known);
         if (rows.size < best.writes || ![...rows].some((id) => orphans.has(id))) continue;
         const resumes = { mission, attempt: attempt.attempt.number, address };
-        best = { turn: { ...draft, at, seed: seedOf(attempt, earlier), resumes }, writes: rows.size };
+        best = {
+          turn: { ...draft, at, edition: earlier.edition, seed: seedOf(attempt, earlier), resumes },
+          writes: rows.size,
+        };
       }
     }
   }

@@ -22,9 +22,18 @@ function turnsOf({ inForce }: Journal): RecordedTurn[] {
   const rows = new Set<string>();
   for (const entry of inForce) {
     if (entry.type === "turn") {
-      const { address, at, seed, program, reply } = entry;
+      const { address, at, edition, seed, program, reply } = entry;
       const said = program === undefined ? { text: reply?.text, cutOff: reply?.cutOff || undefined } : {};
-      turns.set(address, { address, at, seed, model: reply?.model, program: program?.split("\n"), ...said, calls: [] });
+      turns.set(address, {
+        address,
+        at,
+        edition,
+        seed,
+        model: reply?.model,
+        program: program?.split("\n"),
+        ...said,
+        calls: [],
+      });
     } else if (entry.type === "call") {
       const { id, line, at, kind, name, args, reply } = entry;
       turns.get(entry.turn)?.calls.push({ id, line, at, kind, name, args, reply, afterWrites: rows.size || undefined });
@@ -42,7 +51,7 @@ function endingOf(state: string, outcome: Outcome | undefined): Recording["endin
   if (outcome?.status !== "subject-failure")
     throw new CorpusError(`It is ${state}. Only one that returned, or that its own program failed, can be replayed.`);
   const { reason, message } = outcome.error;
-  if (isResourceLimit(reason) || reason === "tool-call-limit")
+  if (isResourceLimit(reason) || reason === "tool-call-limit" || reason === "journal-limit")
     throw new CorpusError(`It was ended by its ${reason}, which a replay cannot bring about.`);
   return { status: "subject-failure", error: { reason, message } };
 }
@@ -95,12 +104,12 @@ export function openingOf({ job, input, seed, turns }: Recording): Journal {
 /** The whole of it, but for its verdicts: with none, a turn that failed is played again. */
 export function journalOf(recording: Recording): Journal {
   const journal = openingOf(recording);
-  for (const { address, at, seed, program, text = "", cutOff = false, calls, failed } of recording.turns) {
+  for (const { address, at, edition, seed, program, text = "", cutOff = false, calls, failed } of recording.turns) {
     // No model is asked, so no prompt need be built.
     if (/(^|\/)1$/.test(address))
       journal.record({ type: "loop", address: address.slice(0, -1), agent: "", briefing: "", task: "" });
     const reply = { text, cutOff, model: "", revision: "", ms: 0 };
-    journal.record({ type: "turn", address, asked: "", at, seed, program: program?.join("\n"), reply });
+    journal.record({ type: "turn", address, asked: "", at, edition, seed, program: program?.join("\n"), reply });
     for (const call of calls) journal.record({ ...call, type: "call", turn: address, column: 0, ms: 0 });
     if (failed !== undefined && isResourceLimit(failed))
       journal.record({ type: "verdict", address, failed: true, error: { reason: failed, message: "" } });

@@ -38,6 +38,8 @@ const turn = z.object({
   /** Of a turn that resumed an earlier run of its program. Since version 2. */
   seed: z.string().optional(),
   model: z.string().optional(),
+  /** Of the language. A turn with none replays in the first. */
+  edition: z.number().optional(),
   /** A line an item. */
   program: z.array(z.string()).optional(),
   /** The model's reply, where that held no program. */
