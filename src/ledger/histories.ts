@@ -5,7 +5,7 @@ import type { ChatMemory, RequestBody } from "./entries.ts";
 // Each job of a session or a chat begins with all that came before it. That history only grows, so it is stored once,
 // as a row of numbered segments, and a stored job names the segment up to which it is its own.
 
-type Past = Pick<ChatMemory, "steps" | "messages">;
+type Past = Pick<ChatMemory, "steps" | "messages"> & Pick<RequestBody, "secrets">;
 type Lengths = Record<keyof Past, number>;
 
 export interface SegmentRef {
@@ -43,11 +43,13 @@ async function segmentsTo(database: Database, { history, number }: SegmentRef): 
   return found;
 }
 
-const pastOf = (job: RequestBody): Past =>
+const pastOf = (job: RequestBody): Pick<Past, "steps" | "messages"> =>
   "agent" in job ? (job.chat ?? { steps: [], messages: [] }) : { steps: job.history ?? [], messages: [] };
 
-const withPast = (job: RequestBody, { steps, messages }: Past): RequestBody =>
-  "agent" in job ? { ...job, chat: job.chat && { ...job.chat, steps, messages } } : { ...job, history: steps };
+function withPast({ secrets: _replaced, ...bare }: RequestBody, { steps, messages, secrets }: Past): RequestBody {
+  const job = secrets?.length ? { ...bare, secrets } : bare;
+  return "agent" in job ? { ...job, chat: job.chat && { ...job.chat, steps, messages } } : { ...job, history: steps };
+}
 
 /** A stored job with its history put back. Undefined if its mission has just been pruned. */
 export async function withHistory(
@@ -61,6 +63,7 @@ export async function withHistory(
   return withPast(job, {
     steps: found.flatMap(({ steps }) => steps),
     messages: found.flatMap(({ messages }) => messages),
+    secrets: found.flatMap(({ secrets = [] }) => secrets),
   });
 }
 
@@ -81,16 +84,18 @@ export class HistoryWriter {
     transaction: Transaction,
   ): { job: RequestBody; place: SegmentRef } | undefined {
     const { steps, messages } = pastOf(job);
-    if (steps.length + messages.length === 0) return undefined;
+    const { secrets = [] } = job;
+    if (steps.length + messages.length + secrets.length === 0) return undefined;
     const { history, last } = this;
     const place = { history, number: (last?.number ?? 0) + 1 };
-    const lengths = { steps: steps.length, messages: messages.length };
+    const lengths = { steps: steps.length, messages: messages.length, secrets: secrets.length };
     if (last) transaction.expect(segments, segmentId({ history, number: last.number }), last);
     transaction.put(segments, undefined, {
       id: segmentId(place),
       mission,
       steps: steps.slice(last?.lengths.steps),
       messages: messages.slice(last?.lengths.messages),
+      secrets: secrets.slice(last?.lengths.secrets),
       lengths,
     });
     this.followed = last?.version;

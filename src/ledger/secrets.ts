@@ -18,8 +18,10 @@ const inStance = ({ value, writes }: Stance): Data => [value, writes.map(({ args
 
 export function payloadsOf(entry: Entry): Data {
   switch (entry.type) {
-    case "job":
-      return [argsOf(entry.job), inSteps("agent" in entry.job ? entry.job.chat?.steps : entry.job.history)];
+    case "job": {
+      const { job } = entry;
+      return [argsOf(job), inSteps("agent" in job ? job.chat?.steps : job.history), job.secrets ?? null];
+    }
     case "call":
       return [entry.args, entry.write?.args ?? null, inReply(entry.reply)];
     case "vote":

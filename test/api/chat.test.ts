@@ -92,3 +92,91 @@ it("keeps its scope from one message to the next, and rebuilds it after a vote o
   expect([await say("add", { candidates: 3 }), await say("add")]).toEqual([3, 4]);
   expect([await say("slip"), await say("add")]).toEqual([undefined, 5]);
 });
+
+/** A chat whose model runs the program that each message ends with. */
+async function obeying(tools) {
+  const requests = [];
+  const main = (request) => {
+    requests.push(request);
+    return (
+      contents(request)
+        .at(-1)
+        .match(/The user says: (.*)/)?.[1] ?? "(fail 1)"
+    );
+  };
+  const clerk = agent({ prompt: "Obey.", tools: Object.keys(tools) });
+  const rt = await startRuntime({ tools, agents: { clerk }, models: { main } });
+  const chat = rt.chat("clerk");
+  return {
+    rt,
+    requests,
+    chat,
+    latest: () => contents(requests.at(-1)).at(-1),
+    all: () => contents(requests.at(-1)).join("\n"),
+  };
+}
+
+const PAY = "(def paid (tool/pay {:cents 5})) (return paid)";
+
+it.each([
+  ["applied", (rt, { plan }) => rt.plans.apply(plan.id, { by: "ann" }), /approved\. It returned: \{:receipt "r1"\}/, 1],
+  [
+    "rejected",
+    (rt, { plan }) => rt.plans.reject(plan.id, { by: "ann", note: "Too much." }),
+    /rejected, with the note "Too much\."\. These were not sent: \(tool\/pay \{:cents 5\}\)/,
+    0,
+  ],
+  ["cancelled", (rt, { mission }) => rt.missions.cancel(mission), /It ended as cancelled/, 0],
+  [
+    "applied and pruned",
+    (rt, { plan }) => rt.plans.apply(plan.id, { by: "ann" }).then(() => rt.missions.prune({ olderThanMs: 0 })),
+    /approved\. It ended as returned, and its details have been erased/,
+    1,
+  ],
+])("tells each message of one that waits, and once of its being %s much later", async (_, decide, news, paid) => {
+  const pay = counted({ approval: true });
+  const { rt, chat, latest, all } = await obeying({ pay });
+  const planned = await chat.send(PAY);
+  for (const n of [1, 2, 3]) {
+    await chat.send(`(return ${n})`);
+    expect(latest()).toMatch(/earlier message "\(def paid.*waits in a plan.*not yet sent: \(tool\/pay \{:cents 5\}\)/);
+  }
+  await decide(rt, planned);
+  await chat.send("(fail 1)");
+  await chat.send("(return 4)");
+  expect(latest()).toMatch(news);
+  await chat.send("(return 5)");
+  expect([all().match(/no longer waits/g).length, all().includes("waits in a plan")]).toEqual([1, false]);
+  expect(pay.calls.length).toBe(paid);
+});
+
+it("joins the first of two waiting messages, and tells of the second", async () => {
+  const { rt, chat, latest } = await obeying({ pay: counted({ approval: true }) });
+  const planned = [await chat.send(PAY), await chat.send("(return (tool/pay {:cents 6}))")];
+  for (const { plan } of planned) await rt.plans.apply(plan.id, { by: "ann" });
+  expect((await chat.send("(return paid)")).value).toEqual({ receipt: "r1" });
+  expect(latest().match(/earlier message.*/g)).toEqual([
+    expect.stringMatching(/:cents 6.*It returned: \{:receipt "r2"/),
+  ]);
+});
+
+const TOKEN = "sk-live-4242424242";
+const COPY = "(tool/pay {:memo (:token (tool/login))})";
+const login = () => counted({ effect: "read", secret: ["token"], run: () => ({ token: TOKEN }) });
+
+it.each([
+  ["failed", `${COPY} (fail 1)`, {}],
+  ["lost a turn", `${COPY} (inc nil)`, {}],
+  ["waits in a plan", `${COPY} (return 1)`, { dryRun: true }],
+  ["was voted on and failed", `(do (:receipt ${COPY}) (fail 1))`, { candidates: 3, limits: { turns: 1 } }],
+])("hides a secret that was copied by a message that %s, also from another host", async (_, program, options) => {
+  const tools = { login: login(), pay: counted(), ask: counted({ approval: true }) };
+  const { rt, chat, requests } = await obeying(tools);
+  await chat.send(program, options);
+  await chat.send("(return 1)");
+  const { plan } = await chat.send("(tool/ask {}) (println (mission/writes))");
+  await rt.plans.apply(plan.id, { by: "ann" });
+  const said = JSON.stringify(requests.map(contents));
+  expect(said).toContain('{:memo \\"[redacted]\\"}');
+  expect(said).not.toContain(TOKEN);
+});
