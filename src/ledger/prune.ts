@@ -3,7 +3,7 @@ import { type Database, type Loaded, Transaction } from "./database.ts";
 import { type SegmentRef, segmentId, segments } from "./histories.ts";
 import { isPrunable, journalLog, type MissionRecord, missions, missionsNamed, outcomes } from "./missions.ts";
 import { type Plan, plans } from "./plans.ts";
-import { isUnsettled, type Row, rows, rowsOf } from "./writes/rows.ts";
+import { isUnsettled, type Row, rows } from "./writes/rows.ts";
 
 export interface PruneFilter {
   /** Only missions that ended at least this long ago. It is needed unless a mission is named. */
@@ -76,8 +76,31 @@ async function trimHistory(database: Database, { history, number: end }: Segment
   }
 }
 
+type RowsOf = (record: MissionRecord) => Promise<Loaded<Row>[]>;
+
+/** The missions of a chat or a session share one index of rows, which is read once for all that are pruned together. */
+function sharedReader(database: Database): RowsOf {
+  const scopes = new Map<string, Promise<Map<string, Loaded<Row>[]>>>();
+  const byHolder = async (scope: string): Promise<Map<string, Loaded<Row>[]>> => {
+    const held = new Map<string, Loaded<Row>[]>();
+    for await (const row of database.scan(rows, `scope/${scope}`))
+      if (!held.get(row.value.holder.mission)?.push(row)) held.set(row.value.holder.mission, [row]);
+    return held;
+  };
+  return async ({ id, scope }) => {
+    const reading = scopes.get(scope) ?? byHolder(scope);
+    scopes.set(scope, reading);
+    return (await reading).get(id) ?? [];
+  };
+}
+
 /** The tombstone comes first, so that nothing restarts the mission. A prune that is cut short is finished by the next. */
-async function pruneMission(database: Database, loaded: Loaded<MissionRecord>, total: Pruned): Promise<void> {
+async function pruneMission(
+  database: Database,
+  loaded: Loaded<MissionRecord>,
+  rowsOf: RowsOf,
+  total: Pruned,
+): Promise<void> {
   const { id, prunedAt } = loaded.value;
   const record: MissionRecord = { ...loaded.value, context: undefined, options: {}, prunedAt: prunedAt ?? Date.now() };
   const erasure = new Transaction().eraseLog(journalLog(id)).remove(outcomes, id);
@@ -86,7 +109,7 @@ async function pruneMission(database: Database, loaded: Loaded<MissionRecord>, t
   if (!prunedAt) total.missions++;
   if (record.segment) await trimHistory(database, record.segment);
 
-  const [made, planned] = await Promise.all([rowsOf(database, record), database.list(plans, `mission/${id}`)]);
+  const [made, planned] = await Promise.all([rowsOf(record), database.list(plans, `mission/${id}`)]);
   const whole = made.filter(({ value }) => !value.prunedAt);
   const settled = whole.filter(({ value }) => !isUnsettled(value) && !value.contradicted);
   const [rowsErased, plansErased] = await Promise.all([
@@ -109,7 +132,8 @@ export async function prune(database: Database, filter: PruneFilter): Promise<Pr
   const total: Pruned = { missions: 0, writes: 0, plans: 0, doubtsKept: 0 };
   let batch: Loaded<MissionRecord>[] = [];
   const pruneBatch = async (): Promise<void> => {
-    await Promise.all(batch.map((loaded) => pruneMission(database, loaded, total)));
+    const rowsOf = sharedReader(database);
+    await Promise.all(batch.map((loaded) => pruneMission(database, loaded, rowsOf, total)));
     batch = [];
   };
   const found = mission === undefined ? database.scan(missions, "prunable") : await missionsNamed(database, mission);

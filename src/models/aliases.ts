@@ -31,7 +31,8 @@ export interface Unusable {
   needs?: string;
 }
 
-type Send = (request: ModelRequest, offersTool: boolean) => Promise<Completion>;
+/** `request` is a copy of `call`, which the model is free to change. */
+type Send = (request: ModelRequest, offersTool: boolean, call: ModelCall) => Promise<Completion>;
 
 const DEFAULT_TIMEOUT_MS = 300_000;
 /** Node's `fetch` waits no longer than this for a reply to begin, and one that is not streamed begins when it is whole. */
@@ -46,11 +47,11 @@ function unusable(alias: string | null, reason: FailureReason, message: string):
   };
 }
 
-async function callFunction(reply: ModelFunction, request: ModelRequest): Promise<Completion> {
+async function callFunction(reply: ModelFunction, request: ModelRequest, call: ModelCall): Promise<Completion> {
   const text: unknown = await reply(request);
   if (typeof text !== "string")
     throw new Unanswered({ reason: "malformed-response", body: `The function gave ${typeof text}, not a string.` });
-  return { text, cutOff: false, ...estimateUsage(request, text) };
+  return { text, cutOff: false, ...estimateUsage(call, text) };
 }
 
 /** Providers refuse a whole request for one blank message, or for half of an emoji that a cut has left. */
@@ -142,13 +143,14 @@ export class Aliases {
       revision,
       complete: (call, wantsProgram) =>
         inTime(call, settings.timeoutMs ?? DEFAULT_TIMEOUT_MS, (request) =>
-          send(request, wantsProgram && settings.toolCall === true),
+          send(request, wantsProgram && settings.toolCall === true, call),
         ).catch((thrown) => {
           call.within.throwIfCancelled();
           return reportFailure(alias, thrown, this.keys);
         }),
     });
-    if (typeof model === "function") return around("function", (request) => callFunction(model, request));
+    if (typeof model === "function")
+      return around("function", (request, _, call) => callFunction(model, request, call));
     const streamed = (settings.timeoutMs ?? 0) > FETCH_PATIENCE_MS && { onText() {} };
     if (typeof model !== "string")
       return around(model.modelId, (request, tool) => generate(model, { ...streamed, ...request }, tool));

@@ -78,11 +78,31 @@ export const BYTES_A_TOKEN = 4;
 
 export const estimateTokens = (bytes: number): number => Math.ceil(bytes / BYTES_A_TOKEN);
 
-export const bytesOf = ({ system, messages }: Pick<ModelRequest, "system" | "messages">): number =>
-  messages.reduce((total, { content }) => total + Buffer.byteLength(content), Buffer.byteLength(system));
+/** Kept by a transcript's first message, so that one which grows has only its new messages measured. */
+const measured = new WeakMap<Message, { messages: Message[]; ends: number[] }>();
+
+/** The bytes of a transcript up to the end of each of its messages. It is good until the next call. */
+export function runningBytes(messages: readonly Message[]): readonly number[] {
+  if (messages.length === 0) return [];
+  const known = measured.get(messages[0]) ?? { messages: [], ends: [] };
+  measured.set(messages[0], known);
+  let same = 0;
+  while (same < messages.length && known.messages[same] === messages[same]) same++;
+  known.messages.length = known.ends.length = same;
+  for (const message of messages.slice(same)) {
+    known.messages.push(message);
+    known.ends.push((known.ends.at(-1) ?? 0) + Buffer.byteLength(message.content));
+  }
+  return known.ends;
+}
+
+type Prompt = Pick<ModelRequest, "system" | "messages">;
+
+export const bytesOf = ({ system, messages }: Prompt): number =>
+  Buffer.byteLength(system) + (runningBytes(messages).at(-1) ?? 0);
 
 /** For a model that reports no usage, which must still count against a budget. */
-export const estimateUsage = (request: ModelRequest, reply: string): Tokens => ({
+export const estimateUsage = (request: Prompt, reply: string): Tokens => ({
   inputTokens: estimateTokens(bytesOf(request)),
   outputTokens: estimateTokens(Buffer.byteLength(reply)),
 });

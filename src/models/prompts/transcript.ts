@@ -1,4 +1,4 @@
-import { BYTES_A_TOKEN, bytesOf, type Message, type Model } from "../model.ts";
+import { BYTES_A_TOKEN, bytesOf, type Message, type Model, runningBytes } from "../model.ts";
 
 const DEFAULT_INPUT_TOKENS = 100_000;
 
@@ -17,12 +17,12 @@ export function fitted(
   if (excess <= 0) return all;
   const note = `\n\n(Some earlier turns are left out here. What they defined is still defined.)${writesMade()}`;
   excess += Buffer.byteLength(note);
-  const kept: Message[] = [];
-  for (let answer = 2; answer < messages.length; answer += 2) {
-    const exchange = messages.slice(answer - 1, answer + 1);
-    if (excess <= 0 || answer === task || answer === messages.length - 1) kept.push(...exchange);
-    else excess -= bytesOf({ system: "", messages: exchange });
-  }
+  const ends = runningBytes(messages);
+  // An exchange is a reply and the answer to it, and `from` is the answer of the oldest that stays for being recent.
+  let from = 2;
+  for (; excess > 0 && from < messages.length - 1; from += 2) if (from !== task) excess -= ends[from] - ends[from - 2];
+  const pinned = task > 0 && task < from ? messages.slice(task - 1, task + 1) : [];
+  const kept = pinned.concat(messages.slice(from - 1));
   if (kept.length === messages.length - 1) return all;
   return { system, messages: [{ role: "user", content: messages[0].content + note }, ...kept] };
 }
