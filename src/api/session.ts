@@ -11,6 +11,7 @@ import { type Limits, withLimits } from "../engine/limits.ts";
 import { services } from "../engine/loop/services.ts";
 import { runPass } from "../engine/pass.ts";
 import { runMission } from "../engine/run-mission.ts";
+import { CarriedSecrets } from "../engine/secrets.ts";
 import { HistoryWriter } from "../ledger/histories.ts";
 import { Journal } from "../ledger/journal.ts";
 import { missionKey, missions, readJournal } from "../ledger/missions.ts";
@@ -60,6 +61,7 @@ export class Session {
   private readonly host: Host;
   private readonly scope: RemoteScope;
   private readonly history = new HistoryWriter();
+  private readonly secrets: CarriedSecrets;
   private readonly options: RunOptions;
   private readonly onEntry: ExecutorOptions["onEntry"];
   /** The programs that have ended as plans since the last one that was kept, by mission. */
@@ -78,7 +80,11 @@ export class Session {
     this.id = id ?? `session-${randomUUID()}`;
     this.host = host;
     this.options = rest;
-    this.onEntry = onEntry;
+    this.secrets = new CarriedSecrets(host);
+    this.onEntry = (entry) => {
+      this.secrets.observe(entry);
+      onEntry?.(entry);
+    };
     this.scope = host.sandboxes.open(new Packed(data, options.limits?.valueBytes ?? host.limits.valueBytes));
     dropped.register(this, this.scope);
   }
@@ -90,7 +96,7 @@ export class Session {
       const { scope, onEntry } = this;
       const merged = overriding(this.options, options);
       const history = [...scope.log];
-      const request = requestFor({ program, args: scope.inputs, history }, merged, RUN_OPTIONS);
+      const request = requestFor(this.secrets.into({ program, args: scope.inputs, history }), merged, RUN_OPTIONS);
       const executing = { scope, signal: merged.signal, onProgress: merged.onProgress, onEntry, lazy: true };
       const outcome = await runMission(this.host, { ...request, session: this.id, history: this.history }, executing);
       this.keepIf(outcome.status === "returned", history.length);
@@ -112,6 +118,7 @@ export class Session {
       const record = (await host.database.get(missions, id))?.value;
       if (record?.state !== "returned" || record.prunedAt) return false;
       const journal = new Journal(await readJournal(host.database, id));
+      for (const entry of journal.entries) this.secrets.observe(entry);
       const { tenant, context, options } = request;
       const run = unstoredRun(host, { mission, tenant, context }, options.limits);
       const steps = scope.log.length;

@@ -21,12 +21,25 @@ export interface ChatMemory {
   answer?: string | undefined;
 }
 
+/** What the user says, with what the model is told of earlier messages that stopped at a plan. */
+export interface ChatMessage {
+  message: string;
+  /** Of those that have since ended. It stays in the transcript. */
+  news?: string;
+  /** Of those that still wait. It goes with this message only. */
+  waiting?: string;
+}
+
 /** What a mission was asked to do. */
-export type RequestBody = { args: DataMap | Packed } & (
+export type RequestBody = {
+  args: DataMap | Packed;
+  /** The secret fields that earlier missions of its chat or session met. */
+  secrets?: DataMap[] | undefined;
+} & (
   | {
       agent: string /** Present when the agent is not registered under that name. */;
       definition?: Data;
-      chat?: ChatMemory & { message: string };
+      chat?: ChatMemory & ChatMessage;
     }
   | {
       program: string /** The steps that rebuild a session's scope. */;

@@ -1,6 +1,6 @@
 import { expect, it } from "vitest";
 import { z } from "zod";
-import { tool } from "../../src/index.ts";
+import { agent, tool } from "../../src/index.ts";
 import { startRuntime } from "../support/runtime.ts";
 
 const TOKEN = "sk-live-4242424242";
@@ -22,4 +22,27 @@ it.each([
     expect(error).toMatchObject({ reason: "invalid-result", message: expect.stringMatching(said) });
     expect(error.message).not.toContain("sk-live");
   }
+});
+
+it.each([
+  ["a workflow", { program: `{:token "${TOKEN}"}` }],
+  ["a text agent", { mode: "text", prompt: "Make a token.", turns: 1 }],
+])("quotes no secret of what %s returns against its signature", async (_, body) => {
+  const rt = await startRuntime({ models: { main: () => JSON.stringify({ token: TOKEN }) } });
+  const { error } = await rt.runOutcome(agent({ ...body, signature: "() -> {token :int}", secret: ["token"] }));
+  expect(error.message).toMatch(/token: expected :int, got string\.$/);
+});
+
+it("hides a secret that a session's failed program copied into a write", async () => {
+  const login = tool({ effect: "read", secret: ["token"], run: () => ({ token: TOKEN }) });
+  const session = (await startRuntime({ tools: { login, pay: tool({ run: () => 1 }) } })).session();
+  await session.eval("(tool/pay {:memo (:token (tool/login))}) (fail 1)");
+  const { error } = await session.eval("(tool/pay {}) (fail (str (mission/writes)))");
+  expect(error.message).toContain(':memo "[redacted]"');
+});
+
+it("quotes no secret of an agent's input that is not valid", async () => {
+  const echo = agent({ signature: "(token :int) -> :any", secret: ["token"], program: "1" });
+  const { error } = await (await startRuntime({})).runOutcome(echo, { token: TOKEN });
+  expect(error.message).toMatch(/token: expected :int, got string\.$/);
 });

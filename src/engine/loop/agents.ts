@@ -11,11 +11,12 @@ import { takesFunctions } from "../../lisp/signatures/functions.ts";
 import { typeText } from "../../lisp/signatures/type.ts";
 import { providerError } from "../../models/failure.ts";
 import type { Agent } from "../../tools/agent.ts";
-import { refusal } from "../../tools/call.ts";
+import { refusal, unquoted } from "../../tools/call.ts";
 import type { Grants } from "../../tools/grants.ts";
 import type { PreludeSet } from "../../tools/preludes/prelude.ts";
 import type { Frame, LoopEnding, Paused, Served } from "../frame.ts";
 import type { Gate } from "../gate/gate.ts";
+import { secretsSoFar } from "../secrets.ts";
 import { tracedAgent } from "../telemetry/conventions.ts";
 import { Conversation } from "./conversation.ts";
 import { runProgram } from "./loop.ts";
@@ -45,7 +46,10 @@ export interface AgentCall {
 export async function checkInput({ name, agent, args }: AgentCall): Promise<{ args: DataMap } | Ending> {
   const { input } = agent.signature;
   const checked = await check(input, args, "input");
-  if (!checked.ok) return subjectFailure("invalid-input", `The input of ${name} is not valid: ${checked.message}.`);
+  if (!checked.ok) {
+    const problems = agent.secrets.length > 0 ? unquoted(checked.message, args, input) : checked.message;
+    return subjectFailure("invalid-input", `The input of ${name} is not valid: ${problems}.`);
+  }
   return {
     args: { ...Object.fromEntries(input.type.fields.map((field) => [field.name, null])), ...(checked.data as DataMap) },
   };
@@ -88,8 +92,10 @@ export async function runAgent(gate: Gate, call: AgentCall, caller: Frame): Prom
   scope.setting ??= settingFor(agent, grants);
   const loop = { name, identity, task, scope, frame, isAuthored: !isRegistered && caller.address !== "" };
   try {
-    if (agent.program !== undefined)
-      return await runProgram(gate, loop, agent.program, { returns: agent.signature.output, last: true });
+    if (agent.program !== undefined) {
+      const hasSecrets = secretsSoFar(gate.run, gate.journal, agent.secrets).isNeeded;
+      return await runProgram(gate, loop, agent.program, { returns: agent.signature.output, hasSecrets, last: true });
+    }
     const ending = await new Conversation(gate, loop, agent, input.args).run();
     if (scopeCache && ending.status === "returned") scopeCache.scope = scope;
     return ending;

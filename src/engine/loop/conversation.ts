@@ -1,6 +1,6 @@
 import type { Data, DataMap } from "../../data/data.ts";
 import { type Redactor, SHORTEST_CERTAIN } from "../../data/redactor.ts";
-import type { ChatMemory, TurnEntry } from "../../ledger/entries.ts";
+import type { ChatMemory, ChatMessage, TurnEntry } from "../../ledger/entries.ts";
 import { subjectFailure } from "../../ledger/outcome.ts";
 import { EDITION, type ProgramError, type Verdict } from "../../lisp/protocol.ts";
 import { preview } from "../../lisp/values/print.ts";
@@ -22,8 +22,9 @@ import { writesNote } from "./writes-note.ts";
 const ANSWER_CHARACTERS = 2000;
 
 /** A chat's first message follows the agent's own task. A later one follows what the agent last returned. */
-function chatMessage({ messages, answer, message }: ChatMemory & { message: string }, task: string): string {
-  const before = messages.length === 0 ? task : answer === undefined ? undefined : `You returned: ${answer}`;
+function chatMessage({ messages, answer, message, news }: ChatMemory & ChatMessage, task: string): string {
+  const last = messages.length === 0 ? task : answer === undefined ? undefined : `You returned: ${answer}`;
+  const before = [last, news].filter(Boolean).join("\n\n");
   return before ? `${before}\n\nThe user says: ${message}` : message;
 }
 
@@ -57,7 +58,8 @@ export class Conversation {
     }
     let opening = gate.journal.at(address)?.loop;
     if (!opening) {
-      const task = (this.chat?.said ?? ownTask()) + this.writesMade();
+      const waiting = chat?.waiting ? `\n\n${chat.waiting}` : "";
+      const task = (this.chat?.said ?? ownTask()) + waiting + this.writesMade();
       const briefing = shown(this.isText ? textBriefing(agent) : briefingFor(agent, grants));
       opening = { type: "loop", address, agent: loop.name, briefing, task };
       gate.journal.record(opening);
@@ -85,7 +87,7 @@ export class Conversation {
   /** Only of the tools that this agent or its children can call: a child has no business seeing its parent's other writes. */
   private writesMade(): string {
     const { writes } = this.gate.run;
-    return writesNote(writes?.rows.filter(({ tool }) => this.loop.frame.grants.reaches(tool)) ?? [], this.secrets);
+    return writesNote(writes?.rows ?? [], this.secrets, (tool) => this.loop.frame.grants.reaches(tool));
   }
 
   private get isTop(): boolean {
@@ -124,7 +126,8 @@ export class Conversation {
 
   private async play(entry: TurnEntry, frame: Frame): Promise<Verdict> {
     const { reply = { text: "", cutOff: false } } = entry;
-    if (this.isText) return validated(textVerdict(reply, this.agent), this.agent.signature.output);
+    if (this.isText)
+      return validated(textVerdict(reply, this.agent), this.agent.signature.output, this.secrets.isNeeded);
     if (entry.program === undefined) {
       const found = programIn(reply);
       return {

@@ -1,10 +1,10 @@
 import type { RemoteScope } from "../../actors/remote-scope.ts";
 import type { TurnEntry } from "../../ledger/entries.ts";
 import { EDITION, type ProgramError, type Turn, type Verdict } from "../../lisp/protocol.ts";
-import { withoutValues } from "../../lisp/signatures/conform.ts";
 import { type Contract, check } from "../../lisp/signatures/contract.ts";
 import { typeText } from "../../lisp/signatures/type.ts";
 import { Cancellation } from "../../supervisors/cancellation.ts";
+import { unquoted } from "../../tools/call.ts";
 import type { Frame, LoopEnding, Paused } from "../frame.ts";
 import type { Gate } from "../gate/gate.ts";
 import { programLimits } from "../limits.ts";
@@ -37,7 +37,7 @@ export async function validated(verdict: Verdict, returns: Contract | undefined,
   if (!returns || hasFailed(verdict) || verdict.kind === "halted" || verdict.pending) return verdict;
   const checked = await check(returns, verdict.value, "result");
   if (checked.ok) return { ...verdict, value: checked.data };
-  const problems = hasSecrets ? withoutValues(checked.message) : checked.message;
+  const problems = hasSecrets ? unquoted(checked.message, verdict.value, returns) : checked.message;
   const message = `The value does not fit ${typeText(returns.type).slice(0, 600)}: ${problems}.`;
   return { kind: "error", error: { reason: "invalid-return", message }, output: verdict.output };
 }
@@ -96,7 +96,7 @@ export function runProgram(
   gate: Gate,
   loop: Loop,
   source: string,
-  { returns, last }: { returns?: Contract; last: boolean },
+  { returns, hasSecrets, last }: { returns?: Contract; hasSecrets?: boolean; last: boolean },
 ): Promise<LoopEnding> {
   return inTurn(gate, loop.frame, 1, async (frame) => {
     const { address } = frame;
@@ -119,10 +119,6 @@ export function runProgram(
     }
     const turn = turnFor(gate, entry, source, "data", last);
     const verdict = await playTurn(gate, loop.scope, turn, await framed(gate, frame, entry), recorded);
-    return programEnding(
-      gate,
-      address,
-      await validated(gate.closing(verdict, address), returns, gate.run.host.secrets.length > 0),
-    );
+    return programEnding(gate, address, await validated(gate.closing(verdict, address), returns, hasSecrets));
   });
 }

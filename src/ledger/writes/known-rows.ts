@@ -25,7 +25,8 @@ export class KnownRows {
   private readonly notReturned = new Set<string>();
   /** What a tool's schema first made of each input. */
   private readonly firstParsed = new Map<string, Data>();
-  private noted = 0;
+  /** By `number`, with a gap for a row that has left the scope. Copying this is far quicker than walking `byId`. */
+  private readonly ordered: (Row | undefined)[] = [];
   /** How much of the scope's change log has been read. */
   private position: number | undefined;
 
@@ -52,7 +53,9 @@ export class KnownRows {
 
   /** In the order claimed. */
   get all(): Row[] {
-    return Array.from(this.byId.values(), ({ row }) => row.value);
+    return this.byId.size === this.ordered.length
+      ? (this.ordered.slice() as Row[])
+      : this.ordered.filter((row) => row !== undefined);
   }
 
   get unsettled(): Loaded<Row>[] {
@@ -74,10 +77,13 @@ export class KnownRows {
     if (before) this.byHolder.get(before.row.value.holder.mission)?.delete(id);
     this.unsettledIds.delete(id);
     if (scope !== this.scope) {
+      if (before) this.ordered[before.number] = undefined;
       this.byId.delete(id);
       return row;
     }
-    this.byId.set(id, { row, number: before?.number ?? this.noted++ });
+    const number = before?.number ?? this.ordered.length;
+    this.byId.set(id, { row, number });
+    this.ordered[number] = row.value;
     if (!this.byArguments.get(argsDigest)?.add(id)) this.byArguments.set(argsDigest, new Set([id]));
     if (!this.byHolder.get(holder.mission)?.add(id)) {
       this.byHolder.set(holder.mission, new Set([id]));
