@@ -10,7 +10,9 @@ it("follows rows that are added, settled and pruned, and shows only the tools th
   expect(note(rows)).toContain('300 × tool/pay, all with {:to "ann"}');
   rows.push(row(300, { state: "attempted" }), row(0, { tool: "mail" }));
   expect(note(rows)).toMatch(/300 × tool\/pay.*1 × tool\/mail.*gives all 301/s);
-  expect(note(rows, (tool) => tool === "mail")).toMatch(/write\.\n\(tool\/mail \{:n 0, :to "ann"\}\) => nil$/);
+  expect(note(rows, (tool) => tool === "mail")).toMatch(
+    /^\n\nThese writes.*\n\(tool\/mail \{:n 0, :to "ann"\}\) => nil$/,
+  );
   rows[300] = row(300, { args: { n: 300, to: "bob" } });
   expect(note(rows)).toContain("301 × tool/pay, such as");
   rows[5] = row(5, { args: null, prunedAt: 1 });

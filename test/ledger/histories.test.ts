@@ -160,6 +160,7 @@ it.each([2, 300])(
       expect(pay.calls.length).toBe(count + 1);
     }
     expect((await session.eval("(tool/pay {:n -2}) (agent.core/run-value :child {})")).value).toBe(1);
+    expect(main.mock.lastCall[0].messages[0].content).toContain(`${count} × tool/pay, whose arguments and results`);
     expect(main.mock.lastCall[0].messages[0].content).toMatch(/already been made.*tool\/pay \{:n -1\}/s);
   },
 );
