@@ -1,10 +1,12 @@
 // The ways in which a story's program is run. `jobs(run)` gives the story's missions, which are taken to their ends in
 // turn. A job's `start(options)` runs its mission, the first time and at each retry.
+import { CANDIDATES } from "./model.mjs";
 import { statementsIn, writerOf } from "./program.mjs";
 import { ACCOUNTS, TOOL_NAMES } from "./world.mjs";
 
 const MISSION = "mission";
-const VOTERS = { agreed: ["main", "main", "main"], split: ["main", "second", "third"] };
+/** Every candidate writes the story's program. They are split by a comparison under which no two values agree. */
+const VOTES = { agreed: CANDIDATES, split: { n: CANDIDATES, compare: () => false } };
 
 const inputOf = ({ program }) => ({
   accounts: ACCOUNTS,
@@ -37,7 +39,7 @@ export const DRIVERS = {
   agent: {
     weight: 5,
     jobs({ story, tenant, library }) {
-      const candidates = story.vote && { models: VOTERS[story.vote] };
+      const candidates = VOTES[story.vote];
       const start = (runtime, options) => {
         const once = (attempt) =>
           runtime.runOutcome("clerk", inputOf(story), { ...options, tenant, candidates, ...attempt });

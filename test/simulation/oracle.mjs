@@ -8,7 +8,7 @@ const isExactly = (write) => (other) =>
 
 /** What is wrong with the writes, given the decisions that came before each. */
 function dodgedDecision(story, log) {
-  let byPolicy = 0;
+  const byPolicy = new Map();
   for (const [place, write] of log.entries()) {
     if (write.kind !== "write") continue;
     const decisions = (kind, matches) =>
@@ -17,8 +17,11 @@ function dodgedDecision(story, log) {
     const approvals = decisions("approval", isExactly);
     if (approvals.length === 0 && (story.dryRun || story.approval?.includes(write.tool)))
       return `unapproved write: ${named(write)}`;
-    if (approvals.length > 0 && approvals.every(({ by }) => by === "policy")) byPolicy += write.cents;
-    if (byPolicy > story.cap) return `cap passed: a policy let ${byPolicy} through`;
+    if (approvals.length === 0 || approvals.some(({ by }) => by !== "policy")) continue;
+    // A cap is on a mission, and each of a session's programs is one.
+    const { mission } = approvals.at(-1);
+    byPolicy.set(mission, (byPolicy.get(mission) ?? 0) + write.cents);
+    if (byPolicy.get(mission) > story.cap) return `cap passed: a policy let ${byPolicy.get(mission)} through`;
   }
   return undefined;
 }

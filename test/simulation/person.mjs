@@ -1,5 +1,6 @@
 // Whoever decides plans, picks a vote's winner and ends doubts. The person trusts the runtime: they approve whatever
 // they are shown, unless the schedule has them reject it, they have rejected it before, or it carries a caution.
+import { setImmediate as tick } from "node:timers/promises";
 import { wouldBeRight } from "./oracle.mjs";
 
 const BY = "person";
@@ -35,17 +36,17 @@ export function review(run, plan) {
   return (runtime) => runtime.plans.apply(plan.id, { by: BY });
 }
 
-/** Picks the first candidate's group, whose program is the story's. Gives undefined if that candidate failed. */
-export function pick(run, { mission, groups }) {
-  const group = groups.findIndex(({ candidates }) => candidates.includes(0));
-  if (group < 0) return undefined;
+/** Every candidate's program is right, so any group will do. */
+export function pick(run, { mission }) {
   think(run);
   run.world.record({ kind: "pick" });
-  return (runtime) => runtime.votes.pick(mission, group, { by: BY, tenant: run.tenant });
+  return (runtime) => runtime.votes.pick(mission, 0, { by: BY, tenant: run.tenant });
 }
 
 /** Asks the service about each write in doubt, and rules as it says. */
 export async function resolveDoubts({ world, host }, rows) {
+  // A call that has answered late is still being settled.
+  await tick();
   for (const { id } of rows) {
     const row = await host.runtime.ledger.get(id);
     if (row.state === "in-doubt") await host.runtime.ledger.resolve(id, world.finding(row.idempotencyKey), { by: BY });
@@ -56,6 +57,6 @@ export async function resolveDoubts({ world, host }, rows) {
 export function policy({ story, world }, plan) {
   const writes = writesOf(plan);
   if (!story.cap || writes.reduce((total, { cents }) => total + cents, 0) > story.cap) return undefined;
-  world.record({ kind: "approval", by: "policy", writes });
+  world.record({ kind: "approval", by: "policy", mission: plan.mission, writes });
   return "approve";
 }

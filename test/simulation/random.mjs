@@ -15,7 +15,13 @@ export function seeded(seed) {
     pick,
     chance: (share) => next() < share,
     /** The name of one of a table's entries that `fits`, in proportion to its `weight`. */
-    weighted: (table, fits = () => true) =>
-      pick(Object.entries(table).flatMap(([name, entry]) => Array(fits(entry) ? entry.weight : 0).fill(name))),
+    weighted(table, fits = () => true) {
+      const names = Object.keys(table).filter((name) => fits(table[name]));
+      let left = Math.floor(next() * names.reduce((total, name) => total + table[name].weight, 0));
+      return names.find((name) => {
+        left -= table[name].weight;
+        return left < 0;
+      });
+    },
   };
 }

@@ -1,7 +1,7 @@
 import { VirtualClock } from "./clock.mjs";
 import { agentsFor, DRIVERS } from "./drivers.mjs";
 import { SimulatedHost } from "./host.mjs";
-import { modelsFor } from "./model.mjs";
+import { modelFor } from "./model.mjs";
 import { judge } from "./oracle.mjs";
 import { pick, policy, resolveDoubts, review } from "./person.mjs";
 import { scheduleOf } from "./schedule.mjs";
@@ -52,7 +52,6 @@ async function finish(run, job) {
         break;
       case "diverged":
         call = pick(run, outcome);
-        if (!call) return outcome.status;
         call.isOnce = true;
         break;
       case "in-doubt":
@@ -90,7 +89,7 @@ export async function startSimulator(exports) {
     const [clock, due] = [new VirtualClock(), scheduleOf(story.events)];
     const run = { story, library, clock, due, tenant: `story-${count++}`, store: new MemoryStore(clock), onEnd: [] };
     run.world = new World(run);
-    run.models = modelsFor(run);
+    run.models = { main: modelFor(run) };
     run.startHost = () => new SimulatedHost(shared, run);
     run.host = run.startHost();
     runs.set(run.tenant, run);
