@@ -23,6 +23,8 @@ const options = new Command("simulate")
   .parse()
   .opts();
 
+// The stories cause the runtime's warnings on purpose.
+process.removeAllListeners("warning");
 const library = await import(options.library ? pathToFileURL(resolve(options.library)).href : "../dist/index.js");
 const { play, close } = await startSimulator(library);
 

@@ -12,11 +12,21 @@ const LEASE_MS = 60_000;
 /** More than a schedule has events, so that a mission which can get through does. */
 const RETRIES = 5;
 const MOST_STEPS = 80;
+const HUNG_MS = 30_000;
+
+/** A story's own clock stands still while it waits, so a wait for a timer would never end. */
+function unlessHung(work) {
+  let timer;
+  const hung = new Promise((_resolve, reject) => {
+    timer = setTimeout(() => reject(new Error("The runtime gave no outcome.")), HUNG_MS);
+  });
+  return Promise.race([work, hung]).finally(() => clearTimeout(timer));
+}
 
 /** Makes one call of the runtime. If the host loses its store meanwhile, mends that and gives undefined. */
 async function step(run, call) {
   const { world, clock, host, library } = run;
-  const outcome = await call(host.runtime).catch((error) => {
+  const outcome = await unlessHung(call(host.runtime)).catch((error) => {
     if (!(host.cut && error instanceof library.StoreError)) throw error;
   });
   await Promise.all(world.late);
