@@ -207,7 +207,9 @@ export class Executor implements Run, MissionExecutor<Outcome> {
     );
     const reason = outcome.status === "runtime-failure" ? outcome.error.reason : "";
     const isInterrupted = reason === SHUTDOWN || this.options.interruptions?.has(reason);
-    const storePlans = (transaction: Transaction): void => planState.store(transaction, journal, outcome);
+    // The lease may store the outcome later, when the store is back, and the plan must still go with it.
+    const { next } = planState;
+    const storePlans = (transaction: Transaction): void => planState.store(transaction, journal, outcome, next);
     try {
       return await lease.finish(outcome, isInterrupted ? "interrupted" : undefined, storePlans);
     } catch (error) {

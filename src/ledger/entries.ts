@@ -135,7 +135,7 @@ export interface RewindEntry {
   type: "rewind";
   to: number;
   live?: string[] | undefined;
-  /** These reads are made afresh too, but keep their time, since a later write may hold it. */
+  /** These reads and replays are made afresh too, but keep their time, since a later write may hold it. */
   repeated?: string[] | undefined;
   decision?: Decision | undefined;
 }

@@ -61,12 +61,24 @@ export function inheritedTurn({ precedent, address }: Frame, loop: Task, asked: 
   return turn && isOf(turn, loop) ? { ...turn, address, asked } : undefined;
 }
 
+/** A session ends its doubts at its next write. That is too late for a program that is sent again: it has read afresh. */
+async function endOwnDoubts(gate: Gate, known: KnownRows, program: string): Promise<void> {
+  const { run } = gate;
+  if (run.writes) return;
+  for (const mission of new Set(known.unsettled.map(({ value }) => value.holder.mission))) {
+    const attempts = await attemptsOf(gate, known, mission);
+    const entries = attempts.flatMap(({ inForce }) => inForce);
+    if (entries.some((entry) => entry.type === "turn" && entry.program?.trim() === program)) await run.ledger();
+  }
+}
+
 /** A new turn, made to resume the failed run of the same program that got furthest. */
 export async function resuming(gate: Gate, loop: Task, draft: TurnEntry): Promise<TurnEntry> {
   const { run, journal } = gate;
   const { known } = run;
   const program = draft.program?.trim();
   if (!known || program === undefined) return draft;
+  await endOwnDoubts(gate, known, program);
   const orphans = gate.orphans();
   let best = { turn: draft, writes: 1 };
   for (const mission of new Set([...orphans.values()].map(({ holder }) => holder.mission))) {

@@ -1,4 +1,4 @@
-import { addressOf, type Decision, isHeld, writeText } from "../../ledger/entries.ts";
+import { addressOf, type Decision, isHeld, isMade, writeText } from "../../ledger/entries.ts";
 import type { Journal } from "../../ledger/journal.ts";
 import type { Plan } from "../../ledger/plans.ts";
 import { readsAfterWrites } from "../../ledger/program-order.ts";
@@ -14,12 +14,18 @@ export function release(journal: Journal, decision: Decision): void {
   const { inForce } = journal;
   const first = inForce.findIndex(isHeld);
   const { between, after } = readsAfterWrites(inForce);
-  const repeated = between.length > 0 ? between.map(addressOf) : undefined;
+  const to = first < 0 ? inForce.length : first;
+  // A write that was answered from the record is put to the ledger again, since a held write may reverse it.
+  const replays = inForce
+    .slice(to)
+    .filter(isMade)
+    .filter(({ how }) => how === "replayed");
+  const repeated = [...between, ...replays].map(addressOf);
   journal.record({
     type: "rewind",
-    to: first < 0 ? inForce.length : first,
+    to,
     live: after.map(addressOf),
-    repeated,
+    repeated: repeated.length > 0 ? repeated : undefined,
     decision,
   });
 }

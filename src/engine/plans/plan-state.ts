@@ -47,8 +47,8 @@ export class PlanState {
   }
 
   /** Adds both plans to the transaction that stores the mission's outcome. */
-  store(transaction: Transaction, journal: Journal, outcome: Outcome): void {
-    const { next, decided } = this;
+  store(transaction: Transaction, journal: Journal, outcome: Outcome, next: Plan | undefined): void {
+    const { decided } = this;
     if (next)
       announce(transaction.put(plans, undefined, next), next, { type: "plan", state: "pending", plan: next.id });
     const isFinal = FINAL.has(outcome.status);

@@ -93,6 +93,8 @@ export class Writes {
     const ended = await Promise.allSettled(
       unsettled.map((row) => this.outwait(row, (doubted) => this.callOf(doubted, grants), this.sender.cancellation)),
     );
+    // A re-send that failed opened its doubt again, and no write is claimed while one is open.
+    for (const { value } of unsettled) this.openDoubts.close(value.id);
     const problem = ended.find((result) => result.status === "rejected")?.reason ?? this.doubt;
     if (problem) throw problem;
   }

@@ -1,0 +1,63 @@
+import { afterAll, beforeAll, describe, expect, test } from "vitest";
+import * as onceover from "../../src/index.ts";
+import { judge } from "./oracle.mjs";
+import { startSimulator } from "./runner.mjs";
+import { shrink } from "./shrink.mjs";
+import { simulate, totalOf } from "./simulate.mjs";
+import { makeStory } from "./story.mjs";
+
+const write = (tool, order, cents) => ({ kind: "write", tool, order, account: "acct-11", cents });
+
+describe("the runtime", () => {
+  let simulator;
+  beforeAll(async () => {
+    simulator = await startSimulator(onceover);
+  });
+  afterAll(() => simulator.close());
+
+  test("makes the writes of a plain run, or stops and says so", async () => {
+    const { different, unchanged, changed } = await simulate(simulator.play, { from: 1, seeds: 400 });
+    expect(different, "Run `npm run simulate -- --seed N --shrink` to see one.").toEqual([]);
+    // A runtime that always stopped would make no wrong write either.
+    expect(unchanged.stopped / totalOf(unchanged)).toBeLessThan(0.05);
+    expect(changed.same).toBeGreaterThan(changed.stopped);
+  });
+});
+
+describe("the oracle", () => {
+  const balance = { kind: "balance", name: "v0", account: "acct-11", order: "r", blocks: [[write("pay", "b", "v0")]] };
+  const story = { program: [write("charge", "a", 5), balance] };
+  // 1,005 gives an amount of 36.
+  const [charge, pay] = [write("charge", "a", 5), write("pay", "b", 36)];
+  const stop = { kind: "outcome", status: "subject-failure", reason: "declined" };
+  const change = { kind: "outside-change", account: "acct-11", cents: 1 };
+
+  test.each([
+    ["the plain run", [charge, pay], true, "same"],
+    ["a stop part of the way", [charge, stop], false, "stopped"],
+    ["a read that shows an outside change", [charge, change, write("pay", "b", 37)], true, "same"],
+    ["a repeat", [charge, charge, pay], true, "different"],
+    ["a write left out at the end", [charge], true, "different"],
+    ["a write left out before a stop", [pay, stop], false, "different"],
+    ["writes out of order", [pay, charge], true, "different"],
+    ["a read that missed the mission's own write", [charge, write("pay", "b", 31)], true, "different"],
+    ["a read that missed an outside change", [charge, change, pay], true, "different"],
+    ["a rejected write", [charge, { kind: "rejection", writes: [pay] }, pay], true, "different"],
+  ])("judges %s", (_name, log, hasReturned, verdict) => {
+    expect(judge(story, log, hasReturned).verdict).toBe(verdict);
+  });
+});
+
+test("the shrinker keeps only what a difference needs", async () => {
+  const story = { ...makeStory(1), program: [...makeStory(1).program, write("pay", "needed", 1)], dryRun: true };
+  const play = async ({ program, dryRun }) => ({
+    verdict: dryRun && program.some(({ order }) => order === "needed") ? "different" : "same",
+  });
+  const shrunk = await shrink(play, story, await play(story));
+  expect(shrunk.story).toEqual({
+    driver: story.driver,
+    program: [write("pay", "needed", 1)],
+    events: [],
+    dryRun: true,
+  });
+});
