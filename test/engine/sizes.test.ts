@@ -8,6 +8,7 @@ const large = () => "x".repeat(100_000);
 
 test.each([
   ["arguments", "(dotimes [i 50] (tool/look {:id i :doc s}))"],
+  ["text of two bytes a character", '(dotimes [i 7] (tool/look {:id i :doc (str s "€")}))'],
   ["refused calls", "(dotimes [i 50] (try (tool/strict {:junk s}) (catch Exception e nil)))"],
   ["results", "(dotimes [i 50] (tool/fetch {:id i}))"],
   ["cached results", "(count (pmap (fn [_] (tool/fetch {})) (range 50)))"],
@@ -28,12 +29,15 @@ test("the write whose result fills the journal is kept, and no other is sent", a
   expect([error.reason, pay.calls.length, effects.length]).toEqual(["journal-limit", 10, 10]);
 });
 
-test("parallel calls are measured together before they reach the host", async () => {
-  const look = counted({ effect: "read" });
-  const rt = await startRuntime({ tools: { look } });
-  const { error } = await rt.eval(`${TEXT} (pmap #(tool/look {:id % :doc s}) (range 9000))`);
-  expect([error.reason, look.calls.length]).toEqual(["memory-limit", 0]);
-});
+test.each(["{:id % :doc s}", "{:id % s 1}"])(
+  "parallel calls with %s are measured before they reach the host",
+  async (args) => {
+    const look = counted({ effect: "read" });
+    const rt = await startRuntime({ tools: { look } });
+    const { error } = await rt.eval(`${TEXT} (pmap #(tool/look ${args}) (range 9000))`);
+    expect([error.reason, look.calls.length]).toEqual(["memory-limit", 0]);
+  },
+);
 
 test.each(["{}", "[]", '""', "[[]]"])("a value of very many %s is refused", async (item) => {
   const rt = await startRuntime();

@@ -35,6 +35,7 @@ export class DemandAnalysis implements Callbacks {
   }
 
   resolve(node: Node): Node {
+    spend(1);
     if (node.kind === "local" && node.binding.init) return this.resolve(node.binding.init);
     const values = node.kind === "global" ? this.findings.definitions.get(node.name) : undefined;
     return values?.length === 1 ? values[0] : node;
