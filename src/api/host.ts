@@ -4,6 +4,7 @@ import { SandboxPool } from "../actors/sandbox-pool.ts";
 import type { Host } from "../engine/host.ts";
 import { DEFAULT_LIMITS, withLimits } from "../engine/limits.ts";
 import { checkPolicies } from "../engine/plans/policies.ts";
+import { Renames } from "../engine/renames.ts";
 import { Database } from "../ledger/database.ts";
 import { DEFAULT_STORE, storeOpener } from "../ledger/stores/open.ts";
 import { Aliases } from "../models/aliases.ts";
@@ -13,7 +14,7 @@ import { systemClock } from "../supervisors/clock.ts";
 import { type Supervision, Supervisor } from "../supervisors/supervisor.ts";
 import { refuseUnknownOptions } from "../tools/descriptor.ts";
 import { type Callable, Grants, LLM_QUERY } from "../tools/grants.ts";
-import type { Tool } from "../tools/tool.ts";
+import { isNameList, type Tool } from "../tools/tool.ts";
 import type { AiSdkTool } from "../tools/upstreams/ai-sdk.ts";
 import { checkCorpusOptions } from "./corpus.ts";
 import { RUNTIME_OPTIONS, type RuntimeOptions } from "./options.ts";
@@ -91,8 +92,11 @@ export interface Started {
 export async function startHost(options: RuntimeOptions): Promise<Started> {
   refuseUnknownOptions("createRuntime", options, RUNTIME_OPTIONS);
   checkCorpusOptions(options.corpus);
+  if (options.retired !== undefined && !isNameList(options.retired))
+    throw new TypeError('retired must be a list of names of tools, such as ["refund"].');
   const limits = withLimits(DEFAULT_LIMITS, options.limits);
   const ledger = new LedgerActor(storeOpener(options.store ?? DEFAULT_STORE));
+  const database = new Database(ledger);
   const host: Host = {
     grants: new Grants(new Map()),
     aliases: new Aliases(options.models ?? {}, options.defaultModel),
@@ -101,7 +105,8 @@ export async function startHost(options: RuntimeOptions): Promise<Started> {
     policies: checkPolicies(options.policies),
     sandboxes: new SandboxPool(options.sandboxes ?? Math.min(MOST_SANDBOXES, availableParallelism()), limits.memoryMb),
     missions: new Supervisor("missions", MISSION_SUPERVISION),
-    database: new Database(ledger),
+    database,
+    renames: new Renames(database, options.retired),
     cancellation: new Cancellation(),
     clock: systemClock,
   };

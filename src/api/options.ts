@@ -17,6 +17,8 @@ import type { UpstreamOptions } from "../tools/upstreams/options.ts";
 
 export interface RuntimeOptions<Agents extends Record<string, Agent> = Record<string, Agent>> {
   tools?: Record<string, Tool | AiSdkTool>;
+  /** Tools that the store knows, and that were removed or are another service's, and not renamed. */
+  retired?: string[];
   agents?: Agents;
   /** MCP servers and OpenAPI services, whose tools are named after them: `fs.read_text_file`. */
   upstreams?: Record<string, UpstreamOptions>;
@@ -38,6 +40,7 @@ export interface RuntimeOptions<Agents extends Record<string, Agent> = Record<st
 
 export const RUNTIME_OPTIONS = [
   "tools",
+  "retired",
   "agents",
   "upstreams",
   "preludes",

@@ -16,7 +16,7 @@ export function incompatibilities(host: Host, { fingerprint, subject }: MissionR
 
 /** Whether this host's tool would file a recorded write under another key, and so not know that it had been made. */
 export async function changesKey({ grants }: Host, row: Row, context: Data | undefined): Promise<boolean> {
-  const tool = grants.callables.get(row.tool);
+  const tool = grants.callables.get(grants.currentName(row.tool));
   if (tool?.kind !== "tool" || row.prunedAt) return false;
   const { once } = tool.spec;
   if (typeof once !== "object" || row.identity !== "business-key")

@@ -88,7 +88,7 @@ export class Sweeper {
   }
 
   private canEnd({ value: row, at, now }: Loaded<Row>): boolean {
-    const tool = this.host.grants.callables.get(row.tool);
+    const tool = this.host.grants.find(row.tool)?.callable;
     if (tool?.kind !== "tool") return false;
     const { reconcile, idempotent } = tool.spec;
     return reconcile !== undefined || (idempotent !== undefined && now < (row.firstSentAt ?? at) + idempotent.forMs);

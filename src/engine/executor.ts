@@ -39,6 +39,7 @@ import { PlanState } from "./plans/plan-state.ts";
 import type { Stale } from "./plans/refresh.ts";
 import { takeBaseline } from "./plans/rereads.ts";
 import { Progress, type ProgressListener } from "./progress.ts";
+import { underCurrentNames } from "./renames.ts";
 import { secretsSoFar, withoutSecrets } from "./secrets.ts";
 import { missionSpan } from "./telemetry/conventions.ts";
 import type { Span } from "./telemetry/span.ts";
@@ -63,6 +64,8 @@ export interface ExecutorOptions extends Pick<PassOptions, "agent" | "scope" | "
   compare?: Compare | undefined;
   collectBallots?: Collector | undefined;
 }
+
+const currentNameIn = (host: Host) => (tool: string) => host.grants.currentName(tool);
 
 /** One host's run of one mission. `run` is its table of contents. */
 export class Executor implements Run, MissionExecutor<Outcome> {
@@ -174,7 +177,7 @@ export class Executor implements Run, MissionExecutor<Outcome> {
   private async loadSession(): Promise<void> {
     const { database } = this.host;
     if (this.request?.session === undefined || !database.hasCommitted) return;
-    this.sessionRows = KnownRows.borrow(database, this.writeScope);
+    this.sessionRows = KnownRows.borrow(database, this.writeScope, currentNameIn(this.host));
     await this.sessionRows.catchUp(database, this.missionKey);
   }
 
@@ -248,7 +251,7 @@ export class Executor implements Run, MissionExecutor<Outcome> {
     const isWorker = this.options.taken !== undefined;
     if (!this.inherited) this.span?.link(record.trace);
     this.span ??= missionSpan(record, isWorker);
-    this.journal = new Journal(entries);
+    this.journal = new Journal(underCurrentNames(entries, this.host.grants));
     this.journal.onRecord = (entry) => this.recorded(entry);
     this.settings = record.options as StoredOptions;
     this.limits = withLimits(this.host.limits, this.settings.limits);
@@ -265,8 +268,9 @@ export class Executor implements Run, MissionExecutor<Outcome> {
     const onLost = (reason: unknown): void => this.actor.send({ type: "lease-lost", reason });
     this.lease = new Lease(host.database, loaded, this.journal, { ...terms, clock, onLost });
     const { id, scope } = loaded.value;
-    if (scope !== id) this.sessionRows ??= KnownRows.borrow(host.database, scope);
-    this.writes = new Writes({ lease: this.lease, caller, limits, cancellation }, this.sessionRows);
+    if (scope !== id) this.sessionRows ??= KnownRows.borrow(host.database, scope, currentNameIn(host));
+    const known = this.sessionRows ?? new KnownRows(scope, currentNameIn(host));
+    this.writes = new Writes({ lease: this.lease, caller, limits, cancellation }, known);
     return this.lease;
   }
 

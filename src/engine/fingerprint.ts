@@ -12,24 +12,39 @@ export type Fingerprint = Record<string, string>;
 type Provisions = Pick<Host, "grants">;
 
 const HASH_LENGTH = 8;
+const MOST_EARLIER_PROGRAMS = 256;
+const CALLED_TOOL = /(?<=tool\/)[^\s()[\]{}",]+/g;
 const hashes = new WeakMap<Callable, string>();
 
 /** Prompts, descriptions and the bodies of tools are left out, so that they can be mended under a waiting mission. */
-function hashOf(callable: Callable): string {
-  let hash = hashes.get(callable);
-  if (hash !== undefined) return hash;
+function computedHash(callable: Callable): string {
   const { input, output } = callable.signature;
   const conduct =
     callable.kind === "agent"
       ? [callable.program ?? null]
       : [callable.spec.effect === "read", typeof callable.spec.once === "object", callable.spec.once === true];
   // A result that is not held to its type cannot fail a mission by changing, and such types can be vast.
-  hash = digest(JSON.stringify([signatureText(input.type, output.advisory ? ANY : output.type), conduct])).slice(
-    0,
-    HASH_LENGTH,
-  );
-  hashes.set(callable, hash);
-  return hash;
+  const signature = signatureText(input.type, output.advisory ? ANY : output.type);
+  return digest(JSON.stringify([signature, conduct])).slice(0, HASH_LENGTH);
+}
+
+function hashOf(callable: Callable): string {
+  if (!hashes.has(callable)) hashes.set(callable, computedHash(callable));
+  return hashes.get(callable) as string;
+}
+
+/** The hashes that a workflow had while its program called its tools by their earlier names. */
+function earlierHashes(callable: Callable, grants: Grants): string[] {
+  if (callable.kind !== "agent" || callable.program === undefined) return [];
+  let programs = [callable.program];
+  for (const called of new Set(callable.program.match(CALLED_TOOL))) {
+    const formerly = grants.formerNames(grants.find(called)?.name ?? called);
+    const names = [...new Set([called, ...formerly, ...formerly.map((name) => name.replaceAll("_", "-"))])];
+    programs = programs
+      .flatMap((program) => names.map((name) => program.replace(CALLED_TOOL, (one) => (one === called ? name : one))))
+      .slice(0, MOST_EARLIER_PROGRAMS);
+  }
+  return programs.map((program) => computedHash({ ...callable, program }));
 }
 
 /** Adds the named callables, and whatever the agents among them may call. */
@@ -58,11 +73,13 @@ export function fingerprintOf({ grants }: Provisions, job: { agent: string } | R
 function usedBy(job: { agent: string } | RequestBody, grants: Grants): Fingerprint {
   const found: Fingerprint = {};
   if ("program" in job) {
-    const named = new Set(job.program.replaceAll("-", "_").match(/(?<=tool\/)[^\s()[\]{}",]+/g));
+    const named = new Set(job.program.replaceAll("-", "_").match(CALLED_TOOL));
     addReachable(
       found,
       grants,
-      [...grants.callables.keys()].filter((name) => named.has(name.replaceAll("-", "_"))),
+      [...grants.callables.keys()].filter((name) =>
+        [name, ...grants.formerNames(name)].some((one) => named.has(one.replaceAll("-", "_"))),
+      ),
     );
   } else {
     const definition = "definition" in job ? (job.definition as unknown as Agent | undefined) : undefined;
@@ -82,9 +99,10 @@ function usedBy(job: { agent: string } | RequestBody, grants: Grants): Fingerpri
 export function differences({ grants }: Provisions, fingerprint: Fingerprint): string[] {
   return Object.entries(fingerprint).flatMap(([part, hash]) => {
     const name = part.slice(part.indexOf(" ") + 1);
-    const callable = grants.callables.get(name);
+    const callable = grants.callables.get(grants.currentName(name));
     const prelude = part.startsWith("prelude ") ? grants.library?.versions[name]?.slice(0, HASH_LENGTH) : undefined;
     const own = callable && part.startsWith(callable.kind) ? hashOf(callable) : prelude;
-    return own === hash ? [] : [`the ${part} ${own === undefined ? "is missing" : "has changed"}`];
+    const fits = own === hash || (callable !== undefined && earlierHashes(callable, grants).includes(hash));
+    return fits ? [] : [`the ${part} ${own === undefined ? "is missing" : "has changed"}`];
   });
 }

@@ -8,6 +8,7 @@ import type { Supervisor } from "../supervisors/supervisor.ts";
 import type { Grants } from "../tools/grants.ts";
 import type { Caller } from "../tools/tool.ts";
 import type { Limits } from "./limits.ts";
+import type { Renames } from "./renames.ts";
 
 export type PolicyDecision = "approve" | "reject" | { reject: string; resume?: boolean | undefined };
 
@@ -26,6 +27,8 @@ export interface Host {
   secrets: string[];
   sandboxes: SandboxPool;
   database: Database;
+  /** A run from a recording has no store, and so no earlier names to find. */
+  renames: Renames | undefined;
   missions: Supervisor;
   policies: Record<string, PlanPolicy>;
   /** Cancelled when the runtime closes. */

@@ -22,6 +22,24 @@ const folded = (name: string): string => name.replaceAll("-", "_").replaceAll("/
 const within = (wanted: readonly string[] | undefined, had: readonly string[] | undefined) =>
   wanted && had ? wanted.filter((name) => had.includes(name)) : (wanted ?? had);
 
+const formerNamesOf = (callable: Callable | undefined): readonly string[] =>
+  (callable?.kind === "tool" && callable.spec.formerly) || [];
+
+/** Each earlier name of a tool, with its present one. A name's writes can belong to only one tool. */
+function renamesIn(callables: ReadonlyMap<string, Callable>): Map<string, string> {
+  const renames = new Map<string, string>();
+  for (const [name, callable] of callables) {
+    for (const former of formerNamesOf(callable)) {
+      if (callables.has(former))
+        throw new TypeError(`${name} cannot be formerly ${former}: that name is still in use.`);
+      if ((renames.get(former) ?? name) !== name)
+        throw new TypeError(`${renames.get(former)} and ${name} cannot both be formerly ${former}.`);
+      renames.set(former, name);
+    }
+  }
+  return renames;
+}
+
 /** What a program may use. An agent that a program makes can only narrow its maker's grants. */
 export class Grants {
   readonly callables: ReadonlyMap<string, Callable>;
@@ -32,6 +50,7 @@ export class Grants {
   readonly library: PreludeSet | undefined;
   /** Those that these were narrowed from, against which a registered agent's names resolve. */
   readonly runtime: Grants;
+  private readonly renames: ReadonlyMap<string, string>;
   private spellings: Map<string, string> | undefined;
   private readonly narrowed = new WeakMap<Wanted, Grants>();
   private byTenant: Map<string | undefined, Grants> | undefined;
@@ -46,6 +65,7 @@ export class Grants {
     this.preludes = more.preludes;
     this.library = more.library;
     this.runtime = more.runtime ?? this;
+    this.renames = more.runtime?.renames ?? renamesIn(callables);
   }
 
   /** A runtime's grants with other preludes: new ones for the host, or earlier ones for a mission. */
@@ -66,17 +86,44 @@ export class Grants {
     return grants;
   }
 
-  /** `get-user` finds `get_user`, unless both exist, and `crm/get-user` finds `crm.get_user`. */
+  get hasRenames(): boolean {
+    return this.renames.size > 0;
+  }
+
+  /** What the tool that was registered under this name is called now. */
+  currentName(name: string): string {
+    return this.renames.get(name) ?? name;
+  }
+
+  formerNames(name: string): readonly string[] {
+    return formerNamesOf(this.callables.get(name));
+  }
+
+  /**
+   * `get-user` finds `get_user`, unless both exist, and `crm/get-user` finds `crm.get_user`. A tool's earlier names find
+   * it too, since stored programs use them.
+   */
   find(name: string): Granted | undefined {
-    const registered = this.callables.has(name) ? name : this.respelled(name);
+    const current = this.currentName(name);
+    const registered = this.callables.has(current) ? current : this.respelled(name);
     return registered === undefined
       ? undefined
       : { name: registered, callable: this.callables.get(registered) as Callable };
   }
 
   private respelled(name: string): string | undefined {
-    this.spellings ??= new Map([...this.callables.keys()].reverse().map((other) => [folded(other), other]));
+    this.spellings ??= new Map(
+      [...this.callables.keys(), ...this.renames.keys()]
+        .filter((other) => this.callables.has(this.currentName(other)))
+        .reverse()
+        .map((other) => [folded(other), this.currentName(other)]),
+    );
     return this.spellings.get(folded(name));
+  }
+
+  /** Whether two programs that use these names call the same thing. */
+  isSame(name: string, other: string): boolean {
+    return name === other || (this.hasRenames && (this.find(name)?.name ?? name) === (this.find(other)?.name ?? other));
   }
 
   refusal(name: string): string {
@@ -121,6 +168,6 @@ export class Grants {
         if (own instanceof Grants) for (const other of own.callables.keys()) this.reached.add(other);
       }
     }
-    return this.reached.has(name);
+    return this.reached.has(this.currentName(name));
   }
 }

@@ -51,6 +51,8 @@ export interface ToolSpec<Args = Record<string, Untyped>, Result = unknown> {
   /** Unstated means write. */
   effect?: "read" | "write" | ((args: Args) => "read" | "write");
   once?: boolean | { key(args: Args, caller: Caller): string | number | bigint };
+  /** Its earlier names, oldest first. It keeps their business keys, writes, doubts and plans. */
+  formerly?: string[];
   /** The service treats a repeated `idempotencyKey` as the same request for this long. */
   idempotent?: { forMs: number };
   /** Finds out whether a write in doubt happened. Gives nothing when it cannot tell. */
@@ -78,6 +80,9 @@ export const KEY_ARGUMENT = "idempotency-key";
 
 export const isKeyArgument = (name: string): boolean => /^idempotency[-_]?key$/i.test(name);
 
+export const isNameList = (value: unknown): value is string[] =>
+  Array.isArray(value) && value.every((name) => typeof name === "string" && name !== "");
+
 function refuseMistakes(spec: ToolSpec<unknown>): void {
   const refuse = (message: string): never => {
     throw new TypeError(`Bad tool${spec?.description ? ` "${spec.description}"` : ""}: ${message}`);
@@ -89,6 +94,8 @@ function refuseMistakes(spec: ToolSpec<unknown>): void {
     refuse('effect must be "read" or "write".');
   if (typeof once === "object" ? typeof once?.key !== "function" : once && once !== true)
     refuse("once must be true or { key: (args) => … }.");
+  if (spec.formerly !== undefined && !isNameList(spec.formerly))
+    refuse('formerly must be a list of its earlier names, such as ["take_payment"].');
   if (idempotent !== undefined && !(idempotent?.forMs > 0))
     refuse("idempotent must be { forMs }, the time for which the service remembers a key.");
   const forWrites = (["once", "idempotent", "reconcile", "approval"] as const).find((option) => spec[option]);
@@ -106,6 +113,7 @@ const OPTIONS = [
   "output",
   "effect",
   "once",
+  "formerly",
   "idempotent",
   "reconcile",
   "approval",

@@ -1,5 +1,6 @@
 import { setMaxListeners } from "node:events";
 import type { Data } from "../../data/data.ts";
+import { TOOL_MISSING } from "../../engine/renames.ts";
 import { withRetry } from "../../engine/retry.ts";
 import { type Database, uniqueToken } from "../../ledger/database.ts";
 import { type MissionRecord, missionKey, missions } from "../../ledger/missions.ts";
@@ -46,6 +47,7 @@ const PAUSING = new Set([
   "unknown-alias",
   "malformed-alias",
   "alias-required",
+  TOOL_MISSING,
 ]);
 
 type Pause = NonNullable<BatchProgress["pause"]>;

@@ -187,10 +187,13 @@ export class Gate {
     frame: Frame,
   ): Promise<Served> {
     const { name, tool } = call;
-    const { caller, writeScope: scope } = this.run;
+    const { caller, host, writeScope: scope } = this.run;
     const ledger = await this.run.ledger();
     const args = withoutKey(tool.signature.input.schema ? ledger.known.identifying(call) : call.args);
-    const identity = identify({ tool: name, args, businessKey, key: call.key }, { tenant: caller.tenant, scope });
+    const asked = { tool: name, args, businessKey, key: call.key };
+    const within = { tenant: caller.tenant, scope };
+    const identity =
+      (await host.renames?.identify(asked, within, host.grants, ledger.known)) ?? identify(asked, within);
     const write: Write = Object.assign(identity, {
       name,
       tool,

@@ -17,7 +17,7 @@ import { askModel, replayFailure } from "./ask-model.ts";
 import { hasFailed, inTurn, type Loop, pausedAt, recordedTurn, turnFor, validated } from "./loop.ts";
 import { framed, inheritedTurn, resuming } from "./precedents.ts";
 import { playTurn } from "./turn.ts";
-import { writesNote } from "./writes-note.ts";
+import { isToldOf, writesNote } from "./writes-note.ts";
 
 const ANSWER_CHARACTERS = 2000;
 
@@ -84,10 +84,10 @@ export class Conversation {
     return secretsSoFar(this.gate.run, this.gate.journal, this.agent.secrets);
   }
 
-  /** Only of the tools that this agent or its children can call: a child has no business seeing its parent's other writes. */
   private writesMade(): string {
-    const { writes } = this.gate.run;
-    return writesNote(writes?.rows ?? [], this.secrets, (tool) => this.loop.frame.grants.reaches(tool));
+    const { run, journal } = this.gate;
+    const secrets = secretsSoFar(run, journal, [...this.agent.secrets, ...(run.writes?.secrets ?? [])]);
+    return writesNote(run.writes?.rows ?? [], secrets, (tool) => isToldOf(tool, this.loop.frame));
   }
 
   private get isTop(): boolean {

@@ -11,7 +11,7 @@ import type { Frame, Served } from "../frame.ts";
 import type { Gate, Services } from "../gate/gate.ts";
 import { type AgentCall, callAgent } from "./agents.ts";
 import { callWithRetry } from "./retried-call.ts";
-import { writeData } from "./writes-note.ts";
+import { isToldOf, writeData } from "./writes-note.ts";
 
 /** What `agent.core/run-outcome` and its kin ask. `agent` is a registered name or a map that describes one. */
 interface RunRequest {
@@ -94,9 +94,9 @@ async function serveAgent(
 }
 
 /** While a write is held, the list that the program will really be given is not known. */
-function writesMade({ run, journal }: Gate, { grants, address }: Frame): Reply {
+function writesMade({ run, journal }: Gate, { depth, grants, address }: Frame): Reply {
   if (journal.holdsWithin(topTurnOf(address))) return { halted: true };
-  const made = run.known?.all.filter(({ state, tool }) => state === "done" && grants.reaches(tool)) ?? [];
+  const made = run.known?.all.filter(({ state, tool }) => state === "done" && isToldOf(tool, { depth, grants })) ?? [];
   return { value: made.map(writeData) };
 }
 

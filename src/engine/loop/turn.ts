@@ -40,7 +40,12 @@ async function replay(
       const entry = recorded[next];
       const asked = open.get(entry.id);
       if (!asked && answers.length > 0) break;
-      if (!asked || asked.kind !== entry.kind || asked.name !== entry.name || !sameData(asked.args, entry.args)) {
+      if (
+        !asked ||
+        asked.kind !== entry.kind ||
+        !frame.grants.isSame(asked.name, entry.name) ||
+        !sameData(asked.args, entry.args)
+      ) {
         audit?.differs(entry, asked, step.verdict);
         throw diverged(entry, asked);
       }

@@ -4,6 +4,7 @@ import { type Redactor, SHORTEST_CERTAIN } from "../../data/redactor.ts";
 import type { Row } from "../../ledger/writes/rows.ts";
 import { preview } from "../../lisp/values/print.ts";
 import { KEY_ARGUMENT } from "../../tools/tool.ts";
+import type { Frame } from "../frame.ts";
 
 const LISTED_CHARACTERS = 4000;
 /** More than this never fit, however short their lines. */
@@ -16,6 +17,13 @@ const HEADING =
 
 const argumentsOf = ({ args, identity, key, prunedAt }: Row): Data =>
   identity === "key" && !prunedAt ? { ...(args as DataMap), [KEY_ARGUMENT]: key ?? null } : args;
+
+/**
+ * A mission's own loop is told of all its writes, even where a deploy has taken their tool away. A child has no business
+ * seeing those of tools that it cannot reach.
+ */
+export const isToldOf = (tool: string, { depth, grants }: Pick<Frame, "depth" | "grants">): boolean =>
+  depth === 0 || grants.reaches(tool);
 
 /** A write as `(mission/writes)` gives it. One that was pruned has nil for its arguments and its result. */
 export const writeData = (row: Row): Data => ({ tool: row.tool, args: argumentsOf(row), result: row.result ?? null });

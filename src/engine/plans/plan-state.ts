@@ -6,6 +6,7 @@ import type { MissionRecord } from "../../ledger/missions.ts";
 import type { Effect, Ending, Outcome } from "../../ledger/outcome.ts";
 import { type Plan, plans } from "../../ledger/plans.ts";
 import type { Paused, Run } from "../frame.ts";
+import { underCurrentName } from "../renames.ts";
 import { enact, type Pass } from "./apply.ts";
 import { makePlan, summaryOf } from "./plan.ts";
 import type { Stale } from "./refresh.ts";
@@ -21,7 +22,9 @@ export class PlanState {
   /** Carries out the decision on the mission's latest plan, if it has one. Gives how that is stale, if it is. */
   async resume(run: Run, journal: Journal, id: string, pass: Pass): Promise<Stale | undefined> {
     this.decided = await run.host.database.get(plans, id);
-    return this.decided && enact(run, journal, this.decided.value, pass);
+    const plan = this.decided?.value;
+    if (plan) plan.writes = plan.writes.map((write) => underCurrentName(write, run.host.grants));
+    return plan && enact(run, journal, plan, pass);
   }
 
   /** Makes the plan for a mission that has paused. */

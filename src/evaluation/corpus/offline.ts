@@ -25,7 +25,7 @@ const NO_STORE = new Database({ location: "nowhere", commit: unreachable, query:
 
 /** The tool as a program and a prompt see it, with no way to act and nobody to ask for approval. */
 function disarmed(tool: Tool): Tool {
-  const { effect, cache, fixture, once } = tool.spec;
+  const { effect, cache, fixture, once, formerly } = tool.spec;
   // A recording has no context, so a key that is made from one falls back on the arguments.
   const key = (args: unknown, caller: Caller) => {
     try {
@@ -36,7 +36,7 @@ function disarmed(tool: Tool): Tool {
   };
   return {
     ...tool,
-    spec: { effect, cache, fixture, once: typeof once === "object" ? { key } : once, run: unreachable },
+    spec: { effect, cache, fixture, formerly, once: typeof once === "object" ? { key } : once, run: unreachable },
   };
 }
 
@@ -46,7 +46,12 @@ export function offlineHost(host: Host, extra: Iterable<[string, Tool]> = []): H
   for (const [name, callable] of host.grants.callables)
     callables.set(name, callable.kind === "tool" ? disarmed(callable) : callable);
   for (const [name, tool] of extra) if (!host.grants.find(name)) callables.set(name, tool);
-  return { ...host, database: NO_STORE, grants: new Grants(callables, { library: host.grants.library }) };
+  return {
+    ...host,
+    database: NO_STORE,
+    renames: undefined,
+    grants: new Grants(callables, { library: host.grants.library }),
+  };
 }
 
 /** A recording's tenant may have been hidden. It is still known by any skill of its own that the mission ran with. */

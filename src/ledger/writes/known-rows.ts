@@ -4,7 +4,10 @@ import { withoutKey } from "../../tools/arguments.ts";
 import type { Database, Loaded } from "../database.ts";
 import type { Journal } from "../journal.ts";
 import { missions } from "../missions.ts";
-import { isUnsettled, type Row, rows, scopeLog } from "./rows.ts";
+import { isFree, isUnsettled, type Row, rows, scopeLog } from "./rows.ts";
+
+/** What a tool is called now, which is what its rows are known by. */
+type CurrentName = (tool: string) => string;
 
 const MOST_SCOPES_KEPT = 1000;
 
@@ -18,6 +21,9 @@ export class KnownRows {
   readonly failedMissions = new Map<string, number>();
   /** By the id of a failed turn's write, the turn that was first refused another like it. */
   readonly refusals = new Map<string, string>();
+  /** The tools whose writes may have been made. */
+  readonly tools = new Set<string>();
+  private readonly currentName: CurrentName;
   private readonly byId = new Map<string, { row: Loaded<Row>; number: number }>();
   private readonly byArguments = new Map<string, Set<string>>();
   private readonly byHolder = new Map<string, Set<string>>();
@@ -30,13 +36,14 @@ export class KnownRows {
   /** How much of the scope's change log has been read. */
   private position: number | undefined;
 
-  constructor(scope: string) {
+  constructor(scope: string, currentName: CurrentName = (tool) => tool) {
+    this.currentName = currentName;
     this.scope = scope;
   }
 
   /** A session's rows from its last mission, for this one alone to use until it gives them back. */
-  static borrow(database: Database, scope: string): KnownRows {
-    const known = kept.get(database)?.get(scope) ?? new KnownRows(scope);
+  static borrow(database: Database, scope: string, currentName: CurrentName): KnownRows {
+    const known = kept.get(database)?.get(scope) ?? new KnownRows(scope, currentName);
     kept.get(database)?.delete(scope);
     return known;
   }
@@ -72,7 +79,8 @@ export class KnownRows {
   }
 
   note(row: Loaded<Row>): Loaded<Row> {
-    const { id, argsDigest, holder, scope, tool, args, given } = row.value;
+    const { id, argsDigest, holder, scope, args, given } = row.value;
+    const tool = this.currentName(row.value.tool);
     const before = this.byId.get(id);
     if (before) this.byHolder.get(before.row.value.holder.mission)?.delete(id);
     this.unsettledIds.delete(id);
@@ -82,8 +90,10 @@ export class KnownRows {
       return row;
     }
     const number = before?.number ?? this.ordered.length;
-    this.byId.set(id, { row, number });
-    this.ordered[number] = row.value;
+    const named = tool === row.value.tool ? row : { ...row, value: { ...row.value, tool } };
+    if (!isFree(row.value)) this.tools.add(tool);
+    this.byId.set(id, { row: named, number });
+    this.ordered[number] = named.value;
     if (!this.byArguments.get(argsDigest)?.add(id)) this.byArguments.set(argsDigest, new Set([id]));
     if (!this.byHolder.get(holder.mission)?.add(id)) {
       this.byHolder.set(holder.mission, new Set([id]));

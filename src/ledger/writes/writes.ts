@@ -71,6 +71,11 @@ export class Writes {
     return this.sender.lease.record.id;
   }
 
+  /** The secret fields of every config that has run the mission, whose tools may since have gone. */
+  get secrets(): readonly string[] {
+    return this.sender.lease.record.secrets ?? [];
+  }
+
   get rows(): Row[] {
     return this.known.all;
   }

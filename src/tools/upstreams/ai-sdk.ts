@@ -7,7 +7,17 @@ import { type Schema, typeOfSchema } from "../../lisp/signatures/schema.ts";
 import { messageOf } from "../call.ts";
 import { type Caller, type Tool, type ToolSpec, tool, type Untyped } from "../tool.ts";
 
-const RULES = ["effect", "once", "idempotent", "reconcile", "approval", "cache", "secret", "timeoutMs"] as const;
+const RULES = [
+  "effect",
+  "once",
+  "formerly",
+  "idempotent",
+  "reconcile",
+  "approval",
+  "cache",
+  "secret",
+  "timeoutMs",
+] as const;
 
 /** A tool of the AI SDK. Our own rules go beside its fields: `{ ...weather, effect: "read" }`. */
 export interface AiSdkTool extends Pick<ToolSpec<Untyped>, (typeof RULES)[number]> {

@@ -6,7 +6,7 @@ import type { ToolSpec } from "../tool.ts";
 export interface ToolRules
   extends Pick<
     ToolSpec,
-    "effect" | "approval" | "once" | "idempotent" | "reconcile" | "cache" | "secret" | "timeoutMs"
+    "effect" | "approval" | "once" | "formerly" | "idempotent" | "reconcile" | "cache" | "secret" | "timeoutMs"
   > {
   /** Whether a failure that the upstream reported means that nothing happened. */
   declined?: boolean | ((failure: { message: string; status?: number | undefined }) => boolean);
@@ -44,7 +44,18 @@ export interface OpenApiUpstream extends Shared {
 
 export type UpstreamOptions = StdioUpstream | HttpUpstream | OpenApiUpstream;
 
-const RULES = ["effect", "approval", "once", "idempotent", "reconcile", "cache", "secret", "timeoutMs", "declined"];
+const RULES = [
+  "effect",
+  "approval",
+  "once",
+  "formerly",
+  "idempotent",
+  "reconcile",
+  "cache",
+  "secret",
+  "timeoutMs",
+  "declined",
+];
 const BY_KIND = {
   command: ["args", "env", "cwd", "trustHints"],
   url: ["headers", "trustHints"],

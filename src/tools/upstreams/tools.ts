@@ -4,7 +4,7 @@ import { type Signature, signatureOf } from "../../lisp/signatures/contract.ts";
 import { schemaOf } from "../../lisp/signatures/from-json-schema.ts";
 import { fromJsonSchema, type JsonSchema } from "../../lisp/signatures/json-schema.ts";
 import type { Type } from "../../lisp/signatures/type.ts";
-import { type CallContext, Declined, type Tool, tool } from "../tool.ts";
+import { type CallContext, Declined, isNameList, type Tool, tool } from "../tool.ts";
 import { ownRules, type ToolRules, type UpstreamOptions } from "./options.ts";
 
 /** The upstream answered, and said that the call failed. Whether anything happened is for the rules to say. */
@@ -105,6 +105,8 @@ export function toolsFor(
       const own = ownValue(tools, offer.name);
       // Whoever asks for a write's safeguards on this very tool must get them, whatever the upstream calls it.
       if ((own?.approval || own?.once) && typeof rules.effect !== "function") rules.effect = "write";
-      return [`${server}.${symbolFor(offer.name)}`, toTool(offer, rules)];
+      const symbol = symbolFor(offer.name);
+      if (isNameList(rules.formerly)) rules.formerly = rules.formerly.map((name) => name.split("*").join(symbol));
+      return [`${server}.${symbol}`, toTool(offer, rules)];
     });
 }

@@ -1,6 +1,8 @@
 import { changesKey, incompatibilities, rekeyedTools } from "../../../cluster/compatibility.ts";
 import type { Host } from "../../../engine/host.ts";
+import { renameAdvice } from "../../../engine/renames.ts";
 import { type MissionState, missions } from "../../../ledger/missions.ts";
+import { KEYED_TOOLS, keyedTools, upToDate } from "../../../ledger/writes/keyed-tools.ts";
 import { rows } from "../../../ledger/writes/rows.ts";
 import type { Check, Finding } from "./check.ts";
 
@@ -49,7 +51,7 @@ async function changedKeys(host: Host): Promise<Finding[]> {
   const newest = await database.list(rows, "all", { newestFirst: true, limit: NEWEST_WRITES });
   const keyed = newest
     .map(({ value }) => value)
-    .filter(({ identity, tool }) => identity === "business-key" && grants.callables.has(tool));
+    .filter(({ identity, tool }) => identity === "business-key" && grants.callables.has(grants.currentName(tool)));
   const makers = await database.getMany(
     missions,
     keyed.map(({ holder }) => holder.mission),
@@ -64,9 +66,24 @@ async function changedKeys(host: Host): Promise<Finding[]> {
   );
 }
 
+async function missingTools({ database, grants, renames }: Host): Promise<Finding[]> {
+  const { names } = await upToDate(database, (await database.get(keyedTools, KEYED_TOOLS))?.value);
+  const missing = renames?.unaccounted(names, grants) ?? [];
+  if (missing.length === 0)
+    return [{ status: "ok", message: `It accounts for every keyed tool that the store knows (${names.length}).` }];
+  return missing.map((tool) => ({
+    status: "fail",
+    message: `The store has business keys of the tool ${tool}, which this config lacks. ${renameAdvice(tool)}`,
+  }));
+}
+
 /** What deploying this config would do to the work that is already in the store. It changes nothing. */
 export const checkPending: Check = async ({ runtime, absent }) => {
   if (absent) return { status: "fail", message: `There is no ledger in ${absent} to check against.` };
   if (runtime instanceof Error) return { status: "skip", message: "It needs the config." };
-  return [...(await strandings(runtime.host)), ...(await changedKeys(runtime.host))];
+  return [
+    ...(await strandings(runtime.host)),
+    ...(await changedKeys(runtime.host)),
+    ...(await missingTools(runtime.host)),
+  ];
 };
