@@ -164,3 +164,17 @@ it.each([2, 300])(
     expect(main.mock.lastCall[0].messages[0].content).toMatch(/already been made.*tool\/pay \{:n -1\}/s);
   },
 );
+
+it.each(["{:n 1}", "{:id (str (random-uuid))}", "{:order data/order :at (rand)}"])(
+  "does not repeat a failed program's write of %s once that is pruned",
+  async (args) => {
+    const pay = counted();
+    const rt = await startRuntime({ tools: { pay } });
+    const session = rt.session({ data: { order: "A-1" } });
+    const program = `(tool/pay ${args}) (fail 1)`;
+    await session.eval(program);
+    await rt.missions.prune({ olderThanMs: 0 });
+    expect((await session.eval(program)).error.message).toMatch(/already done with these arguments|since been erased/);
+    expect(pay.calls.length).toBe(1);
+  },
+);

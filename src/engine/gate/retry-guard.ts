@@ -84,7 +84,8 @@ export class RetryGuard {
       : `${earlier} was made earlier, but ${this.shown(obstacle.later)} came after it and may have reversed it.`;
   }
 
-  private shown({ tool, args }: Row): string {
+  private shown({ tool, args, prunedAt }: Row): string {
+    if (prunedAt) return `a call of tool/${tool} whose arguments have since been erased`;
     const hidden = secretsSoFar(this.run, this.journal).withinCall(args);
     return `(tool/${tool} ${preview(hidden, SHOWN_CHARACTERS)})`;
   }

@@ -146,7 +146,7 @@ export class KnownRows {
   orphans(mission: string, journal: Journal): Row[] {
     return [mission, ...this.failedMissions.keys()]
       .flatMap((holder) => this.heldBy(holder))
-      .filter((row) => row.state === "done" && !row.prunedAt && this.isOrphaned(row, mission, journal));
+      .filter((row) => row.state === "done" && this.isOrphaned(row, mission, journal));
   }
 
   private inOrder(ids: Iterable<string> = []): Loaded<Row>[] {

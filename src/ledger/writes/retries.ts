@@ -51,7 +51,7 @@ export class Retries {
   private debts: { replay: Answer; owed: Row }[] = [];
   // These are worked out when they are first needed, and again after each failure.
   private orphanRows: Map<string, Row> | undefined;
-  private orphansByTool: Map<string, { all: Row[]; byId: Map<string, Row[]> }> | undefined;
+  private orphansByTool: Map<string, { all: Row[]; pruned: Row[]; byId: Map<string, Row[]> }> | undefined;
   private standingRows: Row[] | undefined;
 
   constructor(known: KnownRows, mission: string, journal: Journal) {
@@ -71,7 +71,8 @@ export class Retries {
     const ofTool = write.identity === "business-key" ? undefined : this.byTool.get(write.name);
     if (!ofTool) return undefined;
     const { given, possible } = this.subjects.of(write.args);
-    const alike = given.length === 0 ? ofTool.all : possible.flatMap((id) => ofTool.byId.get(id) ?? []);
+    const alike =
+      given.length === 0 ? ofTool.all : ofTool.pruned.concat(possible.flatMap((id) => ofTool.byId.get(id) ?? []));
     const all = alike.filter(({ id }) => this.orphans.has(id) && !expected?.has(id) && !this.journal.replayStands(id));
     return all.length > 0 ? { reason: "possible-repeat", earlier: all[all.length - 1], all } : undefined;
   }
@@ -114,9 +115,11 @@ export class Retries {
     const overruled = new Set(this.known.all.flatMap(({ state, despite }) => (state === "done" && despite) || []));
     for (const row of this.orphans.values()) {
       if (overruled.has(row.id)) continue;
-      const ofTool = this.orphansByTool.get(row.tool) ?? { all: [], byId: new Map<string, Row[]>() };
+      const ofTool = this.orphansByTool.get(row.tool) ?? { all: [], pruned: [], byId: new Map<string, Row[]>() };
       this.orphansByTool.set(row.tool, ofTool);
       ofTool.all.push(row);
+      // What it was about has been erased, so it may have been about anything.
+      if (row.prunedAt) ofTool.pruned.push(row);
       const { given, ids, possible } = this.subjects.of(row.args);
       for (const id of given.length > 0 ? ids : possible)
         if (!ofTool.byId.get(id)?.push(row)) ofTool.byId.set(id, [row]);

@@ -168,7 +168,7 @@ export class Writes {
       return {
         reply: refusal(
           "already-done",
-          `tool/${write.name} was already done for ${JSON.stringify(row.key)}, by mission ${row.mission}.`,
+          `tool/${write.name} was already done ${row.key === undefined ? "with these arguments" : `for ${JSON.stringify(row.key)}`}, by mission ${row.mission}.`,
           earlier,
         ),
       };
