@@ -10,14 +10,16 @@ export const writesOf = (plan) => plan.writes.map(({ tool, args }) => ({ tool, .
 /** The world moves on while the person thinks. Gives the rejection that is due, if one is. */
 function think({ due, world }) {
   const events = due("review");
-  const rejection = events.find(({ kind }) => kind === "rejection");
-  if (!rejection) for (const event of events) world.change(event);
-  return rejection;
+  for (const event of events) if (event.kind === "outside-change") world.change(event);
+  return events.find(({ kind }) => kind === "rejection");
 }
 
 /** Gives the call that carries out the decision. Making it again resumes the mission. */
-export function review(run, plan) {
-  const { story, world } = run;
+export async function review(run, plan) {
+  const { story, world, host } = run;
+  const apply = (runtime) => runtime.plans.apply(plan.id, { by: BY });
+  // A plan that is applied again gives the plan that it led to, which a policy may have approved.
+  if ((await host.runtime.plans.get(plan.id)).state !== "pending") return apply;
   const writes = writesOf(plan);
   const reject = (why, resume = false) => {
     world.record({ kind: "rejection", why, resume, writes });
@@ -33,7 +35,7 @@ export function review(run, plan) {
   const rejection = think(run);
   if (rejection) return reject("scheduled", rejection.resume);
   world.record({ kind: "approval", by: BY, writes });
-  return (runtime) => runtime.plans.apply(plan.id, { by: BY });
+  return apply;
 }
 
 /** Every candidate's program is right, so any group will do. */

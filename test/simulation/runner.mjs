@@ -58,7 +58,7 @@ async function finish(run, job) {
         return outcome.status;
       case "planned":
         dryRun = undefined;
-        call = review(run, outcome.plan);
+        call = await review(run, outcome.plan);
         break;
       case "diverged":
         call = pick(run, outcome);

@@ -22,7 +22,7 @@ const atCommit = (weight) => ({
 const atReview = (weight, make) => ({
   weight,
   fits: ({ story }) => story.dryRun || story.approval || story.vote === "split",
-  make: ({ random }) => ({ at: "review", nth: random.pick([1, 1, 2, 3]), ...make(random) }),
+  make: (place) => ({ at: "review", nth: place.random.pick([1, 1, 1, 2, 3]), ...make(place) }),
 });
 
 export const EVENTS = {
@@ -45,8 +45,11 @@ export const EVENTS = {
     fits: ({ story }) => story.driver === "agent",
     make: ({ random }) => ({ at: "model", nth: random.between(1, 3) }),
   },
-  "outside-change": atReview(12, (random) => ({ account: random.pick(ACCOUNTS), cents: random.between(1, 40) })),
-  rejection: atReview(4, (random) => ({ resume: random.chance(0.8) })),
+  "outside-change": atReview(24, ({ random, reads }) => ({
+    account: random.pick(reads.flatMap(({ account }) => account ?? [])) ?? ACCOUNTS[0],
+    cents: random.between(1, 40),
+  })),
+  rejection: atReview(6, ({ random }) => ({ resume: random.chance(0.8) })),
 };
 
 export function makeEvents(random, story) {

@@ -23,7 +23,7 @@ export function makeStory(seed) {
     learns: edit && sometimes(0.6),
     catchesAll: edit ? undefined : sometimes(0.5),
     withRetry: ofAgent(0.4, true),
-    vote: ofAgent(0.3, random.pick(["agreed", "split"])),
+    vote: ofAgent(0.3, random.pick(["agreed", "split", "split"])),
     dryRun: sometimes(0.15),
     approval,
     /** The most cents that a policy approves with no person asked. */
