@@ -6,6 +6,7 @@ import { DEFAULT_LIMITS, withLimits } from "../engine/limits.ts";
 import { checkPolicies } from "../engine/plans/policies.ts";
 import { Renames } from "../engine/renames.ts";
 import { Database } from "../ledger/database.ts";
+import { newSeed } from "../ledger/journal.ts";
 import { DEFAULT_STORE, storeOpener } from "../ledger/stores/open.ts";
 import { Aliases } from "../models/aliases.ts";
 import { startRoot } from "../supervisors/actor.ts";
@@ -109,6 +110,7 @@ export async function startHost(options: RuntimeOptions): Promise<Started> {
     renames: new Renames(database, options.retired),
     cancellation: new Cancellation(),
     clock: systemClock,
+    newSeed,
   };
   const connections = new Supervisor("upstreams", { ...ROOT_SUPERVISION, unordered: true });
   const root = new Supervisor("root", ROOT_SUPERVISION, [

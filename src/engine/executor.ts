@@ -2,7 +2,7 @@ import { type ActorContext, type MissionExecutor, SHUTDOWN } from "../actors/mis
 import type { Redactor } from "../data/redactor.ts";
 import { type Loaded, Transaction } from "../ledger/database.ts";
 import type { Entry, Spent } from "../ledger/entries.ts";
-import { Journal, newSeed } from "../ledger/journal.ts";
+import { Journal } from "../ledger/journal.ts";
 import { acquire, instant, Lease, type LeaseTerms } from "../ledger/lease.ts";
 import { type MissionRecord, missionKey } from "../ledger/missions.ts";
 import { type Ending, noUsage, type Outcome, Stop, subjectFailure } from "../ledger/outcome.ts";
@@ -276,7 +276,7 @@ export class Executor implements Run, MissionExecutor<Outcome> {
 
   private startAttempt(spent?: Spent): void {
     const number = this.journal.attempt.number + 1;
-    this.journal.record({ type: "attempt", number, seed: newSeed(), at: Date.now(), ...spent });
+    this.journal.record({ type: "attempt", number, seed: this.host.newSeed(), at: Date.now(), ...spent });
   }
 
   private recorded(entry: Entry): void {

@@ -34,4 +34,6 @@ export interface Host {
   /** Cancelled when the runtime closes. */
   cancellation: Cancellation;
   clock: Clock;
+  /** Gives the seed of a new attempt, from which all of its programs' randomness comes. */
+  newSeed(): string;
 }

@@ -7,7 +7,7 @@ export class SimulatedHost {
   /** The event that has cut this host off from its store. */
   cut = undefined;
 
-  constructor(shared, { library, store, clock, models, due, world }) {
+  constructor(shared, { library, store, clock, models, due, world, newSeed }) {
     const reach = () => {
       if (this.cut) throw new library.StoreError("The store cannot be reached.");
       return store;
@@ -31,7 +31,7 @@ export class SimulatedHost {
       aliases: like("aliases", models, "main"),
       cancellation: like("cancellation"),
     };
-    this.runtime = new shared.constructor({ host: { ...shared.host, ...own, clock }, root: shared.root }, {});
+    this.runtime = new shared.constructor({ host: { ...shared.host, ...own, clock, newSeed }, root: shared.root }, {});
   }
 
   async reconnect() {

@@ -98,6 +98,8 @@ export async function startSimulator(exports) {
   async function play(story) {
     const [clock, due] = [new VirtualClock(), scheduleOf(story.events)];
     const run = { story, library, clock, due, tenant: `story-${count++}`, store: new MemoryStore(clock), onEnd: [] };
+    let attempts = 0;
+    run.newSeed = () => `${story.seed} ${attempts++}`;
     run.world = new World(run);
     run.models = { main: modelFor(run) };
     run.startHost = () => new SimulatedHost(shared, run);

@@ -14,7 +14,7 @@ function* smallerBlocks(statements) {
 }
 
 function* smallerStories(story) {
-  const { driver, program, events, ...settings } = story;
+  const { seed, driver, program, events, ...settings } = story;
   for (const index of events.keys()) yield { ...story, events: without(events, index) };
   for (const [name, value] of Object.entries(settings)) if (value) yield { ...story, [name]: undefined };
   for (const smaller of smallerBlocks(program)) yield { ...story, program: smaller };

@@ -55,6 +55,7 @@ test("the shrinker keeps only what a difference needs", async () => {
   });
   const shrunk = await shrink(play, story, await play(story));
   expect(shrunk.story).toEqual({
+    seed: 1,
     driver: story.driver,
     program: [write("pay", "needed", 1)],
     events: [],

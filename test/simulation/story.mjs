@@ -15,6 +15,7 @@ export function makeStory(seed) {
   const writes = statementsIn(program).filter(({ kind }) => kind === "write");
   const approval = sometimes(0.35, random.pick([["pay"], ["refund", "ship"], ["pay", "refund", "ship"]]));
   const story = {
+    seed,
     driver,
     program,
     edit,

@@ -1,4 +1,5 @@
 import { toData } from "../../data/convert.ts";
+import { isHeld, writeText } from "../../ledger/entries.ts";
 import type { Journal } from "../../ledger/journal.ts";
 import type { Plan } from "../../ledger/plans.ts";
 import type { Cancellation } from "../../supervisors/cancellation.ts";
@@ -8,6 +9,7 @@ import type { Run } from "../frame.ts";
 import type { PlanPolicy, PolicyDecision } from "../host.ts";
 import { decide } from "./decide.ts";
 import { earlierWrites, needsAPerson } from "./plan.ts";
+import { isPolicy } from "./rereads.ts";
 
 /** A world that never holds still would otherwise be planned for without end. */
 const MOST_STALE_PLANS = 3;
@@ -29,6 +31,17 @@ function decisionFor(ruling: PolicyDecision): {
   throw new TypeError('A policy gives "approve", "reject", { reject: why } or nothing.');
 }
 
+/** A model can reword what a person rejected, so only a person can approve another write with that tool. */
+function mayDodgeARejection({ writes }: Plan, { decisions, entries }: Journal): boolean {
+  const rejected = new Set(
+    decisions.flatMap((one) => (one.refusal === undefined || isPolicy(one.by) ? [] : one.writes)),
+  );
+  if (rejected.size === 0) return false;
+  const held = entries.filter(isHeld).flatMap(({ write }) => write ?? []);
+  const tools = new Set(held.filter((write) => rejected.has(writeText(write))).map(({ tool }) => tool));
+  return writes.some(({ tool }) => tools.has(tool));
+}
+
 /**
  * Asks the runtime's policies in order, and records the first ruling. A policy that fails might have rejected the
  * plan, so none after it is asked. Gives whether the plan is now decided.
@@ -48,7 +61,7 @@ export async function review(
       const ruling = await withDeadline(ask, { caller, clock: host.clock, timeoutMs: limits.toolTimeoutMs, within });
       if (ruling === undefined || ruling === null) continue;
       const { state, ...decision } = decisionFor(ruling);
-      if (state === "approved" && needsAPerson(plan)) continue;
+      if (state === "approved" && (needsAPerson(plan) || mayDodgeARejection(plan, journal))) continue;
       await decide(host.database, plan.id, state, { ...decision, by: `policy:${name}` });
       return true;
     } catch (error) {
