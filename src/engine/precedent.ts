@@ -1,6 +1,7 @@
 import {
   addressOf,
   type CallEntry,
+  type Decision,
   type FailureEntry,
   isMade,
   isRead,
@@ -61,6 +62,11 @@ export class Precedent {
         maker.mission === mission && maker.attempt === journal.attempt.number && isWithin(maker.address, from);
       if (isOwn && row.state === "done") this.stands(row.id, maker.address);
     }
+  }
+
+  /** On the plans that it had. */
+  get decisions(): readonly Decision[] {
+    return this.attempt.decisions;
   }
 
   /** The turn to take at this address, with the seed that it had. */

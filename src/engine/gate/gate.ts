@@ -273,6 +273,7 @@ export class Gate {
     if (objection.refusal) return { reply: objection.refusal };
     write.despite = objection.despite;
     const flagged = objection.caution ? { ...described, caution: objection.caution } : described;
+    if (frame.precedent) this.holds.heed(frame.precedent.decisions);
     const unsent = await this.holds.decide(write, flagged, afterHeld, () => this.budget.chargeToolCall());
     if (unsent) return unsent;
     const answered = await this.charged(frame.cancellation, (leave) => {

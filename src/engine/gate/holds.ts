@@ -1,7 +1,7 @@
 import { canonicalSpelling } from "../../data/canonical.ts";
 import { toData } from "../../data/convert.ts";
 import type { Data } from "../../data/data.ts";
-import { addressOf, type CallEntry, isHeld, writeText } from "../../ledger/entries.ts";
+import { addressOf, type CallEntry, type Decision, isHeld, writeText } from "../../ledger/entries.ts";
 import type { Journal } from "../../ledger/journal.ts";
 import type { Caution } from "../../ledger/outcome.ts";
 import { Precedence } from "../../ledger/program-order.ts";
@@ -64,7 +64,8 @@ export class Holds {
   private readonly heldOrder = new Precedence();
   private readonly others: OtherWrites;
   /** By the text of each write that was rejected, who rejected it. */
-  private rejected: Map<string, string> | undefined;
+  private readonly rejected = new Map<string, string>();
+  private readonly heeded = new Set<readonly Decision[]>();
   private queue: Promise<unknown> = Promise.resolve();
   private readonly run: Run;
   private readonly journal: Journal;
@@ -101,6 +102,14 @@ export class Holds {
     const decision = this.queue.then(() => this.decideNow(write, described, afterHeld, charge));
     this.queue = decision.catch(() => {});
     return decision;
+  }
+
+  /** Remembers what these decisions rejected: the mission's own, or those of a session's program that it resumes. */
+  heed(decisions: readonly Decision[]): void {
+    if (this.heeded.has(decisions)) return;
+    this.heeded.add(decisions);
+    for (const { refusal, writes, by } of decisions)
+      if (refusal !== undefined) for (const text of writes) this.rejected.set(text, by);
   }
 
   /** Told what came of a write that was let through. One that was declined no longer counts among the mission's. */
@@ -148,10 +157,7 @@ export class Holds {
 
   /** What was rejected stays rejected, unless a person says otherwise. */
   private earlierRejection(write: Described): Caution | undefined {
-    if (!this.rejected) {
-      const refusals = this.journal.decisions.filter(({ refusal }) => refusal !== undefined);
-      this.rejected = new Map(refusals.flatMap(({ writes, by }) => writes.map((text) => [text, by])));
-    }
+    this.heed(this.journal.decisions);
     const by = this.rejected.size > 0 ? this.rejected.get(writeText(write)) : undefined;
     return by === undefined
       ? undefined

@@ -1,6 +1,6 @@
 import { canonical, digest } from "../../data/canonical.ts";
 import type { Data } from "../../data/data.ts";
-import { type CallEntry, type Entry, isRead, questionText } from "../../ledger/entries.ts";
+import { type CallEntry, type Entry, isMade, isRead, questionText } from "../../ledger/entries.ts";
 import type { Journal } from "../../ledger/journal.ts";
 import { runtimeFailure, Stop } from "../../ledger/outcome.ts";
 import { REFRESH_FAILED } from "../../ledger/plans.ts";
@@ -65,9 +65,10 @@ export function reread(run: Run, reads: readonly CallEntry[]): Promise<Reread[]>
  * it. An `earlier` one cannot, and the mission's own writes may have changed it. Reads that follow the last held
  * write are neither, since no write rests on them.
  */
-export function readsToCheck({ inForce }: Journal): { recent: CallEntry[]; earlier: CallEntry[] } {
-  const since =
-    inForce.findLastIndex((entry) => entry.type === "call" && (entry.how === "sent" || entry.how === "replayed")) + 1;
+export function readsToCheck({ entries, inForce }: Journal): { recent: CallEntry[]; earlier: CallEntry[] } {
+  // A rewind can take back the entry of a write that a parallel branch made, and the write stands all the same.
+  const later = new Set(entries.slice(entries.findLastIndex((entry) => entry.type === "attempt" || isMade(entry)) + 1));
+  const since = inForce.findLastIndex((entry) => !later.has(entry)) + 1;
   const afresh = new Set(readsAfterWrites(inForce).after);
   const answered = inForce
     .slice(0, since)

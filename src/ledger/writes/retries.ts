@@ -64,8 +64,10 @@ export class Retries {
   /** For a write that is not in the ledger. The program is going to ask for the rows that are `expected`. */
   obstacleToSending(write: Write, expected?: ReadonlySet<string>): Obstacle | undefined {
     if (this.orphans.size === 0) return undefined;
-    const follows = ({ replay }: { replay: Answer }): boolean => !areParallel(replay.address, write.address);
-    const debt = this.openDebts().find(follows);
+    // A debt that is expected is about to be paid, in a parallel branch.
+    const debt = this.openDebts().find(
+      ({ replay, owed }) => !areParallel(replay.address, write.address) && !expected?.has(owed.id),
+    );
     if (debt) return { reason: "possibly-reversed", earlier: debt.replay.row, later: debt.owed };
     // A business key is the host's own word on which writes are the same.
     const ofTool = write.identity === "business-key" ? undefined : this.byTool.get(write.name);

@@ -1,0 +1,57 @@
+import { afterAll, beforeAll, expect, test } from "vitest";
+import * as onceover from "../../src/index.ts";
+import { startSimulator } from "./runner.mjs";
+
+// Rare stories that once differed. They are spelt out, since a change to the generator gives their seeds to others.
+
+const write = (tool, order, account, cents, ref?) => ({ kind: "write", tool, order, account, cents, ref });
+const lookup = { kind: "lookup", order: "ord-900" };
+const balance = (...block) => ({ kind: "balance", name: "v0", account: "acct-33", order: "ord-901", blocks: [block] });
+const pmap = (...blocks) => ({ kind: "pmap", blocks });
+const receipt = (name, write, ...block) => ({ kind: "receipt", name, write, blocks: [block] });
+const failedRead = { kind: "failed-read", at: "read ord-900", nth: 1 };
+
+const STORIES = {
+  "a new write beside a branch that has yet to repeat its own": {
+    driver: "workflow",
+    catchesAll: true,
+    program: [
+      write("pay", "ord-1", "acct-22", 73),
+      pmap(
+        [
+          write("pay", "ord-2", "acct-11", 20),
+          { kind: "fallback", blocks: [[write("refund", "ord-3", "acct-11", 33)], []] },
+        ],
+        [write("ship", "ord-4", "acct-22", 4), write("refund", "ord-5", "acct-22", 35)],
+        [write("refund", "ord-6", "acct-33", 71), lookup],
+      ),
+    ],
+    events: [failedRead, { kind: "timeout", at: "pay ord-2", nth: 1 }],
+  },
+  "a changed read behind a write that was made beside a held one": {
+    driver: "workflow",
+    approval: ["pay"],
+    program: [
+      balance(pmap([write("charge", "ord-1", "acct-11", "v0")], [write("pay", "ord-2", "acct-22", "v0")], [lookup])),
+    ],
+    events: [failedRead, { kind: "outside-change", at: "review", nth: 1, account: "acct-33", cents: 19 }],
+  },
+  "a session's program that is sent again after a rejection": {
+    driver: "session",
+    approval: ["refund"],
+    cap: 40,
+    program: [receipt("v1", write("refund", "ord-1", "acct-11", 31), write("notify", "ord-2", "acct-33", 50, "v1"))],
+    events: [{ kind: "rejection", at: "review", nth: 1, resume: true }],
+  },
+};
+
+let simulator;
+beforeAll(async () => {
+  simulator = await startSimulator(onceover);
+});
+afterAll(() => simulator.close());
+
+test.each(Object.entries(STORIES))("%s", async (_name, story) => {
+  const { verdict, reason } = await simulator.play(story);
+  expect(verdict, reason).toMatch(/^(same|rejected)$/);
+});
