@@ -16,13 +16,13 @@ const STORIES = {
     driver: "workflow",
     catchesAll: true,
     program: [
-      write("pay", "ord-1", "acct-22", 73),
+      balance(write("pay", "ord-1", "acct-22", 73)),
       pmap(
         [
           write("pay", "ord-2", "acct-11", 20),
           { kind: "fallback", blocks: [[write("refund", "ord-3", "acct-11", 33)], []] },
         ],
-        [write("ship", "ord-4", "acct-22", 4), write("refund", "ord-5", "acct-22", 35)],
+        [receipt("v1", write("ship", "ord-4", "acct-22", 4), write("refund", "ord-5", "acct-22", 35))],
         [write("refund", "ord-6", "acct-33", 71), lookup],
       ),
     ],
@@ -41,6 +41,18 @@ const STORIES = {
     approval: ["refund"],
     cap: 40,
     program: [receipt("v1", write("refund", "ord-1", "acct-11", 31), write("notify", "ord-2", "acct-33", 50, "v1"))],
+    events: [{ kind: "rejection", at: "review", nth: 1, resume: true }],
+  },
+  "a session's next program, which asks for a rejected write that needs no approval": {
+    driver: "session",
+    approval: ["ship"],
+    program: [
+      {
+        kind: "fallback",
+        blocks: [[write("ship", "ord-1", "acct-11", 73), write("notify", "ord-2", "acct-22", 8)], []],
+      },
+      write("notify", "ord-2", "acct-22", 8),
+    ],
     events: [{ kind: "rejection", at: "review", nth: 1, resume: true }],
   },
 };

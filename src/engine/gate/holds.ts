@@ -64,7 +64,7 @@ export class Holds {
   private readonly heldOrder = new Precedence();
   private readonly others: OtherWrites;
   /** By the text of each write that was rejected, who rejected it. */
-  private readonly rejected = new Map<string, string>();
+  private readonly rejected: Map<string, string>;
   private readonly heeded = new Set<readonly Decision[]>();
   private queue: Promise<unknown> = Promise.resolve();
   private readonly run: Run;
@@ -83,6 +83,8 @@ export class Holds {
     this.others = new OtherWrites(() => run.writes?.rows.filter((row) => !isFree(row)) ?? []);
     this.dry = dry === true || rehearsal === true;
     this.rehearsal = rehearsal === true;
+    this.rejected = run.known?.rejected ?? new Map();
+    this.heed(journal.decisions);
     for (const call of journal.inForce.filter(isHeld)) {
       if (call.write && "held" in call.reply) this.hold(call.reply.held, call.write, addressOf(call));
     }
@@ -157,7 +159,6 @@ export class Holds {
 
   /** What was rejected stays rejected, unless a person says otherwise. */
   private earlierRejection(write: Described): Caution | undefined {
-    this.heed(this.journal.decisions);
     const by = this.rejected.size > 0 ? this.rejected.get(writeText(write)) : undefined;
     return by === undefined
       ? undefined

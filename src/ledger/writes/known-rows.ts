@@ -24,6 +24,8 @@ export class KnownRows {
   /** The tools whose writes may have been made. */
   readonly tools = new Set<string>();
   private readonly currentName: CurrentName;
+  /** By the text of each write that was rejected, who rejected it. A session's later programs must not send it. */
+  readonly rejected = new Map<string, string>();
   private readonly byId = new Map<string, { row: Loaded<Row>; number: number }>();
   private readonly byArguments = new Map<string, Set<string>>();
   private readonly byHolder = new Map<string, Set<string>>();
