@@ -1,4 +1,4 @@
-import { expect, test } from "vitest";
+import { expect, test, vi } from "vitest";
 import { StoreError } from "../../src/ledger/stores/store.ts";
 import { counted, startRuntime } from "../support/runtime.ts";
 
@@ -65,4 +65,27 @@ test("a session's program that is sent again keeps its reads when its doubt ends
   isKnown = true;
   expect((await session.eval(program)).status).toBe("returned");
   expect([pay.calls.length, note.calls]).toEqual([1, [{ before: 100 }]]);
+});
+
+test("a resumed program makes a new write while a parallel branch has yet to repeat its own", async () => {
+  const ship = counted();
+  const note = counted();
+  const stock = counted({
+    effect: "read",
+    async run() {
+      if (stock.calls.length > 1) return 1;
+      await vi.waitUntil(() => ship.calls.length === 6, { timeout: 60_000, interval: 5 });
+      throw new Error("503");
+    },
+  });
+  const rt = await startRuntime({ tools: { pay: counted(), ship, note, stock } });
+  const program = `
+    (tool/pay {:order data/a})
+    (pmap (fn [branch] (branch))
+          [(fn [] (tool/stock) (try (tool/note {:order data/b}) (catch Exception e nil)))
+           (fn [] (doseq [n (range 6)] (tool/ship {:order data/a :count n})))])`;
+  const run = () => rt.eval(program, { mission: "m", data: { a: "A-1", b: "B-2" } });
+  expect((await run()).status).toBe("subject-failure");
+  expect((await run()).status).toBe("returned");
+  expect([ship.calls.length, note.calls]).toEqual([6, [{ order: "B-2" }]]);
 });

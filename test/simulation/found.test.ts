@@ -12,22 +12,6 @@ const receipt = (name, write, ...block) => ({ kind: "receipt", name, write, bloc
 const failedRead = { kind: "failed-read", at: "read ord-900", nth: 1 };
 
 const STORIES = {
-  "a new write beside a branch that has yet to repeat its own": {
-    driver: "workflow",
-    catchesAll: true,
-    program: [
-      balance(write("pay", "ord-1", "acct-22", 73)),
-      pmap(
-        [
-          write("pay", "ord-2", "acct-11", 20),
-          { kind: "fallback", blocks: [[write("refund", "ord-3", "acct-11", 33)], []] },
-        ],
-        [receipt("v1", write("ship", "ord-4", "acct-22", 4), write("refund", "ord-5", "acct-22", 35))],
-        [write("refund", "ord-6", "acct-33", 71), lookup],
-      ),
-    ],
-    events: [failedRead, { kind: "timeout", at: "pay ord-2", nth: 1 }],
-  },
   "a changed read behind a write that was made beside a held one": {
     driver: "workflow",
     approval: ["pay"],
