@@ -83,6 +83,9 @@ export const isKeyArgument = (name: string): boolean => /^idempotency[-_]?key$/i
 export const isNameList = (value: unknown): value is string[] =>
   Array.isArray(value) && value.every((name) => typeof name === "string" && name !== "");
 
+/** The options that a read cannot have. */
+export const FOR_WRITES = ["once", "idempotent", "reconcile", "approval"] as const;
+
 function refuseMistakes(spec: ToolSpec<unknown>): void {
   const refuse = (message: string): never => {
     throw new TypeError(`Bad tool${spec?.description ? ` "${spec.description}"` : ""}: ${message}`);
@@ -98,7 +101,7 @@ function refuseMistakes(spec: ToolSpec<unknown>): void {
     refuse('formerly must be a list of its earlier names, such as ["take_payment"].');
   if (idempotent !== undefined && !(idempotent?.forMs > 0))
     refuse("idempotent must be { forMs }, the time for which the service remembers a key.");
-  const forWrites = (["once", "idempotent", "reconcile", "approval"] as const).find((option) => spec[option]);
+  const forWrites = FOR_WRITES.find((option) => spec[option]);
   if (effect === "read" && forWrites) refuse(`${forWrites} is for writes, and this is a read.`);
   if (effect === "write" && spec.cache) refuse('cache is for reads. Add effect: "read" if it changes nothing.');
   const changing = effect !== "read" && spec.input && changingDefault(spec.input);
@@ -106,7 +109,7 @@ function refuseMistakes(spec: ToolSpec<unknown>): void {
     refuse(`the default of ${changing} differs each time, so a retry would be another write. Make that value in run.`);
 }
 
-const OPTIONS = [
+export const TOOL_OPTIONS = [
   "description",
   "signature",
   "input",
@@ -128,5 +131,5 @@ export function tool<Args = Record<string, Untyped>, Result = unknown>(typed: To
   const spec = typed as ToolSpec<unknown>;
   refuseMistakes(spec);
   const signature: Signature = signatureOf(spec);
-  return { kind: "tool", ...describe("tool", spec, signature, OPTIONS), spec };
+  return { kind: "tool", ...describe("tool", spec, signature, TOOL_OPTIONS), spec };
 }

@@ -1,13 +1,9 @@
 import { resolve } from "node:path";
 import { refuseUnknownOptions } from "../descriptor.ts";
-import type { ToolSpec } from "../tool.ts";
+import { picked, type Rules, RULES as TOOL_RULES } from "./rules.ts";
 
 /** What the config says about an upstream's tool, over what the upstream says itself. */
-export interface ToolRules
-  extends Pick<
-    ToolSpec,
-    "effect" | "approval" | "once" | "formerly" | "idempotent" | "reconcile" | "cache" | "secret" | "timeoutMs"
-  > {
+export interface ToolRules extends Rules {
   /** Whether a failure that the upstream reported means that nothing happened. */
   declined?: boolean | ((failure: { message: string; status?: number | undefined }) => boolean);
 }
@@ -44,18 +40,7 @@ export interface OpenApiUpstream extends Shared {
 
 export type UpstreamOptions = StdioUpstream | HttpUpstream | OpenApiUpstream;
 
-const RULES = [
-  "effect",
-  "approval",
-  "once",
-  "formerly",
-  "idempotent",
-  "reconcile",
-  "cache",
-  "secret",
-  "timeoutMs",
-  "declined",
-];
+const RULES = [...TOOL_RULES, "declined"];
 const BY_KIND = {
   command: ["args", "env", "cwd", "trustHints"],
   url: ["headers", "trustHints"],
@@ -84,5 +69,4 @@ export function locatedIn(folder: string, upstreams: Record<string, UpstreamOpti
   return Object.fromEntries(Object.entries(upstreams).map(([name, options]) => [name, locate(Object(options))]));
 }
 
-export const ownRules = (options: UpstreamOptions): ToolRules =>
-  Object.fromEntries(Object.entries(options).filter(([key]) => RULES.includes(key)));
+export const ownRules = (options: UpstreamOptions): ToolRules => picked(options, (name) => RULES.includes(name));

@@ -6,6 +6,7 @@ import { fromJsonSchema, type JsonSchema } from "../../lisp/signatures/json-sche
 import type { Type } from "../../lisp/signatures/type.ts";
 import { type CallContext, Declined, isNameList, type Tool, tool } from "../tool.ts";
 import { ownRules, type ToolRules, type UpstreamOptions } from "./options.ts";
+import { isForWrites, picked } from "./rules.ts";
 
 /** The upstream answered, and said that the call failed. Whether anything happened is for the rules to say. */
 export class ReportedFailure extends Error {
@@ -57,10 +58,13 @@ function signatureFor(offer: Offer): Signature {
 
 function toTool(offer: Offer, configured: ToolRules): Tool {
   const { declined, ...rules } = { ...offer.defaults(configured), ...configured };
-  const { approval, once, idempotent, reconcile, cache, ...common } = rules;
   // A rule given for a whole upstream applies to those of its tools that it can.
   const applicable =
-    rules.effect === "read" ? { ...common, cache } : rules.effect === "write" ? { ...rules, cache: false } : rules;
+    rules.effect === "read"
+      ? picked(rules, (name) => !isForWrites(name))
+      : rules.effect === "write"
+        ? { ...rules, cache: false }
+        : rules;
   const run = (args: DataMap, context: CallContext): Promise<unknown> =>
     offer.call(args, context).catch((error) => {
       const isDecline =
@@ -104,7 +108,8 @@ export function toolsFor(
       const rules: ToolRules = Object.assign(ownRules(options), ...specific);
       const own = ownValue(tools, offer.name);
       // Whoever asks for a write's safeguards on this very tool must get them, whatever the upstream calls it.
-      if ((own?.approval || own?.once) && typeof rules.effect !== "function") rules.effect = "write";
+      const isGuarded = Object.entries(own ?? {}).some(([name, rule]) => rule && isForWrites(name));
+      if (isGuarded && typeof rules.effect !== "function") rules.effect = "write";
       const symbol = symbolFor(offer.name);
       if (isNameList(rules.formerly)) rules.formerly = rules.formerly.map((name) => name.split("*").join(symbol));
       return [`${server}.${symbol}`, toTool(offer, rules)];
