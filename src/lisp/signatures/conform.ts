@@ -1,7 +1,8 @@
 import { type Data, type DataMap, isDataMap, narrowInteger, ownValue, setKey } from "../../data/data.ts";
+import { decimalDigits, EXACT_DIGITS, isNoisy, significantDigits, withPlaces } from "../../data/digits.ts";
 import { foldedName } from "../../data/folded-name.ts";
 import { didYouMean } from "../../data/suggest.ts";
-import { type Field, type ObjectType, type Type, typeText } from "./type.ts";
+import { type DecimalType, type Field, type ObjectType, type Type, typeText } from "./type.ts";
 
 export type Path = readonly (string | number)[];
 
@@ -9,6 +10,9 @@ export interface Problem {
   path: Path;
   message: string;
 }
+
+/** A tool takes `arguments`, an agent takes `input`, and both give a `result`. */
+export type Role = "arguments" | "input" | "result";
 
 const MAX_PROBLEMS = 10;
 const DATETIME = /^(\d{4}-\d\d-\d\d)T\d\d:\d\d(:\d\d(\.\d+)?)?(Z|[+-]\d\d:\d\d)$/;
@@ -46,10 +50,34 @@ function asScalar(kind: Type["kind"], value: Data, lenient: boolean): Data | und
   }
   if (kind === "string" || kind === "keyword" || kind === "fn") return value;
   if (kind === "datetime") return inUtc(value);
+  // A program's decimal leaves it as text when it has more digits than a float is sure to hold.
+  const isLongDecimal = kind === "float" && value.includes(".") && significantDigits(value).length > EXACT_DIGITS;
+  if (isLongDecimal && decimalDigits(value) === value) return Number(value);
   if (!lenient) return undefined;
   if (kind === "int" && /^-?(0|[1-9]\d{0,99})$/.test(value)) return narrowInteger(BigInt(value));
   if (kind === "float" && /^-?(0|[1-9]\d{0,14})(\.\d+)?$/.test(value)) return Number(value);
   return kind === "bool" && (value === "true" || value === "false") ? value === "true" : undefined;
+}
+
+/** A write is known by its arguments, so there 19.9 and "19.90" must have one spelling. */
+function asDecimal({ sentAs }: DecimalType, value: Data, as: Role): Data | undefined {
+  const digits = typeof value === "number" && isNoisy(value) ? undefined : decimalDigits(value);
+  if (digits === undefined || (as !== "arguments" && sentAs === undefined)) return digits;
+  const shortest = withPlaces(digits, 0);
+  if (sentAs === undefined) return shortest;
+  // A service may go by the places that it is given.
+  if (sentAs !== "number") return typeof value === "string" ? value : withPlaces(digits, sentAs.places);
+  if (!shortest.includes(".")) return narrowInteger(BigInt(shortest));
+  return significantDigits(shortest).length > EXACT_DIGITS ? undefined : Number(shortest);
+}
+
+function expectation(type: Type, value: Data): string {
+  if (type.kind === "datetime") return ":datetime (ISO 8601 with an offset)";
+  if (type.kind !== "decimal") return typeText(type).slice(0, 200);
+  if (typeof value === "number" && isNoisy(value))
+    return ":decimal (a float is not exact: compute with bigdec and literals such as 1.19M, and round with .setScale)";
+  const isTooLong = type.sentAs === "number" && decimalDigits(value) !== undefined;
+  return `:decimal (${isTooLong ? `of at most ${EXACT_DIGITS} digits` : 'a number, or digits such as "1234.50"'})`;
 }
 
 const spellings = new WeakMap<ObjectType, Map<string, Field | undefined>>();
@@ -77,12 +105,14 @@ class Checker {
   /** Set by a problem that no schema may overrule. */
   isFinal = false;
   private readonly path: (string | number)[] = [];
+  private readonly role: Role;
   private readonly lenient: boolean;
   private readonly copies: boolean;
 
-  constructor(lenient: boolean, copies = lenient) {
+  constructor(role: Role, lenient = role !== "result") {
+    this.role = role;
     this.lenient = lenient;
-    this.copies = copies;
+    this.copies = role !== "result";
   }
 
   private report(message: string, ...more: string[]): void {
@@ -151,7 +181,7 @@ class Checker {
     // An option that fits as it stands is preferred to one that fits by coercion.
     for (const lenient of this.lenient ? [false, true] : [false]) {
       for (const option of options) {
-        const trial = new Checker(lenient, this.copies);
+        const trial = new Checker(this.role, lenient);
         const conformed = trial.check(option, value);
         const { problems } = trial;
         if (problems.length === 0) return conformed;
@@ -172,13 +202,14 @@ class Checker {
     else if (type.kind === "union") conformed = this.union(type.options, value);
     else if (type.kind === "enum") conformed = type.values.find((allowed) => allowed === value);
     else if (type.kind === "object") conformed = isDataMap(value) ? this.object(type, value, false) : undefined;
+    else if (type.kind === "decimal") conformed = asDecimal(type, value, this.role);
     else if (type.kind !== "list") conformed = asScalar(type.kind, value, this.lenient);
     else if (Array.isArray(value)) conformed = this.list(type.of, value);
     if (conformed !== undefined) return conformed;
-    const expected = type.kind === "datetime" ? ":datetime (ISO 8601 with an offset)" : typeText(type).slice(0, 200);
     // JavaScript would take February 30 as a day in March.
     this.isFinal ||= type.kind === "datetime" && typeof value === "string" && DATETIME.test(value);
-    this.report(`expected ${expected}, got ${mention(value)}`);
+    this.isFinal ||= type.kind === "decimal" && value !== null;
+    this.report(`expected ${expectation(type, value)}, got ${mention(value)}`);
     return value;
   }
 }
@@ -190,10 +221,10 @@ class Checker {
 export function conform(
   type: Type,
   value: Data,
-  as: "arguments" | "result",
+  as: Role,
 ): { value: Data; problems: Problem[]; isFinal: boolean } {
-  const checker = new Checker(as === "arguments");
-  const isParams = as === "arguments" && type.kind === "object" && isDataMap(value);
+  const checker = new Checker(as);
+  const isParams = as !== "result" && type.kind === "object" && isDataMap(value);
   return {
     value: isParams ? checker.object(type, value, !type.open) : checker.check(type, value),
     problems: checker.problems,

@@ -1,7 +1,7 @@
 import { toData } from "../../data/convert.ts";
 import type { Data } from "../../data/data.ts";
 import { DataError, isFaithful } from "../../data/instances.ts";
-import { conform, type Problem, problemsText } from "./conform.ts";
+import { conform, type Problem, problemsText, type Role } from "./conform.ts";
 import { parseSignature, SignatureError } from "./parse.ts";
 import { parseWith, type Schema, typeOfSchema } from "./schema.ts";
 import { ANY, ANY_PARAMS, type Field, type ObjectType, type Type, typeText } from "./type.ts";
@@ -66,10 +66,10 @@ export function signatureOf(spec: {
 
 const refused = (problems: Problem[]): Checked => ({ ok: false, message: problemsText(problems) });
 
-/** A tool's `arguments` go on to the host as its schema made them. An agent's `input` and a `result` go on as data. */
-type Role = "arguments" | "input" | "result";
-
-/** A schema may accept what its type does not, as `coerce`, `catch` and `preprocess` do. */
+/**
+ * A schema may accept what its type does not, as `coerce`, `catch` and `preprocess` do. A tool's arguments go on to the
+ * host as its schema made them. An agent's input and a result go on as data.
+ */
 async function refine(schema: Schema, value: Data, problems: Problem[], as: Role): Promise<Checked> {
   const parsed = await parseWith(schema, value);
   if ("problems" in parsed) return refused(problems.length > 0 ? problems : parsed.problems);
@@ -87,7 +87,7 @@ async function refine(schema: Schema, value: Data, problems: Problem[], as: Role
 /** The one validator, for tools and agents, in and out. It gives a promise only where there is a schema. */
 export function check({ type, schema, advisory }: Contract, given: Data, as: Role): Checked | Promise<Checked> {
   if (advisory) return { ok: true, data: given, host: given };
-  const { value, problems, isFinal } = conform(type, given, as === "result" ? as : "arguments");
+  const { value, problems, isFinal } = conform(type, given, as);
   if (schema && !isFinal) return refine(schema, value, problems, as);
   return problems.length > 0 ? refused(problems) : { ok: true, data: value, host: value };
 }

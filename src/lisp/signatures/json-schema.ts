@@ -22,6 +22,7 @@ type Subschema = JsonSchema | boolean;
 
 /** Deeper than this, a signature says only `:any`. The schema itself still validates the whole value. */
 const MAX_DEPTH = 6;
+const MOST_PLACES = 18;
 const SCALAR_KINDS = { string: "string", integer: "int", number: "float", boolean: "bool", null: "nil" } as const;
 
 function resolve(ref: string, root: JsonSchema): Subschema {
@@ -31,6 +32,25 @@ function resolve(ref: string, root: JsonSchema): Subschema {
 function unionOf(options: Type[]): Type {
   if (options.some(({ kind }) => kind === "any")) return ANY;
   return options.length === 1 ? options[0] : { kind: "union", options };
+}
+
+/** The fewest places with which a decimal fits a pattern such as `^\d+\.\d{2}$`. */
+function placesFor(pattern: unknown): number {
+  const fits = (zeros: number): boolean => new RegExp(String(pattern)).test(zeros ? `1.${"0".repeat(zeros)}` : "1");
+  try {
+    return (pattern !== undefined && Array.from({ length: MOST_PLACES + 1 }, (_, zeros) => zeros).find(fits)) || 0;
+  } catch {
+    // A pattern that is not valid is for the validator to report.
+    return 0;
+  }
+}
+
+/** `decimal: true` is how a host's own schema says it, and `format: "decimal"` how a service's does. */
+function decimalIn(name: string, { decimal, format, pattern }: JsonSchema): Type | undefined {
+  if (decimal !== true && format !== "decimal") return undefined;
+  if (name === "number") return { kind: "decimal", sentAs: "number" };
+  if (name !== "string") return undefined;
+  return decimal === true && !pattern ? { kind: "decimal" } : { kind: "decimal", sentAs: { places: placesFor(pattern) } };
 }
 
 /** The type that a JSON Schema describes, as nearly as a signature can say it, and never narrower. */
@@ -51,7 +71,7 @@ export function fromJsonSchema(root: JsonSchema): Type {
   function named(name: string, schema: JsonSchema, depth: number, refs: string[]): Type {
     if (name === "object") return object(schema, depth, refs);
     if (schema.datetime === true) return { kind: "datetime" };
-    if (name !== "array") return { kind: ownValue(SCALAR_KINDS, name) ?? "any" };
+    if (name !== "array") return decimalIn(name, schema) ?? { kind: ownValue(SCALAR_KINDS, name) ?? "any" };
     const isUniform = !Array.isArray(schema.items) && !schema.prefixItems;
     return { kind: "list", of: isUniform ? convert((schema.items as Subschema) ?? true, depth + 1, refs) : ANY };
   }
@@ -81,6 +101,8 @@ export function toJsonSchema(type: Type): JsonSchema {
       return {};
     case "map":
       return { type: "object" };
+    case "decimal":
+      return { type: "string", pattern: "^-?\\d+(\\.\\d+)?$" };
     case "list":
       return { type: "array", items: toJsonSchema(type.of) };
     case "enum":

@@ -1,13 +1,20 @@
 import type { Data } from "../../data/data.ts";
 
-export const SCALARS = ["any", "string", "int", "float", "bool", "keyword", "datetime", "map", "fn", "nil"] as const;
+export const SCALARS = ["any", "string", "int", "float", "decimal", "bool", "keyword", "datetime", "map", "fn", "nil"] as const;
 
 export type Type =
-  | { kind: (typeof SCALARS)[number] }
+  | { kind: Exclude<(typeof SCALARS)[number], "decimal"> }
+  | DecimalType
   | { kind: "list"; of: Type }
   | ObjectType
   | { kind: "enum"; values: Data[] }
   | { kind: "union"; options: Type[] };
+
+export interface DecimalType {
+  kind: "decimal";
+  /** How a service's own schema wants it: as a JSON number, or as a string with at least this many places. */
+  sentAs?: "number" | { places: number };
+}
 
 export interface ObjectType {
   kind: "object";
