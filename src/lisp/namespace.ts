@@ -14,6 +14,7 @@ import type { Setting } from "./setting.ts";
 import { mapFunctions } from "./signatures/functions.ts";
 import { immediately, reachOf } from "./suspension.ts";
 import { toFn } from "./values/access.ts";
+import { withDecimals } from "./values/decimal.ts";
 import { type Fn, LispMap, Opaque, type ParamDemand, Reach, Sym, type Value } from "./values/types.ts";
 
 const NO_ALIASES: ReadonlyMap<string, string> = new Map();
@@ -60,7 +61,7 @@ export class Namespace implements Globals, Environment {
   /** The scope's own namespace, which holds what the others share. */
   private readonly root: Namespace;
   private instances: Map<string, Namespace> | undefined;
-  private functions: Map<string, Value> | undefined;
+  private typedInputs: Map<string, Value> | undefined;
 
   constructor(inputs: DataMap, setting: Setting<Library>, root?: Namespace) {
     this.inputs = inputs;
@@ -139,22 +140,24 @@ export class Namespace implements Globals, Environment {
   input(name: string): Value {
     const key = Object.hasOwn(this.inputs, name) ? name : name.replaceAll("-", "_");
     const value = ownValue(this.inputs, key);
-    if (value !== undefined) return this.setting.functions ? this.root.withFunctions(key, value) : value;
+    if (value !== undefined)
+      return this.setting.functions || this.setting.decimals ? this.root.typed(key, value) : value;
     const names = Object.keys(this.inputs);
     const hint = didYouMean(name, names).trim() || `The inputs are: ${names.slice(0, 30).join(", ") || "none"}.`;
     throw new Thrown("IllegalArgumentException", `There is no input data/${name}.`, { reason: "unknown-name", hint });
   }
 
-  /** An input with each function that its type declares made from its source. */
-  private withFunctions(name: string, written: Data): Value {
-    const type = this.setting.functions?.fields.find((field) => field.name === name)?.type;
+  /** An input with each function that its type declares made from its source, and each decimal from its digits. */
+  private typed(name: string, written: Data): Value {
+    const type = (this.setting.functions ?? this.setting.decimals)?.fields.find((field) => field.name === name)?.type;
     if (!type) return written;
-    this.functions ??= new Map();
-    if (!this.functions.has(name)) {
-      this.functions.set(name, mapFunctions(type, written, (source) => this.revive(name, source as string)) as Value);
-      machine.running.onRollback(type, () => this.functions?.delete(name));
+    this.typedInputs ??= new Map();
+    if (!this.typedInputs.has(name)) {
+      const exact = withDecimals(type, written) as Data;
+      this.typedInputs.set(name, mapFunctions(type, exact, (source) => this.revive(name, source as string)) as Value);
+      machine.running.onRollback(type, () => this.typedInputs?.delete(name));
     }
-    return this.functions.get(name) as Value;
+    return this.typedInputs.get(name) as Value;
   }
 
   private revive(name: string, source: string): Value {

@@ -1,4 +1,5 @@
 import type { Data } from "../data/data.ts";
+import type { Type } from "./signatures/type.ts";
 
 // How a program talks to its host. It runs in steps: each step ends with the requests the program now waits on, or
 // with its verdict. The same answers in the same order always give the same steps.
@@ -41,8 +42,8 @@ export interface CatchableError {
 /** `held` numbers a write that was not sent. `halted` stops the asking branch, as looking at a held write does. */
 export type Reply = { value: Data } | { error: CatchableError } | { held: number } | { halted: true };
 
-/** `at` becomes the clock of the branch that asked. */
-export type Answer = { id: string; at: number; reply: Reply };
+/** `at` becomes the clock of the branch that asked. `decimals` is the type of a value or data that holds any. */
+export type Answer = { id: string; at: number; reply: Reply; decimals?: Type };
 
 export interface ProgramLimits {
   cpuMs: number;

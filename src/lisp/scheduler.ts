@@ -3,6 +3,7 @@ import { Thrown } from "./errors.ts";
 import { Halt, machine, spend } from "./machine.ts";
 import { type Answer, type CallRequest, EAGER_WRITE, type Position } from "./protocol.ts";
 import { Branch, current, lostWait } from "./suspension.ts";
+import { withDecimals } from "./values/decimal.ts";
 import { sequenceOf } from "./values/sequence.ts";
 import { Keyword, Pending, type Result, type Value, WAITING } from "./values/types.ts";
 
@@ -59,14 +60,14 @@ export class Scheduler {
     if (completion) this.resume(branch, completion);
   }
 
-  answer({ id, at, reply }: Answer): void {
+  answer({ id, at, decimals, reply }: Answer): void {
     const waiter = this.waiting.get(id);
     if (!waiter) throw new Error(`Nothing waits for an answer to request ${id}.`);
     const { branch } = waiter;
     this.waiting.delete(id);
     branch.now = Math.max(branch.now, at);
     machine.at = waiter.at;
-    if ("value" in reply) this.resume(branch, reply);
+    if ("value" in reply) this.resume(branch, attempt(() => withDecimals(decimals, reply.value)) as Completion);
     else if ("halted" in reply) this.resume(branch, { error: new Halt("pending") });
     else if ("held" in reply) {
       this.resume(branch, { value: pendingFor(branch, reply.held) });
@@ -77,7 +78,7 @@ export class Scheduler {
       const { reason, message, data, held } = reply.error;
       const facts: Record<string, Value> = {
         reason: new Keyword(reason),
-        ...(data as Record<string, Value> | undefined),
+        ...(withDecimals(decimals, data ?? null) as Record<string, Value> | null),
       };
       if (held !== undefined) facts.result = pendingFor(branch, held);
       const index = this.forks?.get(branch)?.index;

@@ -7,4 +7,6 @@ export interface Setting<Preludes> {
   visible?: readonly string[] | undefined;
   /** The type of its inputs, when some are functions. Those arrive as source. */
   functions?: ObjectType | undefined;
+  /** The type of its inputs, when some hold decimals. Those arrive as digits. */
+  decimals?: ObjectType | undefined;
 }

@@ -7,6 +7,7 @@ import { type Ending, Stop, subjectFailure } from "../../ledger/outcome.ts";
 import type { CallRequest, Reply } from "../../lisp/protocol.ts";
 import type { Setting } from "../../lisp/setting.ts";
 import { check } from "../../lisp/signatures/contract.ts";
+import { holdsDecimals } from "../../lisp/signatures/decimals.ts";
 import { takesFunctions } from "../../lisp/signatures/functions.ts";
 import { typeText } from "../../lisp/signatures/type.ts";
 import { providerError } from "../../models/failure.ts";
@@ -61,6 +62,7 @@ function settingFor({ signature }: Agent, grants: Grants): Setting<PreludeSet> {
     library: grants.library,
     visible: grants.preludes,
     functions: takesFunctions(signature.input.type) ? signature.input.type : undefined,
+    decimals: holdsDecimals(signature.input.type) ? signature.input.type : undefined,
   };
 }
 

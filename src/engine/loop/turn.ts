@@ -5,10 +5,9 @@ import { runtimeFailure, Stop } from "../../ledger/outcome.ts";
 import type { Answer, CallRequest, Step, Turn, Verdict } from "../../lisp/protocol.ts";
 import type { Frame } from "../frame.ts";
 import type { Gate } from "../gate/gate.ts";
+import { answerOf } from "./answers.ts";
 
 const TURN_OVER = new Error("The turn that made this call has ended.");
-
-const answerOf = ({ id, at, reply }: CallEntry): Answer => ({ id, at, reply });
 
 function diverged(entry: CallEntry, asked: CallRequest | undefined): Stop {
   const instead = asked
@@ -51,7 +50,7 @@ async function replay(
       }
       if (audit) await audit.answering(gate, entry, asked, frame);
       open.delete(entry.id);
-      answers.push(answerOf(entry));
+      answers.push(answerOf(entry, frame.grants));
     }
     if (step.verdict) return step;
     step = await frame.cancellation.race(scope.resume(answers));
@@ -100,7 +99,7 @@ class OpenCalls {
     this.inFlight++;
     try {
       const entry = await this.gate.serve(request, this.frame);
-      this.answered.push(answerOf(entry));
+      this.answered.push(answerOf(entry, this.frame.grants));
     } catch (error) {
       this.frame.cancellation.cancel(error);
     }

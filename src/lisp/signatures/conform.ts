@@ -218,11 +218,7 @@ class Checker {
  * Checks a value, and gives it with its declared fields spelled as declared. Arguments may have quoted numbers and
  * booleans but no undeclared key; a result may have extra keys but is not coerced.
  */
-export function conform(
-  type: Type,
-  value: Data,
-  as: Role,
-): { value: Data; problems: Problem[]; isFinal: boolean } {
+export function conform(type: Type, value: Data, as: Role): { value: Data; problems: Problem[]; isFinal: boolean } {
   const checker = new Checker(as);
   const isParams = as !== "result" && type.kind === "object" && isDataMap(value);
   return {

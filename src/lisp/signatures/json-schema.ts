@@ -50,7 +50,9 @@ function decimalIn(name: string, { decimal, format, pattern }: JsonSchema): Type
   if (decimal !== true && format !== "decimal") return undefined;
   if (name === "number") return { kind: "decimal", sentAs: "number" };
   if (name !== "string") return undefined;
-  return decimal === true && !pattern ? { kind: "decimal" } : { kind: "decimal", sentAs: { places: placesFor(pattern) } };
+  return decimal === true && !pattern
+    ? { kind: "decimal" }
+    : { kind: "decimal", sentAs: { places: placesFor(pattern) } };
 }
 
 /** The type that a JSON Schema describes, as nearly as a signature can say it, and never narrower. */

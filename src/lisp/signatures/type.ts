@@ -1,6 +1,18 @@
 import type { Data } from "../../data/data.ts";
 
-export const SCALARS = ["any", "string", "int", "float", "decimal", "bool", "keyword", "datetime", "map", "fn", "nil"] as const;
+export const SCALARS = [
+  "any",
+  "string",
+  "int",
+  "float",
+  "decimal",
+  "bool",
+  "keyword",
+  "datetime",
+  "map",
+  "fn",
+  "nil",
+] as const;
 
 export type Type =
   | { kind: Exclude<(typeof SCALARS)[number], "decimal"> }

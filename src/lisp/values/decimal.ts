@@ -2,9 +2,12 @@ import { createRequire } from "node:module";
 import type * as Library from "bigdecimal.js";
 import type { BigDecimal, MathContext } from "bigdecimal.js";
 import { type Data, narrowInteger } from "../../data/data.ts";
+import { isNoisy } from "../../data/digits.ts";
 import { raise } from "../errors.ts";
-import { allocate } from "../machine.ts";
-import { Opaque } from "./types.ts";
+import { allocate, machine } from "../machine.ts";
+import { mapDecimals } from "../signatures/decimals.ts";
+import type { Type } from "../signatures/type.ts";
+import { Opaque, type Value } from "./types.ts";
 
 let library: typeof Library | undefined;
 
@@ -64,15 +67,20 @@ export class Decimal extends Opaque {
     return `${this.toText()}M`;
   }
 
-  /** A number if one spells the same digits, and otherwise the digits as text, so that none is lost. */
+  /** A number if a float is sure to hold its digits, and otherwise the digits as text, so that none is lost. */
   override toData(): Data {
     const whole = this.big.toBigInt();
     if (this.big.compareTo(whole) === 0) return narrowInteger(whole);
     const nearest = this.big.numberValue();
-    return Number.isFinite(nearest) && this.big.compareTo(String(nearest)) === 0 ? nearest : this.big.toPlainString();
+    const isHeld = Number.isFinite(nearest) && this.big.compareTo(String(nearest)) === 0;
+    return isHeld && (machine.running.edition < 2 || !isNoisy(nearest)) ? nearest : this.big.toPlainString();
   }
 
   override identity(): string {
     return this.big.stripTrailingZeros().toString();
   }
 }
+
+/** Data as a program is given it, with an exact decimal wherever the type declares one. */
+export const withDecimals = (type: Type | undefined, data: Data): Value =>
+  type && machine.running.edition > 1 ? (mapDecimals(type, data, Decimal.parse) as Value) : data;

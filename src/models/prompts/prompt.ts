@@ -1,8 +1,10 @@
 import { type Data, type DataMap, isDataMap, ownValue } from "../../data/data.ts";
 import { shortened } from "../../data/shorten.ts";
 import type { Verdict } from "../../lisp/protocol.ts";
+import { holdsDecimals } from "../../lisp/signatures/decimals.ts";
 import { takesFunctions } from "../../lisp/signatures/functions.ts";
-import { typeText } from "../../lisp/signatures/type.ts";
+import { type Field, typeText } from "../../lisp/signatures/type.ts";
+import { withDecimals } from "../../lisp/values/decimal.ts";
 import { preview } from "../../lisp/values/print.ts";
 import { type Agent, PLACEHOLDER } from "../../tools/agent.ts";
 import { fieldLines } from "../../tools/discovery/entry.ts";
@@ -16,6 +18,7 @@ Reply with one program in a \`\`\`clojure fence.
 - A program that does neither shows you its value and what it printed, and you write another. Names from def and defn are kept, unless the program fails.
 - Inputs are data/name. Compute from them: you see only samples.
 - Call a tool with one map: (tool/name {:key value}). pmap makes calls in parallel. A call that fails throws, and try/catch works.
+- Money is never a float. A :decimal is exact; make other amounts so with (bigdec x) and literals such as 1.19M, and round with (.setScale x 2 RoundingMode/HALF_UP).
 - Map keys read as keywords; a string finds the same key. java.time and Math work. There are no macros, eval or I/O. (apropos "words") and (doc name) look functions up.`;
 
 const QUERY_CARD = `To have a model judge or write text: (llm-query {:prompt "Is {{text}} urgent?" :text t :signature "{urgent :bool}"}). Without :signature it gives a string.`;
@@ -67,6 +70,17 @@ function inputLine(name: string, value: Data): string {
   return `data/${name}: ${shown}, ${sizeOf(value)}\n  sample: ${preview(value, SAMPLE_CHARACTERS, SAMPLE_ITEMS)}`;
 }
 
+/** The data has strings where the program has decimals, so the declared type is shown in place of its shape. */
+function decimalLine({ name, type }: Field, value: Data): string {
+  const sample = preview(
+    withDecimals(type, Array.isArray(value) ? value.slice(0, SAMPLE_ITEMS) : value),
+    SAMPLE_CHARACTERS,
+    SMALL_ITEMS,
+  );
+  if (typeof value !== "object" || value === null) return `data/${name} = ${sample}`;
+  return `data/${name}: ${shortened(typeText(type), SHAPE_CHARACTERS)}, ${sizeOf(value)}\n  sample: ${sample}`;
+}
+
 function inputLines({ signature }: Agent, args: DataMap, inlined: Set<string>): string[] {
   const { type } = signature.input;
   let room = INPUTS_CHARACTERS;
@@ -82,6 +96,7 @@ function inputLines({ signature }: Agent, args: DataMap, inlined: Set<string>): 
       lines.push(
         `data/${name}: ${typeText(field.type)}, where each :fn is ready to call. Source: ${preview(value, 200, SAMPLE_ITEMS)}`,
       );
+    else if (field && holdsDecimals(field.type)) lines.push(decimalLine(field, value));
     else if (inlined.has(name) && !whole(value)) lines.push(`data/${name}: :string, the text above`);
     else lines.push(inputLine(name, value));
     room -= lines[index].length;

@@ -22,7 +22,8 @@ export function standalone(description: Description, root: JsonSchema): JsonSche
   function convert(source: unknown): unknown {
     if (typeof source !== "object" || source === null) return source;
     // Formats are only hints in OpenAPI, and examples can hold anything, even what looks like a reference.
-    const { nullable, format: _format, example: _one, examples: _many, $id: _id, ...schema } = source as JsonSchema;
+    const { nullable, format, example: _one, examples: _many, $id: _id, ...schema } = source as JsonSchema;
+    if (format === "decimal") schema.format = format;
     if (typeof schema.$ref === "string") schema.$ref = define(schema.$ref);
     for (const key of SUBSCHEMA) if (key in schema) schema[key] = convert(schema[key]);
     for (const key of SUBSCHEMA_LISTS) if (Array.isArray(schema[key])) schema[key] = schema[key].map(convert);
