@@ -1,11 +1,11 @@
 import { canonical } from "../data/canonical.ts";
 import type { Data, DataMap } from "../data/data.ts";
 import { type Packed, unpack } from "../data/pack.ts";
-import type { Answer, CallRequest, ProgramError, Question, Reply, Turn } from "../lisp/protocol.ts";
+import type { Answer, CallRequest, Path, ProgramError, Question, Reply, Turn } from "../lisp/protocol.ts";
 import type { Diagnostics, ProviderError } from "../models/failure.ts";
 import type { Message } from "../models/model.ts";
 import { Format } from "./format.ts";
-import type { Caution, Ending, Group, Stance, Usage } from "./outcome.ts";
+import type { Ending, Group, Review, Stance, Usage } from "./outcome.ts";
 
 // An address names a place in a mission, and is the same each time the mission is replayed. Turn 2 is "2"; its
 // request "0.3.1" is "2/0.3.1"; if that calls an agent, the agent's first turn is "2/0.3.1/1".
@@ -91,17 +91,18 @@ export interface CallEntry extends CallRequest {
   elapsedMs?: number | undefined;
   reply: Reply;
   /** `replayed` came from the ledger and `cached` from an equal read. Absent when the gate itself answered. */
-  how?: "read" | "cached" | "sent" | "replayed" | "held" | undefined;
+  how?: "read" | "cached" | "sent" | "replayed" | "held" | "omitted" | undefined;
   /** A write as validated. `row` is its identity in the ledger, and `approval` says that its tool asked for one. */
   write?:
-    | {
+    | (Review & {
         row: string;
         tool: string;
         args: Data;
         key?: string | undefined;
         approval?: boolean | undefined;
-        caution?: Caution | undefined;
-      }
+        /** The text by which a decision covered it, which had references where it has values. */
+        decidedAs?: string | undefined;
+      })
     | undefined;
   usage?: Partial<Usage> | undefined;
 }
@@ -118,6 +119,20 @@ export interface VerdictEntry {
   kept?: ChatMemory | undefined;
 }
 
+/** A decided write that was omitted or edited, or that refers to another or is referred to. */
+export interface Term {
+  /** Among the decision's writes. */
+  index: number;
+  tool: string;
+  /** As the program gave them. */
+  asked: Data;
+  references?: Path[] | undefined;
+  /** As they were reviewed. */
+  args: Data;
+  omittedBy?: string | undefined;
+  edit?: { by: string; changes: DataMap } | undefined;
+}
+
 export interface Decision {
   plan?: string | undefined;
   by: string;
@@ -125,6 +140,11 @@ export interface Decision {
   writes: string[];
   /** Present when they were refused: what the program is told. */
   refusal?: string | undefined;
+  terms?: Term[] | undefined;
+  /** How many people approved them, where that is more than one. */
+  approvers?: number | undefined;
+  /** With terms that omit or edit: what the reviewers said. */
+  note?: string | undefined;
 }
 
 /**
@@ -217,8 +237,12 @@ export type Entry =
 
 export const addressOf = (call: { turn: string; id: string }): string => `${call.turn}/${call.id}`;
 export const questionText = ({ kind, name, args }: Question): string => `${kind} ${name} ${canonical(args)}`;
-export const writeText = (write: { tool: string; args: Data; key?: string | undefined }): string =>
-  canonical([write.tool, write.args, write.key ?? null]);
+
+type Written = Omit<NonNullable<CallEntry["write"]>, "row">;
+
+/** What a decision knows a write by: what the program asked for, whatever a reviewer has made of it. */
+export const writeText = ({ tool, args, key, edited, references, decidedAs }: Written): string =>
+  decidedAs ?? canonical([tool, edited?.from ?? args, key ?? null, ...(references ? [references] : [])]);
 export const isRead = (entry: Entry): entry is CallEntry & { how: "read" | "cached" } =>
   entry.type === "call" && (entry.how === "read" || entry.how === "cached");
 export const isHeld = (entry: Entry): entry is CallEntry & { how: "held" } =>
@@ -241,7 +265,7 @@ export const meansMade = (reply: Reply): boolean =>
 type MadeCall = CallEntry & { write: NonNullable<CallEntry["write"]> };
 
 export const isMade = (entry: Entry): entry is MadeCall =>
-  entry.type === "call" && entry.write !== undefined && meansMade(entry.reply);
+  entry.type === "call" && entry.write !== undefined && entry.how !== "omitted" && meansMade(entry.reply);
 
 /** Whether 0.2.0 would misread it. */
 function needsThirdFormat(entry: Entry): boolean {
@@ -255,9 +279,12 @@ function needsThirdFormat(entry: Entry): boolean {
         (entry.edition !== undefined && /\/(parse-string|parse-lines|decode)\b/.test(entry.program ?? ""))
       );
     case "call":
-      return (entry.cutShortBy !== undefined && "error" in entry.reply) || entry.write?.caution !== undefined;
+      return (
+        (entry.cutShortBy !== undefined && "error" in entry.reply) ||
+        Boolean(entry.references ?? entry.write?.caution ?? entry.write?.approvers ?? entry.write?.expiresMs)
+      );
     case "rewind":
-      return entry.repeated !== undefined;
+      return entry.repeated !== undefined || entry.decision?.terms !== undefined;
     case "vote":
       return (
         entry.won?.unchecked === true ||

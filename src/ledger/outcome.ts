@@ -1,6 +1,7 @@
 import type { Data } from "../data/data.ts";
-import type { ProgramError } from "../lisp/protocol.ts";
+import type { Path, ProgramError } from "../lisp/protocol.ts";
 import type { ProviderError } from "../models/failure.ts";
+import type { Summary } from "../tools/review.ts";
 
 export interface Usage {
   turns: number;
@@ -26,27 +27,48 @@ export type WriteState = "attempted" | "done" | "in-doubt" | "declined" | "not-d
 export interface Effect {
   tool: string;
   args: Data;
-  /** `held` waits in a plan. `unsent` was approved, but the program never asked for it. */
-  state: WriteState | "held" | "unsent";
+  /** `held` waits in a plan. `unsent` was approved, but the program never asked for it. A reviewer left out what is `omitted`. */
+  state: WriteState | "held" | "unsent" | "omitted";
+  /** The reviewer who changed its arguments to these. */
+  editedBy?: string;
+  omittedBy?: string;
   /** Its tool reported the opposite of how its doubt was ruled, so it may have happened twice, or not at all. */
   contradicted?: true;
 }
 
 /** Why a write is held for a person. No policy can approve a plan that has one. */
 export interface Caution {
-  reason: "possible-repeat" | "possibly-reversed" | "was-rejected";
+  reason: "possible-repeat" | "possibly-reversed" | "was-rejected" | "was-amended" | "unknown-source";
   /** Its secrets are hidden already. */
   message: string;
 }
 
-export interface PlannedWrite {
+/** What a held write tells its reviewers, and asks of them. */
+export interface Review {
+  caution?: Caution | undefined;
+  summary?: Summary | undefined;
+  /** How many different people must approve it, where that is more than one. */
+  approvers?: number | undefined;
+  expiresMs?: number | undefined;
+  /** The child agent that asked for it. */
+  agent?: string | undefined;
+  /** Where `args` stand for the result of an earlier write, as `{ $pending: index, path }` or `{ $str: parts }`. */
+  references?: Path[] | undefined;
+  /** A reviewer changed its arguments. `from` are those that the program gave. */
+  edited?: { by: string; from: Data } | undefined;
+}
+
+export interface PlannedWrite extends Review {
   tool: string;
   args: Data;
   /** The `:idempotency-key` that it carried. */
   key?: string | undefined;
   /** What it is identical to, in a plan that a calling model made in code mode. */
   repeats?: string | undefined;
-  caution?: Caution | undefined;
+  /** It is left out. With `because`, that is since it refers to that write. */
+  omitted?: { by: string; because?: number | undefined } | undefined;
+  /** What came of it, once its plan has been carried out. */
+  state?: Effect["state"] | undefined;
   /** Only a policy is shown these: a write that was made under one of the mission's earlier plans. */
   earlier?: true | undefined;
   /** Which of the plan's programs asked for it, and where. Line 0 is a function from an earlier turn. */
@@ -71,6 +93,14 @@ export interface PlanSummary {
   /** False when the mission may go on to ask for more writes once these are made. */
   complete: boolean;
   changes?: PlanChanges | undefined;
+  /** The mission's plan before this one. `added` are indexes of `writes`, and `removed` were neither sent nor kept. */
+  follows?:
+    | { plan: string; by: string; note?: string | undefined; added: number[]; removed: PlannedWrite[] }
+    | undefined;
+  /** How many different people must approve it, where that is more than one. */
+  approvers?: number | undefined;
+  /** When it is rejected, unless it has been decided. */
+  expiresAt?: number | undefined;
   /** Its writes rest on answers that have changed, and could not be worked out again. No policy can approve it. */
   caution?: string | undefined;
   /** How the program failed after holding these writes. Applying the plan makes them, and then it fails likewise. */

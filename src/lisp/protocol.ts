@@ -20,6 +20,9 @@ export interface Question {
   args: Data;
 }
 
+/** The keys and indexes that lead to a part of some data. */
+export type Path = (string | number)[];
+
 export interface CallRequest extends Question, Position {
   /** The branch and the count of its requests. It does not depend on the order in which other branches ran. */
   id: string;
@@ -27,6 +30,8 @@ export interface CallRequest extends Question, Position {
   afterHeld?: true;
   /** Set when its arguments hold a function, as `{ $fn: source }`. */
   functions?: true;
+  /** Where its arguments hold a reference to the result of a held write: see `lisp/values/references.ts`. */
+  references?: Path[];
   /** Set for a step of a sequence that runs whole though it is read only in part: the form that stops reading it. */
   cutShortBy?: string;
 }

@@ -2,6 +2,7 @@ import type { Data } from "../data/data.ts";
 import { type Schema, type Signature, signatureOf } from "../lisp/signatures/contract.ts";
 import { changingDefault } from "../lisp/signatures/schema.ts";
 import { type Descriptor, describe } from "./descriptor.ts";
+import { type ApprovalRule, mistakeInReview, type Summary } from "./review.ts";
 
 /** Thrown by a tool to say that nothing happened. Any other throw from a write leaves it in doubt. */
 export class Declined extends Error {
@@ -43,6 +44,11 @@ type Maybe<T> = T | Promise<T>;
 // biome-ignore lint/suspicious/noExplicitAny: a signature is a string, which gives TypeScript nothing to infer from
 export type Untyped = any;
 
+type NeedsApproval<Args> = (
+  args: Args,
+  mission: Caller & { writes: { tool: string; args: Untyped }[] },
+) => Maybe<boolean>;
+
 export interface ToolSpec<Args = Record<string, Untyped>, Result = unknown> {
   description?: string;
   signature?: string;
@@ -57,9 +63,11 @@ export interface ToolSpec<Args = Record<string, Untyped>, Result = unknown> {
   idempotent?: { forMs: number };
   /** Finds out whether a write in doubt happened. Gives nothing when it cannot tell. */
   reconcile?(args: Args, context: CallContext): Maybe<Resolution<Result> | undefined | null>;
-  approval?:
-    | boolean
-    | ((args: Args, mission: Caller & { writes: { tool: string; args: Untyped }[] }) => Maybe<boolean>);
+  approval?: boolean | NeedsApproval<Args> | ApprovalRule<NeedsApproval<Args>>;
+  /** By argument, the tool that must have given its value in this mission. Any other value is held for a person. */
+  from?: Record<string, string | string[]>;
+  /** What a reviewer is shown beside the arguments. */
+  summary?(args: Args): string | Summary;
   /** For a read: equal calls in one mission share a result until its next write. */
   cache?: boolean;
   /** Names of fields that plans, prompts, the console and exports hide. */
@@ -84,7 +92,7 @@ export const isNameList = (value: unknown): value is string[] =>
   Array.isArray(value) && value.every((name) => typeof name === "string" && name !== "");
 
 /** The options that a read cannot have. */
-export const FOR_WRITES = ["once", "idempotent", "reconcile", "approval"] as const;
+export const FOR_WRITES = ["once", "idempotent", "reconcile", "approval", "from"] as const;
 
 function refuseMistakes(spec: ToolSpec<unknown>): void {
   const refuse = (message: string): never => {
@@ -120,6 +128,8 @@ export const TOOL_OPTIONS = [
   "idempotent",
   "reconcile",
   "approval",
+  "from",
+  "summary",
   "cache",
   "secret",
   "fixture",
@@ -131,5 +141,7 @@ export function tool<Args = Record<string, Untyped>, Result = unknown>(typed: To
   const spec = typed as ToolSpec<unknown>;
   refuseMistakes(spec);
   const signature: Signature = signatureOf(spec);
+  const mistake = mistakeInReview(spec, signature);
+  if (mistake) throw new TypeError(`Bad tool: ${mistake}`);
   return { kind: "tool", ...describe("tool", spec, signature, TOOL_OPTIONS), spec };
 }

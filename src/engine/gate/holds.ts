@@ -10,6 +10,7 @@ import { keyConflict, repeatedWrite, type Write } from "../../ledger/writes/writ
 import type { CatchableError } from "../../lisp/protocol.ts";
 import { argumentsFor, refusal } from "../../tools/call.ts";
 import { withDeadline } from "../../tools/deadline.ts";
+import { approvalRule } from "../../tools/review.ts";
 import type { Run, Served } from "../frame.ts";
 
 type Described = NonNullable<CallEntry["write"]>;
@@ -167,7 +168,7 @@ export class Holds {
 
   /** A predicate that throws, or gives no answer in time, means hold. */
   private async needsApproval(write: Write): Promise<boolean> {
-    const { approval } = write.tool.spec;
+    const approval = approvalRule(write.tool.spec.approval).when;
     if (typeof approval !== "function") return Boolean(approval);
     const { others } = this;
     const { caller, limits, cancellation, clock } = this.run;
