@@ -10,6 +10,8 @@ export interface Collection<T extends { id: string }> {
   indexes?(value: T): string[];
   /** A log that is given the record's id whenever it changes, so that a reader can keep up without reading them all. */
   changeLog?(value: T): string | undefined;
+  /** The format of a record that an earlier version would misread. */
+  format?(value: T): number | undefined;
 }
 
 /** A record as it was read or written. A change made from it succeeds only if nobody has changed it since. */
@@ -85,7 +87,7 @@ export class Transaction {
 
   /** For a record that is in no index and is guarded by another. */
   overwrite<T extends { id: string }>(collection: Collection<T>, value: T): this {
-    this.change.put.push([keyOf(collection, value.id), encode(value)]);
+    this.change.put.push([keyOf(collection, value.id), encode(value, collection.format?.(value))]);
     return this;
   }
 

@@ -1,5 +1,6 @@
 import type { Data, DataMap } from "../data/data.ts";
 import type { Collection } from "./database.ts";
+import { Format } from "./format.ts";
 import { tenantIndex } from "./missions.ts";
 import type { Outcome, PlanSummary } from "./outcome.ts";
 
@@ -65,6 +66,11 @@ export const expiries: Collection<{ id: string; order: string; at: number }> = {
 
 export const plans: Collection<Plan> = {
   name: "plan",
+  // An earlier version would take one approval for enough, and send what was omitted.
+  format: ({ approvers, expiresAt, writes }) =>
+    approvers || expiresAt || writes.some((write) => write.references ?? write.omitted ?? write.edited)
+      ? Format.third
+      : undefined,
   indexes: ({ state, missionKey, tenant }) => [
     "all",
     `state/${state}`,

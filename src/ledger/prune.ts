@@ -2,7 +2,7 @@ import { refuseUnknownOptions } from "../tools/descriptor.ts";
 import { type Database, type Loaded, Transaction } from "./database.ts";
 import { type SegmentRef, segmentId, segments } from "./histories.ts";
 import { isPrunable, journalLog, type MissionRecord, missions, missionsNamed, outcomes } from "./missions.ts";
-import { type Plan, plans } from "./plans.ts";
+import { lateDecisions, type Plan, plans } from "./plans.ts";
 import { isUnsettled, type Row, rows } from "./writes/rows.ts";
 
 export interface PruneFilter {
@@ -40,8 +40,13 @@ function planTombstone(plan: Plan): Plan {
     complete,
     next,
     decision,
+    approvals: plan.approvals?.map(({ by, at }) => ({ by, at })),
     ...erased,
   };
+}
+
+function prunePlan(database: Database, plan: Loaded<Plan>): Promise<Loaded<Plan> | undefined> {
+  return database.save(plans, plan, planTombstone(plan.value), new Transaction().remove(lateDecisions, plan.value.id));
 }
 
 /** A row that another mission can still meet keeps its identity and state. Any other has no more use. */
@@ -114,7 +119,7 @@ async function pruneMission(
   const settled = whole.filter(({ value }) => !isUnsettled(value) && !value.contradicted);
   const [rowsErased, plansErased] = await Promise.all([
     Promise.all(settled.map((row) => database.commit(pruneRow(row, record)))),
-    Promise.all(planned.map((plan) => database.save(plans, plan, planTombstone(plan.value)))),
+    Promise.all(planned.map((plan) => prunePlan(database, plan))),
   ]);
   total.writes += rowsErased.filter(Boolean).length;
   total.plans += prunedAt ? 0 : plansErased.filter(Boolean).length;

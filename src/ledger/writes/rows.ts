@@ -1,5 +1,6 @@
 import type { Data } from "../../data/data.ts";
 import type { Collection, Database, Loaded } from "../database.ts";
+import { Format } from "../format.ts";
 import { type MissionRecord, tenantIndex } from "../missions.ts";
 import type { Effect, WriteState } from "../outcome.ts";
 
@@ -14,7 +15,9 @@ export interface Row {
   args: Data;
   /** What the program passed, where the tool's schema made something else of it. */
   given?: Data | undefined;
+  /** Of the arguments that the program gave, which a reviewer may have edited since. */
   argsDigest: string;
+  editedBy?: string | undefined;
   identity: "business-key" | "key" | "arguments";
   key?: string | undefined;
   /** What the tool is given as `idempotencyKey`. */
@@ -48,6 +51,7 @@ export const scopeLog = (scope: string): string => `writes/${scope}`;
 
 export const rows: Collection<Row> = {
   name: "write",
+  format: ({ editedBy }) => (editedBy === undefined ? undefined : Format.third),
   changeLog: ({ scope, holder }) => (scope === holder.mission ? undefined : scopeLog(scope)),
   indexes: ({ state, scope, tenant, contradicted }) => [
     "all",
@@ -61,11 +65,12 @@ export const rows: Collection<Row> = {
 export const isFree = ({ state }: Row): boolean => state === "declined" || state === "not-done" || state === "released";
 export const isUnsettled = ({ state }: Row): boolean => state === "attempted" || state === "in-doubt";
 
-export const effectOf = ({ tool, args, state, contradicted }: Row): Effect => ({
+export const effectOf = ({ tool, args, state, contradicted, editedBy }: Row): Effect => ({
   tool,
   args,
   state,
   ...(contradicted && { contradicted }),
+  ...(editedBy !== undefined && { editedBy }),
 });
 
 /** The writes that a mission made, or had replayed to it after a failure. */

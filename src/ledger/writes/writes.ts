@@ -20,6 +20,8 @@ export interface Write extends ToolCall, Identified {
   address: string;
   /** The failed turns' writes that a person approved it in spite of. */
   despite?: string[] | undefined;
+  /** The reviewer who changed its arguments. Its identity is still that of the call that the program made. */
+  editedBy?: string | undefined;
 }
 
 export interface Answered {
@@ -44,6 +46,11 @@ export const repeatedWrite = ({ name }: Write, data?: Data, advice = NEW_KEY): R
     `tool/${name} was already called with these arguments, so it was not sent again. ${advice}`,
     data,
   );
+
+/** An edit changes what is sent, and leaves the digest as it was. */
+const sendsTheSame = (row: Row, write: Write): boolean =>
+  row.argsDigest === write.argsDigest &&
+  ((row.editedBy ?? write.editedBy) === undefined || sameData(row.args, write.args));
 
 /** A mission's rows in the ledger, and the rules for a write that comes again. */
 export class Writes {
@@ -224,7 +231,7 @@ export class Writes {
     const { mission, tenant, scope } = this.sender.lease.record;
     const { id, identity, key, argsDigest, args } = write;
     // A service must not take a write that was released, or that has changed, for the one it has seen.
-    const isAnother = before && (before.state === "released" || before.argsDigest !== argsDigest);
+    const isAnother = before && (before.state === "released" || !sendsTheSame(before, write));
     const idempotencyKey = isAnother ? digest(`${before.idempotencyKey} next`) : (before?.idempotencyKey ?? id);
     const given = write.parsed === args ? undefined : write.given;
     const holder = this.holderFor(write, journal);
@@ -239,6 +246,7 @@ export class Writes {
       args,
       given,
       argsDigest,
+      editedBy: write.editedBy,
       identity,
       key,
       idempotencyKey,
@@ -267,7 +275,7 @@ export class Writes {
         : undefined;
       let row = sent?.row ?? (await this.database.get(rows, write.id));
       if (row && isUnsettled(row.value)) {
-        const sameWrite = async (doubted: Row) => (doubted.argsDigest === write.argsDigest ? write : undefined);
+        const sameWrite = async (doubted: Row) => (sendsTheSame(doubted, write) ? write : undefined);
         row = await this.outwait(row, sameWrite, sent ? sender.cancellation : turn);
       } else if (row) this.known.note(row);
       if (row?.value.state !== "in-doubt") return { row, sent };
