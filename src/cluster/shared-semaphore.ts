@@ -25,7 +25,9 @@ const semaphores: Collection<Shared> = { name: "semaphore" };
 export type Rule = (tally: Tally, inside: number, now: number) => "enter" | { wait: number } | { refuse: unknown };
 
 /** Call it once. `charge` changes the tally in the same commit that frees the place. */
-export type Leave = (charge?: (tally: Tally) => void) => void;
+export type Leave = (charge?: Charge) => void;
+
+type Charge = (tally: Tally, now: number) => void;
 
 type Waiter = { resolve(leave: Leave): void; reject(reason: unknown): void };
 
@@ -44,7 +46,7 @@ export class SharedSemaphore {
   private readonly leaseMs: number;
   private readonly me = uniqueToken();
   private readonly waiters = new Set<Waiter>();
-  private readonly charges: ((tally: Tally) => void)[] = [];
+  private readonly charges: Charge[] = [];
   private inside = 0;
   private hasNews = false;
   private isTurning = false;
@@ -128,7 +130,7 @@ export class SharedSemaphore {
     if (!current) return { record: { id, holders: {}, tally: {} }, verdicts, charged: 0, restMs: 0 };
     const { now, value } = current;
     const tally = { ...value.tally };
-    for (const charge of this.charges) charge(tally);
+    for (const charge of this.charges) charge(tally, now);
     const before: Holder | undefined = value.holders[me];
     const others = Object.entries(value.holders).filter(([name, one]) => name !== me && now < one.seenAt + one.leaseMs);
     const elsewhere = others.reduce((total, [, holder]) => total + holder.inside, 0);

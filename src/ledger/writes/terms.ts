@@ -1,0 +1,34 @@
+import { digest } from "../../data/canonical.ts";
+import { REDACTED } from "../../data/redact.ts";
+import type { Redactor } from "../../data/redactor.ts";
+import type { Row } from "./rows.ts";
+import { idsIn } from "./subjects.ts";
+
+/** Each costs an index entry in the claim's commit. */
+const MOST_TERMS = 1000;
+
+const TERM_CHARACTERS = 16;
+
+/** What a text is indexed under: a hash, which is short and ASCII whatever the text is. */
+export const termOf = (text: string): string => digest(text.trim().normalize().toLowerCase()).slice(0, TERM_CHARACTERS);
+
+export const toolTerm = (tool: string): string => `t${digest(tool).slice(0, TERM_CHARACTERS)}`;
+
+export const termIndex = (term: string): string => `term/${term}`;
+
+/** What a write is found by: its tool, its key and the ids in its arguments. A short secret's hash would give it away. */
+export function termsOf(
+  { tool, key, args }: Pick<Row, "tool" | "key" | "args">,
+  secrets: Redactor | undefined,
+): string[] {
+  const [shownKey, shownArgs] = secrets?.withinCall<[string | null, Row["args"]]>([key ?? null, args]) ?? [key, args];
+  const texts = new Set(typeof shownKey === "string" ? [shownKey, ...idsIn(shownArgs)] : idsIn(shownArgs));
+  const terms = [...texts].filter((text) => !text.includes(REDACTED)).slice(0, MOST_TERMS);
+  return [toolTerm(tool), ...new Set(terms.map(termOf))];
+}
+
+/** Those of a row's terms that are left once its arguments have gone, and its key too unless `key` is given. */
+export function termsLeft({ terms, tool }: Row, key: string | undefined): string[] | undefined {
+  const kept = [toolTerm(tool), key !== undefined && termOf(key)];
+  return terms?.filter((term) => kept.includes(term));
+}
