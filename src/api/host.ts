@@ -1,6 +1,7 @@
 import { availableParallelism } from "node:os";
 import { LedgerActor } from "../actors/ledger.ts";
 import { SandboxPool } from "../actors/sandbox-pool.ts";
+import { sharedToolThrottle } from "../cluster/shared-throttle.ts";
 import type { Host } from "../engine/host.ts";
 import { DEFAULT_LIMITS, withLimits } from "../engine/limits.ts";
 import { checkPolicies } from "../engine/plans/policies.ts";
@@ -95,6 +96,8 @@ export async function startHost(options: RuntimeOptions): Promise<Started> {
   checkCorpusOptions(options.corpus);
   if (options.retired !== undefined && !isNameList(options.retired))
     throw new TypeError('retired must be a list of names of tools, such as ["refund"].');
+  if (options.credentials !== undefined && typeof options.credentials !== "function")
+    throw new TypeError("credentials must be a function, which is asked before each call of a tool.");
   const limits = withLimits(DEFAULT_LIMITS, options.limits);
   const ledger = new LedgerActor(storeOpener(options.store ?? DEFAULT_STORE));
   const database = new Database(ledger);
@@ -107,6 +110,7 @@ export async function startHost(options: RuntimeOptions): Promise<Started> {
     sandboxes: new SandboxPool(options.sandboxes ?? Math.min(MOST_SANDBOXES, availableParallelism()), limits.memoryMb),
     missions: new Supervisor("missions", MISSION_SUPERVISION),
     database,
+    access: { credentials: options.credentials, throttle: sharedToolThrottle(database, limits.leaseMs) },
     renames: new Renames(database, options.retired),
     cancellation: new Cancellation(),
     clock: systemClock,

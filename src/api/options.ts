@@ -6,9 +6,11 @@ import type { ProgressListener } from "../engine/progress.ts";
 import { type CandidateOptions, voteSettings } from "../engine/voting/settings.ts";
 import type { CorpusOptions } from "../evaluation/corpus/options.ts";
 import type { RequestBody } from "../ledger/entries.ts";
+import { checkedLabels, type Labels } from "../ledger/labels.ts";
 import { newMissionId } from "../ledger/missions.ts";
 import type { ModelSpec } from "../models/spec.ts";
 import type { Agent } from "../tools/agent.ts";
+import type { Credentials } from "../tools/credentials.ts";
 import { refuseUnknownOptions } from "../tools/descriptor.ts";
 import type { PreludeSpec } from "../tools/preludes/prelude.ts";
 import type { Tool } from "../tools/tool.ts";
@@ -19,6 +21,8 @@ export interface RuntimeOptions<Agents extends Record<string, Agent> = Record<st
   tools?: Record<string, Tool | AiSdkTool>;
   /** Tools that the store knows, and that were removed or are another service's, and not renamed. */
   retired?: string[];
+  /** Asked before each call of a tool, which is given the answer as `credentials`. It is never stored. */
+  credentials?: Credentials;
   agents?: Agents;
   /** MCP servers and OpenAPI services, whose tools are named after them: `fs.read_text_file`. */
   upstreams?: Record<string, UpstreamOptions>;
@@ -41,6 +45,7 @@ export interface RuntimeOptions<Agents extends Record<string, Agent> = Record<st
 export const RUNTIME_OPTIONS = [
   "tools",
   "retired",
+  "credentials",
   "agents",
   "upstreams",
   "preludes",
@@ -67,8 +72,10 @@ export interface RunOptions {
   signal?: AbortSignal | undefined;
   /** Scopes mission ids, keys and plans. */
   tenant?: string | undefined;
-  /** Stored with the mission, hidden from the model, and given to every tool hook. */
+  /** Stored with the mission, hidden from the model, and given to every tool hook. It is no place for a token. */
   context?: unknown;
+  /** What the mission is found and erased by. They are fixed when it is first stored. */
+  labels?: Labels | undefined;
   /** Told of each step as it happens. What it throws is dropped. */
   onProgress?: ProgressListener | undefined;
 }
@@ -88,6 +95,7 @@ export const RUN_OPTIONS = [
   "signal",
   "tenant",
   "context",
+  "labels",
   "onProgress",
 ];
 export const EVAL_OPTIONS = [...RUN_OPTIONS, "data"];
@@ -101,7 +109,7 @@ export const stated = <T extends object>(options: T | undefined): Partial<T> =>
 export function overriding(standing: RunOptions, given: RunOptions): RunOptions {
   refuseUnknownOptions("A run of a session or a chat", stated(given), runOptionsBut("mission", "tenant"));
   const limits = given.limits ? { ...standing.limits, ...stated(given.limits) } : standing.limits;
-  return { ...standing, ...stated(given), limits };
+  return { ...standing, ...stated(given), limits, labels: { ...standing.labels, ...given.labels } };
 }
 
 const MAX_NAME_LENGTH = 500;
@@ -117,6 +125,7 @@ export function requestFor(job: RequestBody, options: RunOptions, known: readonl
   checkName("mission", mission);
   checkName("tenant", tenant);
   const context = options.context === undefined ? undefined : toData(options.context);
+  const labels = checkedLabels(options.labels);
   const stored = {
     ...(model !== undefined && { model }),
     ...(dryRun && { dryRun: true }),
@@ -124,8 +133,8 @@ export function requestFor(job: RequestBody, options: RunOptions, known: readonl
     ...(sharedBudget && { sharedBudget: true }),
   };
   const candidates = voteSettings(options.candidates);
-  if (!candidates) return { mission, tenant, context, job, options: stored };
+  if (!candidates) return { mission, tenant, context, labels, job, options: stored };
   if ("history" in job) throw new TypeError("A session's programs cannot have candidates.");
   const compare = typeof options.candidates === "object" ? options.candidates.compare : undefined;
-  return { mission, tenant, context, job, options: { ...stored, candidates }, compare };
+  return { mission, tenant, context, labels, job, options: { ...stored, candidates }, compare };
 }

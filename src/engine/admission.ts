@@ -1,8 +1,10 @@
 import { canonical, digest } from "../data/canonical.ts";
 import type { Data, DataMap } from "../data/data.ts";
+import { foldedName } from "../data/folded-name.ts";
 import { type Database, type Loaded, nextOrder, Transaction } from "../ledger/database.ts";
 import { argsOf, type Entry, type RequestBody } from "../ledger/entries.ts";
 import type { HistoryWriter } from "../ledger/histories.ts";
+import type { Labels } from "../ledger/labels.ts";
 import { acquire, disown, takenOver } from "../ledger/lease.ts";
 import {
   appendEntries,
@@ -35,6 +37,7 @@ export interface MissionRequest {
   mission: string;
   tenant?: string | undefined;
   context?: Data | undefined;
+  labels?: Labels | undefined;
   /** The session that it is part of. */
   session?: string | undefined;
   /** Stores what its job has from the earlier ones of its session. */
@@ -66,7 +69,9 @@ export function newMission(
   entries: Entry[],
   transaction: Transaction,
 ): MissionRecord {
-  const { mission, tenant, context, job } = request;
+  const { mission, tenant, context, labels, job } = request;
+  const secret = Object.keys(labels ?? {}).find((label) => secrets.map(foldedName).includes(foldedName(label)));
+  if (secret) throw new Stop(subjectFailure("invalid-input", `${secret} is a secret field, so it cannot be a label.`));
   const id = missionKey(mission, tenant);
   const now = Date.now();
   const apart = request.history?.store(id, job, transaction);
@@ -80,6 +85,7 @@ export function newMission(
     mission,
     tenant,
     context,
+    labels,
     subject: subjectOf(job),
     jobDigest: jobDigest(request),
     agentDigest: agentDigest(request),

@@ -270,7 +270,10 @@ export class Executor implements Run, MissionExecutor<Outcome> {
     const { id, scope } = loaded.value;
     if (scope !== id) this.sessionRows ??= KnownRows.borrow(host.database, scope, currentNameIn(host));
     const known = this.sessionRows ?? new KnownRows(scope, currentNameIn(host));
-    this.writes = new Writes({ lease: this.lease, caller, limits, cancellation }, known);
+    this.writes = new Writes(
+      { lease: this.lease, caller, limits, cancellation, access: host.access, secrets: () => this.secrets },
+      known,
+    );
     return this.lease;
   }
 

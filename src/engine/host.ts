@@ -1,6 +1,7 @@
 import type { SandboxPool } from "../actors/sandbox-pool.ts";
 import type { Database } from "../ledger/database.ts";
 import type { Plan } from "../ledger/plans.ts";
+import type { Access } from "../ledger/writes/permits.ts";
 import type { Aliases } from "../models/aliases.ts";
 import type { Cancellation } from "../supervisors/cancellation.ts";
 import type { Clock } from "../supervisors/clock.ts";
@@ -27,6 +28,7 @@ export interface Host {
   secrets: string[];
   sandboxes: SandboxPool;
   database: Database;
+  access: Access;
   /** A run from a recording has no store, and so no earlier names to find. */
   renames: Renames | undefined;
   missions: Supervisor;

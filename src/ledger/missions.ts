@@ -8,8 +8,10 @@ import { formatOf } from "./entries.ts";
 import { announce } from "./events.ts";
 import { Format } from "./format.ts";
 import { type SegmentRef, withHistory } from "./histories.ts";
+import type { Labels } from "./labels.ts";
 import type { Outcome, Status, Usage } from "./outcome.ts";
 import type { Queueing } from "./queueing.ts";
+import { termIndex, termOf } from "./terms.ts";
 
 /** `interrupted` was stopped by its host, and is resumed as it stands. */
 export type MissionState = "queued" | "running" | "interrupted" | Status;
@@ -21,6 +23,7 @@ export interface MissionRecord {
   mission: string;
   tenant?: string | undefined;
   context?: Data | undefined;
+  labels?: Labels | undefined;
   /** An agent's name, or `eval`. */
   subject: string;
   /** Of the job, so that the id cannot be used for another. */
@@ -54,6 +57,8 @@ export interface MissionRecord {
   prunedAt?: number | undefined;
   /** Pruning has nothing left to erase from it, its writes or its plans. */
   erased?: true | undefined;
+  /** Who had its labels and its writes' keys erased too, and when. */
+  erasure?: { by: string; at: number } | undefined;
 }
 
 export const tenantIndex = (tenant: string): string => `tenant/${digest(tenant)}`;
@@ -72,6 +77,7 @@ export const missions: Collection<MissionRecord> = {
     const { mission, state, tenant } = record;
     const indexes = ["all", `state/${state}`];
     if (tenant !== undefined) indexes.push(nameIndex(mission), tenantIndex(tenant), `${tenantIndex(tenant)}/${state}`);
+    if (record.labels) indexes.push(...new Set(Object.values(record.labels).map(termOf).map(termIndex)));
     if (isPrunable(record)) indexes.push("prunable");
     if (state === "queued" && record.queue?.obstacle) indexes.push("stranded");
     return indexes;

@@ -38,7 +38,7 @@ export interface Effect {
 
 /** Why a write is held for a person. No policy can approve a plan that has one. */
 export interface Caution {
-  reason: "possible-repeat" | "possibly-reversed" | "was-rejected" | "was-amended" | "unknown-source";
+  reason: "possible-repeat" | "possibly-reversed" | "was-rejected" | "over-quota" | "was-amended" | "unknown-source";
   /** Its secrets are hidden already. */
   message: string;
 }

@@ -4,6 +4,7 @@ import { type SegmentRef, segmentId, segments } from "./histories.ts";
 import { isPrunable, journalLog, type MissionRecord, missions, missionsNamed, outcomes } from "./missions.ts";
 import { lateDecisions, type Plan, plans } from "./plans.ts";
 import { isUnsettled, type Row, rows } from "./writes/rows.ts";
+import { termsLeft } from "./writes/terms.ts";
 
 export interface PruneFilter {
   /** Only missions that ended at least this long ago. It is needed unless a mission is named. */
@@ -54,7 +55,13 @@ function pruneRow(loaded: Loaded<Row>, record: MissionRecord): Transaction {
   const row = loaded.value;
   if (row.identity !== "business-key" && record.scope === record.id)
     return new Transaction().remove(rows, row.id, loaded);
-  const erased = { args: null, given: undefined, result: undefined, message: undefined };
+  const erased = {
+    args: null,
+    given: undefined,
+    result: undefined,
+    message: undefined,
+    terms: termsLeft(row, row.key),
+  };
   return new Transaction().put(rows, loaded, { ...row, ...erased, prunedAt: Date.now() });
 }
 

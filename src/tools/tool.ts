@@ -2,6 +2,7 @@ import type { Data } from "../data/data.ts";
 import { type Schema, type Signature, signatureOf } from "../lisp/signatures/contract.ts";
 import { changingDefault } from "../lisp/signatures/schema.ts";
 import { type Descriptor, describe } from "./descriptor.ts";
+import { checkQuota, type Quota } from "./quota.ts";
 import { type ApprovalRule, mistakeInReview, type Summary } from "./review.ts";
 
 /** Thrown by a tool to say that nothing happened. Any other throw from a write leaves it in doubt. */
@@ -35,6 +36,14 @@ export interface CallContext extends Caller {
   /** For a write: the same each time that write is sent. Pass it to the service. Empty for a read. */
   idempotencyKey: string;
   signal: AbortSignal;
+  /** What the runtime's `credentials` gave for this call. */
+  credentials?: Untyped;
+}
+
+/** These hold across all the processes of a store. */
+export interface RateLimits {
+  concurrency?: number | undefined;
+  requestsPerMinute?: number | undefined;
 }
 
 export type Resolution<Result = unknown> = { done: Result } | { notDone: true };
@@ -49,7 +58,7 @@ type NeedsApproval<Args> = (
   mission: Caller & { writes: { tool: string; args: Untyped }[] },
 ) => Maybe<boolean>;
 
-export interface ToolSpec<Args = Record<string, Untyped>, Result = unknown> {
+export interface ToolSpec<Args = Record<string, Untyped>, Result = unknown> extends RateLimits {
   description?: string;
   signature?: string;
   input?: Schema<unknown, Args>;
@@ -68,6 +77,7 @@ export interface ToolSpec<Args = Record<string, Untyped>, Result = unknown> {
   from?: Record<string, string | string[]>;
   /** What a reviewer is shown beside the arguments. */
   summary?(args: Args): string | Summary;
+  quota?: Quota<Args, Caller>;
   /** For a read: equal calls in one mission share a result until its next write. */
   cache?: boolean;
   /** Names of fields that plans, prompts, the console and exports hide. */
@@ -82,6 +92,8 @@ export interface ToolSpec<Args = Record<string, Untyped>, Result = unknown> {
 export interface Tool extends Descriptor {
   readonly kind: "tool";
   readonly spec: ToolSpec<unknown>;
+  /** Those that it shares with the other tools of its upstream. */
+  readonly upstreamLimits?: (RateLimits & { name: string }) | undefined;
 }
 
 export const KEY_ARGUMENT = "idempotency-key";
@@ -92,7 +104,14 @@ export const isNameList = (value: unknown): value is string[] =>
   Array.isArray(value) && value.every((name) => typeof name === "string" && name !== "");
 
 /** The options that a read cannot have. */
-export const FOR_WRITES = ["once", "idempotent", "reconcile", "approval", "from"] as const;
+export const FOR_WRITES = ["once", "idempotent", "reconcile", "approval", "quota", "from"] as const;
+
+export function checkRateLimits({ concurrency, requestsPerMinute }: RateLimits, refuse: (why: string) => never): void {
+  if (concurrency !== undefined && !(Number.isInteger(concurrency) && concurrency > 0))
+    refuse("concurrency must be a whole number, at least 1.");
+  if (requestsPerMinute !== undefined && !(typeof requestsPerMinute === "number" && requestsPerMinute > 0))
+    refuse("requestsPerMinute must be a number above 0.");
+}
 
 function refuseMistakes(spec: ToolSpec<unknown>): void {
   const refuse = (message: string): never => {
@@ -109,6 +128,8 @@ function refuseMistakes(spec: ToolSpec<unknown>): void {
     refuse('formerly must be a list of its earlier names, such as ["take_payment"].');
   if (idempotent !== undefined && !(idempotent?.forMs > 0))
     refuse("idempotent must be { forMs }, the time for which the service remembers a key.");
+  if (spec.quota !== undefined) checkQuota(spec.quota, refuse);
+  checkRateLimits(spec, refuse);
   const forWrites = FOR_WRITES.find((option) => spec[option]);
   if (effect === "read" && forWrites) refuse(`${forWrites} is for writes, and this is a read.`);
   if (effect === "write" && spec.cache) refuse('cache is for reads. Add effect: "read" if it changes nothing.');
@@ -130,6 +151,9 @@ export const TOOL_OPTIONS = [
   "approval",
   "from",
   "summary",
+  "quota",
+  "concurrency",
+  "requestsPerMinute",
   "cache",
   "secret",
   "fixture",

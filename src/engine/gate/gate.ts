@@ -2,6 +2,7 @@ import type { FailureEntry } from "../../ledger/entries.ts";
 import { addressOf, type CallEntry, topTurnOf } from "../../ledger/entries.ts";
 import type { Journal } from "../../ledger/journal.ts";
 import { identify } from "../../ledger/writes/identity.ts";
+import { OverQuota } from "../../ledger/writes/quotas.ts";
 import type { Row } from "../../ledger/writes/rows.ts";
 import type { Write, Writes } from "../../ledger/writes/writes.ts";
 import type { CallRequest, Reply, Verdict } from "../../lisp/protocol.ts";
@@ -280,7 +281,8 @@ export class Gate {
       this.cache?.clear();
       const perform = () => ledger.perform(write, journal, frame.cancellation, leave);
       return this.traced(frame, write, perform).finally(() => this.cache?.clear());
-    });
+    }).catch((error) => (error instanceof OverQuota ? error : Promise.reject(error)));
+    if (answered instanceof OverQuota) return this.holds.overQuota(write, described, answered.total);
     this.holds.settled(write, answered);
     return { reply: answered.reply, how: answered.how, write: described };
   }

@@ -12,6 +12,7 @@ import { argumentsFor, refusal } from "../../tools/call.ts";
 import { withDeadline } from "../../tools/deadline.ts";
 import { approvalRule } from "../../tools/review.ts";
 import type { Run, Served } from "../frame.ts";
+import { excessOf, Quotas } from "./quotas.ts";
 
 type Described = NonNullable<CallEntry["write"]>;
 type Made = { tool: string; args: Data };
@@ -64,6 +65,7 @@ export class Holds {
   private readonly held = new Map<string, { number: number; write: Described }>();
   private readonly heldOrder = new Precedence();
   private readonly others: OtherWrites;
+  private readonly quotas: Quotas;
   /** By the text of each write that was rejected, who rejected it. */
   private readonly rejected: Map<string, string>;
   private readonly heeded = new Set<readonly Decision[]>();
@@ -82,6 +84,7 @@ export class Holds {
     this.run = run;
     this.journal = journal;
     this.others = new OtherWrites(() => run.writes?.rows.filter((row) => !isFree(row)) ?? []);
+    this.quotas = new Quotas(run, journal);
     this.dry = dry === true || rehearsal === true;
     this.rehearsal = rehearsal === true;
     this.rejected = run.known?.rejected ?? new Map();
@@ -140,6 +143,9 @@ export class Holds {
       const { error } = refuse(write, { mission: this.run.caller.mission }) as { error: CatchableError };
       return { reply: { error: { ...error, held } } };
     }
+    const allowance = write.tool.spec.quota && this.quotas.allowance(write, described);
+    if (allowance && !("share" in allowance)) return { reply: allowance };
+    write.allowance = allowance;
     // An approved write that follows a held one waits too, or the two would happen out of order.
     const waits = afterHeld || (this.held.size > 0 && this.heldOrder.followsAny(write.address));
     // In a dry run only a plan can release a write: a vote cannot.
@@ -152,10 +158,24 @@ export class Holds {
       this.others.add(write.id, described);
       return undefined;
     }
+    const excess = allowance && (await this.quotas.preview(write, allowance.share(), caution));
+    if (excess?.refusal) return { reply: excess.refusal };
     charge();
+    return this.holdNew(write, { ...described, approval, caution, ...(excess && { approval: true, ...excess }) });
+  }
+
+  /** The answer to a write that was let through, and whose claim found that it would bring its quota to `total`. */
+  overQuota(write: Write, described: Described, total: string): Served {
+    const { refusal: reply, caution } = excessOf(write, total);
+    if (!reply) return this.holdNew(write, { ...described, approval: true, caution });
+    this.others.remove(write.id);
+    return { reply };
+  }
+
+  private holdNew({ address }: Write, write: Described): Served {
     const number = this.held.size;
-    this.hold(number, described, write.address);
-    return { reply: { held: number }, how: "held", write: { ...described, approval, caution } };
+    this.hold(number, write, address);
+    return { reply: { held: number }, how: "held", write };
   }
 
   /** What was rejected stays rejected, unless a person says otherwise. */

@@ -1,20 +1,25 @@
 import { canonical } from "../../data/canonical.ts";
+import { permitFor } from "../../ledger/writes/permits.ts";
 import type { Reply } from "../../lisp/protocol.ts";
 import type { Cancellation } from "../../supervisors/cancellation.ts";
 import { argumentsFor, checkedResult, messageOf, refusal, retryDelay, type ToolCall } from "../../tools/call.ts";
 import { Timeout, withDeadline } from "../../tools/deadline.ts";
-import { Declined } from "../../tools/tool.ts";
+import { type CallContext, Declined } from "../../tools/tool.ts";
 import type { Run } from "../frame.ts";
 
 /** Calls a read tool. A read changes nothing, so however it fails, the program may catch that. */
-export async function read(call: ToolCall, { caller, limits, clock }: Run, within: Cancellation): Promise<Reply> {
+export async function read(call: ToolCall, { host, caller, limits, clock }: Run, within: Cancellation): Promise<Reply> {
   const { spec } = call.tool;
   const terms = { caller, clock, timeoutMs: spec.timeoutMs ?? limits.toolTimeoutMs, within };
+  const run = (context: CallContext): unknown => spec.run(argumentsFor(call), context);
   for (let tries = 1; ; tries++) {
+    const permit = await permitFor(call, { access: host.access, caller, limits }, clock, within);
     try {
-      const result = await withDeadline((context) => spec.run(argumentsFor(call), context), terms);
+      const result = await withDeadline((context) => permit.run(run, context), terms);
+      permit.leave();
       return await checkedResult(call, result, limits.valueBytes);
     } catch (error) {
+      permit.leave(error);
       within.throwIfCancelled();
       const delay = retryDelay(error, tries);
       if (delay === undefined) return failedRead(call, error);

@@ -31,6 +31,10 @@ export class MemoryLedger extends Writes {
     return super.recall(write, journal, { ...options, looksInStore: false });
   }
 
+  override async used(): Promise<string> {
+    return "0";
+  }
+
   override async perform(write: Write, journal: Journal): Promise<Answered> {
     const reply = await this.answer(write);
     const outcome = "value" in reply ? { result: reply.value } : { message: "It did not fit its signature." };

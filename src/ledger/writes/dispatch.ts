@@ -1,4 +1,5 @@
-import type { Cancellation } from "../../supervisors/cancellation.ts";
+import type { Redactor } from "../../data/redactor.ts";
+import { Cancellation } from "../../supervisors/cancellation.ts";
 import { argumentsFor, examinable, messageOf, type ToolCall } from "../../tools/call.ts";
 import { Timeout, withDeadline } from "../../tools/deadline.ts";
 import { type CallContext, type Caller, Declined } from "../../tools/tool.ts";
@@ -6,6 +7,8 @@ import { type Database, type Loaded, uniqueToken } from "../database.ts";
 import type { Lease } from "../lease.ts";
 import { Stop } from "../outcome.ts";
 import { thisProcess, whileOutstanding } from "./outstanding.ts";
+import { type Access, type Permit, permitFor } from "./permits.ts";
+import { type Allowance, reserving } from "./quotas.ts";
 import { type Row, rows } from "./rows.ts";
 import { doneWith, settle, type WriteResult } from "./transitions.ts";
 
@@ -14,6 +17,9 @@ const KEEP_SETTLING_MS = 3_600_000;
 export interface Sender {
   lease: Lease;
   caller: Caller;
+  access?: Access | undefined;
+  /** Knows the secrets that the mission has met, which are kept out of the indexes. */
+  secrets?(): Redactor;
   limits: { toolTimeoutMs: number; valueBytes: number; leaseMs: number };
   /** The mission's own: a doubt or a cancellation anywhere in it. */
   cancellation: Cancellation;
@@ -21,6 +27,20 @@ export interface Sender {
   onRow(row: Loaded<Row>): void;
   /** Told the moment that a write's outcome is unknown, before that is stored. */
   onDoubt(id: string): void;
+}
+
+/** What a write's first sending is subject to. A re-send has its share already, and goes on beside a doubt. */
+export interface Terms {
+  /** Ends its wait for a rate limit. */
+  within?: Cancellation | undefined;
+  /** Asked after that wait. */
+  isBarred?(): boolean;
+  allowance?: Allowance | undefined;
+  /**
+   * Called if the tool returns, as soon as its settle is in line for the store: a claim made from then on can share
+   * that sync to disk, and never precedes it.
+   */
+  onDone?(): void;
 }
 
 export interface Sent {
@@ -59,18 +79,25 @@ function throwIfStopped({ cancellation }: Sender, { claim }: Row): void {
 }
 
 /** Makes the claim durable, after the journal that led to it. Gives undefined if the write is not to be sent now. */
-async function claim(sender: Sender, before: Loaded<Row> | undefined, row: Row): Promise<Loaded<Row> | undefined> {
+async function claim(
+  sender: Sender,
+  before: Loaded<Row> | undefined,
+  row: Row,
+  { allowance }: Terms,
+): Promise<Loaded<Row> | undefined> {
   const { lease } = sender;
   const { database } = lease;
   throwIfStopped(sender, row);
   const journalled = lease.flush();
   const { transaction, mayHaveLapsed } = lease.forClaim();
-  const claimed = await database.save(rows, before, row, transaction).catch((error) => {
-    // The store may have the claim all the same, and only this host knows that nothing came of it.
-    const unconfirmed = { value: row, version: transaction.change.version, at: Date.now(), now: Date.now() };
-    keepSettling(database, unconfirmed, neverSent("the store did not confirm its claim"));
-    throw error;
-  });
+  const save = (): Promise<Loaded<Row> | undefined> =>
+    database.save(rows, before, row, transaction).catch((error) => {
+      // The store may have the claim all the same, and only this host knows that nothing came of it.
+      const unconfirmed = { value: row, version: transaction.change.version, at: Date.now(), now: Date.now() };
+      keepSettling(database, unconfirmed, neverSent("the store did not confirm its claim"));
+      throw error;
+    });
+  const claimed = await (allowance ? reserving(database, allowance, { row, before, transaction }, save) : save());
   if (!claimed) return lease.verify().then(() => undefined);
   sender.onRow(claimed);
 
@@ -92,33 +119,57 @@ async function claim(sender: Sender, before: Loaded<Row> | undefined, row: Row):
   return stands ? claimed : conclude(sender, claimed, neverSent("its claim had lapsed")).then(() => undefined);
 }
 
-/**
- * Claims `draft` durably, and only then calls the tool. This is the only place that dispatches a write. Gives
- * undefined, with nothing sent, if the stored row is no longer `before`. `onDone` is called if the tool returns, as soon
- * as its settle is in line for the store: a claim made from then on can share that sync to disk, and never precedes it.
- */
+type Draft = Omit<Row, "claim" | "state">;
+
+/** Makes a write, once its tool's rate limits allow. Gives undefined, with nothing sent, if it is not to be sent now. */
 export async function send(
   sender: Sender,
   call: ToolCall,
   before: Loaded<Row> | undefined,
-  draft: Omit<Row, "claim" | "state">,
-  onDone?: () => void,
+  draft: Draft,
+  terms: Terms = {},
+): Promise<Sent | undefined> {
+  const permit = await permitFor(call, sender, sender.lease.clock, terms.within ?? new Cancellation());
+  let sent: Sent | undefined;
+  try {
+    if (!terms.isBarred?.()) sent = await claimAndCall(sender, call, before, draft, { ...terms, permit });
+    return sent;
+  } finally {
+    permit.leave(sent?.error);
+  }
+}
+
+/**
+ * Claims `draft` durably, and only then calls the tool. This is the only place that dispatches a write. Gives
+ * undefined, with nothing sent, if the stored row is no longer `before`.
+ */
+async function claimAndCall(
+  sender: Sender,
+  call: ToolCall,
+  before: Loaded<Row> | undefined,
+  draft: Draft,
+  terms: Terms & { permit: Permit },
 ): Promise<Sent | undefined> {
   const { lease, limits, caller } = sender;
   const { database, record } = lease;
   const timeoutMs = call.tool.spec.timeoutMs ?? limits.toolTimeoutMs;
   const resent = before?.value.state === "in-doubt";
-  const claimed = await claim(sender, before, {
-    ...draft,
-    state: "attempted",
-    claim: { token: uniqueToken(), mission: record.id, epoch: record.epoch, timeoutMs, resent },
-  });
+  const claimed = await claim(
+    sender,
+    before,
+    {
+      ...draft,
+      state: "attempted",
+      claim: { token: uniqueToken(), mission: record.id, epoch: record.epoch, timeoutMs, resent },
+    },
+    terms,
+  );
   if (!claimed) return undefined;
 
   // Some clients give a thenable that sends again each time it is awaited, so what is kept is a promise of it.
   let work!: Promise<unknown>;
   const dispatch = (context: CallContext): Promise<unknown> => {
-    work = (async () => call.tool.spec.run(argumentsFor(call), context))();
+    work = (async () => terms.permit.run((given) => call.tool.spec.run(argumentsFor(call), given), context))();
     return work;
   };
   const result = withDeadline(dispatch, {
@@ -135,7 +186,7 @@ export async function send(
   if (outcome.state === "in-doubt") sender.onDoubt(draft.id);
   const outstanding = error instanceof Timeout && { outstanding: thisProcess(limits.leaseMs) };
   const settled = conclude(sender, claimed, { ...outcome, ...outstanding });
-  if (outcome.state === "done") onDone?.();
+  if (outcome.state === "done") terms.onDone?.();
   if (error instanceof Timeout) {
     const late = work.then(returned, (thrown) => failureOf(examinable(thrown)));
     const ended = Promise.allSettled([late, settled]).then(async () => {

@@ -1,4 +1,5 @@
 import { setTimeout as sleep } from "node:timers/promises";
+import { Cancellation } from "../../supervisors/cancellation.ts";
 import { argumentsFor, type ToolCall } from "../../tools/call.ts";
 import { withDeadline } from "../../tools/deadline.ts";
 import type { Database, Loaded } from "../database.ts";
@@ -6,6 +7,7 @@ import type { Ending } from "../outcome.ts";
 import { storeFlag } from "../stores/flag.ts";
 import { type Sender, send } from "./dispatch.ts";
 import { mayStillBeRunning } from "./outstanding.ts";
+import { permitFor } from "./permits.ts";
 import { type Row, rows } from "./rows.ts";
 import { doneWith, resolve } from "./transitions.ts";
 
@@ -59,20 +61,21 @@ export class OpenDoubts {
   }
 }
 
-async function reconcile(
-  { lease, caller, limits }: Sender,
-  call: ToolCall,
-  doubted: Loaded<Row>,
-): Promise<Loaded<Row> | undefined> {
+async function reconcile(sender: Sender, call: ToolCall, doubted: Loaded<Row>): Promise<Loaded<Row> | undefined> {
+  const { lease, caller, limits } = sender;
   const { idempotencyKey, claim, sentAt = doubted.at } = doubted.value;
   const wasRunning = mayStillBeRunning(doubted);
-  const ask = withDeadline((context) => call.tool.spec.reconcile?.(argumentsFor(call), context), {
-    caller,
-    clock: lease.clock,
-    idempotencyKey,
-    timeoutMs: claim.timeoutMs,
-  });
-  const finding = await ask.catch(() => undefined);
+  const permit = await permitFor(call, sender, lease.clock, new Cancellation());
+  const ask = withDeadline(
+    (context) => permit.run((given) => call.tool.spec.reconcile?.(argumentsFor(call), given), context),
+    {
+      caller,
+      clock: lease.clock,
+      idempotencyKey,
+      timeoutMs: claim.timeoutMs,
+    },
+  );
+  const finding = await ask.catch(() => undefined).finally(permit.leave);
   if (typeof finding !== "object" || finding === null) return undefined;
   const isNotDone = "notDone" in finding && finding.notDone === true;
   if ("done" in finding && !isNotDone)

@@ -23,17 +23,24 @@ export interface Permit {
 }
 
 export interface Applicant {
-  access: Access | undefined;
+  access?: Access | undefined;
   caller: Caller;
-  clock: Clock;
   limits: { toolTimeoutMs: number; valueBytes: number };
 }
 
 const FREE: Permit = { run: (hook, context) => hook(context), leave() {} };
 
+const isLimited = ({ tool: { spec, upstreamLimits } }: ToolCall): boolean =>
+  (spec.concurrency ?? spec.requestsPerMinute ?? upstreamLimits) !== undefined;
+
 /** The program is not told, since it might go on without the call. Running the mission again asks afresh. */
-async function credentialsFor({ name }: ToolCall, applicant: Applicant, within: Cancellation): Promise<unknown> {
-  const { access, caller, clock, limits } = applicant;
+async function credentialsFor(
+  { name }: ToolCall,
+  applicant: Applicant,
+  clock: Clock,
+  within: Cancellation,
+): Promise<unknown> {
+  const { access, caller, limits } = applicant;
   const ask = ({ mission, tenant, context }: Caller): unknown =>
     access?.credentials?.({ mission, tenant, context, tool: name });
   try {
@@ -45,12 +52,12 @@ async function credentialsFor({ name }: ToolCall, applicant: Applicant, within: 
   }
 }
 
-async function apply(call: ToolCall, applicant: Applicant, within: Cancellation, isLimited: boolean): Promise<Permit> {
+async function apply(call: ToolCall, applicant: Applicant, clock: Clock, within: Cancellation): Promise<Permit> {
   const { access, limits } = applicant;
-  const leave = (isLimited && (await access?.throttle?.(call, within.signal))) || FREE.leave;
+  const leave = (isLimited(call) && (await access?.throttle?.(call, within.signal))) || FREE.leave;
   try {
     // After the wait, which a token may not outlast.
-    const credentials = access?.credentials && (await credentialsFor(call, applicant, within));
+    const credentials = access?.credentials && (await credentialsFor(call, applicant, clock, within));
     within.throwIfCancelled();
     return {
       run: (hook, context) =>
@@ -64,8 +71,11 @@ async function apply(call: ToolCall, applicant: Applicant, within: Cancellation,
 }
 
 /** Waits for the tool's rate limits, and fetches its credentials. A write does so before its claim, so neither is a doubt. */
-export function permitFor(call: ToolCall, applicant: Applicant, within: Cancellation): Permit | Promise<Permit> {
-  const { spec, upstreamLimits } = call.tool;
-  const isLimited = (spec.concurrency ?? spec.requestsPerMinute ?? upstreamLimits) !== undefined;
-  return isLimited || applicant.access?.credentials ? apply(call, applicant, within, isLimited) : FREE;
+export function permitFor(
+  call: ToolCall,
+  applicant: Applicant,
+  clock: Clock,
+  within: Cancellation,
+): Permit | Promise<Permit> {
+  return isLimited(call) || applicant.access?.credentials ? apply(call, applicant, clock, within) : FREE;
 }

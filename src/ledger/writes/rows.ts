@@ -3,6 +3,7 @@ import type { Collection, Database, Loaded } from "../database.ts";
 import { Format } from "../format.ts";
 import { type MissionRecord, tenantIndex } from "../missions.ts";
 import type { Effect, WriteState } from "../outcome.ts";
+import { termIndex } from "../terms.ts";
 
 export interface Row {
   /** The write's identity. */
@@ -28,6 +29,12 @@ export interface Row {
   origin?: Row["holder"] | undefined;
   /** The rows of failed turns that a person saw it might repeat, and approved it all the same. */
   despite?: string[] | undefined;
+  /** The plan that released it. */
+  plan?: string | undefined;
+  /** What it draws from a quota, while its state is one that counts. */
+  share?: { counter: string; amount: string } | undefined;
+  /** What it is found by. Versions up to 0.2.0 wrote none, and the first search adds them. */
+  terms?: string[] | undefined;
   state: WriteState;
   result?: Data | undefined;
   /** Why it was declined or is in doubt, or why it is done and has no result. */
@@ -53,8 +60,9 @@ export const rows: Collection<Row> = {
   name: "write",
   format: ({ editedBy }) => (editedBy === undefined ? undefined : Format.third),
   changeLog: ({ scope, holder }) => (scope === holder.mission ? undefined : scopeLog(scope)),
-  indexes: ({ state, scope, tenant, contradicted }) => [
+  indexes: ({ state, scope, tenant, contradicted, terms = [] }) => [
     "all",
+    ...terms.map(termIndex),
     `scope/${scope}`,
     ...(state === "done" ? [] : [`state/${state}`]),
     ...(contradicted ? ["contradicted"] : []),

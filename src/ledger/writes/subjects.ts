@@ -56,6 +56,16 @@ function mayBeAnId(value: Scalar, words: string): boolean {
   return folded(value) !== "" && !SWITCH.test(value) && !DATE.test(value) && !currencies.has(value.toUpperCase());
 }
 
+/** Whatever in a write's arguments could be an id, as it is spelt there. */
+export function idsIn(args: Data): string[] {
+  const ids: string[] = [];
+  eachScalar(withoutKey(args), (value, name) => {
+    const words = wordsOf(name);
+    if (mayBeAnId(value, words) && (!NUMBER.test(String(value)) || NAMES_AN_ID.test(words))) ids.push(String(value));
+  });
+  return ids;
+}
+
 export interface Subject {
   /** Ids that came from the mission's input or from a tool's result. */
   given: string[];

@@ -1,20 +1,11 @@
-import { digest } from "../../data/canonical.ts";
 import { REDACTED } from "../../data/redact.ts";
 import type { Redactor } from "../../data/redactor.ts";
+import { termOf, toolTerm } from "../terms.ts";
 import type { Row } from "./rows.ts";
 import { idsIn } from "./subjects.ts";
 
 /** Each costs an index entry in the claim's commit. */
 const MOST_TERMS = 1000;
-
-const TERM_CHARACTERS = 16;
-
-/** What a text is indexed under: a hash, which is short and ASCII whatever the text is. */
-export const termOf = (text: string): string => digest(text.trim().normalize().toLowerCase()).slice(0, TERM_CHARACTERS);
-
-export const toolTerm = (tool: string): string => `t${digest(tool).slice(0, TERM_CHARACTERS)}`;
-
-export const termIndex = (term: string): string => `term/${term}`;
 
 /** What a write is found by: its tool, its key and the ids in its arguments. A short secret's hash would give it away. */
 export function termsOf(

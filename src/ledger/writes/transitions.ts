@@ -4,6 +4,7 @@ import { type Database, type Loaded, Transaction } from "../database.ts";
 import { announce } from "../events.ts";
 import { missions } from "../missions.ts";
 import { isOwned } from "../owner.ts";
+import { accountFor, adjust } from "./quotas.ts";
 import { isFree, isUnsettled, type Row, rows } from "./rows.ts";
 
 // Every transition that a write's row can make:
@@ -34,6 +35,7 @@ function moved({ value: row, at }: Loaded<Row>, change: Partial<Row>, transactio
   const sentAt = row.state === "attempted" ? at : row.sentAt;
   const carried = { message: undefined, sentAt, firstSentAt: row.firstSentAt ?? sentAt };
   const next: Row = { ...row, ...carried, ...change };
+  accountFor(row, next, transaction);
   if (by !== undefined || next.state === "in-doubt")
     announce(transaction, row, { type: "write", state: next.state, row: row.id });
   return by === undefined ? next : { ...next, history: [...row.history, { at: Date.now(), by, what: next.state }] };
@@ -46,7 +48,9 @@ function contradicted(row: Row, sent: Row, outcome: WriteResult, transaction: Tr
   announce(transaction, row, { type: "contradiction", row: row.id });
   const takesIt = outcome.state === "done" && isFree(row) && row.argsDigest === sent.argsDigest;
   const history = [...row.history, { at: Date.now(), by: `late settle as ${outcome.state}`, what: CONTRADICTED }];
-  return { ...row, ...(takesIt && { message: undefined, ...outcome }), contradicted: true, history };
+  // The ruling gave its share of a quota back, and it has happened all the same.
+  if (outcome.state === "done") adjust(transaction, sent.share, "");
+  return { ...row, ...(takesIt && { message: undefined, share: sent.share, ...outcome }), contradicted: true, history };
 }
 
 /** The row after the sending `sent` has met `outcome`, or undefined if that tells nothing new. */

@@ -12,7 +12,9 @@ import { type Sender, type Sent, send } from "./dispatch.ts";
 import { endDoubt, inDoubt, OpenDoubts } from "./doubts.ts";
 import type { Identified } from "./identity.ts";
 import { KnownRows } from "./known-rows.ts";
+import { type Allowance, OverQuota, usedOf } from "./quotas.ts";
 import { effectOf, isFree, isUnsettled, type Row, rows } from "./rows.ts";
+import { termsOf } from "./terms.ts";
 import { lapseIfAbandoned } from "./transitions.ts";
 
 export interface Write extends ToolCall, Identified {
@@ -20,6 +22,8 @@ export interface Write extends ToolCall, Identified {
   address: string;
   /** The failed turns' writes that a person approved it in spite of. */
   despite?: string[] | undefined;
+  /** Present if its tool has a quota. */
+  allowance?: Allowance | undefined;
   /** The reviewer who changed its arguments. Its identity is still that of the call that the program made. */
   editedBy?: string | undefined;
 }
@@ -95,6 +99,11 @@ export class Writes {
   get doubt(): Stop | undefined {
     const doubted = [...this.known.unsettled.map(({ value }) => value), ...this.borrowedDoubts.values()];
     return doubted.length > 0 ? new Stop(inDoubt(doubted, this.database)) : undefined;
+  }
+
+  /** How much of a quota is taken. */
+  used(counter: string): Promise<string> {
+    return usedOf(this.database, counter);
   }
 
   /** Reads the rows of earlier runs, and stops the mission unless every doubt among them can be ended. */
@@ -175,7 +184,7 @@ export class Writes {
       return {
         reply: refusal(
           "already-done",
-          `tool/${write.name} was already done ${row.key === undefined ? "with these arguments" : `for ${JSON.stringify(row.key)}`}, by mission ${row.mission}.`,
+          `tool/${write.name} was already done ${write.key === undefined ? "with these arguments" : `for ${JSON.stringify(write.key)}`}, by mission ${row.mission}.`,
           earlier,
         ),
       };
@@ -252,6 +261,8 @@ export class Writes {
       idempotencyKey,
       holder,
       despite: write.despite,
+      plan: journal.decided?.decision.plan,
+      terms: termsOf({ tool: write.name, key, args }, this.sender.secrets?.()),
       history,
       contradicted: before?.contradicted,
     };
@@ -270,8 +281,9 @@ export class Writes {
     turn.throwIfCancelled();
     try {
       const isOpen = !before || isFree(before.value);
+      const terms = { within: turn, isBarred: () => openDoubts.any, allowance: write.allowance, onDone };
       const sent = isOpen
-        ? await send(sender, write, before, this.rowFor(write, before?.value, journal), onDone)
+        ? await send(sender, write, before, this.rowFor(write, before?.value, journal), terms)
         : undefined;
       let row = sent?.row ?? (await this.database.get(rows, write.id));
       if (row && isUnsettled(row.value)) {
@@ -283,14 +295,14 @@ export class Writes {
       throw this.doubt;
     } catch (error) {
       // A turn that has already failed would swallow this, and the mission would go on to write more.
-      if (error !== turn.reason) sender.cancellation.cancel(error);
+      if (error !== turn.reason && !(error instanceof OverQuota)) sender.cancellation.cancel(error);
       throw error;
     } finally {
       openDoubts.close(write.id);
     }
   }
 
-  /** Makes the write, unless another mission has. Stops the mission if its outcome is unknown. See `send` for `onDone`. */
+  /** Makes the write, unless another mission has. Stops the mission if its outcome is unknown. It may throw `OverQuota`. */
   async perform(write: Write, journal: Journal, turn: Cancellation, onDone: () => void): Promise<Answered> {
     for (let sendings = 1, before = this.known.get(write.id); ; ) {
       const { row, sent } = await this.attempt(write, before, journal, turn, onDone);

@@ -57,7 +57,8 @@ describe("a quota", () => {
     const rt = await startRuntime({ tools });
     const program = '(pmap #(tool/pay {:customer "c-7" :amount %}) [40 41 42 43])';
     const [planned, again] = [await rt.eval(program, { dryRun: true }), await rt.eval(program, { dryRun: true })];
-    for (const one of [planned, again]) expect(cautions(one)).toEqual([undefined, undefined, "over-quota", "over-quota"]);
+    for (const one of [planned, again])
+      expect(cautions(one)).toEqual([undefined, undefined, "over-quota", "over-quota"]);
     expect((await rt.plans.apply(planned.plan.id, { by: "ana" })).status).toBe("returned");
     expect(paid(tools.pay).sort()).toEqual([40, 41, 42, 43]);
   });
@@ -65,7 +66,11 @@ describe("a quota", () => {
   it("holds what follows a write that it held, and a vote cannot release it", async () => {
     const tools = { pay: payer(), note: counted() };
     const models = { main: scripted(`(do ${pay(101)} (tool/note {:n 1}) (return 1))`) };
-    const rt = await startRuntime({ tools, models, agents: { clerk: agent({ prompt: "Pay." }) } });
+    const rt = await startRuntime({
+      tools,
+      models,
+      agents: { clerk: agent({ prompt: "Pay.", tools: ["pay", "note"] }) },
+    });
     for (const candidates of [undefined, 3])
       expect(cautions(await rt.runOutcome("clerk", {}, { candidates }))).toEqual(["over-quota", undefined]);
     expect([tools.pay.calls, tools.note.calls]).toEqual([[], []]);
