@@ -151,29 +151,42 @@ export class Batch {
     const result: RowResult =
       "error" in meant
         ? { line, status: "invalid", message: meant.error }
-        : ((await this.holdBack(line, meant)) ?? (await this.runRow(line, meant.id, meant.args)));
+        : await this.take(line, meant);
     this.board.count(result);
     return result;
   }
 
-  /** Gives the result of a row that may be a correction, or that could not be checked before the runtime closed. */
-  private async holdBack(line: number, row: Interpreted): Promise<RowResult | undefined> {
+  private async take(line: number, meant: Interpreted): Promise<RowResult> {
+    let row = meant;
     try {
+      row = await this.persist(() => this.asStored(meant));
       const message = await this.persist(async () => this.corrections?.admit(row));
-      return message === undefined ? undefined : { line, id: row.id, status: "invalid", message };
+      if (message !== undefined) return { line, id: row.id, status: "invalid", message };
     } catch (error) {
       if (this.counter.closing.reason === undefined) throw error;
       return { line, id: row.id, status: "paused" };
     }
+    return this.runRow(line, row);
   }
 
-  private async runRow(line: number, id: string, args: Data): Promise<RowResult> {
+  /** A row that was stored under the id of its former reading goes on under that id, as it was read then. */
+  private async asStored(row: Interpreted): Promise<Interpreted> {
+    const { formerly } = row;
+    const { name, tenant } = this.board.progress;
+    if (!formerly || formerly.id === row.id) return row;
+    return (await this.counter.database.get(missions, missionKey(`${name}/${formerly.id}`, tenant))) ? formerly : row;
+  }
+
+  private async runRow(line: number, { id, args, formerly }: Interpreted): Promise<RowResult> {
     const { board, settings, stopping } = this;
     const mission = `${board.progress.name}/${id}`;
     const attempt = async ({ model }: { model?: string }): Promise<Outcome | Omit<RowResult, "line">> => {
       if (this.isStopping) return { status: "paused" };
       const batch = { run: this.run, line, budget: settings.budget };
-      const submitted = await this.persist(() => this.counter.submit(mission, args, model, batch));
+      const submit = (given: Data) => this.persist(() => this.counter.submit(mission, given, model, batch));
+      let submitted = await submit(args);
+      if (formerly && "error" in submitted && submitted.error.reason === "mission-conflict")
+        submitted = await submit(formerly.args);
       if ("status" in submitted) return { status: "invalid", message: this.refusalIn(submitted) };
       const { twin, before } = submitted;
       if (twin !== undefined) return { status: "invalid", message: `It has the same id as line ${twin}.` };

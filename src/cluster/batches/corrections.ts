@@ -52,14 +52,18 @@ export class Corrections {
   }
 
   /** Gives why the row must not run. Otherwise it is listed, before it can take effect. */
-  async admit({ id, row, args }: Interpreted): Promise<string | undefined> {
+  async admit({ id, row, args, formerly }: Interpreted): Promise<string | undefined> {
     this.missing.delete(id);
     const isListed = this.listed.has(id);
     if (isListed && this.missing.size === 0) return undefined;
-    const input = jobDigest({ job: { agent: this.batch.agent, args: args as DataMap }, context: this.context });
+    const input = this.inputOf(args);
     const likenesses = [...butForOneCell(row), ...butForNumbers(args)];
     // Of a row that was listed from its mission, only the arguments are known.
-    const original = this.missing.size > 0 && (await this.original(input, [...likenesses, ...butForOneCell(args)]));
+    let original = this.missing.size > 0 && (await this.original(input, [...likenesses, ...butForOneCell(args)]));
+    if (!original && formerly && this.missing.size > 0) {
+      const marks = [...butForOneCell(formerly.row), ...butForNumbers(formerly.args), ...butForOneCell(formerly.args)];
+      original = await this.original(this.inputOf(formerly.args), marks);
+    }
     if (original && !(await this.mayHaveTakenEffect(id))) {
       return (
         `It may be a correction of the row that ran as ${this.batch.name}/${original}, so it was not run. ` +
@@ -70,6 +74,10 @@ export class Corrections {
     const listed: ListedRow = { id, input, likenesses };
     if (!isListed) await this.database.commit(new Transaction().append(rowLog(this.batch), listed));
     return undefined;
+  }
+
+  private inputOf(args: Data): string {
+    return jobDigest({ job: { agent: this.batch.agent, args: args as DataMap }, context: this.context });
   }
 
   private async original(input: string, likenesses: number[]): Promise<string | undefined> {

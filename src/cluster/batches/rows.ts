@@ -2,29 +2,17 @@ import { canonical, digest } from "../../data/canonical.ts";
 import { toData } from "../../data/convert.ts";
 import { type Data, type DataMap, isDataMap } from "../../data/data.ts";
 import { didYouMean } from "../../data/suggest.ts";
+import { FileRows } from "../../files/read.ts";
 import type { Agent } from "../../tools/agent.ts";
 import { messageOf } from "../../tools/call.ts";
 
 /** A row as it was read, or why it could not be. */
-export type Numbered = { line: number; value: unknown } | { line: number; error: string };
+export type Numbered = { line: number; value: unknown; formerly?: Data } | { line: number; error: string };
 
-/** Rows that come with their own line numbers, as those of a file do. */
-export class NumberedRows {
-  /** Starts from the first row. */
-  readonly read: () => AsyncIterable<Numbered>;
-  /** It can be read only once. */
-  readonly isStream: boolean;
-
-  constructor(read: () => AsyncIterable<Numbered>, isStream: boolean) {
-    this.read = read;
-    this.isStream = isStream;
-  }
-}
-
-export type BatchInput = Iterable<unknown> | AsyncIterable<unknown> | NumberedRows;
+export type BatchInput = Iterable<unknown> | AsyncIterable<unknown>;
 
 export async function* numbered(rows: BatchInput): AsyncGenerator<Numbered> {
-  if (rows instanceof NumberedRows) return yield* rows.read();
+  if (rows instanceof FileRows) return yield* rows;
   let line = 0;
   for await (const value of rows) yield { line: ++line, value };
 }
@@ -80,13 +68,15 @@ export interface Interpreted {
   id: string;
   row: Data;
   args: Data;
+  /** The same row as version 0.2.0 read it from its file, where that differs. */
+  formerly?: Interpreted | undefined;
 }
 
 export function interpret(row: Numbered, agent: Agent, idColumn: string | undefined): Interpreted | { error: string } {
   if ("error" in row) return row;
   try {
-    const data = toData(row.value);
-    return { id: idOf(data, idColumn), row: data, args: argsOf(data, agent) };
+    const read = (data: Data): Interpreted => ({ id: idOf(data, idColumn), row: data, args: argsOf(data, agent) });
+    return { ...read(toData(row.value)), formerly: row.formerly === undefined ? undefined : read(row.formerly) };
   } catch (error) {
     return { error: messageOf(error) };
   }
@@ -95,10 +85,10 @@ export function interpret(row: Numbered, agent: Agent, idColumn: string | undefi
 /** The ids of an input with no id column. None are known ahead if reading it would use it up. */
 export async function idsAhead(rows: BatchInput, agent: Agent): Promise<Set<string>> {
   const ids = new Set<string>();
-  if (rows instanceof NumberedRows ? rows.isStream : !Array.isArray(rows)) return ids;
+  if (rows instanceof FileRows ? rows.isStream : !Array.isArray(rows)) return ids;
   for await (const row of numbered(rows)) {
     const meant = interpret(row, agent, undefined);
-    if ("id" in meant) ids.add(meant.id);
+    if ("id" in meant) ids.add(meant.id).add(meant.formerly?.id ?? meant.id);
   }
   return ids;
 }

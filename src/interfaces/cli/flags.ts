@@ -1,6 +1,7 @@
 import { type Command, InvalidArgumentError, Option } from "commander";
 import type { RunOptions } from "../../api/options.ts";
 import { type Data, type DataMap, setKey } from "../../data/data.ts";
+import { DATE_ORDERS } from "../../data/dates.ts";
 import { DEFAULT_LIMITS, type Limits, withLimits } from "../../engine/limits.ts";
 import { jsonRow, valueOrThrow } from "./files/json.ts";
 import { readData } from "./files/read.ts";
@@ -83,9 +84,12 @@ export function addFileFlags(command: Command): Command {
   return command
     .addOption(new Option("--format <format>", "of data files, in place of their extension").choices(FORMATS))
     .addOption(new Option("--decimal <mark>", "a table's decimal mark").choices(["point", "comma"]))
-    .addOption(new Option("--extra-rows <choice>", "a table's rows of totals or units").choices(["skip", "keep"]))
+    .addOption(new Option("--dates <order>", "how a table's dates are written").choices([...DATE_ORDERS, "serial", "keep"]))
+    .addOption(new Option("--extra-rows <choice>", "a table's totals, units or notes").choices(["skip", "keep"]))
     .option("--delimiter <character>", "between a table's cells", delimiterOf)
     .option("--header-line <number>", "the line that names a table's columns", positiveInteger)
+    .option("--columns <names>", "for a table with no header, with commas between", (names) => names.split(","))
+    .option("--sheet <name>", "the sheet to read of a workbook")
     .option("--text-columns <names>", "columns to keep as text, with commas between", (names) => names.split(","))
     .option("--encoding <name>", "of data files that are not UTF-8");
 }

@@ -1,4 +1,5 @@
 import { parse } from "csv-parse/sync";
+import { splitAmount } from "../data/amounts.ts";
 import { isNumeric } from "./columns.ts";
 import { countLineBreaks, type ReadOptions } from "./source.ts";
 
@@ -8,11 +9,15 @@ export interface Layout {
   header: Line | undefined;
   /** How many of the first lines agree with it. */
   support: number;
+  /** The first lines that are not blank, from the first that fills several cells. */
+  lines: Line[];
 }
 
 export interface Line {
   line: number;
   cells: string[];
+  /** Set on a header that an option gave, whose own line in the file is data. */
+  isGiven?: boolean;
 }
 
 /** When two explain a file equally well the earlier wins, since commas also turn up in numbers and names. */
@@ -41,8 +46,9 @@ export function lineCounter(first: number): (cells: string[]) => Line {
 }
 
 export const isBlank = ({ cells }: Line): boolean => cells.every((cell) => cell === "");
+export const isFigure = (cell: string): boolean => isNumeric(cell) || splitAmount(cell) !== undefined;
 const filled = ({ cells }: Line): number => cells.filter((cell) => cell !== "").length;
-const hasNumber = ({ cells }: Line): boolean => cells.some(isNumeric);
+const hasNumber = ({ cells }: Line): boolean => cells.some(isFigure);
 
 function sample(head: string, delimiter: string, from: number): Line[] {
   const lines: Line[] = [];
@@ -75,12 +81,12 @@ function layoutWith(head: string, delimiter: string, from: number, headerLine: n
   const alike = lines.map((line) => lines.filter(({ cells }) => cells.length === line.cells.length));
   const usual = alike.reduce((most, group) => (group.length > most.length ? group : most), []);
   if (usual.length === 0 || usual[0].cells.length === 1)
-    return { delimiter, header: all[0], support: all[0]?.cells.length > 1 ? 1 : 0 };
+    return { delimiter, header: all[0], support: all[0]?.cells.length > 1 ? 1 : 0, lines: all };
   const header = headerLine ? lines[0] : headerAmong(lines, usual);
   // "price" over "1,5" is one column of decimals, not a title over two.
   const isOneColumn =
     all[0].cells.length === 1 && header !== all[0] && header.cells.every((cell) => /^-?\d/.test(cell));
-  return { delimiter, header, support: isOneColumn ? 0 : usual.length };
+  return { delimiter, header, support: isOneColumn ? 0 : usual.length, lines };
 }
 
 export function findLayout(head: string, { delimiter, format, headerLine }: ReadOptions): Layout {

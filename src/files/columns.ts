@@ -1,14 +1,14 @@
-import { type Data, narrowInteger } from "../../../data/data.ts";
+import type { Mark } from "../data/amounts.ts";
+import { type Data, narrowInteger } from "../data/data.ts";
+import { EXACT_DIGITS, significantDigits } from "../data/digits.ts";
 import { FileError, type ReadOptions } from "./source.ts";
 
 // A column has one type, which all of its cells decide together. Where a number would lose anything, it stays text.
 
-type Mark = "point" | "comma";
 export type CellReader = (cell: string) => Data;
 
 const INTEGER = /^(?:0|-?[1-9]\d*)$/;
 const BOOLEAN = /^(?:true|false)$/i;
-const EXACT_DIGITS = 15;
 const LONGEST_NUMBER = 100;
 const ZERO = "0".charCodeAt(0);
 
@@ -47,8 +47,6 @@ function shortNumber(cell: string, mark: Mark): number {
   return cell[0] === "-" || cell[0] === "−" ? 0 - size : size;
 }
 
-const significantDigits = (text: string): string => text.replace(/[eE].*|\D/g, "").replace(/^0+|0+$/g, "");
-
 /** Undefined unless the cell is a number when written with this decimal mark, and one that keeps every digit. */
 function toNumber(cell: string, mark: Mark): number | bigint | undefined {
   if (isShortNumber(cell, mark)) return shortNumber(cell, mark);
@@ -77,6 +75,8 @@ export class Column {
   readonly name: string;
   isEmpty = true;
   isBoolean = true;
+  /** It has a workbook's own numbers, whose mark is not in doubt and says nothing of the text beside them. */
+  isPoint = false;
   readonly fits = { point: true, comma: true };
   readonly uses = { point: false, comma: false };
   /** The first cell that has a point or a comma. */
@@ -102,28 +102,29 @@ export class Column {
 
   /** True when it has fractions that only this mark explains. */
   proves(mark: Mark): boolean {
-    return this.uses[mark] && this.fits[mark] && !this.fits[mark === "point" ? "comma" : "point"];
+    return !this.isPoint && this.uses[mark] && this.fits[mark] && !this.fits[mark === "point" ? "comma" : "point"];
   }
 }
 
 const MARKS = ["point", "comma"] as const;
 
-const READERS: Record<Mark | "boolean" | "text", CellReader> = {
+export const READERS: Record<Mark | "boolean" | "text", CellReader> = {
   point: (cell) => toNumber(cell, "point") ?? null,
   comma: (cell) => toNumber(cell, "comma") ?? null,
   boolean: (cell) => (cell === "" ? null : cell.length === "true".length),
   text: (cell) => cell,
 };
 
-/** How to read each column, by the cells that have been seen. Columns of one type get the same function. */
-export function cellReaders(file: string, columns: Column[], delimiter: string, options: ReadOptions): CellReader[] {
+/** Gives a column's decimal mark, or undefined if it is not numbers. One column may settle it for the others. */
+export function decimalMarks(file: string, columns: Column[], delimiter: string, options: ReadOptions): (column: Column) => Mark | undefined {
   const proven = MARKS.filter((mark) => columns.some((column) => column.proves(mark)));
   // Between commas, "1,2" is as likely a list as a number, so it says nothing about the other columns.
   const telling = delimiter === "," ? proven.filter((mark) => mark === "point") : proven;
   const fileMark = options.decimal ?? (telling.length === 1 ? telling[0] : undefined);
 
-  function markOf(column: Column): Mark | undefined {
+  return (column) => {
     const { fits, uses, marked, name } = column;
+    if (column.isPoint) return fits.point ? "point" : undefined;
     if (options.decimal || !marked) return fits[fileMark ?? "point"] ? (fileMark ?? "point") : undefined;
     const own = MARKS.find((mark) => column.proves(mark));
     if (own) return own === "comma" && delimiter === "," && fileMark === "point" ? undefined : own;
@@ -139,8 +140,12 @@ export function cellReaders(file: string, columns: Column[], delimiter: string, 
       `${marked.cell} in the column ${name} could be ${point} or ${comma}. ${fix}`,
       marked.line,
     );
-  }
+  };
+}
 
+/** How to read each column as plain numbers, booleans or text. Columns of one type get the same function. */
+export function cellReaders(file: string, columns: Column[], delimiter: string, options: ReadOptions): CellReader[] {
+  const markOf = decimalMarks(file, columns, delimiter, options);
   return columns.map((column) => {
     if (column.isBoolean) return READERS.boolean;
     return READERS[markOf(column) ?? "text"];

@@ -1,9 +1,9 @@
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, it } from "vitest";
-import { parseJson, toJson } from "../../../../src/data/json.ts";
-import { readData, readRows } from "../../../../src/interfaces/cli/files/read.ts";
-import { scratchFolder } from "../../../support/runtime.ts";
+import { parseJson, toJson } from "../../src/data/json.ts";
+import { readData, readRows } from "../../src/files/read.ts";
+import { scratchFolder } from "../support/runtime.ts";
 
 function file(name, content) {
   const path = join(scratchFolder(), name);
@@ -180,7 +180,8 @@ it.each([
   ["t.csv", "x,1.5\ny,2.5", "line 1: 1.5 looks like data"],
   ["t.csv", Buffer.from("a,b\nZoë,1", "latin1"), "--encoding"],
   ["t.json", '[\n{"a": 1},\n{"a": nope}]', "line 3: This is not valid JSON"],
-  ["t.xlsx", "PK", "Save the sheet as CSV"],
+  ["t.xls", "PK", "Save it as .xlsx"],
+  ["t.xlsx", "PK", "cannot be read as an .xlsx workbook"],
 ])("says what is wrong with bad file %#", (name, content, message) =>
   expect(readData(file(name, content))).rejects.toThrow(message),
 );

@@ -1,9 +1,9 @@
 import { parse } from "csv-parse/sync";
 import fc from "fast-check";
 import { expect, it } from "vitest";
-import { recordsOf } from "../../../../src/interfaces/cli/files/body.ts";
-import { Column, cellReaders } from "../../../../src/interfaces/cli/files/columns.ts";
-import { dialect, lineCounter } from "../../../../src/interfaces/cli/files/layout.ts";
+import { recordsOf } from "../../src/files/body.ts";
+import { Column, cellReaders } from "../../src/files/columns.ts";
+import { dialect, lineCounter } from "../../src/files/layout.ts";
 
 const numRuns = Number(process.env.FUZZ_RUNS ?? 1500);
 const textOf = (...units) => fc.string({ unit: fc.constantFrom(...units), maxLength: 5 });

@@ -1,6 +1,6 @@
 import { createRequire } from "node:module";
-import type { Data } from "../../../data/data.ts";
-import { parseJson } from "../../../data/json.ts";
+import type { Data } from "../data/data.ts";
+import { parseJson } from "../data/json.ts";
 import { countLineBreaks, FileError, type FileRow, linesOf, type Source } from "./source.ts";
 
 /** The engine's own message often has no position, so a parser that always gives one is asked about the fault. */

@@ -1,11 +1,12 @@
-import { createReadStream, createWriteStream } from "node:fs";
-import { mkdtemp, rm, stat } from "node:fs/promises";
+import { createReadStream, createWriteStream, statSync } from "node:fs";
+import { mkdtemp, rm } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { pipeline } from "node:stream/promises";
-import type { Data } from "../../../data/data.ts";
+import type { Data } from "../data/data.ts";
+import type { DateOrder } from "../data/dates.ts";
 
-export const FORMATS = ["json", "jsonl", "csv", "tsv", "text"] as const;
+export const FORMATS = ["json", "jsonl", "csv", "tsv", "xlsx", "text"] as const;
 export type Format = (typeof FORMATS)[number];
 
 /** Each settles something that a file may leave open. */
@@ -14,15 +15,28 @@ export interface ReadOptions {
   encoding?: string | undefined;
   delimiter?: string | undefined;
   decimal?: "point" | "comma" | undefined;
+  /** What comes first in a date. `serial` reads a spreadsheet's count of days, and `keep` changes no date. */
+  dates?: DateOrder | "serial" | "keep" | undefined;
+  /** The name of a workbook's sheet. */
+  sheet?: string | undefined;
   headerLine?: number | undefined;
-  /** What to do with a row that looks like totals or units. Unless this is given, it is an error. */
+  /** The names of the columns of a table that has no header. */
+  columns?: readonly string[] | undefined;
+  /** What to do with a row that looks like totals, units or a note. Unless this is given, it is an error. */
   extraRows?: "skip" | "keep" | undefined;
   /** Columns that stay text whatever they hold. */
   textColumns?: readonly string[] | undefined;
+  /** Columns that are never numbers or booleans, though their dates are read as ISO 8601. */
+  stringColumns?: readonly string[] | undefined;
+  /** Columns whose numbers are given as strings of their digits, as `:decimal` takes them. */
+  decimalColumns?: readonly string[] | undefined;
 }
 
-/** A row, or why it cannot be read, with the line on which it starts. */
-export type FileRow = { line: number; value: Data } | { line: number; error: string };
+/**
+ * A row, or why it cannot be read, with the line on which it starts. `formerly` is the row as version 0.2.0 read it,
+ * where that differs, by which a batch finds what it stored then.
+ */
+export type FileRow = { line: number; value: Data; formerly?: Data } | { line: number; error: string };
 
 export class FileError extends Error {
   override readonly name = "FileError";
@@ -36,9 +50,12 @@ export class FileError extends Error {
 export interface Source {
   name: string;
   chunks(): AsyncIterable<string> | Iterable<string>;
+  /** The columns of a sheet in which cells hold numbers with fractions. */
+  pointColumns?: ReadonlySet<number>;
 }
 
 export const STDIN = "-";
+const CHUNK_CHARACTERS = 2 ** 16;
 const HEAD_CHARACTERS = 2 ** 18;
 
 const PROBLEMS: Record<string, string> = {
@@ -53,16 +70,46 @@ export const nameOf = (path: string): string => (path === STDIN ? "stdin" : path
 
 const bytesOf = (path: string): AsyncIterable<Buffer> => (path === STDIN ? process.stdin : createReadStream(path));
 
+function unreadable(name: string, error: unknown): FileError {
+  const { code = "", message } = error as NodeJS.ErrnoException;
+  return new FileError(name, PROBLEMS[code] ?? message);
+}
+
 async function* decode(path: string, name: string, encoding: string | undefined): AsyncGenerator<string> {
   try {
     const decoder = new TextDecoder(encoding, { fatal: true });
     for await (const bytes of bytesOf(path)) yield decoder.decode(bytes, { stream: true });
     yield decoder.decode();
   } catch (error) {
-    const { code = "", message } = error as NodeJS.ErrnoException;
-    throw new FileError(name, PROBLEMS[code] ?? message);
+    throw unreadable(name, error);
   }
 }
+
+export async function readBytes(path: string, maxBytes: number): Promise<Buffer> {
+  const chunks: Buffer[] = [];
+  let length = 0;
+  try {
+    for await (const chunk of bytesOf(path)) {
+      length += chunk.length;
+      if (length > maxBytes) throw new Error(`It is larger than ${maxBytes} bytes.`);
+      chunks.push(chunk);
+    }
+  } catch (error) {
+    throw unreadable(nameOf(path), error);
+  }
+  return Buffer.concat(chunks);
+}
+
+/** Its chunks are cut after line breaks, so that no character is cut in two. */
+export const textSource = (name: string, text: string): Source => ({
+  name,
+  *chunks() {
+    for (let start = 0, end = 0; start < text.length; start = end) {
+      end = text.indexOf("\n", start + CHUNK_CHARACTERS) + 1 || text.length;
+      yield text.slice(start, end);
+    }
+  },
+});
 
 export async function wholeText(source: Source, maxCharacters = Infinity): Promise<string> {
   let text = "";
@@ -88,11 +135,16 @@ export async function headOf(source: Source): Promise<string> {
   return head;
 }
 
-/** A pipe can be read only once, so it is copied to a temporary file that `close` removes. */
+/** Whether it can be read only once. */
+export function isPipe(path: string): boolean {
+  const status = path === STDIN ? undefined : statSync(path, { throwIfNoEntry: false });
+  return path === STDIN || (status !== undefined && !status.isFile() && !status.isDirectory());
+}
+
+/** A pipe is copied to a temporary file that `close` removes. */
 export async function openSource(path: string, encoding?: string): Promise<Source & { close(): Promise<void> }> {
   const name = nameOf(path);
-  const status = path === STDIN ? undefined : await stat(path).catch(() => undefined);
-  if (path !== STDIN && (!status || status.isFile() || status.isDirectory()))
+  if (!isPipe(path))
     return { name, chunks: () => decode(path, name, encoding), close: async () => {} };
   const folder = await mkdtemp(join(tmpdir(), "onceover-"));
   const copy = join(folder, "input");
