@@ -28,6 +28,8 @@ export type { CorpusOptions } from "./evaluation/corpus/options.ts";
 export type { Recording } from "./evaluation/corpus/recording.ts";
 export type { ReplayReport } from "./evaluation/corpus/replay.ts";
 export { type Evidence, type Skill, SkillError } from "./evaluation/skills/skill.ts";
+export { type FileRows, readData, readRows } from "./files/read.ts";
+export { FileError, type FileRow, type ReadOptions } from "./files/source.ts";
 export { type CodeModeOptions, type CodeModeTool, codeMode } from "./interfaces/code-mode/ai-sdk.ts";
 export type { MissionDetail, MissionSummary } from "./ledger/missions.ts";
 export type { Effect, Group, Outcome, Status, Tally, Usage } from "./ledger/outcome.ts";

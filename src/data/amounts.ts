@@ -35,7 +35,8 @@ export function splitAmount(text: string): Amount | undefined {
   const [, first, outer, before, inner, second, digits, third, innerEnd, after, outerEnd, last] = found;
   const signs = first + second + third + last + outer + inner;
   const currency = before ?? after;
-  if (signs.length > 1 || (outer + inner).length !== (innerEnd + outerEnd).length || (before && after)) return undefined;
+  if (signs.length > 1 || (outer + inner).length !== (innerEnd + outerEnd).length || (before && after))
+    return undefined;
   if (currency && /^[A-Z]{3}$/.test(currency) && !isCurrencyCode(currency)) return undefined;
   const size = LAKHS.test(digits) ? digits.replaceAll(",", "") : digits.replace(/^\./, "0.");
   return { number: signs === "" || signs === "+" ? size : `-${size}`, currency };

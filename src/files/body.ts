@@ -45,7 +45,8 @@ export async function* recordsOf(
 /** The lines below the header, a chunk's worth at a time, without blank ones or the header printed again. */
 export async function* bodyOf(source: Source, delimiter: string, header: Line): AsyncGenerator<Line[]> {
   const isHeader = ({ line, cells }: Line): boolean =>
-    (line === header.line && !header.isGiven) || (cells.length > 1 && header.cells.every((name, index) => name === cells[index]));
+    (line === header.line && !header.isGiven) ||
+    (cells.length > 1 && header.cells.every((name, index) => name === cells[index]));
   try {
     for await (const records of recordsOf(fromLine(source, header.line), delimiter, header))
       yield records.filter((line) => !isBlank(line) && !isHeader(line));

@@ -116,7 +116,12 @@ export const READERS: Record<Mark | "boolean" | "text", CellReader> = {
 };
 
 /** Gives a column's decimal mark, or undefined if it is not numbers. One column may settle it for the others. */
-export function decimalMarks(file: string, columns: Column[], delimiter: string, options: ReadOptions): (column: Column) => Mark | undefined {
+export function decimalMarks(
+  file: string,
+  columns: Column[],
+  delimiter: string,
+  options: ReadOptions,
+): (column: Column) => Mark | undefined {
   const proven = MARKS.filter((mark) => columns.some((column) => column.proves(mark)));
   // Between commas, "1,2" is as likely a list as a number, so it says nothing about the other columns.
   const telling = delimiter === "," ? proven.filter((mark) => mark === "point") : proven;

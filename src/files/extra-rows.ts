@@ -11,7 +11,10 @@ export type Extra = "totals" | "units" | "a note";
 const WORDS =
   "(?:sub-?)?totals?|sum|(?:zwischen|gesamt|end)?summe|(?:ins)?gesamt(?:betrag)?|totaal|totale|totaux|totalt|summa|suma|razem|итого|всего|合计|合計|总计|小计";
 const TOTAL = new RegExp(`^(?:grand )?(?:${WORDS})\\s?:?$`, "i");
-const TOTAL_PHRASE = new RegExp(`(?:^|\\s)(?:${WORDS})\\s?:?$|^(?:${WORDS})(?::| (?:for|of|amount|due|général) ?| ?\\()`, "i");
+const TOTAL_PHRASE = new RegExp(
+  `(?:^|\\s)(?:${WORDS})\\s?:?$|^(?:${WORDS})(?::| (?:for|of|amount|due|général) ?| ?\\()`,
+  "i",
+);
 const TOTAL_WORD = new RegExp(`(?<!\\p{L})(?:${WORDS}|overall|balance|saldo)(?!\\p{L})`, "iu");
 const BALANCE =
   /^(?:(?:opening|closing|beginning|ending) balance(?: as (?:of|at) .*)?|balance (?:brought|carried) forward|(?:anfangs|end)saldo|(?:alter |neuer )?kontostand):?$/i;
@@ -32,7 +35,8 @@ function sizeOf(cell: string): number {
 export function wasExtra({ line, cells }: Line, header: Line): boolean {
   const [label, ...rest] = cells.filter((cell) => cell !== "");
   const figures = rest.filter((cell) => cell !== "-");
-  if (/^(?:(?:grand |sub-?)?totals?|sum|summe|gesamt):?$/i.test(label)) return figures.length > 0 && figures.every(isNumeric);
+  if (/^(?:(?:grand |sub-?)?totals?|sum|summe|gesamt):?$/i.test(label))
+    return figures.length > 0 && figures.every(isNumeric);
   return line === header.line + 1 && cells.length > 1 && cells.every((cell) => isFiller(cell) || UNIT.test(cell));
 }
 
@@ -123,7 +127,8 @@ export class ExtraRows {
     if (isAlone && (TOTAL.test(labels[0]) || (TOTAL_PHRASE.test(labels[0]) && cells.includes("")))) return "totals";
     const isSum = habits.some((habit, index) => habit.isSummedBy(cells[index] ?? ""));
     const lacksKey = lacking.includes(habits[0]);
-    if (labels.some((label) => TOTAL_WORD.test(label)) && (isStrange || lacksKey || (isSum && isAlone))) return "totals";
+    if (labels.some((label) => TOTAL_WORD.test(label)) && (isStrange || lacksKey || (isSum && isAlone)))
+      return "totals";
     if (isSum && (labels.length === 0 ? lacksKey : isAlone && isStrange)) return "totals";
     return isAlone && isStrange && lacking.length > 0 && NOTE.test(labels[0]) ? "a note" : undefined;
   }

@@ -113,7 +113,8 @@ export class FileRows implements AsyncIterable<FileRow> {
     try {
       const head = await headOf(source);
       const format = await formatOf(options.format, head, options);
-      for await (const rows of batchesOf(source, head, { ...options, format }, false)) for (const row of rows) yield row;
+      for await (const rows of batchesOf(source, head, { ...options, format }, false))
+        for (const row of rows) yield row;
     } finally {
       await source.close?.();
     }

@@ -144,8 +144,7 @@ export function isPipe(path: string): boolean {
 /** A pipe is copied to a temporary file that `close` removes. */
 export async function openSource(path: string, encoding?: string): Promise<Source & { close(): Promise<void> }> {
   const name = nameOf(path);
-  if (!isPipe(path))
-    return { name, chunks: () => decode(path, name, encoding), close: async () => {} };
+  if (!isPipe(path)) return { name, chunks: () => decode(path, name, encoding), close: async () => {} };
   const folder = await mkdtemp(join(tmpdir(), "onceover-"));
   const copy = join(folder, "input");
   await pipeline(bytesOf(path), createWriteStream(copy));

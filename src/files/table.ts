@@ -4,10 +4,10 @@ import { bodyOf } from "./body.ts";
 import type { CellReader } from "./columns.ts";
 import { type Extra, ExtraRows } from "./extra-rows.ts";
 import { FormerReading } from "./former-reading.ts";
-import { TypedColumn, typedReaders } from "./typing.ts";
 import { findLayout, type Layout, type Line } from "./layout.ts";
 import { HEADER_FIX, misfit, namesOf, quoted } from "./shape.ts";
 import { FileError, type FileRow, type ReadOptions, type Source } from "./source.ts";
+import { TypedColumn, typedReaders } from "./typing.ts";
 
 /** A column with no name and no values has none. */
 type Readers = (CellReader | undefined)[];
@@ -53,7 +53,8 @@ export async function* tableRows(
   const { extraRows } = options;
   const judge = extraRows === "keep" ? undefined : new ExtraRows(header, width);
   const extras = new Map<number, Extra>();
-  const former = hold || source.pointColumns || header.isGiven ? undefined : new FormerReading(header, names, width, options);
+  const former =
+    hold || source.pointColumns || header.isGiven ? undefined : new FormerReading(header, names, width, options);
   const problemWith = (line: Line): string | undefined => {
     const kind = extras.get(line.line);
     if (!kind) return misfit(line, header, names, width);

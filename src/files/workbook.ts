@@ -14,7 +14,9 @@ class Figure {
   readonly digits: string;
 
   constructor(stored: string) {
-    this.digits = /^-?\d+$/.test(stored) ? stored : (decimalDigits(Number(Number(stored).toPrecision(EXACT_DIGITS))) ?? stored);
+    this.digits = /^-?\d+$/.test(stored)
+      ? stored
+      : (decimalDigits(Number(Number(stored).toPrecision(EXACT_DIGITS))) ?? stored);
   }
 }
 
@@ -23,7 +25,10 @@ function checkedSheet(xml: string): string {
   let [rows, columns] = [0, 0];
   for (const [, letters, row] of xml.matchAll(/<(?:\w+:)?c [^<>]*?r="([A-Z]+)(\d+)"[^<>]*(?<!\/)>/g)) {
     rows = Math.max(rows, Number(row));
-    columns = Math.max(columns, [...letters].reduce((sum, letter) => sum * 26 + letter.charCodeAt(0) - 64, 0));
+    columns = Math.max(
+      columns,
+      [...letters].reduce((sum, letter) => sum * 26 + letter.charCodeAt(0) - 64, 0),
+    );
   }
   if (rows * columns > MOST_CELLS) throw new Error(`A sheet spans more than ${MOST_CELLS} cells. Save it as CSV`);
   for (const { index } of xml.matchAll(FORMULA_ALONE)) {
@@ -75,7 +80,11 @@ export async function sheetSource(path: string, { sheet: wanted }: ReadOptions):
   const rows = chosen[0]?.data ?? [];
   const pointColumns = new Set<number>();
   for (const row of rows)
-    for (const [index, cell] of row.entries()) if (cell instanceof Figure && cell.digits.includes(".")) pointColumns.add(index);
-  const text = stringify(rows.map((row) => row.map(cellText)), { delimiter: "\t" });
+    for (const [index, cell] of row.entries())
+      if (cell instanceof Figure && cell.digits.includes(".")) pointColumns.add(index);
+  const text = stringify(
+    rows.map((row) => row.map(cellText)),
+    { delimiter: "\t" },
+  );
   return { ...textSource(name, text), pointColumns };
 }

@@ -149,9 +149,7 @@ export class Batch {
     const { line } = row;
     const meant = interpret(row, this.agent, this.settings.idColumn);
     const result: RowResult =
-      "error" in meant
-        ? { line, status: "invalid", message: meant.error }
-        : await this.take(line, meant);
+      "error" in meant ? { line, status: "invalid", message: meant.error } : await this.take(line, meant);
     this.board.count(result);
     return result;
   }

@@ -3,9 +3,9 @@ import type { RunOptions } from "../../api/options.ts";
 import { type Data, type DataMap, setKey } from "../../data/data.ts";
 import { DATE_ORDERS } from "../../data/dates.ts";
 import { DEFAULT_LIMITS, type Limits, withLimits } from "../../engine/limits.ts";
-import { jsonRow, valueOrThrow } from "./files/json.ts";
-import { readData } from "./files/read.ts";
-import { FORMATS, type ReadOptions, STDIN } from "./files/source.ts";
+import { jsonRow, valueOrThrow } from "../../files/json.ts";
+import { readData } from "../../files/read.ts";
+import { FORMATS, type ReadOptions, STDIN } from "../../files/source.ts";
 
 // Flags that several commands share. Each group has a function that declares it and one that reads it.
 
@@ -84,7 +84,9 @@ export function addFileFlags(command: Command): Command {
   return command
     .addOption(new Option("--format <format>", "of data files, in place of their extension").choices(FORMATS))
     .addOption(new Option("--decimal <mark>", "a table's decimal mark").choices(["point", "comma"]))
-    .addOption(new Option("--dates <order>", "how a table's dates are written").choices([...DATE_ORDERS, "serial", "keep"]))
+    .addOption(
+      new Option("--dates <order>", "how a table's dates are written").choices([...DATE_ORDERS, "serial", "keep"]),
+    )
     .addOption(new Option("--extra-rows <choice>", "a table's totals, units or notes").choices(["skip", "keep"]))
     .option("--delimiter <character>", "between a table's cells", delimiterOf)
     .option("--header-line <number>", "the line that names a table's columns", positiveInteger)

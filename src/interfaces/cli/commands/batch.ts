@@ -3,17 +3,17 @@ import { type Command, InvalidArgumentError } from "commander";
 import type { Runtime } from "../../../api/runtime.ts";
 import type { RowResult } from "../../../cluster/batches/options.ts";
 import type { BatchProgress, RowStatus } from "../../../cluster/batches/record.ts";
-import { columnOf, missingColumn, NumberedRows } from "../../../cluster/batches/rows.ts";
+import { columnOf, missingColumn } from "../../../cluster/batches/rows.ts";
 import { type Data, isDataMap } from "../../../data/data.ts";
 import { didYouMean } from "../../../data/suggest.ts";
+import { readRows } from "../../../files/read.ts";
+import { FileError, isPipe, type ReadOptions, STDIN } from "../../../files/source.ts";
 import { isRedisUrl } from "../../../ledger/stores/open.ts";
 import type { Agent } from "../../../tools/agent.ts";
 import { noteOn, openResults } from "../batch-output.ts";
 import { ProgressBar, summaryText } from "../batch-progress.ts";
 import { loadConfig, withRuntime } from "../config.ts";
 import { EXIT_CODES } from "../exit-codes.ts";
-import { readRows } from "../files/read.ts";
-import { FileError, type ReadOptions, STDIN } from "../files/source.ts";
 import {
   addFileFlags,
   addRunFlags,
@@ -82,15 +82,25 @@ async function survey(path: string, flags: Flags): Promise<{ total: number; samp
   return { total, sample };
 }
 
-/** A cell such as 1042 stays text where the agent wants text, and so does an id that is not one of its parameters. */
-function textColumnsFor({ signature }: Agent, { idColumn, textColumns = [] }: Flags, sample: Data): string[] {
+/**
+ * A cell such as 1042 stays text where the agent wants a string, and so does an id that is not one of its parameters.
+ * Where it wants a decimal, 12.50 keeps its digits.
+ */
+function optionsFor({ signature }: Agent, flags: Flags, sample: Data): ReadOptions {
+  const { idColumn, textColumns = [] } = flags;
   const spelled = (name: string): string => (isDataMap(sample) && columnOf(sample, name)) || name;
   const { fields, open } = signature.input.type;
-  const texts = fields.filter(({ type }) => type.kind === "string").map(({ name }) => spelled(name));
+  const ofKind = (kind: string): string[] =>
+    fields.filter(({ type }) => type.kind === kind).map(({ name }) => spelled(name));
   const takesRow = open || fields.some(({ type }) => ["map", "object", "any"].includes(type.kind));
   const isOnlyId =
     idColumn !== undefined && !takesRow && fields.every(({ name }) => spelled(name) !== spelled(idColumn));
-  return [...textColumns, ...texts, ...(isOnlyId ? [spelled(idColumn)] : [])];
+  return {
+    ...flags,
+    textColumns: [...textColumns, ...(isOnlyId ? [spelled(idColumn)] : [])],
+    stringColumns: ofKind("string"),
+    decimalColumns: ofKind("decimal"),
+  };
 }
 
 /** A mistyped alias would otherwise come to light only when the one before it had failed. */
@@ -110,10 +120,8 @@ async function runBatch(
   const [input, output] = [statOf(path), statOf(flags.out)];
   if (input && input.ino === output?.ino && input.dev === output.dev)
     throw new Error("--out cannot be the input file.");
-  const isStream = path === STDIN || (input !== undefined && !input.isFile() && !input.isDirectory());
-  const { total, sample = null } = isStream ? { total: undefined } : await survey(path, flags);
-  const textColumns = textColumnsFor(agent, flags, sample);
-  const rows = new NumberedRows(() => readRows(path, { ...flags, textColumns }), isStream);
+  const { total, sample = null } = isPipe(path) ? { total: undefined } : await survey(path, flags);
+  const rows = readRows(path, optionsFor(agent, flags, sample));
   const options = await runOptionsFrom(flags);
   const results = await openResults(flags.out, agent);
   const bar = new ProgressBar();

@@ -1,6 +1,6 @@
 import type { Command } from "commander";
+import { nameOf, readText, STDIN } from "../../../files/source.ts";
 import { loadConfig, withRuntime } from "../config.ts";
-import { nameOf, readText, STDIN } from "../files/source.ts";
 import { addDataFlags, addRunFlags, type DataFlags, dataFrom, type RunFlags, runOptionsFrom } from "../flags.ts";
 import { report } from "../report.ts";
 

@@ -23,7 +23,7 @@ const starter = (folder: string): Start => ({
 
 async function fromMcp(file: string, path: string): Promise<Start> {
   const [{ readData }, { importMcpServers }] = await Promise.all([
-    import("../files/read.ts"),
+    import("../../../files/read.ts"),
     import("../mcp-import.ts"),
   ]);
   const { config, upstreams, variables, skipped } = importMcpServers(await readData(file, { format: "json" }));

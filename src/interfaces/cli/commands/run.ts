@@ -1,9 +1,9 @@
 import type { Command } from "commander";
 import type { RuntimeOptions } from "../../../api/options.ts";
 import { type DataMap, isDataMap } from "../../../data/data.ts";
+import { readText } from "../../../files/source.ts";
 import { workflow as workflowOf } from "../../../tools/workflow.ts";
 import { loadConfig, withRuntime } from "../config.ts";
-import { readText } from "../files/source.ts";
 import {
   addDataFlags,
   addRunFlags,

@@ -10,8 +10,8 @@ import {
   SkillError,
   type SkillState,
 } from "../../../evaluation/skills/skill.ts";
+import { readText } from "../../../files/source.ts";
 import { loadStoredConfig, withRuntime, withStoredRuntime } from "../config.ts";
-import { readText } from "../files/source.ts";
 import { positiveInteger } from "../flags.ts";
 import { evidenceText, SKILL_COLUMNS, skillText } from "../skill-text.ts";
 import { addListFlags, type ListFlags, operator, printList, withDatabase } from "../store.ts";
