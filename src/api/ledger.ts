@@ -41,6 +41,7 @@ export const WRITE_STATES = [
   "declined",
   "not-done",
   "released",
+  "undone",
   "contradicted",
 ] as const;
 

@@ -1,3 +1,4 @@
+import type { Host } from "../engine/host.ts";
 import { cancelMission } from "../engine/plans/cancel.ts";
 import type { Database, Loaded } from "../ledger/database.ts";
 import {
@@ -13,9 +14,13 @@ import {
   readJournal,
   tenantIndex,
 } from "../ledger/missions.ts";
+import type { Effect } from "../ledger/outcome.ts";
 import { isOwned } from "../ledger/owner.ts";
 import { type Pruned, type PruneFilter, prune } from "../ledger/prune.ts";
+import { effectOf, rowsOf } from "../ledger/writes/rows.ts";
+import { refuseUnknownOptions } from "../tools/descriptor.ts";
 import { checkFilter, type Filter, LedgerError, matches } from "./ledger.ts";
+import { type UndoOptions, undoAndEnd } from "./undo.ts";
 
 export const MISSION_STATES: readonly MissionState[] = [
   "queued",
@@ -31,6 +36,9 @@ export const MISSION_STATES: readonly MissionState[] = [
   "cancelled",
 ];
 
+/** A write that still stands is `done`, and says why in `notUndone`. */
+export type UndoneMission = MissionSummary & { effects: Effect[] };
+
 const summaryOf = (loaded: Loaded<MissionRecord>): MissionSummary =>
   loaded.value.state === "running" && !isOwned(loaded) ? { ...loaded.value, abandoned: true } : loaded.value;
 
@@ -43,8 +51,12 @@ function indexFor({ tenant, state }: Filter<MissionState>): string {
 export class MissionApi {
   private readonly database: Database;
 
-  constructor(database: Database) {
+  /** A runtime has the tools, so it undoes a mission itself. A client leaves that to a worker. */
+  private readonly host: Host | undefined;
+
+  constructor(database: Database, host?: Host) {
     this.database = database;
+    this.host = host;
   }
 
   /** Oldest first. `after` is the `id` of the last of the page before, or its name. */
@@ -82,13 +94,23 @@ export class MissionApi {
    * Ends a mission for good, and rejects the plan that it waits on. From now on it can claim no write; one that is
    * running stays so until its writes in flight have settled. One that has returned is left as it is.
    */
-  async cancel(
-    mission: string,
-    { tenant, by = "operator" }: { tenant?: string | undefined; by?: string | undefined } = {},
-  ): Promise<MissionSummary> {
+  async cancel(mission: string, options: UndoOptions & { undo?: boolean | undefined } = {}): Promise<MissionSummary> {
+    refuseUnknownOptions("missions.cancel", options, ["tenant", "by", "undo"]);
+    const { tenant, by = "operator", undo } = options;
+    if (undo) return this.undo(mission, { tenant, by });
     const loaded = await cancelMission(this.database, missionKey(mission, tenant), by);
     if (!loaded) throw new LedgerError(`There is no mission ${mission}${tenant ? ` of the tenant ${tenant}` : ""}.`);
     return summaryOf(loaded);
+  }
+
+  /** Ends a mission for good, even one that has returned, and undoes its writes, last first. */
+  async undo(mission: string, options: UndoOptions = {}): Promise<UndoneMission> {
+    refuseUnknownOptions("missions.undo", options, ["tenant", "by"]);
+    const { database } = this;
+    await undoAndEnd(database, this.host, mission, options);
+    const loaded = (await database.get(missions, missionKey(mission, options.tenant))) as Loaded<MissionRecord>;
+    const effects = (await rowsOf(database, loaded.value)).map(({ value }) => effectOf(value));
+    return { ...summaryOf(loaded), effects };
   }
 
   /** Erases the payloads of finished missions. Their ids, their business keys and their doubts are kept. */

@@ -1,4 +1,5 @@
 import type { Host } from "../engine/host.ts";
+import { queueUndo, undoRequests } from "../engine/undo/mission.ts";
 import { type Collection, type Loaded, Transaction } from "../ledger/database.ts";
 import { type MissionRecord, missionKey, missions } from "../ledger/missions.ts";
 import type { Row } from "../ledger/writes/rows.ts";
@@ -40,6 +41,8 @@ export class Sweeper {
     await this.sweepAll("running");
     const after: Record<string, string | undefined> = {};
     for (const state of PAGED) after[state] = await this.sweepPages(state, turn.value.after[state]);
+    for (const { value } of await database.list(undoRequests, "all", { limit: PAGE }))
+      await this.considerAll([await queueUndo(database, value.id)]);
     await this.coordinator?.tidyAll();
     await database.commit(new Transaction().put(sweeps, turn, { id: SWEEP, after }));
   }
@@ -50,6 +53,8 @@ export class Sweeper {
 
   /** Looks at the missions that these events may have made due. */
   async notice(events: readonly StreamedEvent[]): Promise<void> {
+    for (const { type, mission, tenant } of events)
+      if (type === "undo-requested") await queueUndo(this.host.database, missionKey(mission, tenant));
     const ids = new Set(events.map(({ mission, tenant }) => missionKey(mission, tenant)));
     await this.considerAll(await this.host.database.getMany(missions, [...ids]));
   }
@@ -91,6 +96,7 @@ export class Sweeper {
     const tool = this.host.grants.find(row.tool)?.callable;
     if (tool?.kind !== "tool") return false;
     const { reconcile, idempotent } = tool.spec;
-    return reconcile !== undefined || (idempotent !== undefined && now < (row.firstSentAt ?? at) + idempotent.forMs);
+    const canResend = idempotent !== undefined && now < (row.firstSentAt ?? at) + idempotent.forMs;
+    return canResend || (reconcile !== undefined && !row.undo);
   }
 }

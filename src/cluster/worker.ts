@@ -167,7 +167,7 @@ export class Worker {
   private hear(events: readonly StreamedEvent[]): void {
     this.runner.coordinator?.hear(events);
     const promising = events.filter((event) => {
-      if (event.type === "picked") return true;
+      if (event.type === "picked" || event.type === "undo-requested") return true;
       if (event.type === "plan") return event.state !== "pending";
       if (event.type === "write") return event.state !== "in-doubt";
       // On Redis, whoever queues a mission in any other way adds its job.

@@ -169,11 +169,11 @@ export function resumedOptions(stored: StoredOptions, asked: StoredOptions = {})
 }
 
 /**
- * Resuming this mission would send the writes of a decided plan, which is not for a dry run to do. Only a mission that
+ * Resuming this mission would send the writes of a decided plan, or its undos, which is not for a dry run to do. Only a mission that
  * was dry from the start, and whose plan someone has begun to apply, is resumed by the call that started it.
  */
-const wouldApplyPlan = ({ plan, state, options }: MissionRecord): boolean =>
-  plan !== undefined && (state === "queued" || !options.dryRun);
+const wouldApplyPlan = ({ plan, state, options, undo }: MissionRecord): boolean =>
+  undo !== undefined || (plan !== undefined && (state === "queued" || !options.dryRun));
 
 export interface Taken {
   loaded: Loaded<MissionRecord>;

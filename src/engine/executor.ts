@@ -43,6 +43,7 @@ import { underCurrentNames } from "./renames.ts";
 import { secretsSoFar, withoutSecrets } from "./secrets.ts";
 import { missionSpan } from "./telemetry/conventions.ts";
 import type { Span } from "./telemetry/span.ts";
+import { undoMission } from "./undo/mission.ts";
 import { Election, leadingModel } from "./voting/election.ts";
 import type { Collector } from "./voting/poll.ts";
 import type { Compare } from "./voting/settings.ts";
@@ -115,7 +116,8 @@ export class Executor implements Run, MissionExecutor<Outcome> {
       if (recorded) return recorded;
       if (this.lease) this.opening = this.load();
       await (this.opening ?? this.loadSession());
-      ending = await this.execute();
+      const undo = this.lease?.record.undo;
+      ending = await (undo ? undoMission(this, undo.by) : this.execute());
       if (ending.status === "paused" || ending.status === "diverged") await takeBaseline(this, this.journal, ending);
     } catch (error) {
       if (this.actor.mayCrash && isFault(error)) return this.crash(error);

@@ -5,6 +5,7 @@ import {
   type FailureEntry,
   isMade,
   isRead,
+  isUndo,
   isWithin,
   lineage,
   questionText,
@@ -14,6 +15,7 @@ import type { Journal } from "../ledger/journal.ts";
 import { Precedence } from "../ledger/program-order.ts";
 import type { KnownRows } from "../ledger/writes/known-rows.ts";
 import type { CallRequest } from "../lisp/protocol.ts";
+import { bodyOf, type Span } from "./undo/spans.ts";
 
 /** One attempt at a mission, as it ended. */
 export interface EarlierAttempt {
@@ -30,6 +32,7 @@ export class Precedent {
   /** The rows that it made, or was given. */
   readonly rows = new Set<string>();
   private readonly attempt: Journal;
+  private readonly known: KnownRows;
   private readonly from: string;
   private readonly to: string;
   private readonly writes = new Set<string>();
@@ -40,11 +43,14 @@ export class Precedent {
   private readonly failures = new Map<string, FailureEntry>();
   /** The calls that ran an agent. Such a call is run again, so that the agent's own writes are asked for too. */
   private readonly agents = new Set<string>();
+  /** The sagas that were undone, each with the address of its undo. */
+  private readonly undone: [string, Span][] = [];
   private hasDiverged = false;
 
   /** `from` is the address of the earlier turn, and `to` that of the new one. */
   constructor({ mission, journal }: EarlierAttempt, from: string, to: string, known: KnownRows) {
     this.attempt = journal;
+    this.known = known;
     this.from = from;
     this.to = to;
     for (const entry of journal.inForce) {
@@ -52,6 +58,7 @@ export class Precedent {
       if (!isWithin(address, from)) continue;
       if (entry.type === "call") this.calls.set(address, entry);
       else if (entry.type === "failure") this.failures.set(address, entry);
+      if (entry.type === "call" && isUndo(entry)) this.undone.push([address, bodyOf(entry)]);
       if (entry.type !== "call") this.agents.add(address.replace(/(?:~\d+)?\/\d*$/, ""));
       if (isMade(entry) && known.get(entry.write.row)?.value.state === "done") this.stands(entry.write.row, address);
     }
@@ -89,7 +96,8 @@ export class Precedent {
     const entry = this.calls.get(before);
     if (entry && (this.covers(before) || this.writes.has(before)))
       this.hasDiverged ||= questionText(entry) !== questionText(request);
-    if (!entry || !this.covers(before) || isMade(entry) || this.agents.has(before)) return undefined;
+    if (!entry || !this.covers(before) || entry.kind === "saga") return undefined;
+    if ((isMade(entry) && !this.wasUndone(entry)) || this.agents.has(before)) return undefined;
     if ("held" in entry.reply || "halted" in entry.reply) return undefined;
     // Nothing is sent for a write that was refused before.
     return { ...entry, how: isRead(entry) ? "cached" : undefined, write: undefined, usage: undefined };
@@ -104,6 +112,15 @@ export class Precedent {
   isPast(address: string): boolean {
     const before = this.earlier(address);
     return !this.hasDiverged && !this.covers(before) && !this.writes.has(before);
+  }
+
+  /** Made and undone on the way to a write that stands, so the new run need do neither. Any other is sent afresh. */
+  private wasUndone(call: CallEntry): boolean {
+    const address = addressOf(call);
+    const row = this.known.get(call.write?.row ?? "")?.value;
+    const stillStands = row?.state === "done" && (row.origin ?? row.holder).address === address;
+    const isItsOwn = call.how === "sent" && !stillStands;
+    return isItsOwn && this.undone.some(([undo, body]) => body(address) && this.covers(undo));
   }
 
   private earlier(address: string): string {

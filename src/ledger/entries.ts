@@ -1,7 +1,7 @@
 import { canonical } from "../data/canonical.ts";
 import type { Data, DataMap } from "../data/data.ts";
 import { type Packed, unpack } from "../data/pack.ts";
-import type { Answer, CallRequest, Path, ProgramError, Question, Reply, Turn } from "../lisp/protocol.ts";
+import type { Answer, CallRequest, Path, ProgramError, Question, Reply, Turn, Verdict } from "../lisp/protocol.ts";
 import type { Diagnostics, ProviderError } from "../models/failure.ts";
 import type { Message } from "../models/model.ts";
 import { Format } from "./format.ts";
@@ -133,6 +133,13 @@ export interface Term {
   edit?: { by: string; changes: DataMap } | undefined;
 }
 
+/** A turn failed in the middle of a saga, whose writes are undone next. However it would replay, it ends like this. */
+export interface LostEntry {
+  type: "lost";
+  address: string;
+  how: Verdict | Ending;
+}
+
 export interface Decision {
   plan?: string | undefined;
   by: string;
@@ -223,6 +230,7 @@ export type Entry =
   | TurnEntry
   | CallEntry
   | VerdictEntry
+  | LostEntry
   | RewindEntry
   | VoteEntry
   | {
@@ -248,6 +256,13 @@ export const isRead = (entry: Entry): entry is CallEntry & { how: "read" | "cach
 export const isHeld = (entry: Entry): entry is CallEntry & { how: "held" } =>
   entry.type === "call" && entry.how === "held";
 
+export const isUndo = ({ kind, name }: Question): boolean => kind === "saga" && name === "undo";
+
+/** A held write, or an undo or a wait that a rehearsal stopped at. A decision takes the mission on from the first. */
+export const isWithheld = (entry: Entry): boolean =>
+  isHeld(entry) ||
+  (entry.type === "call" && "halted" in entry.reply && (entry.kind === "saga" || entry.kind === "wait"));
+
 /** An address, and that of each turn and call above it. */
 export const lineage = (address: string): string[] =>
   address.split("/").map((_, depth, steps) => steps.slice(0, depth + 1).join("/"));
@@ -271,6 +286,7 @@ export const isMade = (entry: Entry): entry is MadeCall =>
 function needsThirdFormat(entry: Entry): boolean {
   switch (entry.type) {
     case "baseline":
+    case "lost":
       return true;
     case "turn":
       // An earlier version would replay it with nil for broken JSON.
@@ -280,6 +296,8 @@ function needsThirdFormat(entry: Entry): boolean {
       );
     case "call":
       return (
+        entry.kind === "saga" ||
+        entry.kind === "wait" ||
         (entry.cutShortBy !== undefined && "error" in entry.reply) ||
         Boolean(entry.references ?? entry.write?.caution ?? entry.write?.approvers ?? entry.write?.expiresMs)
       );

@@ -6,6 +6,7 @@ export const EVENTS = "events";
 export type LedgerEvent = { at: number; mission: string; tenant?: string | undefined } & (
   | { type: "mission"; state: string; plan?: string | undefined }
   | { type: "cancel-requested" }
+  | { type: "undo-requested" }
   /** It stays queued, because a worker whose config differs could not run it. */
   | { type: "stranded" }
   /** Someone picked a group in a vote that had diverged. */

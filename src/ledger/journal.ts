@@ -7,6 +7,7 @@ import {
   type Decision,
   type Entry,
   type LoopEntry,
+  type LostEntry,
   lineage,
   questionText,
   type RequestBody,
@@ -25,7 +26,7 @@ type Recallable = TurnEntry | CallEntry;
 /** A child agent's loop runs again from its own recalled turns, and the gate's refusals are worked out afresh. */
 function isRecallable(entry: Entry): entry is Recallable {
   if (entry.type !== "call") return entry.type === "turn";
-  if ("halted" in entry.reply) return false;
+  if ("halted" in entry.reply || entry.kind === "saga") return false;
   return entry.kind === "tool" ? entry.how !== undefined && entry.how !== "held" : entry.kind !== "agent";
 }
 
@@ -66,6 +67,7 @@ interface Recorded {
   loop?: LoopEntry;
   turn?: TurnEntry;
   verdict?: VerdictEntry;
+  lost?: LostEntry;
   calls: CallEntry[];
 }
 
@@ -200,6 +202,7 @@ export class Journal {
     else if (entry.type === "loop") place.loop = entry;
     else if (entry.type === "turn") place.turn = entry;
     else if (entry.type === "verdict") place.verdict = entry;
+    else if (entry.type === "lost") place.lost = entry;
   }
 
   private reindex(entries: Entry[]): void {

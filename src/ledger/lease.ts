@@ -96,7 +96,12 @@ export class Lease {
 
   /** Applies only while this is the mission's latest owner and nobody has cancelled it. */
   private allowed(transaction?: Transaction): Transaction {
-    return this.fenced(transaction).expect(cancellations, this.record.id, undefined);
+    return this.uncancelled(this.fenced(transaction));
+  }
+
+  /** A mission that is being undone has been cancelled, and its undos are what it still has to send. */
+  private uncancelled(transaction: Transaction): Transaction {
+    return this.record.undo ? transaction : transaction.expect(cancellations, this.record.id, undefined);
   }
 
   /** The same, and renews the lease. */
@@ -125,7 +130,7 @@ export class Lease {
       this.database.get(cancellations, id),
     ]);
     if (current?.version !== this.loaded.version) throw takenOver();
-    if (cancellation) throw new Stop({ status: "cancelled" });
+    if (cancellation && !this.record.undo) throw new Stop({ status: "cancelled" });
   }
 
   private msSince({ steady, wall }: Instant): number {
@@ -217,7 +222,7 @@ export class Lease {
       const transaction = new Transaction();
       prepare?.(transaction);
       if (outcome.status !== "planned" && state === undefined) return store(outcome, transaction);
-      const stored = await store(outcome, transaction.expect(cancellations, this.record.id, undefined), state);
+      const stored = await store(outcome, this.uncancelled(transaction), state);
       if (stored || !(await database.get(cancellations, this.record.id))) return stored;
       const { mission, usage } = outcome;
       const effects = outcome.effects.filter((effect) => effect.state !== "held");

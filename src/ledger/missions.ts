@@ -47,6 +47,8 @@ export interface MissionRecord {
   trace?: StoredTrace | undefined;
   /** In a session or a chat: the segment of their history that was stored with it. */
   segment?: SegmentRef | undefined;
+  /** An operator has ended it for good. From then on, running it undoes its writes. */
+  undo?: { by: string; at: number } | undefined;
   /** Its latest plan. */
   plan?: string | undefined;
   createdAt: number;
@@ -73,6 +75,7 @@ export const isPrunable = ({ state, erased }: MissionRecord): boolean => FINISHE
 
 export const missions: Collection<MissionRecord> = {
   name: "mission",
+  format: ({ undo }) => (undo ? Format.third : undefined),
   indexes(record) {
     const { mission, state, tenant } = record;
     const indexes = ["all", `state/${state}`];

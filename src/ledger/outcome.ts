@@ -22,7 +22,7 @@ export const noUsage = (): Usage => ({
   cost: 0,
 });
 
-export type WriteState = "attempted" | "done" | "in-doubt" | "declined" | "not-done" | "released";
+export type WriteState = "attempted" | "done" | "in-doubt" | "declined" | "not-done" | "released" | "undone";
 
 export interface Effect {
   tool: string;
@@ -34,6 +34,10 @@ export interface Effect {
   omittedBy?: string;
   /** Its tool reported the opposite of how its doubt was ruled, so it may have happened twice, or not at all. */
   contradicted?: true;
+  /** It was to be undone, and still stands: why. */
+  notUndone?: string;
+  /** It is its undo that is attempted or in doubt. */
+  undoing?: true;
 }
 
 /** Why a write is held for a person. No policy can approve a plan that has one. */
@@ -45,6 +49,8 @@ export interface Caution {
 
 /** What a held write tells its reviewers, and asks of them. */
 export interface Review {
+  /** Its tool has an `undo`. */
+  undoable?: true | undefined;
   caution?: Caution | undefined;
   summary?: Summary | undefined;
   /** How many different people must approve it, where that is more than one. */

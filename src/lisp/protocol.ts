@@ -15,7 +15,7 @@ export interface ProgramError extends Partial<Position> {
 }
 
 export interface Question {
-  kind: "tool" | "agent" | "llm-query" | "budget" | "discover" | "propose-skill";
+  kind: "tool" | "agent" | "llm-query" | "budget" | "discover" | "propose-skill" | "saga" | "wait";
   name: string;
   args: Data;
 }

@@ -72,6 +72,8 @@ export interface ToolSpec<Args = Record<string, Untyped>, Result = unknown> exte
   idempotent?: { forMs: number };
   /** Finds out whether a write in doubt happened. Gives nothing when it cannot tell. */
   reconcile?(args: Args, context: CallContext): Maybe<Resolution<Result> | undefined | null>;
+  /** Reverses a write that was made. It is a write itself: throw `Declined` if nothing happened. */
+  undo?(args: Args, result: Untyped, context: CallContext): unknown;
   approval?: boolean | NeedsApproval<Args> | ApprovalRule<NeedsApproval<Args>>;
   /** By argument, the tool that must have given its value in this mission. Any other value is held for a person. */
   from?: Record<string, string | string[]>;
@@ -104,7 +106,7 @@ export const isNameList = (value: unknown): value is string[] =>
   Array.isArray(value) && value.every((name) => typeof name === "string" && name !== "");
 
 /** The options that a read cannot have. */
-export const FOR_WRITES = ["once", "idempotent", "reconcile", "approval", "quota", "from"] as const;
+export const FOR_WRITES = ["once", "idempotent", "reconcile", "undo", "approval", "quota", "from"] as const;
 
 export function checkRateLimits({ concurrency, requestsPerMinute }: RateLimits, refuse: (why: string) => never): void {
   if (concurrency !== undefined && !(Number.isInteger(concurrency) && concurrency > 0))
@@ -119,6 +121,8 @@ function refuseMistakes(spec: ToolSpec<unknown>): void {
   };
   if (typeof spec?.run !== "function") refuse("run must be a function.");
   if (spec.fixture !== undefined && typeof spec.fixture !== "function") refuse("fixture must be a function.");
+  if (spec.undo !== undefined && typeof spec.undo !== "function")
+    refuse("undo must be a function: (args, result, call) => ….");
   const { effect = "write", once, idempotent } = spec;
   if (effect !== "read" && effect !== "write" && typeof effect !== "function")
     refuse('effect must be "read" or "write".');
@@ -148,6 +152,7 @@ export const TOOL_OPTIONS = [
   "formerly",
   "idempotent",
   "reconcile",
+  "undo",
   "approval",
   "from",
   "summary",

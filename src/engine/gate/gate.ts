@@ -22,6 +22,8 @@ import { JournalSize } from "./journal-size.ts";
 import { read, SharedReads } from "./reads.ts";
 import { RetryGuard } from "./retry-guard.ts";
 
+const undoability = ({ tool }: ToolCall) => tool.spec.undo && { undoable: true as const };
+
 /** Holds a pass to its journal, in which nothing new may happen. Each method throws a `Stop` at a difference. */
 export interface Audit {
   /** The program is about to be given this recorded answer. */
@@ -91,6 +93,16 @@ export class Gate {
 
   now(): number {
     return this.mode.clock ?? Date.now();
+  }
+
+  /** Whether it may undo or wait. In a dry run only a plan can allow that. */
+  get mayAct(): boolean {
+    return !this.mode.rehearsal && !(this.mode.dry && this.journal.decisions.length === 0);
+  }
+
+  /** For when the world has changed by other means than a write. */
+  forgetReads(): void {
+    this.cache?.clear();
   }
 
   /** Answers a request, and journals the answer. */
@@ -259,7 +271,7 @@ export class Gate {
   ): Promise<Served> {
     const { journal, mode, run } = this;
     frame.cancellation.throwIfCancelled();
-    const described = { row: write.id, tool: write.name, args: write.args, key };
+    const described = { row: write.id, tool: write.name, args: write.args, key, ...undoability(write) };
     this.holds ??= new Holds(run, journal, mode);
     const replayable = ledger.replayable(write, journal);
     const reversed = replayable && this.guard?.beforeReplay(replayable, write);

@@ -5,6 +5,7 @@ import { runtimeFailure, Stop } from "../../ledger/outcome.ts";
 import type { Answer, CallRequest, Step, Turn, Verdict } from "../../lisp/protocol.ts";
 import type { Frame } from "../frame.ts";
 import type { Gate } from "../gate/gate.ts";
+import { withSagas } from "../undo/sagas.ts";
 import { answerOf } from "./answers.ts";
 
 const TURN_OVER = new Error("The turn that made this call has ended.");
@@ -131,7 +132,10 @@ class OpenCalls {
  * Runs one program to its verdict: first through its `recorded` calls, and then live. That cancels the frame, and frees
  * the scope if the turn is its last.
  */
-export async function playTurn(
+export const playTurn = (...[gate, scope, turn, frame, recorded]: Parameters<typeof play>): Promise<Verdict> =>
+  withSagas(gate, frame.address, () => play(gate, scope, turn, frame, recorded));
+
+async function play(
   gate: Gate,
   scope: RemoteScope,
   turn: Turn,
@@ -142,6 +146,8 @@ export async function playTurn(
   let step: Step;
   try {
     step = await catchUp(gate, scope, turn, frame, recorded);
+    // It asks for nothing new, and its verdict is the one that was journalled.
+    if (gate.journal.at(frame.address)?.lost) step = { verdict: { kind: "halted" } };
     while (!step.verdict) {
       calls.start(step.requests ?? []);
       step = await frame.cancellation.race(scope.resume(await calls.answers()));

@@ -90,12 +90,24 @@ function summary(tool: string, { whole, common }: Tally, secrets: Redactor): str
   return [`${whole.length} × tool/${tool}${shared}, such as:`, ...samples.map((row) => `  ${line(row, secrets)}`)];
 }
 
+const UNDONE_HEADING =
+  "These writes were made and then undone. They no longer stand, and asking for one sends it afresh.";
+const MOST_UNDONE = 10;
+
 /** A model that retries must be told what was done, so that it repeats a write exactly or leaves it out. */
 export function writesNote(
   rows: readonly Row[],
   secrets: Redactor,
   isShown: (tool: string) => boolean = () => true,
 ): string {
+  const undone = rows.filter(({ state, prunedAt, tool }) => state === "undone" && !prunedAt && isShown(tool));
+  if (undone.length === 0) return standingNote(rows, secrets, isShown);
+  const lines = undone.slice(-MOST_UNDONE).map((row) => line(row, secrets));
+  if (undone.length > MOST_UNDONE) lines.push(`And ${undone.length - MOST_UNDONE} before those.`);
+  return `${standingNote(rows, secrets, isShown)}\n\n${[UNDONE_HEADING, ...lines].join("\n")}`;
+}
+
+function standingNote(rows: readonly Row[], secrets: Redactor, isShown: (tool: string) => boolean): string {
   const tallies = rows.length === 0 ? [] : [...talliesOf(rows)].filter(([tool]) => isShown(tool));
   if (tallies.length === 0) return "";
   const erased = tallies

@@ -1,4 +1,4 @@
-import { addressOf, type Decision, isHeld, isMade, writeText } from "../../ledger/entries.ts";
+import { addressOf, type Decision, isMade, isWithheld, writeText } from "../../ledger/entries.ts";
 import type { Journal } from "../../ledger/journal.ts";
 import type { Plan } from "../../ledger/plans.ts";
 import { readsAfterWrites } from "../../ledger/program-order.ts";
@@ -12,7 +12,7 @@ export type Pass = (journal: Journal, mode: PassMode) => Promise<LoopEnding>;
 /** Takes the journal back to just before its first held write, from where the mission goes on under `decision`. */
 export function release(journal: Journal, decision: Decision): void {
   const { inForce } = journal;
-  const first = inForce.findIndex(isHeld);
+  const first = inForce.findIndex(isWithheld);
   const { between, after } = readsAfterWrites(inForce);
   const to = first < 0 ? inForce.length : first;
   // A write that was answered from the record is put to the ledger again, since a held write may reverse it.

@@ -7,7 +7,7 @@ import { plans } from "../../ledger/plans.ts";
 import { effectOf, rowsOf } from "../../ledger/writes/rows.ts";
 import { lapseIfAbandoned } from "../../ledger/writes/transitions.ts";
 
-async function rejectPlan(database: Database, id: string, by: string, transaction: Transaction): Promise<void> {
+export async function rejectPlan(database: Database, id: string, by: string, transaction: Transaction): Promise<void> {
   const loaded = await database.get(plans, id);
   if (loaded?.value.state !== "pending" && loaded?.value.state !== "approved") return;
   const plan = loaded.value;
@@ -32,7 +32,8 @@ export async function cancelMission(
     const [current, earlier] = await Promise.all([database.get(missions, id), database.get(cancellations, id)]);
     if (!current) return undefined;
     const record = current.value;
-    if (record.state === "returned" || record.prunedAt || (record.state === "cancelled" && earlier)) return current;
+    if (record.state === "returned" || record.prunedAt || record.undo || (record.state === "cancelled" && earlier))
+      return current;
     const transaction = new Transaction();
     if (!earlier) transaction.put(cancellations, undefined, { id, by, at: Date.now() });
     if (isOwned(current)) {

@@ -1,6 +1,6 @@
 import { canonical, digest } from "../../data/canonical.ts";
 import type { Data } from "../../data/data.ts";
-import { type CallEntry, type Entry, isMade, isRead, questionText } from "../../ledger/entries.ts";
+import { type CallEntry, type Entry, isMade, isRead, isUndo, questionText } from "../../ledger/entries.ts";
 import type { Journal } from "../../ledger/journal.ts";
 import { runtimeFailure, Stop } from "../../ledger/outcome.ts";
 import { REFRESH_FAILED } from "../../ledger/plans.ts";
@@ -60,6 +60,13 @@ export function reread(run: Run, reads: readonly CallEntry[]): Promise<Reread[]>
   return Promise.all(reads.map(async (entry): Promise<Reread> => [entry, { ...entry, reply: await again(entry) }]));
 }
 
+/** What no rehearsal with other answers could take back: a write, an undo, or time that has passed in a wait. */
+const isPastRecall = (entry: Entry): boolean =>
+  isMade(entry) ||
+  (entry.type === "call" &&
+    "value" in entry.reply &&
+    (entry.kind === "wait" || (isUndo(entry) && !!entry.reply.value)));
+
 /**
  * A read that is `recent` came after the last write that was made, so the mission can be rehearsed with a new answer to
  * it. An `earlier` one cannot, and the mission's own writes may have changed it. Reads that follow the last held
@@ -67,7 +74,9 @@ export function reread(run: Run, reads: readonly CallEntry[]): Promise<Reread[]>
  */
 export function readsToCheck({ entries, inForce }: Journal): { recent: CallEntry[]; earlier: CallEntry[] } {
   // A rewind can take back the entry of a write that a parallel branch made, and the write stands all the same.
-  const later = new Set(entries.slice(entries.findLastIndex((entry) => entry.type === "attempt" || isMade(entry)) + 1));
+  const later = new Set(
+    entries.slice(entries.findLastIndex((entry) => entry.type === "attempt" || isPastRecall(entry)) + 1),
+  );
   const since = inForce.findLastIndex((entry) => !later.has(entry)) + 1;
   const afresh = new Set(readsAfterWrites(inForce).after);
   const answered = inForce

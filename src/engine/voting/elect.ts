@@ -1,5 +1,5 @@
 import type { Ballot, VoteEntry } from "../../ledger/entries.ts";
-import { type Entry, isHeld, writeText } from "../../ledger/entries.ts";
+import { type Entry, isHeld, isWithheld, writeText } from "../../ledger/entries.ts";
 import type { Journal } from "../../ledger/journal.ts";
 import type { Usage } from "../../ledger/outcome.ts";
 import { compacted } from "../../ledger/votes.ts";
@@ -51,8 +51,8 @@ export function elect(
 
   const held = journal.inForce.filter(isHeld);
   // A vote is not an approval, and once a mission has had a plan, nothing is sent without one.
-  const needsPlan = dry || journal.decisions.length > 0 || held.some(({ write }) => write?.approval);
-  const sends = held.length > 0 && !needsPlan;
+  const needsPlan = dry || held.some(({ write }) => journal.decisions.length > 0 || write?.approval);
+  const sends = journal.inForce.some(isWithheld) && !needsPlan;
   const entry: VoteEntry = {
     ...vote,
     won: { group, leader, by, sends, ...(sends && unchecked && { unchecked }) },

@@ -1,6 +1,6 @@
 import { sameData } from "../../data/canonical.ts";
 import type { Redactor } from "../../data/redactor.ts";
-import { type Ballot, isHeld, type VoteEntry } from "../../ledger/entries.ts";
+import { type Ballot, isWithheld, type VoteEntry } from "../../ledger/entries.ts";
 import type { Journal } from "../../ledger/journal.ts";
 import { type Ending, runtimeFailure, Stop, type Usage } from "../../ledger/outcome.ts";
 import { payloadsOf } from "../../ledger/secrets.ts";
@@ -69,7 +69,7 @@ export class Election {
       if (winning.complete && winning.writes.length === 0) return { status: "returned", value: winning.value };
 
       const ending = await options.pass(journal, { dry: options.dry, pauseBeforeAsking: true, clock: Date.now() });
-      if (ending.status === "paused" && !journal.inForce.some(isHeld)) vote = await this.poll(0);
+      if (ending.status === "paused" && !journal.inForce.some(isWithheld)) vote = await this.poll(0);
       else if (this.goesBeyond(vote, ending)) vote = await this.confirm(vote, ending);
       else return ending;
     }

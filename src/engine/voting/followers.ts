@@ -1,5 +1,5 @@
 import type { Ballot, VoteEntry } from "../../ledger/entries.ts";
-import { addressOf, type CallEntry, type Entry, isHeld, isRead } from "../../ledger/entries.ts";
+import { addressOf, type CallEntry, type Entry, isRead, isWithheld } from "../../ledger/entries.ts";
 import type { Journal } from "../../ledger/journal.ts";
 import { heldCalls, readsAfterWrites } from "../../ledger/program-order.ts";
 
@@ -11,7 +11,7 @@ function standing({ entries }: Ballot): Entry[] {
 
 /**
  * The journal of each candidate that agreed with the leader, as it would be had its own writes been the ones sent.
- * It recalls the real result of each write, and whatever the leader has read since.
+ * It recalls the real result of each write, and whatever the leader has read or waited for since.
  */
 export function followersOf(journal: Journal, { won, groups, ballots, from }: VoteEntry): Map<number, Entry[]> {
   const { group, leader } = won as NonNullable<VoteEntry["won"]>;
@@ -24,7 +24,7 @@ export function followersOf(journal: Journal, { won, groups, ballots, from }: Vo
     return call?.write?.row === held.write?.row ? call : undefined;
   });
   const readBefore = new Set(standing(leading).filter(isRead).map(addressOf));
-  const readSince = made.filter((call) => isRead(call) && !readBefore.has(addressOf(call)));
+  const readSince = made.filter((call) => call.kind === "wait" || (isRead(call) && !readBefore.has(addressOf(call))));
   const common: Entry[] = [
     { type: "job", job: journal.job },
     journal.attempt as Entry,
@@ -38,7 +38,7 @@ export function followersOf(journal: Journal, { won, groups, ballots, from }: Vo
       if (result) real.set(held, { ...held, reply: result.reply, write: result.write, how: result.how ?? "replayed" });
     }
     const own = standing(ballot);
-    const first = own.findIndex(isHeld);
+    const first = own.findIndex(isWithheld);
     const later = own.slice(first).map((entry) => real.get(entry) ?? entry);
     return [...common, ...own.slice(0, first), ...readSince, ...later, { type: "rewind", to: from + first }];
   };

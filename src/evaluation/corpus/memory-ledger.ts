@@ -6,6 +6,7 @@ import type { Lease } from "../../ledger/lease.ts";
 import type { Row } from "../../ledger/writes/rows.ts";
 import { type Answered, type Write, Writes } from "../../ledger/writes/writes.ts";
 import type { Reply } from "../../lisp/protocol.ts";
+import type { Grants } from "../../tools/grants.ts";
 
 /** Gives what a write would have given, had it been sent. */
 export type AnswerWrite = (write: Write) => Promise<Reply>;
@@ -41,6 +42,14 @@ export class MemoryLedger extends Writes {
     if (meansMade(reply))
       this.assume({ ...this.rowFor(write, undefined, journal), ...outcome }, journal, write.address);
     return { reply, how: "sent" };
+  }
+
+  override async undo(id: string, grants: Grants): Promise<void> {
+    const done = this.known.get(id) as Loaded<Row>;
+    const tool = grants.find(done.value.tool)?.callable;
+    const change: Partial<Row> =
+      tool?.kind === "tool" && tool.spec.undo ? { state: "undone" } : { notUndone: `${done.value.tool} has no undo.` };
+    this.known.note({ ...done, value: { ...done.value, ...change } });
   }
 
   protected override async adopt(done: Loaded<Row>, holder: Row["holder"]): Promise<void> {

@@ -26,6 +26,7 @@ const NO_STORE = new Database({ location: "nowhere", commit: unreachable, query:
 /** The tool as a program and a prompt see it, with no way to act and nobody to ask for approval. */
 function disarmed(tool: Tool): Tool {
   const { effect, cache, fixture, once, formerly } = tool.spec;
+  const undo = tool.spec.undo && unreachable;
   // A recording has no context, so a key that is made from one falls back on the arguments.
   const key = (args: unknown, caller: Caller) => {
     try {
@@ -36,7 +37,7 @@ function disarmed(tool: Tool): Tool {
   };
   return {
     ...tool,
-    spec: { effect, cache, fixture, formerly, once: typeof once === "object" ? { key } : once, run: unreachable },
+    spec: { effect, cache, fixture, formerly, undo, once: typeof once === "object" ? { key } : once, run: unreachable },
   };
 }
 

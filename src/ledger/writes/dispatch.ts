@@ -9,8 +9,9 @@ import { Stop } from "../outcome.ts";
 import { thisProcess, whileOutstanding } from "./outstanding.ts";
 import { type Access, type Permit, permitFor } from "./permits.ts";
 import { type Allowance, reserving } from "./quotas.ts";
-import { type Row, rows } from "./rows.ts";
+import { type Row, rows, sentKey } from "./rows.ts";
 import { doneWith, settle, type WriteResult } from "./transitions.ts";
+import { hookFor } from "./undo-call.ts";
 
 const KEEP_SETTLING_MS = 3_600_000;
 
@@ -169,13 +170,13 @@ async function claimAndCall(
   // Some clients give a thenable that sends again each time it is awaited, so what is kept is a promise of it.
   let work!: Promise<unknown>;
   const dispatch = (context: CallContext): Promise<unknown> => {
-    work = (async () => terms.permit.run((given) => call.tool.spec.run(argumentsFor(call), given), context))();
+    work = (async () => terms.permit.run((given) => hookFor(call, draft)(argumentsFor(call), given), context))();
     return work;
   };
   const result = withDeadline(dispatch, {
     caller,
     clock: lease.clock,
-    idempotencyKey: draft.idempotencyKey,
+    idempotencyKey: sentKey(draft),
     timeoutMs,
   });
   const returned = (value: unknown): WriteResult => doneWith(value, limits.valueBytes);

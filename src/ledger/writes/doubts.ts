@@ -8,7 +8,7 @@ import { storeFlag } from "../stores/flag.ts";
 import { type Sender, send } from "./dispatch.ts";
 import { mayStillBeRunning } from "./outstanding.ts";
 import { permitFor } from "./permits.ts";
-import { type Row, rows } from "./rows.ts";
+import { isUnsettled, type Row, rows, sentKey } from "./rows.ts";
 import { doneWith, resolve } from "./transitions.ts";
 
 const RESENDS = 3;
@@ -16,11 +16,12 @@ const RESEND_BACKOFF_MS = 50;
 const DOUBTS_EXPLAINED = 5;
 
 /** What to check, and the commands that record the finding. */
-export function adviceOn({ id, tool, message = "", idempotencyKey }: Row, database: Database): string {
+export function adviceOn(row: Row, database: Database): string {
+  const { id, tool, message = "", undo } = row;
   const command = (ruling: string): string => `onceover ledger resolve ${id} ${ruling}${storeFlag(database.location)}`;
   return (
-    `${tool} may or may not have happened: ${message.replace(/\.?$/, ".")} ` +
-    `Check with its service (idempotency key ${idempotencyKey}). If it happened, run \`${command("--done RESULT_JSON")}\`; ` +
+    `${undo ? "The undo of " : ""}${tool} may or may not have happened: ${message.replace(/\.?$/, ".")} ` +
+    `Check with its service (idempotency key ${sentKey(row)}). If it happened, run \`${command("--done RESULT_JSON")}\`; ` +
     `if not, \`${command("--not-done")}\`. Then run the mission again.`
   );
 }
@@ -98,8 +99,9 @@ export async function endDoubt(sender: Sender, call: ToolCall, doubted: Loaded<R
     if (row.now >= (row.value.firstSentAt ?? row.at) + idempotent.forMs) break;
     const sent = await send(sender, call, row, row.value);
     if (sent?.row.value.state === "in-doubt" && resends < RESENDS - 1) await sleep(RESEND_BACKOFF_MS * 4 ** resends);
-    row = sent?.row.value.state === "done" ? sent.row : await reload();
+    row = sent && !isUnsettled(sent.row.value) ? sent.row : await reload();
   }
-  if (!isStillOpen(row) || !call.tool.spec.reconcile) return row;
+  // `reconcile` tells whether the write happened, which says nothing of its undo.
+  if (!isStillOpen(row) || row.value.undo || !call.tool.spec.reconcile) return row;
   return (await reconcile(sender, call, row)) ?? reload();
 }

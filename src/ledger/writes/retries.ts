@@ -1,4 +1,4 @@
-import { addressOf, isMade, topTurnOf } from "../entries.ts";
+import { addressOf, isMade, isUndo, topTurnOf } from "../entries.ts";
 import type { Journal } from "../journal.ts";
 import { areParallel } from "../program-order.ts";
 import type { KnownRows } from "./known-rows.ts";
@@ -83,6 +83,8 @@ export class Retries {
     const { standing } = this;
     for (let at = standing.length - 1; at >= 0 && standing[at].order > row.order; at--) {
       const later = standing[at];
+      // One that was undone and made again came first the first time too, and did not reverse this.
+      if (later.firstOrder !== undefined && later.firstOrder < row.order) continue;
       const answer = this.answers.get(later.id);
       if (this.mayReverse(later, row) && !(answer && areParallel(answer.address, address)))
         return { reason: "possibly-reversed", earlier: row, later };
@@ -136,6 +138,7 @@ export class Retries {
         if (entry.failed) this.orphanRows = this.orphansByTool = this.standingRows = undefined;
         if (topTurnOf(entry.address) === entry.address) [this.replays, this.debts] = [[], []];
       }
+      if (entry.type === "call" && isUndo(entry)) this.standingRows = undefined;
       const row = isMade(entry) ? this.known.get(entry.write.row)?.value : undefined;
       if (!row || entry.type !== "call") continue;
       const answer = { row, address: addressOf(entry), position: this.read };

@@ -50,6 +50,12 @@ export interface Row {
   history: { at: number; by: string; what: string }[];
   /** Its doubt was ruled on, and then its tool reported the opposite. It stays so until someone rules again. */
   contradicted?: true | undefined;
+  /** Once an undo has claimed the row. Its claim, and any doubt, are then the undo's. */
+  undo?: { by: string; idempotencyKey: string } | undefined;
+  /** It was to be undone, and still stands: why. */
+  notUndone?: string | undefined;
+  /** The `order` that it had before it was undone and made again. */
+  firstOrder?: string | undefined;
   prunedAt?: number | undefined;
 }
 
@@ -58,7 +64,7 @@ export const scopeLog = (scope: string): string => `writes/${scope}`;
 
 export const rows: Collection<Row> = {
   name: "write",
-  format: ({ editedBy }) => (editedBy === undefined ? undefined : Format.third),
+  format: ({ editedBy, undo }) => (editedBy === undefined && !undo ? undefined : Format.third),
   changeLog: ({ scope, holder }) => (scope === holder.mission ? undefined : scopeLog(scope)),
   indexes: ({ state, scope, tenant, contradicted, terms = [] }) => [
     "all",
@@ -70,14 +76,22 @@ export const rows: Collection<Row> = {
   ],
 };
 
-export const isFree = ({ state }: Row): boolean => state === "declined" || state === "not-done" || state === "released";
+export const isFree = ({ state }: Row): boolean =>
+  state === "declined" || state === "not-done" || state === "released" || state === "undone";
 export const isUnsettled = ({ state }: Row): boolean => state === "attempted" || state === "in-doubt";
 
-export const effectOf = ({ tool, args, state, contradicted, editedBy }: Row): Effect => ({
+/** The key that the row's latest sending was given. */
+export const sentKey = (row: Pick<Row, "undo" | "idempotencyKey">): string => (row.undo ?? row).idempotencyKey;
+
+export const lastFirst = (made: Row[]): Row[] => made.sort((one, other) => (one.order < other.order ? 1 : -1));
+
+export const effectOf = ({ tool, args, state, undo, notUndone, contradicted, editedBy }: Row): Effect => ({
   tool,
   args,
   state,
   ...(contradicted && { contradicted }),
+  ...(notUndone !== undefined && { notUndone }),
+  ...(undo && state !== "undone" && { undoing: true }),
   ...(editedBy !== undefined && { editedBy }),
 });
 

@@ -9,10 +9,13 @@ import { isFree, isUnsettled, type Row, rows } from "./rows.ts";
 
 // Every transition that a write's row can make:
 //
-//   (none), declined, not-done, released ──claim──► attempted
+//   (none), declined, not-done, released, undone ──claim──► attempted
 //   attempted ──settle──► done | declined | in-doubt        attempted ──lapse──► in-doubt
 //   in-doubt ──late settle, reconcile, operator──► done | not-done        in-doubt ──re-send──► attempted
-//   done ──release──► released
+//   done ──release──► released        done ──an undo's claim──► attempted
+//
+// An undo moves the row as any sending does, but it leaves the row `undone` where a write would leave it `done`, and
+// `done` where a write would leave it free.
 
 type Done = { state: "done"; result: Data | undefined; message?: string };
 
@@ -30,15 +33,27 @@ export function doneWith(result: unknown, valueBytes?: number): Done {
   }
 }
 
-/** `by` is given for a transition that is not the plain settling of a claim, which is then recorded and announced. */
-function moved({ value: row, at }: Loaded<Row>, change: Partial<Row>, transaction: Transaction, by?: string): Row {
+const NOT_UNDONE = "not-undone";
+
+/** What becomes of a row when `change` is what came of its undo. It keeps the write's own result. */
+function byUndo(row: Row, change: Partial<Row>): Partial<Row> {
+  if (change.state === "in-doubt") return change;
+  const kept = { ...change, result: row.result, message: undefined };
+  return change.state === "done" ? { ...kept, state: "undone" } : { ...kept, state: "done", undo: undefined };
+}
+
+/** `ruler` is given for a transition that is not the plain settling of a claim, which is then recorded and announced. */
+function moved({ value: row, at }: Loaded<Row>, asked: Partial<Row>, transaction: Transaction, ruler?: string): Row {
+  const change = row.undo ? byUndo(row, asked) : asked;
+  const by = ruler ?? (change.state === "undone" ? row.undo?.by : undefined);
   const sentAt = row.state === "attempted" ? at : row.sentAt;
   const carried = { message: undefined, sentAt, firstSentAt: row.firstSentAt ?? sentAt };
   const next: Row = { ...row, ...carried, ...change };
   accountFor(row, next, transaction);
   if (by !== undefined || next.state === "in-doubt")
     announce(transaction, row, { type: "write", state: next.state, row: row.id });
-  return by === undefined ? next : { ...next, history: [...row.history, { at: Date.now(), by, what: next.state }] };
+  const what = row.undo && next.state === "done" ? NOT_UNDONE : next.state;
+  return by === undefined ? next : { ...next, history: [...row.history, { at: Date.now(), by, what }] };
 }
 
 const CONTRADICTED = "contradicted";
@@ -46,11 +61,14 @@ const CONTRADICTED = "contradicted";
 /** The row once its tool has reported the opposite of a ruling. A row that was free takes the write as done. */
 function contradicted(row: Row, sent: Row, outcome: WriteResult, transaction: Transaction): Row {
   announce(transaction, row, { type: "contradiction", row: row.id });
-  const takesIt = outcome.state === "done" && isFree(row) && row.argsDigest === sent.argsDigest;
+  const isAsRuled = sent.undo ? row.state === "done" && row.order === sent.order : isFree(row) && !row.undo;
+  const takesIt = outcome.state === "done" && isAsRuled && row.argsDigest === sent.argsDigest;
+  const taken = sent.undo ? { ...byUndo(row, outcome), undo: sent.undo, notUndone: undefined } : outcome;
   const history = [...row.history, { at: Date.now(), by: `late settle as ${outcome.state}`, what: CONTRADICTED }];
   // The ruling gave its share of a quota back, and it has happened all the same.
-  if (outcome.state === "done") adjust(transaction, sent.share, "");
-  return { ...row, ...(takesIt && { message: undefined, share: sent.share, ...outcome }), contradicted: true, history };
+  if (outcome.state === "done" && !sent.undo) adjust(transaction, sent.share, "");
+  else if (takesIt) adjust(transaction, sent.share, "-");
+  return { ...row, ...(takesIt && { message: undefined, share: sent.share, ...taken }), contradicted: true, history };
 }
 
 /** The row after the sending `sent` has met `outcome`, or undefined if that tells nothing new. */
@@ -73,20 +91,22 @@ function settled(current: Loaded<Row>, sent: Row, outcome: WriteResult, transact
   const since = row.history.slice(sent.history.length).map(({ what }) => what);
   if (since.includes(CONTRADICTED)) return undefined;
   if (ending.state === "declined")
-    return isOurs && row.state === "done" ? contradicted(row, sent, ending, transaction) : undefined;
-  if (since[0] === "not-done") return contradicted(row, sent, ending, transaction);
+    return isOurs && row.state === (sent.undo ? "undone" : "done")
+      ? contradicted(row, sent, ending, transaction)
+      : undefined;
+  if (since[0] === (sent.undo ? NOT_UNDONE : "not-done")) return contradicted(row, sent, ending, transaction);
   // The first sending has answered while a re-send of it is still out.
   const isSameWrite = since.length === 0 && isUnsettled(row) && row.claim.resent;
   return isSameWrite ? moved(current, ending, transaction, "late settle") : undefined;
 }
 
-function warnOfContradiction({ id, tool, mission }: Row, { state }: WriteResult): void {
+function warnOfContradiction({ id, tool, mission, undo }: Row, { state }: WriteResult): void {
   const what =
     state === "done"
       ? "was ruled not done, but its tool now reports that it was. It may have happened twice"
       : "was ruled done, but its tool now reports that it was not. The mission went on without it";
   process.emitWarning(
-    `The write ${id} (${tool}, mission ${mission}) ${what}. See \`onceover ledger show ${id}\`.`,
+    `The ${undo ? "undo of the " : ""}write ${id} (${tool}, mission ${mission}) ${what}. See \`onceover ledger show ${id}\`.`,
     "OnceoverContradiction",
   );
 }

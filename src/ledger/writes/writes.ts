@@ -16,6 +16,7 @@ import { type Allowance, OverQuota, usedOf } from "./quotas.ts";
 import { effectOf, isFree, isUnsettled, type Row, rows } from "./rows.ts";
 import { termsOf } from "./terms.ts";
 import { lapseIfAbandoned } from "./transitions.ts";
+import { undoWrite } from "./undo.ts";
 
 export interface Write extends ToolCall, Identified {
   given: Data;
@@ -27,6 +28,8 @@ export interface Write extends ToolCall, Identified {
   /** The reviewer who changed its arguments. Its identity is still that of the call that the program made. */
   editedBy?: string | undefined;
 }
+
+type Sending = ToolCall & Pick<Write, "id" | "argsDigest" | "editedBy" | "allowance">;
 
 export interface Answered {
   reply: Reply;
@@ -52,13 +55,13 @@ export const repeatedWrite = ({ name }: Write, data?: Data, advice = NEW_KEY): R
   );
 
 /** An edit changes what is sent, and leaves the digest as it was. */
-const sendsTheSame = (row: Row, write: Write): boolean =>
+const sendsTheSame = (row: Row, write: Sending): boolean =>
   row.argsDigest === write.argsDigest &&
   ((row.editedBy ?? write.editedBy) === undefined || sameData(row.args, write.args));
 
 /** A mission's rows in the ledger, and the rules for a write that comes again. */
 export class Writes {
-  private readonly sender: Sender;
+  readonly sender: Sender;
   readonly known: KnownRows;
   /** Other missions' rows, under a business key that this mission needs, whose doubt it could not end. */
   private readonly borrowedDoubts = new Map<string, Row>();
@@ -120,7 +123,7 @@ export class Writes {
     if (problem) throw problem;
   }
 
-  private async callOf({ tool: name, args, given }: Row, grants: Grants): Promise<ToolCall | undefined> {
+  async callOf({ tool: name, args, given }: Row, grants: Grants): Promise<ToolCall | undefined> {
     const tool = grants.find(name)?.callable;
     if (tool?.kind !== "tool") return undefined;
     const { input } = tool.signature;
@@ -207,7 +210,7 @@ export class Writes {
       await lease.verify();
       lease.permitted(transaction);
       return current?.value.claim.token === claim.token
-        ? { ...current.value, holder, origin: current.value.origin ?? current.value.holder }
+        ? { ...current.value, holder, notUndone: undefined, origin: current.value.origin ?? current.value.holder }
         : undefined;
     });
     this.known.note(adopted ?? done);
@@ -239,8 +242,9 @@ export class Writes {
   protected rowFor(write: Write, before: Row | undefined, journal: Journal): Omit<Row, "claim" | "state"> {
     const { mission, tenant, scope } = this.sender.lease.record;
     const { id, identity, key, argsDigest, args } = write;
-    // A service must not take a write that was released, or that has changed, for the one it has seen.
-    const isAnother = before && (before.state === "released" || !sendsTheSame(before, write));
+    // A service must not take a write that was released or undone, or that has changed, for the one it has seen.
+    const isAnother =
+      before && (before.state === "released" || before.state === "undone" || !sendsTheSame(before, write));
     const idempotencyKey = isAnother ? digest(`${before.idempotencyKey} next`) : (before?.idempotencyKey ?? id);
     const given = write.parsed === args ? undefined : write.given;
     const holder = this.holderFor(write, journal);
@@ -261,6 +265,7 @@ export class Writes {
       idempotencyKey,
       holder,
       despite: write.despite,
+      firstOrder: before?.state === "undone" && this.isOurs(before) ? (before.firstOrder ?? before.order) : undefined,
       plan: journal.decided?.decision.plan,
       terms: termsOf({ tool: write.name, key, args }, this.sender.secrets?.()),
       history,
@@ -268,23 +273,20 @@ export class Writes {
     };
   }
 
-  /** Sends the write if its row is free, and follows the row until it is settled. */
-  private async attempt(
-    write: Write,
+  /** Sends the `draft`, if there is one, and follows the row until it is settled. */
+  async attempt(
+    write: Sending,
     before: Loaded<Row> | undefined,
-    journal: Journal,
+    draft: Omit<Row, "claim" | "state"> | undefined,
     turn: Cancellation,
-    onDone: () => void,
+    onDone?: () => void,
   ): Promise<{ row: Loaded<Row> | undefined; sent: Sent | undefined }> {
     const { sender, openDoubts } = this;
     while (openDoubts.any) await openDoubts.allClosed();
     turn.throwIfCancelled();
     try {
-      const isOpen = !before || isFree(before.value);
       const terms = { within: turn, isBarred: () => openDoubts.any, allowance: write.allowance, onDone };
-      const sent = isOpen
-        ? await send(sender, write, before, this.rowFor(write, before?.value, journal), terms)
-        : undefined;
+      const sent = draft && (await send(sender, write, before, draft, terms));
       let row = sent?.row ?? (await this.database.get(rows, write.id));
       if (row && isUnsettled(row.value)) {
         const sameWrite = async (doubted: Row) => (sendsTheSame(doubted, write) ? write : undefined);
@@ -302,10 +304,16 @@ export class Writes {
     }
   }
 
+  /** `by` is an operator, or `saga`. */
+  undo(id: string, grants: Grants, by: string): Promise<void> {
+    return undoWrite(this, id, grants, by);
+  }
+
   /** Makes the write, unless another mission has. Stops the mission if its outcome is unknown. It may throw `OverQuota`. */
   async perform(write: Write, journal: Journal, turn: Cancellation, onDone: () => void): Promise<Answered> {
     for (let sendings = 1, before = this.known.get(write.id); ; ) {
-      const { row, sent } = await this.attempt(write, before, journal, turn, onDone);
+      const draft = !before || isFree(before.value) ? this.rowFor(write, before?.value, journal) : undefined;
+      const { row, sent } = await this.attempt(write, before, draft, turn, onDone);
       before = row;
       if (row?.value.state === "done") {
         // Once its doubt was ruled not done, the row may have become another mission's.

@@ -47,6 +47,12 @@ export const effectMacros: Macro[] = [
     "Runs the body at once, for reading with @. For parallel calls use pmap or pcalls.",
     (body, at) => call("future-call", at, thunk(body, at)),
   ),
+  macro(
+    "saga",
+    "[& body]",
+    "Gives the body's value. If the body throws or fails, undoes its writes, last first, and then goes on failing.",
+    (body, at) => call("internal/saga", at, thunk(body, at)),
+  ),
   macro("pvalues", "[& xs]", "The values of the expressions, whose tool calls run in parallel.", (forms, at) =>
     call("pcalls", at, ...forms.map((form) => thunk([form], at))),
   ),

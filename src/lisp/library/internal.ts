@@ -11,6 +11,7 @@ import { multimethodInternals } from "./collections/polymorphism.ts";
 import { protocolInternals } from "./collections/protocols.ts";
 import { delaying } from "./collections/state.ts";
 import { withPrecision } from "./numeric/decimals.ts";
+import { sagaBody } from "./sagas.ts";
 import { andThen, judging, LAZILY, staysLazy, through } from "./stage.ts";
 import { withOutStr } from "./text/printing.ts";
 
@@ -35,6 +36,7 @@ export const internal = [
   withOutStr,
   withPrecision,
   delaying,
+  sagaBody,
   ...multimethodInternals,
   ...protocolInternals,
   define("internal/for", "[f coll may-end nested]", "One binding of a for.", comprehend),

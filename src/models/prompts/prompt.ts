@@ -9,6 +9,7 @@ import { preview } from "../../lisp/values/print.ts";
 import { type Agent, PLACEHOLDER } from "../../tools/agent.ts";
 import { fieldLines } from "../../tools/discovery/entry.ts";
 import { type Grants, LLM_QUERY } from "../../tools/grants.ts";
+import { sagaCard } from "./durable-cards.ts";
 import { inventory } from "./inventory.ts";
 import { shapeOf } from "./shape.ts";
 
@@ -45,6 +46,7 @@ function writeBriefing(agent: Agent, grants: Grants): string {
   return [
     inventory(grants, `${agent.description} ${agent.prompt}`),
     agent.tools.includes(LLM_QUERY) && QUERY_CARD,
+    sagaCard(grants),
     [`Return: ${typeText(type)}`, ...fieldLines(type)].join("\n"),
   ]
     .filter(Boolean)
