@@ -8,6 +8,7 @@ import type { Outcome } from "../ledger/outcome.ts";
 import { PLAN_STATUSES, type Plan, type PlanStatus, plans } from "../ledger/plans.ts";
 import { refuseUnknownOptions } from "../tools/descriptor.ts";
 import { checkFilter, type Filter, matches } from "./ledger.ts";
+import { undoAndEnd } from "./undo.ts";
 
 interface Decider {
   by: string;
@@ -24,6 +25,8 @@ export interface Approval extends Decider {
 export interface Rejection extends Decider {
   /** Declines the writes and lets the agent go on, where a plain rejection ends the mission. */
   resume?: boolean | undefined;
+  /** Also undoes the writes that the mission has made. */
+  undo?: boolean | undefined;
 }
 
 const decidedBy = ({ id, state, decision }: Plan): PlanError =>
@@ -69,8 +72,11 @@ export class PlanApi {
 
   /** Throws if the plan has been approved. */
   async reject(id: string, rejection: Rejection): Promise<Plan | Outcome> {
-    const plan = await this.decide(id, "rejected", rejection);
+    const { undo, ...decision } = rejection ?? { by: "" };
+    if (undo && decision.resume) throw new PlanError("A rejection can have resume or undo, not both.");
+    const plan = await this.decide(id, "rejected", decision);
     if (plan.state !== "rejected") throw decidedBy(plan);
+    if (undo) await undoAndEnd(this.database, undefined, plan.mission, { tenant: plan.tenant, by: decision.by });
     return plan;
   }
 
@@ -104,7 +110,8 @@ export class RuntimePlanApi extends PlanApi {
 
   override async reject(id: string, rejection: Rejection): Promise<Outcome> {
     if (rejection?.resume) await this.refuseIfUnfit(id, rejection);
-    return this.carryOut((await super.reject(id, rejection)) as Plan);
+    const plan = (await super.reject(id, rejection)) as Plan;
+    return rejection.undo ? runMission(this.host, { mission: plan.mission, tenant: plan.tenant }) : this.carryOut(plan);
   }
 
   /** Without its tools the program would fail, and the decision would be spent on nothing. */

@@ -15,6 +15,10 @@ const SAMPLES = 3;
 const HEADING =
   "These writes have already been made. Repeat the calls of a failed program exactly and in order, to be given their results, or leave them out. A reworded one is refused.";
 
+const UNDONE_HEADING =
+  "These writes were made and then undone. They no longer stand, and asking for one sends it afresh.";
+const MOST_UNDONE = 10;
+
 const argumentsOf = ({ args, identity, key, prunedAt }: Row): Data =>
   identity === "key" && !prunedAt ? { ...(args as DataMap), [KEY_ARGUMENT]: key ?? null } : args;
 
@@ -34,6 +38,7 @@ interface Tally {
   /** The arguments that all of those share. */
   common: [string, Data][];
   pruned: number;
+  undone: Row[];
 }
 
 /** Kept by the first of the rows, so that each message of a long chat counts only the writes that are new. */
@@ -41,7 +46,8 @@ const counted = new WeakMap<Row, { rows: Row[]; tallies: Map<string, Tally> }>()
 
 function add(tally: Tally, row: Row): void {
   const args = row.args as DataMap;
-  if (row.prunedAt) tally.pruned++;
+  if (row.state === "undone") tally.undone.push(row);
+  else if (row.prunedAt) tally.pruned++;
   else if (tally.whole.push(row) === 1) tally.common = Object.entries(args);
   else tally.common = tally.common.filter(([key, value]) => sameData(args[key] ?? null, value));
 }
@@ -52,8 +58,8 @@ function talliesOf(rows: readonly Row[]): Map<string, Tally> {
   counted.set(rows[0], known);
   for (const row of rows.slice(known.rows.length)) {
     known.rows.push(row);
-    if (row.state !== "done") continue;
-    const tally = known.tallies.get(row.tool) ?? { whole: [], common: [], pruned: 0 };
+    if (row.state !== "done" && (row.state !== "undone" || row.prunedAt)) continue;
+    const tally = known.tallies.get(row.tool) ?? { whole: [], common: [], pruned: 0, undone: [] };
     known.tallies.set(row.tool, tally);
     add(tally, row);
   }
@@ -90,9 +96,12 @@ function summary(tool: string, { whole, common }: Tally, secrets: Redactor): str
   return [`${whole.length} × tool/${tool}${shared}, such as:`, ...samples.map((row) => `  ${line(row, secrets)}`)];
 }
 
-const UNDONE_HEADING =
-  "These writes were made and then undone. They no longer stand, and asking for one sends it afresh.";
-const MOST_UNDONE = 10;
+function undoneNote(tallies: [string, Tally][], secrets: Redactor): string {
+  const undone = tallies.flatMap(([, tally]) => tally.undone);
+  const lines = undone.slice(0, MOST_UNDONE).map((row) => line(row, secrets));
+  if (undone.length > MOST_UNDONE) lines.push(`And ${undone.length - MOST_UNDONE} more.`);
+  return undone.length === 0 ? "" : `\n\n${[UNDONE_HEADING, ...lines].join("\n")}`;
+}
 
 /** A model that retries must be told what was done, so that it repeats a write exactly or leaves it out. */
 export function writesNote(
@@ -100,16 +109,9 @@ export function writesNote(
   secrets: Redactor,
   isShown: (tool: string) => boolean = () => true,
 ): string {
-  const undone = rows.filter(({ state, prunedAt, tool }) => state === "undone" && !prunedAt && isShown(tool));
-  if (undone.length === 0) return standingNote(rows, secrets, isShown);
-  const lines = undone.slice(-MOST_UNDONE).map((row) => line(row, secrets));
-  if (undone.length > MOST_UNDONE) lines.push(`And ${undone.length - MOST_UNDONE} before those.`);
-  return `${standingNote(rows, secrets, isShown)}\n\n${[UNDONE_HEADING, ...lines].join("\n")}`;
-}
-
-function standingNote(rows: readonly Row[], secrets: Redactor, isShown: (tool: string) => boolean): string {
-  const tallies = rows.length === 0 ? [] : [...talliesOf(rows)].filter(([tool]) => isShown(tool));
-  if (tallies.length === 0) return "";
+  const shown = rows.length === 0 ? [] : [...talliesOf(rows)].filter(([tool]) => isShown(tool));
+  const tallies = shown.filter(([, { whole, pruned }]) => whole.length + pruned > 0);
+  if (tallies.length === 0) return undoneNote(shown, secrets);
   const erased = tallies
     .filter(([, { pruned }]) => pruned > 0)
     .slice(0, SUMMARISED_TOOLS)
@@ -121,5 +123,5 @@ function standingNote(rows: readonly Row[], secrets: Redactor, isShown: (tool: s
     ...tallies.slice(0, SUMMARISED_TOOLS).flatMap(([tool, tally]) => summary(tool, tally, secrets)),
     `This list is cut. (mission/writes) gives all ${all}, each as {:tool :args :result}: use it to skip what is done.`,
   ];
-  return `\n\n${[HEADING, ...erased, ...lines].join("\n")}`;
+  return `\n\n${[HEADING, ...erased, ...lines].join("\n")}${undoneNote(shown, secrets)}`;
 }

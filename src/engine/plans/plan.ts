@@ -27,12 +27,13 @@ export function plannedWrites(journal: Journal): { writes: PlannedWrite[]; progr
   const programs = new Map(programsBehind(held, journal).map((source, index) => [source, index]));
   const writes = held.map(({ write, turn, line, column }) => {
     const source = journal.at(turn)?.turn?.program ?? "";
-    const { tool, args, key, caution } = write as NonNullable<CallEntry["write"]>;
+    const { tool, args, key, caution, undoable } = write as NonNullable<CallEntry["write"]>;
     return {
       tool,
       args,
       ...(key !== undefined && { key }),
       ...(caution && { caution }),
+      ...(undoable && { undoable }),
       program: programs.get(source) as number,
       line,
       column,

@@ -69,6 +69,7 @@ function writeLines({ writes, programs }: PlanSummary, detail: Detail): string[]
   return writes.flatMap((write, index) => {
     const { program, line } = write;
     const lines = callLines("+", write, detail);
+    if (write.undoable) lines.push("      can be undone");
     if (write.repeats) lines.push(`      REPEAT of ${printable(write.repeats)}`);
     if (write.caution) lines.push(`      CAUTION: ${printable(write.caution.message)}`);
     if (writes[index - 1]?.program === program && writes[index - 1].line === line) return lines;

@@ -12,6 +12,7 @@ import { redactedJournal } from "../redacted.ts";
 import { addListFlags, brief, type ListFlags, operator, printFields, printList, withDatabase } from "../store.ts";
 import { suggested } from "../suggested.ts";
 import { emit, emitJson, printableLines, tell, timeText } from "../terminal.ts";
+import { undoCommand } from "../undo.ts";
 
 interface Flags {
   tenant?: string;
@@ -55,6 +56,8 @@ function lineFor(entry: Entry): string[] {
       ];
     case "verdict":
       return entry.failed ? [`  ${entry.address} failed${entry.error ? `: ${entry.error.message}` : ""}`] : [];
+    case "lost":
+      return [`  ${entry.address} failed within a saga, which is undone`];
     case "failure":
       return [`  ${entry.address} the model ${entry.model} failed: ${entry.error.reason}`];
     case "rewind":
@@ -75,6 +78,7 @@ function printMission(mission: MissionDetail): void {
     updated: timeText(mission.updatedAt),
     plan: mission.plan,
     cancelled: cancellation && `${timeText(cancellation.at)} by ${cancellation.by}`,
+    undo: mission.undo && `asked ${timeText(mission.undo.at)} by ${mission.undo.by}`,
     usage: mission.usage && toJson(mission.usage),
     value: outcome?.status === "returned" ? toJson(outcome.value) : undefined,
     error: outcome && "error" in outcome ? `${outcome.error.reason}: ${outcome.error.message}` : undefined,
@@ -124,17 +128,24 @@ export default function define(command: Command): void {
 
   defineFork(about("fork", "run a mission on from before one of its turns, as a dry run"), lineFor);
 
+  about("undo", "end a mission for good, and undo its writes, last first")
+    .option("--by <name>", "who is undoing it (default: your user name)")
+    .action((name: string, flags: Flags) => undoCommand(command, name, { ...flags, by: operator(flags.by) }));
+
   about("cancel", "end a mission for good, and reject the plan that it waits on")
     .option("--by <name>", "who is cancelling it (default: your user name)")
-    .action((name: string, { tenant, by, json }: Flags) =>
-      withApi(async (desk) => {
-        const mission = await desk.cancel(name, { tenant, by: operator(by) });
-        if (json) emitJson(shown(mission));
-        else if (mission.state === "cancelled") emit("cancelled");
-        else if (mission.state === "running")
-          emit("cancelling: it claims no more writes, and ends when those in flight have");
-        else emit(`not cancelled: it had already ended as ${stateText(mission)}`);
-      }),
+    .option("--undo", "also undo its writes")
+    .action((name: string, { tenant, by, json, undo }: Flags & { undo?: boolean }) =>
+      undo
+        ? undoCommand(command, name, { tenant, by: operator(by), json })
+        : withApi(async (desk) => {
+            const mission = await desk.cancel(name, { tenant, by: operator(by) });
+            if (json) emitJson(shown(mission));
+            else if (mission.state === "cancelled") emit("cancelled");
+            else if (mission.state === "running")
+              emit("cancelling: it claims no more writes, and ends when those in flight have");
+            else emit(`not cancelled: it had already ended as ${stateText(mission)}`);
+          }),
     );
 
   command

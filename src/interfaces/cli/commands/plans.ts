@@ -1,4 +1,4 @@
-import type { Command } from "commander";
+import { type Command, Option } from "commander";
 import { PlanApi } from "../../../api/plans.ts";
 import { PlanError } from "../../../engine/plans/decide.ts";
 import type { Database } from "../../../ledger/database.ts";
@@ -11,12 +11,14 @@ import { report } from "../report.ts";
 import { addListFlags, type ListFlags, operator, printList, withDatabase } from "../store.ts";
 import { suggested } from "../suggested.ts";
 import { emit, emitJson, tell, timeText } from "../terminal.ts";
+import { undoCommand } from "../undo.ts";
 
 interface Flags extends Detail {
   by?: string;
   note?: string;
   asRecorded?: boolean;
   resume?: boolean;
+  undo?: boolean;
   tenant?: string;
   json?: boolean;
 }
@@ -111,13 +113,13 @@ export default function define(command: Command): void {
 
   deciding("reject", "reject a plan, which cancels its mission")
     .option("--resume", "decline the writes and let the agent go on; it is told the note")
-    .action((id: string, flags: Flags) =>
-      withDatabase(command, async (database) =>
-        decided(
-          database,
-          (await new PlanApi(database).reject(id, { ...decision(flags), resume: flags.resume })) as Plan,
-          flags,
-        ),
-      ),
-    );
+    .addOption(new Option("--undo", "also undo the writes that the mission has made").conflicts("resume"))
+    .action(async (id: string, flags: Flags) => {
+      let plan!: Plan;
+      await withDatabase(command, async (database) => {
+        plan = (await new PlanApi(database).reject(id, { ...decision(flags), resume: flags.resume })) as Plan;
+        await decided(database, plan, { json: flags.json && !flags.undo });
+      });
+      if (flags.undo) await undoCommand(command, plan.mission, { ...flags, ...decision(flags), tenant: plan.tenant });
+    });
 }
