@@ -66,7 +66,7 @@ export class QueueApi {
   }
 
   events(options?: EventOptions): AsyncGenerator<StreamedEvent, void> {
-    return streamEvents(this.queueClient.feed, this.queueClient.closing, options);
+    return streamEvents(this.queueClient, this.limits.leaseMs, options);
   }
 
   close(): Promise<void> {

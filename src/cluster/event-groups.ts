@@ -11,7 +11,7 @@ import type { StreamedEvent } from "./event-feed.ts";
 interface Group {
   id: string;
   /** Of the last event that a member has dealt with. */
-  cursor: string | undefined;
+  cursor: number;
   /** Its lease lasts from when this record was last written or touched. */
   reader?: { token: string; machine: string; pid: number; leaseMs: number } | undefined;
 }
@@ -26,9 +26,9 @@ export interface Membership {
   name: (string | undefined)[];
   leaseMs: number;
   /** Where the group starts, if it is new. */
-  first(): Promise<string | undefined>;
+  first: number;
   /** Every event after a cursor, until `within` is cancelled. */
-  read(cursor: string | undefined, within: Cancellation): AsyncGenerator<StreamedEvent, void>;
+  read(cursor: number, within: Cancellation): AsyncGenerator<StreamedEvent, void>;
 }
 
 const isTaken = ({ value: { reader }, at, now }: Loaded<Group>): boolean =>
@@ -48,40 +48,45 @@ export async function* asMember(
   const id = digest(JSON.stringify(name));
   const reader = { token: uniqueToken(), machine: thisMachine(), pid: process.pid, leaseMs };
   const isOurs = (group: Loaded<Group> | undefined): boolean => group?.value.reader?.token === reader.token;
-  const change = (to: Partial<Group>): Promise<Loaded<Group> | undefined> =>
-    database.update(groups, id, (now) => (now && isOurs(now) ? { ...now.value, ...to } : undefined)).catch(unlessAway);
+  // In order, so that giving the group up never overtakes the last acknowledgement.
+  let changing: Promise<Loaded<Group> | undefined> = Promise.resolve(undefined);
+  const change = (to: Partial<Group>): Promise<Loaded<Group> | undefined> => {
+    const update = () =>
+      database.update(groups, id, (now) => (now && isOurs(now) ? { ...now.value, ...to } : undefined));
+    changing = changing.then(update, update);
+    return changing.catch(unlessAway);
+  };
 
   async function take(): Promise<Loaded<Group> | undefined> {
     const group = await database.get(groups, id);
     if (group && !isOurs(group) && isTaken(group)) return undefined;
-    return database.save(groups, group, { id, cursor: group ? group.value.cursor : await first(), reader });
+    return database.save(groups, group, { id, cursor: group?.value.cursor ?? first, reader });
   }
 
   while (stopped.reason === undefined) {
-    let held = await take().catch(unlessAway);
+    const held = await take().catch(unlessAway);
     if (!held) {
       await stopped.sleep(STAND_BY_MS).catch(() => {});
       continue;
     }
     const turn = new Cancellation(stopped);
-    // A runtime that closes with an event in hand may never come back to this generator.
-    const onClosing = new Cancellation(closing, () => {
-      clearInterval(renewal);
-      if (held) void database.save(groups, held, { ...held.value, reader: undefined }).catch(() => {});
-    });
     const renew = async (): Promise<void> => {
       const group = await database.get(groups, id);
       if (isOurs(group)) await database.commit(new Transaction().expect(groups, id, group).touch(groups, id));
       else turn.cancel("replaced");
     };
     const renewal = setInterval(() => void renew().catch(() => {}), leaseMs / 3).unref();
+    // A runtime that closes with an event in hand may never come back to this generator.
+    const onClosing = new Cancellation(closing, () => {
+      clearInterval(renewal);
+      database.backlog.add(() => change({ reader: undefined }), leaseMs);
+    });
     try {
       for await (const event of read(held.value.cursor, turn)) {
         // A member that was frozen past its lease must not wake and deliver what another already has.
         if (!isOurs(await database.get(groups, id).catch(unlessAway))) break;
         yield event;
-        held = await change({ cursor: event.cursor });
-        if (!isOurs(held)) break;
+        if (!isOurs(await change({ cursor: Number(event.cursor) }))) break;
       }
     } finally {
       clearInterval(renewal);

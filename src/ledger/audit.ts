@@ -54,7 +54,11 @@ function approversOf(plan: Plan | undefined, secrets: Redactor): AuditRecord["ap
   const decision = plan?.state === "rejected" ? undefined : plan?.decision;
   const signoffs: Signoff[] = [...(plan?.approvals ?? [])];
   if (decision && !signoffs.some(({ by }) => by === decision.by)) signoffs.push(decision);
-  return signoffs.map(({ by, at, note }) => ({ by, at: iso(at), note: note === undefined ? null : secrets.text(note) }));
+  return signoffs.map(({ by, at, note }) => ({
+    by,
+    at: iso(at),
+    note: note === undefined ? null : secrets.text(note),
+  }));
 }
 
 /** Gives a function that joins a write to its mission and its plan, with its secrets hidden. */

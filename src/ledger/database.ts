@@ -31,6 +31,12 @@ export interface Paging {
   newestFirst?: boolean | undefined;
 }
 
+/** Of the times in records' `order`, in milliseconds. `since` is included and `until` is not. */
+export interface Period {
+  since?: number | undefined;
+  until?: number | undefined;
+}
+
 export class PagingError extends Error {
   override readonly name = "PagingError";
 }
@@ -50,9 +56,15 @@ let counter = 0;
 
 export const uniqueToken = (): string => PROCESS + (counter++).toString(36);
 
+const TIME_DIGITS = 9;
+
+/** Sorts before every `order` of that millisecond. */
+const orderAt = (time: number): string => time.toString(36).padStart(TIME_DIGITS, "0");
+
+export const timeOf = ({ order }: { order: string }): number => Number.parseInt(order.slice(0, TIME_DIGITS), 36);
+
 /** Sorts by time, and within one process by the order of the calls. */
-export const nextOrder = (): string =>
-  Date.now().toString(36).padStart(9, "0") + (counter++ % 36 ** 6).toString(36).padStart(6, "0");
+export const nextOrder = (): string => orderAt(Date.now()) + (counter++ % 36 ** 6).toString(36).padStart(6, "0");
 
 const keyOf = (collection: { name: string }, id: string): string => `${collection.name}/${id}`;
 /** What a record is sorted by, in every index. */
@@ -198,22 +210,35 @@ export class Database {
     }
   }
 
+  /** The record that a page follows. */
+  async pageStart<T extends { id: string }>(
+    collection: Collection<T>,
+    after: string | undefined,
+  ): Promise<Loaded<T> | undefined> {
+    const start = after === undefined ? undefined : await this.get(collection, after);
+    if (after === undefined || start) return start;
+    throw new PagingError(`Cannot page after ${after}: there is no such ${collection.name}.`);
+  }
+
   /** The records in an index, oldest first, read a page at a time. */
   async *scan<T extends { id: string }>(
     collection: Collection<T>,
     index: string,
-    paging: Paging = {},
+    paging: Paging & Period = {},
   ): AsyncGenerator<Loaded<T>> {
-    const start = paging.after === undefined ? undefined : await this.get(collection, paging.after);
-    if (paging.after !== undefined && !start)
-      throw new PagingError(`Cannot page after ${paging.after}: there is no such ${collection.name}.`);
+    const start = await this.pageStart(collection, paging.after);
+    const [since, until] = [paging.since, paging.until].map((time) => (time === undefined ? time : orderAt(time)));
+    const [near, far] = paging.newestFirst ? [until, since] : [since, until];
+    const starts = [start && memberOf(start.value), near].filter((member) => member !== undefined).sort();
+    const isWithin = (member: string): boolean => far === undefined || member < far !== Boolean(paging.newestFirst);
     const page = {
-      after: start && memberOf(start.value),
+      after: starts.at(paging.newestFirst ? 0 : -1),
       limit: Math.min(PAGE, (paging.limit ?? PAGE) + 20),
       reverse: paging.newestFirst,
     };
     for (;;) {
-      const members = await this.connection.query((store) => store.scan(keyOf(collection, index), page));
+      const listed = await this.connection.query((store) => store.scan(keyOf(collection, index), page));
+      const members = listed.filter(isWithin);
       const records = await this.getMany(
         collection,
         members.map((member) => member.slice(member.indexOf("/") + 1)),
@@ -227,7 +252,7 @@ export class Database {
   async list<T extends { id: string }>(
     collection: Collection<T>,
     index: string,
-    paging: Paging = {},
+    paging: Paging & Period = {},
     keep: (value: T) => boolean = () => true,
   ): Promise<Loaded<T>[]> {
     const found: Loaded<T>[] = [];

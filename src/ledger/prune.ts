@@ -141,6 +141,20 @@ export async function prune(database: Database, filter: PruneFilter): Promise<Pr
     throw new TypeError("prune needs olderThanMs or a mission. olderThanMs: 0 erases even what has only just ended.");
   const { olderThanMs = 0, mission, tenant } = filter;
   if (typeof olderThanMs !== "number" || !(olderThanMs >= 0)) throw new TypeError("olderThanMs must be 0 or more.");
+  const found = mission === undefined ? database.scan(missions, "prunable") : await missionsNamed(database, mission);
+  return pruneAll(database, found, ({ value: record, at, now }) => {
+    // A name without a tenant is the mission that has none, not every tenant's of that name.
+    const isChosen = tenant === record.tenant || (tenant === undefined && mission === undefined);
+    return isChosen && (record.prunedAt !== undefined || Math.max(0, now - at) >= olderThanMs);
+  });
+}
+
+/** Prunes those of these missions that have finished. */
+export async function pruneAll(
+  database: Database,
+  found: AsyncIterable<Loaded<MissionRecord>> | Iterable<Loaded<MissionRecord>>,
+  isChosen: (loaded: Loaded<MissionRecord>) => boolean = () => true,
+): Promise<Pruned> {
   const total: Pruned = { missions: 0, writes: 0, plans: 0, doubtsKept: 0 };
   let batch: Loaded<MissionRecord>[] = [];
   const pruneBatch = async (): Promise<void> => {
@@ -148,14 +162,8 @@ export async function prune(database: Database, filter: PruneFilter): Promise<Pr
     await Promise.all(batch.map((loaded) => pruneMission(database, loaded, rowsOf, total)));
     batch = [];
   };
-  const found = mission === undefined ? database.scan(missions, "prunable") : await missionsNamed(database, mission);
-  for await (const loaded of found) {
-    const record = loaded.value;
-    // A name without a tenant is the mission that has none, not every tenant's of that name.
-    const isChosen = tenant === record.tenant || (tenant === undefined && mission === undefined);
-    const isOld = record.prunedAt !== undefined || Math.max(0, loaded.now - loaded.at) >= olderThanMs;
-    if (isChosen && isOld && isPrunable(record) && batch.push(loaded) === MISSIONS_AT_ONCE) await pruneBatch();
-  }
+  for await (const loaded of found)
+    if (isChosen(loaded) && isPrunable(loaded.value) && batch.push(loaded) === MISSIONS_AT_ONCE) await pruneBatch();
   await pruneBatch();
   return total;
 }

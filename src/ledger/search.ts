@@ -1,4 +1,4 @@
-import { type Collection, type Database, type Loaded, memberOf, type Paging, timeOf, Transaction } from "./database.ts";
+import { type Collection, type Database, type Loaded, memberOf, type Paging, Transaction, timeOf } from "./database.ts";
 import { type MissionRecord, missionKey, missions } from "./missions.ts";
 import { perMission, storedSecrets } from "./stored-secrets.ts";
 import { termIndex, termOf } from "./terms.ts";

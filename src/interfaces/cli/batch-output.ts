@@ -3,11 +3,11 @@ import { open } from "node:fs/promises";
 import { extname } from "node:path";
 import type { Writable } from "node:stream";
 import { finished } from "node:stream/promises";
-import { stringify } from "csv-stringify/sync";
 import type { RowResult } from "../../cluster/batches/options.ts";
 import { type DataMap, isDataMap } from "../../data/data.ts";
 import { toJson } from "../../data/json.ts";
 import type { Agent } from "../../tools/agent.ts";
+import { tableLine, UTF8_MARK } from "./table-line.ts";
 
 export interface ResultWriter {
   write(result: RowResult): Promise<void>;
@@ -53,13 +53,9 @@ function tableLayout({ signature }: Agent, delimiter: string): Layout {
   const fixed = ["id", "line", "status", "note"];
   const headings =
     fields.length > 0 ? fields.map((name) => (fixed.includes(name) ? `value.${name}` : name)) : ["value"];
-  const cast = { boolean: String, object: (value: object) => toJson(value) };
-  // Text with a semicolon is quoted too, since a spreadsheet may split on that and so begin a cell with a formula.
-  const record = (cells: unknown[]): string =>
-    stringify([cells], { delimiter, cast, escape_formulas: true, quoted_match: /[;\t\r]/ });
+  const record = (cells: unknown[]): string => tableLine(cells, delimiter);
   return {
-    // Without the mark, Excel reads UTF-8 as a legacy code page.
-    head: `\uFEFF${record(["id", "line", "status", ...headings, "note"])}`,
+    head: UTF8_MARK + record(["id", "line", "status", ...headings, "note"]),
     line(result) {
       const value = result.outcome?.status === "returned" ? result.outcome.value : null;
       const map: DataMap = isDataMap(value) ? value : {};

@@ -17,6 +17,7 @@ export interface RunFlags {
   full?: boolean;
   tenant?: string;
   context?: string;
+  label?: Record<string, string>;
   limit?: Partial<Limits>;
   json?: boolean;
 }
@@ -53,6 +54,12 @@ function addLimit(text: string, earlier: Partial<Limits> = {}): Partial<Limits> 
   return limits;
 }
 
+export function addLabel(text: string, earlier: Record<string, string> = {}): Record<string, string> {
+  const [name, value] = pair(text, "--label customer=c-7");
+  if (Object.hasOwn(earlier, name)) throw new InvalidArgumentError(`${name} is given twice.`);
+  return { ...earlier, [name]: value };
+}
+
 function addData(text: string, earlier: [string, string][] = []): [string, string][] {
   const [name, path] = pair(text, "--data orders=orders.csv");
   if (earlier.some(([other]) => other === name)) throw new InvalidArgumentError(`${name} is given twice.`);
@@ -74,7 +81,8 @@ export function addRunFlags(command: Command, { mission = true } = {}): Command 
     .option("--candidates <n>", "have this many programs written, and act on what most agree on", positiveInteger)
     .option("--full", "shorten nothing in a plan or a vote")
     .option("--tenant <name>", "scopes mission ids, keys and plans")
-    .option("--context <json|file>", "given to tools and hidden from the model")
+    .option("--context <json|file>", "stored, given to tools and hidden from the model")
+    .option("--label <name=value>", "to find or erase it by (repeatable)", addLabel)
     .option("--limit <name=value>", "change a limit (repeatable)", addLimit)
     .option("--json", "print the whole outcome");
 }
@@ -116,6 +124,7 @@ export async function runOptionsFrom(flags: RunFlags): Promise<RunOptions> {
     dryRun,
     tenant,
     context,
+    ...(flags.label && { labels: flags.label }),
     limits,
   };
 }

@@ -3,30 +3,13 @@ import type { Data } from "../../data/data.ts";
 import type { Redactor } from "../../data/redactor.ts";
 import type { Database } from "../../ledger/database.ts";
 import { argsOf, type Entry } from "../../ledger/entries.ts";
-import { missionKey, missions, readJournal } from "../../ledger/missions.ts";
 import type { Group, Outcome, PlanSummary, Tally } from "../../ledger/outcome.ts";
 import type { Plan } from "../../ledger/plans.ts";
-import { secretsIn } from "../../ledger/secrets.ts";
+import { type Owner, perMission, storedSecrets } from "../../ledger/stored-secrets.ts";
+
+export { storedSecrets };
 
 // Copies of plans, votes and outcomes that are fit to print. The library gives its caller the real values.
-
-type Owner = { mission: string; tenant?: string | undefined };
-
-/** A mission records which of its fields are secret, so they can be hidden with no config. */
-export async function storedSecrets(
-  database: Database,
-  { mission, tenant }: Owner,
-  more: readonly string[] = [],
-): Promise<Redactor> {
-  const id = missionKey(mission, tenant);
-  const record = (await database.get(missions, id))?.value;
-  const secrets = [...(record?.secrets ?? []), ...more];
-  return secretsIn({
-    secrets,
-    context: record?.context,
-    journal: secrets.length > 0 ? await readJournal(database, id) : [],
-  });
-}
 
 /** Redacts each item with the secrets of its own mission, which is read once. */
 export function redactedEach<Item extends Owner>(
@@ -34,15 +17,8 @@ export function redactedEach<Item extends Owner>(
   items: Item[],
   redacted: (item: Item, secrets: Redactor) => Item,
 ): Promise<Item[]> {
-  const read = new Map<string, Promise<Redactor>>();
-  return Promise.all(
-    items.map(async (item) => {
-      const id = missionKey(item.mission, item.tenant);
-      const secrets = read.get(id) ?? storedSecrets(database, item);
-      read.set(id, secrets);
-      return redacted(item, await secrets);
-    }),
-  );
+  const secretsOf = perMission((owner) => storedSecrets(database, owner));
+  return Promise.all(items.map(async (item) => redacted(item, await secretsOf(item))));
 }
 
 const argumentsOf = (calls: { args: Data }[]): Data[] => calls.map(({ args }) => args);
