@@ -47,6 +47,7 @@ export class Client extends QueueApi {
 
   override async close(): Promise<void> {
     await super.close();
+    await this.queueClient.database.backlog.catchUp();
     await this.root.stop();
   }
 }
