@@ -19,7 +19,7 @@ function model({ messages }) {
   if (outages.delete(id)) throw new ModelFailure("overloaded");
   const programs = {
     Pay: PAY,
-    Fumble: messages.length === 1 ? "(tool/pay {:id data/id}) (/ 1 0)" : PAY,
+    Fumble: messages.length === 1 ? "(str (tool/pay {:id data/id})) (/ 1 0)" : PAY,
     Delegate: "(return (tool/clerk {:id data/id}))",
   };
   return `\`\`\`clojure\n(def note-${id} "${id}") ${programs[verb]}\n\`\`\``;

@@ -70,6 +70,20 @@ export class RemoteScope {
     return this.step({ answers });
   }
 
+  /** Another scope, as this one was after its latest step. What is done in either leaves the other as it is. */
+  copy(): RemoteScope {
+    const copy = new RemoteScope(this.inputs, this.placement);
+    [copy.setting, copy.log, copy.turn, copy.turnStart] = [this.setting, [...this.log], this.turn, this.turnStart];
+    return copy;
+  }
+
+  /** The ids of the requests whose answers the latest turn has taken. */
+  answered(): string[] {
+    return this.log
+      .slice(this.turnStart)
+      .flatMap((step) => ("answers" in step ? step.answers.map(({ id }) => id) : []));
+  }
+
   /** Forgets the latest turn, finished or not, with its definitions. */
   undo(): void {
     this.log.length = this.turnStart;

@@ -55,6 +55,8 @@ export interface Frame {
   readonly afterHeld: boolean;
   /** It was called for a step of a sequence that is read only in part, so it may not write. */
   readonly cutShort?: boolean;
+  /** Throws if a check finds fault with the program that this call comes from, or with one above it. */
+  readonly beforeWrite?: (() => Promise<void>) | undefined;
   /** The failed run that this turn, or one above it, resumes. */
   readonly precedent?: Precedent | undefined;
   readonly span?: Span | undefined;

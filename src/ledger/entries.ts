@@ -2,6 +2,7 @@ import { canonical } from "../data/canonical.ts";
 import type { Data, DataMap } from "../data/data.ts";
 import { type Packed, unpack } from "../data/pack.ts";
 import type { Answer, CallRequest, Path, ProgramError, Question, Reply, Turn, Verdict } from "../lisp/protocol.ts";
+import { STOPPED } from "../lisp/protocol.ts";
 import type { Diagnostics, ProviderError } from "../models/failure.ts";
 import type { Message } from "../models/model.ts";
 import { Format } from "./format.ts";
@@ -298,7 +299,8 @@ function needsThirdFormat(entry: Entry): boolean {
       return (
         entry.kind === "saga" ||
         entry.kind === "wait" ||
-        (entry.cutShortBy !== undefined && "error" in entry.reply) ||
+        ("error" in entry.reply && (entry.cutShortBy !== undefined || entry.reply.error.reason === STOPPED)) ||
+        entry.respelled === true ||
         Boolean(entry.references ?? entry.write?.caution ?? entry.write?.approvers ?? entry.write?.expiresMs)
       );
     case "rewind":

@@ -23,7 +23,7 @@ export interface Running {
 
 /** Ends a turn or a branch. No `catch` in a program sees it. */
 export class Halt {
-  readonly kind: "return" | "fail" | "limit" | "pending";
+  readonly kind: "return" | "fail" | "limit" | "pending" | "refused";
   readonly detail: unknown;
   readonly at = machine.at;
   constructor(kind: Halt["kind"], detail?: unknown) {

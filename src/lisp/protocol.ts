@@ -34,6 +34,10 @@ export interface CallRequest extends Question, Position {
   references?: Path[];
   /** Set for a step of a sequence that runs whole though it is read only in part: the form that stops reading it. */
   cutShortBy?: string;
+  /** Set once a keyword has found a key by another spelling, which an earlier version would not replay. */
+  respelled?: true;
+  /** What the program has done wrong by now. It stops the request if that leads to a write, and is never stored. */
+  slip?: ProgramError;
 }
 
 export interface CatchableError {
@@ -61,7 +65,13 @@ export interface ProgramLimits {
  * The edition of the language that new turns run in. A stored turn keeps its own, or has none, so that it replays as it
  * ran. From edition 2, broken JSON throws and requests are marked with `cutShortBy`.
  */
-export const EDITION = 2;
+export const EDITION = 3;
+
+/** From this edition, a model's program is rehearsed, slips are refused, and a keyword finds a key's other spelling. */
+export const CHECKED_EDITION = 3;
+
+/** The reason for refusing a write that a check stopped. Its data is the turn's own reason and position. */
+export const STOPPED = "stopped-by-check";
 
 /** The reason for refusing a write that is marked with `cutShortBy`. It ends the turn: no `catch` sees it. */
 export const EAGER_WRITE = "eager-write";

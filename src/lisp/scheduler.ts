@@ -1,7 +1,7 @@
 import type { Data } from "../data/data.ts";
 import { Thrown } from "./errors.ts";
 import { Halt, machine, spend } from "./machine.ts";
-import { type Answer, type CallRequest, EAGER_WRITE, type Position } from "./protocol.ts";
+import { type Answer, type CallRequest, EAGER_WRITE, type Position, STOPPED } from "./protocol.ts";
 import { Branch, current, lostWait } from "./suspension.ts";
 import { withDecimals } from "./values/decimal.ts";
 import { sequenceOf } from "./values/sequence.ts";
@@ -71,6 +71,9 @@ export class Scheduler {
     else if ("halted" in reply) this.resume(branch, { error: new Halt("pending") });
     else if ("held" in reply) {
       this.resume(branch, { value: pendingFor(branch, reply.held) });
+    } else if (reply.error.reason === STOPPED) {
+      const fault = { ...(reply.error.data as object), message: reply.error.message };
+      this.resume(branch, { error: new Halt("refused", fault) });
     } else if (reply.error.reason === EAGER_WRITE) {
       // A handler would take it for a decline, and the program would go on as if every item had been tried.
       this.resume(branch, { error: new Halt("limit", reply.error) });

@@ -268,7 +268,9 @@ export class Scope implements Running, Surroundings {
         error: failure("failed", message, error.at),
       };
     }
-    const { reason, message } = error.detail as ProgramError;
+    const { reason, message, line, column } = error.detail as ProgramError;
+    if (error.kind === "refused")
+      return { kind: "error", error: { reason, message, ...(line ? { line, column } : {}) } };
     return fault(reason, message, error.at);
   }
 }

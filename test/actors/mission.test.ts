@@ -53,7 +53,11 @@ onEachStore("a mission's actor", (newStore) => {
     const { run, paid, release } = await shop(await newStore());
     release();
     let [faults, isBroken] = [0, true];
-    breaking(Gate.prototype, "serve", (_, { name }) => isBroken && name === "wait" && ++faults);
+    breaking(
+      Gate.prototype,
+      "serve",
+      (gate, { name }) => isBroken && !gate.mode.rehearsal && name === "wait" && ++faults,
+    );
     expect(await run("a")).toMatchObject({ error: { reason: "internal-error" }, effects: [{ state: "done" }] });
     expect([faults, paid()]).toEqual([4, ["a1"]]);
     isBroken = false;
@@ -68,7 +72,7 @@ onEachStore("a mission's actor", (newStore) => {
     release();
     const controller = new AbortController();
     let faults = 0;
-    breaking(Gate.prototype, "serve", (_, { name }) => name === "wait" && faults++ === 0);
+    breaking(Gate.prototype, "serve", (gate, { name }) => !gate.mode.rehearsal && name === "wait" && faults++ === 0);
     breaking(Lease.prototype, "handOver", () => tell({ rt, controller }));
     const outcome = await run("a", { signal: controller.signal });
     expect([outcome.status, outcome.error?.reason ?? "shutdown", paid()]).toEqual([status, "shutdown", ["a1"]]);

@@ -59,7 +59,7 @@ it("trims a long transcript, keeping the task, the current message and the list 
 
 it("reports progress without secrets, to a listener that can harm nothing", async () => {
   const pay = counted({ secret: ["pin"] });
-  const main = scripted("(tool/pay {:pin 1234 :to {:id 1}}) (inc nil)", "(return 1)");
+  const main = scripted("(inc (tool/pay {:pin 1234 :to {:id 1}}))", "(return 1)");
   const rt = await startRuntime({ tools: { pay }, models: { main } });
   const seen = [];
   const onProgress = (event) => {
@@ -166,7 +166,7 @@ const login = () => counted({ effect: "read", secret: ["token"], run: () => ({ t
 
 it.each([
   ["failed", `${COPY} (fail 1)`, {}],
-  ["lost a turn", `${COPY} (inc nil)`, {}],
+  ["lost a turn", `(inc ${COPY})`, {}],
   ["waits in a plan", `${COPY} (return 1)`, { dryRun: true }],
   ["was voted on and failed", `(do (:receipt ${COPY}) (fail 1))`, { candidates: 3, limits: { turns: 1 } }],
 ])("hides a secret that was copied by a message that %s, also from another host", async (_, program, options) => {

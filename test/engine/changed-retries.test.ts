@@ -91,7 +91,7 @@ describe("an unchanged program", () => {
 });
 
 describe("a changed program", () => {
-  const first = '(tool/pay (assoc (first data/orders) :memo "refund")) (inc nil)';
+  const first = '(inc (tool/pay (assoc (first data/orders) :memo "refund")))';
 
   it.each([
     ["a reworded memo", '(assoc (first data/orders) :memo "Refund.")'],

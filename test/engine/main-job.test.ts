@@ -23,7 +23,7 @@ onEachStore("the main job", (newStore) => {
   it("retries a return that does not fit, and tells the model what was already written", async () => {
     const [refund, main] = [
       counted(),
-      scripted(`${REFUND} (return {:refunded 1})`, `${REFUND} (return {:refunded true})`),
+      scripted(`(return {:refunded (count ${REFUND})})`, `${REFUND} (return {:refunded true})`),
     ];
     const rt = await startRuntime({ tools: { refund }, agents: { clerk }, models: { main }, store: await newStore() });
     expect(await rt.run("clerk", { order: "A" })).toEqual({ refunded: true });

@@ -112,7 +112,7 @@ onEachStore("a retry", (newStore) => {
     expect(pay.calls).toHaveLength(1);
 
     const keyed = (key) => `(tool/pay {:order "B" :idempotency-key "${key}"})`;
-    expect((await run([`${keyed("one")} (inc nil)`, `(return ${keyed("two")})`])).value).toBe("paid");
+    expect((await run([`(inc ${keyed("one")})`, `(return ${keyed("two")})`])).value).toBe("paid");
     expect(pay.calls).toHaveLength(1);
 
     expect((await rt.eval(PAY, { tenant: "acme" })).value).toBe("paid");
@@ -136,7 +136,7 @@ onEachStore("a retry", (newStore) => {
 
     const keyed = (key) => `(tool/pay {:cents 5 :idempotency-key "${key}"})`;
     const retry = `(return [${reasonOf(keyed("two"))} ${keyed("one")} ${keyed("two")}])`;
-    expect((await run([`${keyed("one")} (inc nil)`, retry])).value).toEqual(["repeated-write", receipt(1), receipt(2)]);
+    expect((await run([`(inc ${keyed("one")})`, retry])).value).toEqual(["repeated-write", receipt(1), receipt(2)]);
     expect(pay.calls).toHaveLength(2);
   });
 

@@ -13,6 +13,7 @@ import { businessKeyOf, type Validated, validate, withoutKey } from "../../tools
 import { argumentsFor, messageOf, refusal, type ToolCall } from "../../tools/call.ts";
 import { serversIn } from "../../tools/servers.ts";
 import { Budget } from "../budget.ts";
+import { refuseUnsent } from "../checks/unsent.ts";
 import type { Frame, Run, Served } from "../frame.ts";
 import { secretsSoFar } from "../secrets.ts";
 import { tracedToolCall } from "../telemetry/conventions.ts";
@@ -40,6 +41,8 @@ export interface PassMode {
   dry?: boolean | undefined;
   /** The journal is a fork, and may be thrown away, so every write is held and nothing is stored. */
   rehearsal?: boolean | undefined;
+  /** No plan will be made of what this rehearsal holds, so no `approval` is asked. */
+  unreviewed?: boolean | undefined;
   /** The top loop pauses where it would ask the model for a turn that is not recorded. */
   pauseBeforeAsking?: boolean | undefined;
   /** Added to what the top loop asks the model. */
@@ -114,7 +117,7 @@ export class Gate {
     try {
       served = this.recall(request, frame) ?? (await this.answer(request, frame));
     } catch (error) {
-      served = refuseEagerWrite(error, request);
+      served = refuseUnsent(error, frame) ?? refuseEagerWrite(error, request);
     }
     this.size.admitAnswer(served);
     const { reply, how, write, usage } = served;
@@ -201,6 +204,7 @@ export class Gate {
   ): Promise<Served> {
     const { name, tool } = call;
     const { caller, host, writeScope: scope } = this.run;
+    if (frame.beforeWrite) await frame.beforeWrite();
     const ledger = await this.run.ledger();
     const args = withoutKey(tool.signature.input.schema ? ledger.known.identifying(call) : call.args);
     const asked = { tool: name, args, businessKey, key: call.key };

@@ -75,11 +75,12 @@ export class Holds {
   private readonly dry: boolean;
   /** A rehearsal sends nothing, not even what an earlier plan approved. */
   private readonly rehearsal: boolean;
+  private readonly unreviewed: boolean;
 
   constructor(
     run: Run,
     journal: Journal,
-    { dry, rehearsal }: { dry?: boolean | undefined; rehearsal?: boolean | undefined },
+    { dry, rehearsal, unreviewed }: Partial<Record<"dry" | "rehearsal" | "unreviewed", boolean | undefined>>,
   ) {
     this.run = run;
     this.journal = journal;
@@ -87,6 +88,7 @@ export class Holds {
     this.quotas = new Quotas(run, journal);
     this.dry = dry === true || rehearsal === true;
     this.rehearsal = rehearsal === true;
+    this.unreviewed = unreviewed === true;
     this.rejected = run.known?.rejected ?? new Map();
     this.heed(journal.decisions);
     for (const call of journal.inForce.filter(isHeld)) {
@@ -189,7 +191,7 @@ export class Holds {
   /** A predicate that throws, or gives no answer in time, means hold. */
   private async needsApproval(write: Write): Promise<boolean> {
     const approval = approvalRule(write.tool.spec.approval).when;
-    if (typeof approval !== "function") return Boolean(approval);
+    if (typeof approval !== "function" || this.unreviewed) return Boolean(approval);
     const { others } = this;
     const { caller, limits, cancellation, clock } = this.run;
     others.remove(write.id);

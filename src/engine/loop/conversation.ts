@@ -10,11 +10,13 @@ import { textBriefing, textFeedback, textTask, textVerdict } from "../../models/
 import { fitted } from "../../models/prompts/transcript.ts";
 import { programIn } from "../../models/reply.ts";
 import type { Agent } from "../../tools/agent.ts";
+import { judgeOf } from "../checks/judge.ts";
+import { hasFailed, validated } from "../checks/result.ts";
 import type { Frame, LoopEnding } from "../frame.ts";
 import type { Gate } from "../gate/gate.ts";
 import { secretsSoFar } from "../secrets.ts";
 import { askModel, replayFailure } from "./ask-model.ts";
-import { hasFailed, inTurn, type Loop, pausedAt, recordedTurn, turnFor, validated } from "./loop.ts";
+import { inTurn, type Loop, pausedAt, recordedTurn, turnFor } from "./loop.ts";
 import { framed, inheritedTurn, resuming } from "./precedents.ts";
 import { playTurn } from "./turn.ts";
 import { isToldOf, writesNote } from "./writes-note.ts";
@@ -139,7 +141,8 @@ export class Conversation {
     const turn = turnFor(this.gate, entry, entry.program, "preview");
     const within = await framed(this.gate, frame, entry);
     const recorded = this.gate.journal.at(frame.address)?.calls;
-    const played = this.gate.closing(await playTurn(this.gate, scope, turn, within, recorded), frame.address);
+    const judge = judgeOf(this.agent.signature.output, () => this.secrets);
+    const played = this.gate.closing(await playTurn(this.gate, scope, turn, within, recorded, judge), frame.address);
     const verdict =
       played.kind === "return" ? await validated(played, this.agent.signature.output, this.secrets.isNeeded) : played;
     if (!hasFailed(verdict)) return verdict;

@@ -1,10 +1,9 @@
 import type { RemoteScope } from "../../actors/remote-scope.ts";
 import type { TurnEntry } from "../../ledger/entries.ts";
-import { EDITION, type ProgramError, type Turn, type Verdict } from "../../lisp/protocol.ts";
-import { type Contract, check } from "../../lisp/signatures/contract.ts";
-import { typeText } from "../../lisp/signatures/type.ts";
+import { EDITION, type Turn, type Verdict } from "../../lisp/protocol.ts";
+import type { Contract } from "../../lisp/signatures/contract.ts";
 import { Cancellation } from "../../supervisors/cancellation.ts";
-import { unquoted } from "../../tools/call.ts";
+import { hasFailed, validated } from "../checks/result.ts";
 import type { Frame, LoopEnding, Paused } from "../frame.ts";
 import type { Gate } from "../gate/gate.ts";
 import { programLimits } from "../limits.ts";
@@ -28,18 +27,6 @@ export function pausedAt(verdict: Verdict, isResult: boolean): Paused {
   return isResult
     ? { status: "paused", complete: true, value: verdict.value, pending: verdict.pending }
     : { status: "paused", complete: false };
-}
-
-export const hasFailed = (verdict: Verdict): verdict is Verdict & { error: ProgramError } => "error" in verdict;
-
-/** A result that does not fit the signature fails its turn. One that holds pending values is checked when applied. */
-export async function validated(verdict: Verdict, returns: Contract | undefined, hasSecrets = false): Promise<Verdict> {
-  if (!returns || hasFailed(verdict) || verdict.kind === "halted" || verdict.pending) return verdict;
-  const checked = await check(returns, verdict.value, "result");
-  if (checked.ok) return { ...verdict, value: checked.data };
-  const problems = hasSecrets ? unquoted(checked.message, verdict.value, returns) : checked.message;
-  const message = `The value does not fit ${typeText(returns.type).slice(0, 600)}: ${problems}.`;
-  return { kind: "error", error: { reason: "invalid-return", message }, output: verdict.output };
 }
 
 /** `play` is to cancel or detach the turn's cancellation when it is done. */

@@ -3,6 +3,8 @@ import { sameData } from "../../data/canonical.ts";
 import { addressOf, type CallEntry } from "../../ledger/entries.ts";
 import { runtimeFailure, Stop } from "../../ledger/outcome.ts";
 import type { Answer, CallRequest, Step, Turn, Verdict } from "../../lisp/protocol.ts";
+import type { Judge } from "../checks/rehearsal.ts";
+import { TurnChecks } from "../checks/turn-checks.ts";
 import type { Frame } from "../frame.ts";
 import type { Gate } from "../gate/gate.ts";
 import { withSagas } from "../undo/sagas.ts";
@@ -80,14 +82,14 @@ async function catchUp(
 
 /** A program's requests that are at the gate, and the answers that it has yet to be given. */
 class OpenCalls {
-  private readonly gate: Gate;
+  private readonly checks: TurnChecks;
   private readonly frame: Frame;
   private answered: Answer[] = [];
   private inFlight = 0;
   private wake: (() => void) | undefined;
 
-  constructor(gate: Gate, frame: Frame) {
-    this.gate = gate;
+  constructor(checks: TurnChecks, frame: Frame) {
+    this.checks = checks;
     this.frame = frame;
   }
 
@@ -99,7 +101,7 @@ class OpenCalls {
   private async serve(request: CallRequest): Promise<void> {
     this.inFlight++;
     try {
-      const entry = await this.gate.serve(request, this.frame);
+      const entry = await this.checks.serve(request);
       this.answered.push(answerOf(entry, this.frame.grants));
     } catch (error) {
       this.frame.cancellation.cancel(error);
@@ -130,10 +132,10 @@ class OpenCalls {
 
 /**
  * Runs one program to its verdict: first through its `recorded` calls, and then live. That cancels the frame, and frees
- * the scope if the turn is its last.
+ * the scope if the turn is its last. With a `judge`, it is rehearsed before its first write.
  */
-export const playTurn = (...[gate, scope, turn, frame, recorded]: Parameters<typeof play>): Promise<Verdict> =>
-  withSagas(gate, frame.address, () => play(gate, scope, turn, frame, recorded));
+export const playTurn = (...[gate, scope, turn, frame, ...rest]: Parameters<typeof play>): Promise<Verdict> =>
+  withSagas(gate, frame.address, () => play(gate, scope, turn, frame, ...rest));
 
 async function play(
   gate: Gate,
@@ -141,8 +143,9 @@ async function play(
   turn: Turn,
   frame: Frame,
   recorded: readonly CallEntry[] | undefined,
+  judge?: Judge,
 ): Promise<Verdict> {
-  const calls = new OpenCalls(gate, frame);
+  const calls = new OpenCalls(new TurnChecks(gate, scope, turn, frame, judge), frame);
   let step: Step;
   try {
     step = await catchUp(gate, scope, turn, frame, recorded);

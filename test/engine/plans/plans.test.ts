@@ -241,7 +241,7 @@ describe("applying", () => {
   });
 
   it("makes the write of a turn that then fails, and holds the next turn's", async () => {
-    const main = scripted("(tool/pay {}) (inc nil)", "(tool/pay {}) (return (tool/mail {}))");
+    const main = scripted("(tool/pay {}) (budget/remaining) (inc nil)", "(tool/pay {}) (return (tool/mail {}))");
     const { rt, apply, pay } = await bank({ models: { main } });
     const { plan } = await rt.runOutcome("clerk", {}, { dryRun: true });
     expect(plan).toMatchObject({ complete: false, error: { line: 1 } });

@@ -44,7 +44,7 @@ test("a history has children under their calls, and marks what failed, was repla
       helper: { prompt: "Help.", model: "small" },
     },
     models: {
-      main: playing(`${mail} (/ 1 nil)`, `${mail} (tool/helper {}) (tool/refund {:cents 1}) (return 1)`),
+      main: playing(`(/ 1 ${mail})`, `${mail} (tool/helper {}) (tool/refund {:cents 1}) (return 1)`),
       small: playing("(return (tool/echo {}))"),
     },
   });
