@@ -175,7 +175,7 @@ describe("a retry", () => {
   });
 
   test("is told what was undone, and only an agent with such a tool is told of sagas", async () => {
-    const main = scripted(`(saga ${RESERVE} ${THROW})`, "(return 1)");
+    const main = scripted(`(saga (when ${RESERVE} ${THROW}))`, "(return 1)");
     const agents = { a: agent({ prompt: "Go.", tools: ["reserve"] }), b: agent({ prompt: "Go.", tools: ["mail"] }) };
     const rt = await startRuntime({ tools: shop().tools, agents, models: { main } });
     await rt.run("a");
