@@ -13,7 +13,7 @@ function count(options: Data, name: string, usual: number, least: number, most: 
   throw new BadQuestion(`:${name} must be an integer from ${least} to ${most}.`);
 }
 
-const metaOf = ({ source: _source, unlisted: _unlisted, usage, ...entry }: CatalogItem): Data =>
+const metaOf = ({ source: _source, unlisted: _unlisted, outline: _outline, usage, ...entry }: CatalogItem): Data =>
   toData({ ...entry, ns: namespaceOf(entry), arglists: usage });
 
 function answerTo(question: string, ref: string, options: Data, catalog: Catalog): Data {

@@ -3,6 +3,10 @@ import type { Definition } from "../../lisp/preludes/outline.ts";
 import { signatureText, type Type } from "../../lisp/signatures/type.ts";
 import type { Callable, Grants } from "../grants.ts";
 import { KEY_ARGUMENT } from "../tool.ts";
+import { fieldDocs, isVast, type Outline, outlineOf } from "./outline.ts";
+
+export const fieldLines = (type: Type, path = ""): string[] =>
+  fieldDocs(type, path).map(([name, doc]) => `  ${name}: ${doc}`);
 
 /** How anything that a program can call is described: in prompts, by discovery and to MCP clients. */
 export interface CatalogItem {
@@ -18,6 +22,8 @@ export interface CatalogItem {
   keyed?: true | undefined;
   /** The fields that have a doc, by path. */
   fields?: Record<string, string> | undefined;
+  /** Stands in for a signature that is too long to read. */
+  outline?: Outline | undefined;
   /** The tools that a prelude's function uses. */
   requires?: string[] | undefined;
   aliases?: string[] | undefined;
@@ -25,19 +31,6 @@ export interface CatalogItem {
   unlisted?: boolean | undefined;
   source?: string | undefined;
 }
-
-function fieldDocs(type: Type, path: string): [string, string][] {
-  if (type.kind === "list") return fieldDocs(type.of, `${path}[]`);
-  if (type.kind === "union") return type.options.flatMap((option) => fieldDocs(option, path));
-  if (type.kind !== "object") return [];
-  return type.fields.flatMap((field) => {
-    const inner = path ? `${path}.${field.name}` : field.name;
-    return [...(field.doc ? [[inner, field.doc] as [string, string]] : []), ...fieldDocs(field.type, inner)];
-  });
-}
-
-export const fieldLines = (type: Type, path = ""): string[] =>
-  fieldDocs(type, path).map(([name, doc]) => `  ${name}: ${doc}`);
 
 /** Its signature is worked out when it is shown, since a prompt shows few of a large upstream's tools. */
 function callableEntry(name: string, callable: Callable): CatalogItem {
@@ -47,13 +40,20 @@ function callableEntry(name: string, callable: Callable): CatalogItem {
     kind: callable.kind,
     doc: callable.description,
     get signature() {
-      return signatureText(callable.signature.input.type, callable.signature.output.type);
+      const { input, output } = callable.signature;
+      return this.outline?.signature ?? signatureText(input.type, output.type);
+    },
+    get outline() {
+      return isVast(callable.signature) ? outlineOf(callable.signature) : undefined;
     },
     effect: spec && (spec.effect === "read" ? "read" : "write"),
     keyed: spec?.once === true || undefined,
     get fields() {
       const { input, output } = callable.signature;
-      const fields = [...fieldDocs(input.type, ""), ...fieldDocs(output.type, "result")];
+      const fields = [
+        ...fieldDocs(input.type, ""),
+        ...(isVast(callable.signature) ? [] : fieldDocs(output.type, "result")),
+      ];
       return fields.length > 0 ? Object.fromEntries(fields) : undefined;
     },
   };
@@ -105,7 +105,9 @@ function callText({ name, usage, signature, effect, kind, keyed }: CatalogItem, 
   ]
     .filter(Boolean)
     .join(", ");
-  return [name, usage, signature && shortened(signature, most), note && `; ${note}`].filter(Boolean).join(" ");
+  return [name, usage, most > 0 && signature && shortened(signature, most), note && `; ${note}`]
+    .filter(Boolean)
+    .join(" ");
 }
 
 const withDoc = (call: string, doc: string): string =>
@@ -122,9 +124,10 @@ export const headlineOf = ({ doc }: CatalogItem): string =>
 export const summaryOf = (entry: CatalogItem): string =>
   withDoc(callText(entry, 240), shortened(headlineOf(entry), 140));
 
-/** All that is known of how to call it. */
-export const documentationOf = (entry: CatalogItem): string =>
-  [
-    withDoc(callText(entry), entry.doc),
-    ...Object.entries(entry.fields ?? {}).map(([name, doc]) => `  ${name}: ${doc}`),
-  ].join("\n");
+/** All that is known of how to call it. Where that is long, what it does and what it takes come first. */
+export function documentationOf(entry: CatalogItem): string {
+  const { outline } = entry;
+  if (outline) return [withDoc(callText(entry, 0), entry.doc), ...outline.lines()].join("\n");
+  const fields = Object.entries(entry.fields ?? {}).map(([name, doc]) => `  ${name}: ${doc}`);
+  return [withDoc(callText(entry), entry.doc), ...fields].join("\n");
+}

@@ -1,11 +1,18 @@
 import { resolve } from "node:path";
 import { refuseUnknownOptions } from "../descriptor.ts";
+import type { HeaderSource } from "./headers.ts";
 import { picked, type Rules, RULES as TOOL_RULES } from "./rules.ts";
 
 /** What the config says about an upstream's tool, over what the upstream says itself. */
 export interface ToolRules extends Rules {
   /** Whether a failure that the upstream reported means that nothing happened. */
-  declined?: boolean | ((failure: { message: string; status?: number | undefined }) => boolean);
+  declined?: boolean | ((failure: { message: string; status?: number | undefined }) => boolean | Promise<boolean>);
+  /** The HTTP header that carries a write's idempotency key. */
+  idempotencyHeader?: string;
+  /** OpenAPI only: where this operation is, whatever its description says. */
+  baseURL?: string;
+  /** OpenAPI only: a result is `{ status, headers, links, body }`. */
+  withHeaders?: boolean;
 }
 
 interface Shared extends ToolRules {
@@ -27,34 +34,44 @@ export interface StdioUpstream extends Shared {
 
 export interface HttpUpstream extends Shared {
   url: string;
-  headers?: Record<string, string>;
+  headers?: HeaderSource;
   trustHints?: boolean;
 }
 
 export interface OpenApiUpstream extends Shared {
   /** A file, a URL, or the description itself. */
   openapi: string | object;
-  baseURL?: string;
-  headers?: Record<string, string>;
+  headers?: HeaderSource;
 }
 
 export type UpstreamOptions = StdioUpstream | HttpUpstream | OpenApiUpstream;
 
 const RULES = [...TOOL_RULES, "declined"];
+/** For each kind of upstream, its own options and the rules that only it has. */
 const BY_KIND = {
-  command: ["args", "env", "cwd", "trustHints"],
-  url: ["headers", "trustHints"],
-  openapi: ["baseURL", "headers"],
+  command: { own: ["args", "env", "cwd", "trustHints"], rules: [] },
+  url: { own: ["headers", "trustHints"], rules: ["idempotencyHeader"] },
+  openapi: { own: ["headers"], rules: ["idempotencyHeader", "baseURL", "withHeaders"] },
 };
+
+function checkRules(what: string, rules: ToolRules, known: string[]): void {
+  refuseUnknownOptions(what, rules, known);
+  const { idempotencyHeader, baseURL } = rules;
+  if (idempotencyHeader !== undefined && !(typeof idempotencyHeader === "string" && /^[\w-]+$/.test(idempotencyHeader)))
+    throw new TypeError(`${what} needs the name of a header as its idempotencyHeader.`);
+  if (baseURL !== undefined && !(isUrl(baseURL) && URL.canParse(baseURL)))
+    throw new TypeError(`${what} needs an http or https URL as its baseURL.`);
+}
 
 export function checkUpstream(name: string, options: UpstreamOptions): void {
   const what = `The upstream ${name}`;
   if (!/^[A-Za-z][\w-]*$/.test(name)) throw new TypeError(`${what} needs a name of letters, digits, - and _.`);
   const kind = Object.entries(BY_KIND).find(([key]) => key in Object(options));
   if (!kind) throw new TypeError(`${what} needs a command, a url or an openapi.`);
-  refuseUnknownOptions(what, options, [kind[0], ...kind[1], "allow", "tools", ...RULES]);
+  const [key, { own, rules: more }] = kind;
+  checkRules(what, options, [key, ...own, "allow", "tools", ...RULES, ...more]);
   for (const [pattern, rules] of Object.entries(options.tools ?? {}))
-    refuseUnknownOptions(`${what}'s ${pattern}`, rules, RULES);
+    checkRules(`${what}'s ${pattern}`, rules, [...RULES, ...more]);
 }
 
 export const isUrl = (source: unknown): source is string => typeof source === "string" && /^https?:\/\//i.test(source);
@@ -69,4 +86,6 @@ export function locatedIn(folder: string, upstreams: Record<string, UpstreamOpti
   return Object.fromEntries(Object.entries(upstreams).map(([name, options]) => [name, locate(Object(options))]));
 }
 
-export const ownRules = (options: UpstreamOptions): ToolRules => picked(options, (name) => RULES.includes(name));
+/** The rules that an upstream has for all its tools. Its `baseURL` is not one, since an operation may have its own server. */
+export const ownRules = (options: UpstreamOptions): ToolRules =>
+  picked(options, (name) => [...RULES, "idempotencyHeader", "withHeaders"].includes(name));

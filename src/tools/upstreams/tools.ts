@@ -3,20 +3,24 @@ import { didYouMean } from "../../data/suggest.ts";
 import { type Signature, signatureOf } from "../../lisp/signatures/contract.ts";
 import { schemaOf } from "../../lisp/signatures/from-json-schema.ts";
 import { fromJsonSchema, type JsonSchema } from "../../lisp/signatures/json-schema.ts";
-import type { Type } from "../../lisp/signatures/type.ts";
+import { ANY, ANY_PARAMS, type Type } from "../../lisp/signatures/type.ts";
+import { messageOf } from "../call.ts";
 import { type CallContext, Declined, isNameList, type Tool, tool } from "../tool.ts";
 import { ownRules, type ToolRules, type UpstreamOptions } from "./options.ts";
-import { isForWrites, picked } from "./rules.ts";
+import { isForWrites, picked, RULES, type Rules } from "./rules.ts";
 
 /** The upstream answered, and said that the call failed. Whether anything happened is for the rules to say. */
 export class ReportedFailure extends Error {
   readonly status: number | undefined;
+  /** Whether nothing happened, unless a rule says otherwise. */
+  readonly isRefusal: boolean;
   readonly retryAfterMs: number | undefined;
 
-  constructor(message: string, { status, retryAfterMs }: { status?: number; retryAfterMs?: number | undefined } = {}) {
+  constructor(message: string, known: Partial<Pick<ReportedFailure, "status" | "isRefusal" | "retryAfterMs">> = {}) {
     super(message);
-    this.status = status;
-    this.retryAfterMs = retryAfterMs;
+    this.status = known.status;
+    this.isRefusal = known.isRefusal ?? false;
+    this.retryAfterMs = known.retryAfterMs;
   }
 }
 
@@ -25,11 +29,11 @@ export interface Offer {
   name: string;
   description: string;
   /** Worked out when first needed, since an upstream may offer thousands. */
-  input(): JsonSchema;
-  output(): JsonSchema | undefined;
-  /** What holds unless the config says otherwise. `rules` are the config's. */
-  defaults(rules: ToolRules): ToolRules;
-  call(args: DataMap, context: CallContext): Promise<unknown>;
+  input(rules: ToolRules): JsonSchema;
+  output(rules: ToolRules): JsonSchema | undefined;
+  /** What holds unless the config says otherwise. */
+  defaults: ToolRules;
+  call(args: DataMap, context: CallContext, rules: ToolRules): Promise<unknown>;
 }
 
 function matches(pattern: string, name: string): boolean {
@@ -41,15 +45,36 @@ function matches(pattern: string, name: string): boolean {
 const symbolFor = (name: string): string =>
   name.replace(/[\s,;()[\]{}"\\@^`~%*\p{C}]/gu, (char) => `%${Buffer.from(char).toString("hex")}`);
 
-function signatureFor(offer: Offer): Signature {
+/** A tool whose schema cannot be read is still listed, and says why to whoever calls it. */
+function inputOf(offer: Offer, rules: ToolRules): Signature["input"] {
+  try {
+    return signatureOf({ input: schemaOf(offer.input(rules)) }).input;
+  } catch (error) {
+    const issues = [{ message: `its upstream describes it in a way that cannot be used. ${messageOf(error)}` }];
+    return {
+      type: ANY_PARAMS,
+      schema: { "~standard": { ...schemaOf({})["~standard"], validate: () => ({ issues }) } },
+    };
+  }
+}
+
+function resultTypeOf(offer: Offer, rules: ToolRules): Type {
+  try {
+    return fromJsonSchema(offer.output(rules) ?? {});
+  } catch {
+    return ANY;
+  }
+}
+
+function signatureFor(offer: Offer, rules: ToolRules): Signature {
   let type: Type | undefined;
   // A real service's answers stray from its description, and refusing them would help nobody.
   return {
-    input: signatureOf({ input: schemaOf(offer.input()) }).input,
+    input: inputOf(offer, rules),
     output: {
       advisory: true,
       get type() {
-        type ??= fromJsonSchema(offer.output() ?? {});
+        type ??= resultTypeOf(offer, rules);
         return type;
       },
     },
@@ -57,25 +82,23 @@ function signatureFor(offer: Offer): Signature {
 }
 
 function toTool(offer: Offer, configured: ToolRules): Tool {
-  const { declined, ...rules } = { ...offer.defaults(configured), ...configured };
+  const rules = { ...offer.defaults, ...configured };
+  const { effect, declined } = rules;
   // A rule given for a whole upstream applies to those of its tools that it can.
-  const applicable =
-    rules.effect === "read"
-      ? picked(rules, (name) => !isForWrites(name))
-      : rules.effect === "write"
-        ? { ...rules, cache: false }
-        : rules;
+  const applies = (name: string): boolean =>
+    RULES.includes(name) && (effect === "read" ? !isForWrites(name) : effect !== "write" || name !== "cache");
+  const applicable: Rules = picked(rules, applies);
   const run = (args: DataMap, context: CallContext): Promise<unknown> =>
-    offer.call(args, context).catch((error) => {
-      const isDecline =
-        error instanceof ReportedFailure && (typeof declined === "function" ? declined(error) : declined);
+    offer.call(args, context, rules).catch(async (error) => {
+      if (!(error instanceof ReportedFailure)) throw error;
+      const isDecline = typeof declined === "function" ? await declined(error) : (declined ?? error.isRefusal);
       throw isDecline ? new Declined(error.message, error) : error;
     });
   let signature: Signature | undefined;
   return {
     ...tool({ ...applicable, description: offer.description, run }),
     get signature() {
-      signature ??= signatureFor(offer);
+      signature ??= signatureFor(offer, rules);
       return signature;
     },
   };

@@ -84,7 +84,7 @@ it("shows a recursive schema as a finite signature, and validates all of it", as
   expect((await rt.eval(nested(-1))).error.message).toContain("root.children[0].children[0].size");
 });
 
-it("takes isError as a decline, but as a doubt on a once tool unless the config says otherwise", async () => {
+it("takes isError as a doubt unless the config says otherwise", async () => {
   const rules = (fail) => awkward({ approval: false, tools: { fail } }).upstream;
   const declined = ({ message }) => message === "no funds";
   const rt = await startRuntime({
@@ -93,7 +93,7 @@ it("takes isError as a decline, but as a doubt on a once tool unless the config 
   const attempt = (server) =>
     rt.eval(`(try (tool/${server}.fail {:idempotency-key "k"}) (catch Exception e (ex-message e)))`);
   expect(await Promise.all(["plain", "once", "known"].map(attempt))).toMatchObject([
-    { value: "no funds" },
+    { status: "in-doubt" },
     { status: "in-doubt" },
     { value: "no funds" },
   ]);

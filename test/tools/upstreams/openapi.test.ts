@@ -1,34 +1,14 @@
-import { once } from "node:events";
 import { readFileSync, writeFileSync } from "node:fs";
-import { createServer } from "node:http";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
-import { expect, it, onTestFinished } from "vitest";
+import { expect, it } from "vitest";
 import { freePort } from "../../support/free-port.mjs";
 import { scratchFolder, startRuntime } from "../../support/runtime.ts";
+import { serve } from "./service.ts";
 
 const SHOP = fileURLToPath(new URL("../../fixtures/shop.openapi.yaml", import.meta.url));
 const headers = { authorization: "Bearer sesame-seed" };
 const json = (response, status, body) => response.writeHead(status, { "content-type": "application/json" }).end(body);
-
-async function serve(answer) {
-  const seen = [];
-  const server = createServer(async (request, response) => {
-    seen.push({
-      method: request.method,
-      url: request.url,
-      headers: request.headers,
-      body: (await request.toArray()).join(""),
-    });
-    answer(request, response, seen.length);
-  }).listen(0, "127.0.0.1");
-  await once(server, "listening");
-  onTestFinished(() => {
-    server.closeAllConnections();
-    server.close();
-  });
-  return { seen, url: `http://127.0.0.1:${server.address().port}` };
-}
 
 async function shop(answer = (_, response) => json(response, 200, '{"id":9007199254740993}'), more = {}) {
   const { seen, url } = await serve(answer);
@@ -93,7 +73,7 @@ it("takes a 4xx as a decline without quoting the credential, and waits out a 429
 it.each([
   ["a 5xx", (_, response) => json(response, 503, "{}")],
   ["a timeout", () => {}],
-  ["a dropped connection", (request) => request.socket.destroy()],
+  ["a dropped connection", (_, response) => response.socket.destroy()],
 ])("is in doubt after %s", async (_, answer) => {
   const { rt, seen } = await shop(answer, { timeoutMs: 1500 });
   expect((await rt.eval(caught(REFUND))).status).toBe("in-doubt");

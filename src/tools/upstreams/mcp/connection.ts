@@ -33,7 +33,8 @@ class HttpTransport extends StreamableHTTPClientTransport {
 }
 
 function transportFor(options: McpOptions): StdioClientTransport | StreamableHTTPClientTransport {
-  if ("url" in options) return new HttpTransport(new URL(options.url), { requestInit: { headers: options.headers } });
+  if ("url" in options)
+    return new HttpTransport(new URL(options.url), { requestInit: { headers: options.headers as never } });
   const { command, args, cwd } = options;
   const env = { ...Object.fromEntries(WITHHELD.map((name) => [name, undefined])), ...options.env } as Record<
     string,

@@ -5,12 +5,13 @@ import {
   ProtocolErrorCode,
 } from "@modelcontextprotocol/client";
 import type { Data, DataMap } from "../../../data/data.ts";
-import { parseJson } from "../../../data/json.ts";
+import { parseJson, toJson } from "../../../data/json.ts";
 import type { JsonSchema } from "../../../lisp/signatures/json-schema.ts";
 import { LONGEST_TIMER_MS } from "../../../supervisors/clock.ts";
 import { type CallContext, Declined } from "../../tool.ts";
 import { traceHeaders } from "../../trace-context.ts";
 import { neverSent } from "../network.ts";
+import { selfContained } from "../schemas/standalone.ts";
 import { type Offer, ReportedFailure } from "../tools.ts";
 import type { McpConnection, McpOptions } from "./connection.ts";
 
@@ -80,21 +81,19 @@ async function call(
   });
   if (!result.isError) return dataOf(result);
   const said = result.content.flatMap((block) => (block.type === "text" ? [block.text] : [])).join("\n");
-  throw AFTER_RUNNING.test(said) ? new Error(said) : new ReportedFailure(said || "It failed.");
+  if (AFTER_RUNNING.test(said)) throw new Error(said);
+  // A server reports an error in the same way before and after its effect, so only a read's is a plain refusal.
+  const reason = said || (result.structuredContent === undefined ? "It failed." : toJson(result.structuredContent));
+  throw new ReportedFailure(reason, { isRefusal: idempotencyKey === "" });
 }
 
 export function offersOf(connection: McpConnection, options: McpOptions, tools: McpTool[]): Offer[] {
   return tools.map(({ name, description = "", inputSchema, outputSchema, annotations }) => ({
     name,
     description,
-    input: () => inputSchema as JsonSchema,
-    output: () => outputSchema as JsonSchema | undefined,
-    defaults: ({ once }) => ({
-      effect: options.trustHints && annotations?.readOnlyHint === true ? "read" : "write",
-      approval: true,
-      // A server reports an error in the same way before and after its effect, so where a repeat matters it is a doubt.
-      declined: !once,
-    }),
+    input: () => selfContained(inputSchema as JsonSchema),
+    output: () => outputSchema && selfContained(outputSchema as JsonSchema),
+    defaults: { effect: options.trustHints && annotations?.readOnlyHint === true ? "read" : "write", approval: true },
     call: (args, context) => call(connection, { name, inputSchema }, args, context),
   }));
 }
