@@ -32,5 +32,5 @@ for (const name of BUNDLED) cpSync(`node_modules/${name}/LICENSE`, `${ASSETS}/${
 // Redis scripts are read at run time.
 cpSync("src", "dist", {
   recursive: true,
-  filter: (path) => (statSync(path).isDirectory() ? !path.endsWith("web") : path.endsWith(".lua")),
+  filter: (path) => (statSync(path).isDirectory() ? !path.endsWith("web") : /\.(lua|sql)$/.test(path)),
 });

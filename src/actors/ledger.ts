@@ -1,5 +1,4 @@
 import type { Opener } from "../ledger/stores/open.ts";
-import { isRedisUrl } from "../ledger/stores/redis-url.ts";
 import { type Change, type Store, StoreError } from "../ledger/stores/store.ts";
 import { Actor, type Behaviour, type Self } from "../supervisors/actor.ts";
 
@@ -13,7 +12,7 @@ type Commit = Asked<Change, number | undefined>;
 type Query = Asked<(store: Store) => Promise<unknown>, unknown>;
 
 const MOST_CHANGES_A_COMMIT = 512;
-/** Redis is sent a commit's bytes as one argument, and refuses a long one. A larger change goes alone. */
+/** A server is sent a commit's bytes as one argument, and refuses a long one. A larger change goes alone. */
 const MOST_BYTES_A_COMMIT = 8 * 2 ** 20;
 const LEAST_CHANGES_TO_SPLIT = 32;
 /** A store that is away must not hold up those whom it has already served. */
@@ -65,7 +64,7 @@ function serve(self: Self, open: Opener): Behaviour<Commit | Query> {
    * 25% with 64 missions in flight. A folder does without, since tools would run while its lock is held.
    */
   async function commitAll(): Promise<void> {
-    const overlaps = isRedisUrl(open.location);
+    const overlaps = open.server !== undefined;
     const held: (() => void)[] = [];
     const release = (): void => {
       for (const tell of held.splice(0)) tell();

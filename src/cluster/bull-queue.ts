@@ -1,13 +1,8 @@
 import { setImmediate as nextTurn, setTimeout as sleep } from "node:timers/promises";
-import { DelayedError, FlowProducer, type Job, Queue, Worker } from "bullmq";
-import type { Redis } from "ioredis";
-import { PREFIX as LEDGER_PREFIX } from "../ledger/stores/redis.ts";
-import { lastingConnection } from "../ledger/stores/redis-dial.ts";
+import { type ConnectionOptions, DelayedError, FlowProducer, type Job, Queue, Worker } from "bullmq";
+import type { JobBackend } from "../ledger/stores/server.ts";
 import type { Consumer, Consumption, Handler, QueuedRequest } from "./queue.ts";
 
-const NAME = "missions";
-/** The ledger's hash tag. A flow needs all its keys in one slot of a Redis Cluster. */
-const PREFIX = `${LEDGER_PREFIX}q`;
 const FORMAT_VERSION = 1;
 const GOODBYE_MS = 2000;
 const RECONNECT_MS = 250;
@@ -19,7 +14,6 @@ const FORGET = { removeOnComplete: true, removeOnFail: true } as const;
 
 const jobFor = ({ mission, id, rank, candidate }: QueuedRequest) => ({
   name: candidate === undefined ? "mission" : "candidate",
-  queueName: NAME,
   data: { v: FORMAT_VERSION, mission, candidate },
   // A failed child would otherwise hold its parent back for ever.
   opts: { jobId: id, priority: rank, ...FORGET, ...(candidate !== undefined && { ignoreDependencyOnFailure: true }) },
@@ -27,19 +21,29 @@ const jobFor = ({ mission, id, rank, candidate }: QueuedRequest) => ({
 
 /** Requests as BullMQ jobs. */
 export class BullQueue {
-  private readonly location: string;
-  private readonly connection: Redis;
+  private readonly backend: JobBackend;
+  private readonly link: ReturnType<JobBackend["connect"]>;
   private readonly jobs: Queue<Reference>;
   private flows: FlowProducer | undefined;
   private unsent: QueuedRequest[] = [];
   private sending: Promise<void> | undefined;
 
-  constructor(location: string) {
-    this.location = location;
-    this.connection = lastingConnection(location);
+  constructor(backend: JobBackend) {
+    this.backend = backend;
+    this.link = backend.connect();
     const streams = { events: { maxLen: 100 } };
-    this.jobs = new Queue<Reference>(NAME, { connection: this.connection, prefix: PREFIX, streams });
+    this.jobs = new Queue<Reference>(backend.name, { ...this.optionsOn(this.link), streams }, this.factory);
     this.jobs.on("error", () => {});
+  }
+
+  // BullMQ's types take a backend as a parameter of every class. Only what all backends share is used here.
+  private get factory(): undefined {
+    return this.backend.factory as undefined;
+  }
+
+  private optionsOn({ connection }: { connection: unknown }): { connection: ConnectionOptions; prefix?: string } {
+    const { prefix } = this.backend;
+    return { connection: connection as ConnectionOptions, ...(prefix && { prefix }) };
   }
 
   add(request: QueuedRequest): void {
@@ -57,10 +61,15 @@ export class BullQueue {
   }
 
   async addFlow(parent: QueuedRequest, candidates: readonly number[]): Promise<void> {
-    this.flows ??= new FlowProducer({ connection: this.connection, prefix: PREFIX }).on("error", () => {});
+    this.flows ??= new FlowProducer(this.optionsOn(this.link), this.factory).on("error", () => {});
     if (await this.jobs.getJob(parent.id)) return;
     const children = candidates.map((candidate) => jobFor({ ...parent, id: `${parent.id}-${candidate}`, candidate }));
-    await this.flows.add({ ...jobFor(parent), children });
+    const queueName = this.backend.name;
+    await this.flows.add({
+      ...jobFor(parent),
+      queueName,
+      children: children.map((child) => ({ ...child, queueName })),
+    });
   }
 
   async release({ id }: QueuedRequest): Promise<void> {
@@ -92,27 +101,29 @@ export class BullQueue {
       await job.moveToDelayed(Date.now() + again.retryMs, token);
       throw new DelayedError();
     };
-    const connection = lastingConnection(this.location);
-    const worker = new Worker<Reference>(NAME, process, {
-      connection,
-      prefix: PREFIX,
+    const { name, pollMs } = this.backend;
+    const link = this.backend.connect();
+    const options = {
+      ...this.optionsOn(link),
+      ...(pollMs && { drainDelay: pollMs / 1000 }),
       concurrency,
       lockDuration: leaseMs,
       stalledInterval: Math.ceil(leaseMs / 2),
       // BullMQ would fail a job at its second stall. Only the ledger can tell a poison mission from an unlucky one.
       maxStalledCount: Number.MAX_SAFE_INTEGER,
       runRetryDelay: RECONNECT_MS,
-    });
+    };
+    const worker = new Worker<Reference>(name, process, options, this.factory);
     worker.on("error", onError);
     return {
       async stop() {
         const closed = worker.close();
         await Promise.all(inHand);
-        // With Redis away, BullMQ would wait for ever to report jobs that will come back as stalled in any case.
+        // With the server away, BullMQ would wait for ever to report jobs that will come back as stalled in any case.
         await Promise.race([closed, sleep(GOODBYE_MS, undefined, { ref: false })]);
         // Its blocking connection is its own. If that has never been made, it would go on trying, and hold the process.
         worker.getBackend().close(true).catch(onError);
-        connection.disconnect();
+        link.close();
       },
     };
   }
@@ -121,6 +132,6 @@ export class BullQueue {
     await Promise.race([this.sending, sleep(GOODBYE_MS, undefined, { ref: false })]);
     this.unsent = [];
     void Promise.allSettled([this.jobs.close(), this.flows?.close()]);
-    this.connection.disconnect();
+    this.link.close();
   }
 }

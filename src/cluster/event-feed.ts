@@ -1,7 +1,7 @@
 import type { Database } from "../ledger/database.ts";
 import { EVENTS, type LedgerEvent } from "../ledger/events.ts";
 import { missionKey } from "../ledger/missions.ts";
-import type { Notifier } from "./redis-notifier.ts";
+import type { Notifier, Server } from "../ledger/stores/server.ts";
 
 /** Pass an event's `cursor` as `after` to go on from the event after it, in this process or another. */
 export type StreamedEvent = LedgerEvent & { cursor: string };
@@ -28,16 +28,16 @@ export class EventFeed {
   private position = 0;
   /** The page that ends at `position`, which spares those who keep up a read of their own. */
   private latest: StreamedEvent[] = [];
-  private readonly redis: string | undefined;
+  private readonly server: Server | undefined;
   private notifier: Notifier | undefined;
   private wasAway = false;
   private isClosed = false;
   private isNudged = false;
   private wake: (() => void) | undefined;
 
-  constructor(database: Database, redis: string | undefined) {
+  constructor(database: Database, server: Server | undefined) {
     this.database = database;
-    this.redis = redis;
+    this.server = server;
   }
 
   /** Every event that is committed after this resolves reaches the listener. */
@@ -86,7 +86,7 @@ export class EventFeed {
 
   private async start(): Promise<void> {
     try {
-      if (this.redis !== undefined && !this.notifier) await this.listenForBell(this.redis);
+      if (this.server && !this.notifier) await this.listen(this.server);
       [this.position, this.latest] = [await this.end(), []];
     } catch (error) {
       this.started = undefined;
@@ -95,13 +95,12 @@ export class EventFeed {
     void this.tail();
   }
 
-  private async listenForBell(location: string): Promise<void> {
-    const { Notifier } = await import("./redis-notifier.ts");
-    if (this.isClosed) return;
-    this.notifier = new Notifier(location, (wasAway) => {
+  private async listen(server: Server): Promise<void> {
+    this.notifier = await server.listen((wasAway) => {
       this.wasAway ||= wasAway;
       this.nudge();
     });
+    if (this.isClosed) this.notifier.close();
   }
 
   private deliver(events: StreamedEvent[]): void {

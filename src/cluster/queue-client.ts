@@ -1,14 +1,14 @@
 import type { Database } from "../ledger/database.ts";
 import { type MissionRecord, missionKey, missions } from "../ledger/missions.ts";
 import type { Outcome } from "../ledger/outcome.ts";
-import { isRedisUrl } from "../ledger/stores/open.ts";
+import { storeOpener } from "../ledger/stores/open.ts";
 import { Cancellation } from "../supervisors/cancellation.ts";
 import { LONGEST_TIMER_MS } from "../supervisors/clock.ts";
 import { refuseUnknownOptions } from "../tools/descriptor.ts";
 import { EventFeed } from "./event-feed.ts";
 import { queuedRequestFor } from "./queue.ts";
-import { RedisQueue } from "./redis-queue.ts";
 import { isDue } from "./scheduler.ts";
+import { ServerQueue } from "./server-queue.ts";
 import { type Submission, type Submitted, storeSubmission } from "./submit.ts";
 import { Waiters } from "./waiters.ts";
 
@@ -27,15 +27,16 @@ export class WaitError extends Error {
 export class QueueClient {
   readonly database: Database;
   readonly feed: EventFeed;
-  /** With a folder there is none, and workers learn of missions from the feed. */
-  readonly queue: RedisQueue | undefined;
+  /** With no server there is none, and workers learn of missions from the feed. */
+  readonly queue: ServerQueue | undefined;
   readonly closing = new Cancellation();
   private readonly waiters: Waiters;
 
   constructor(database: Database, location: string) {
     this.database = database;
-    this.feed = new EventFeed(database, isRedisUrl(location) ? location : undefined);
-    this.queue = isRedisUrl(location) ? new RedisQueue(location) : undefined;
+    const { server } = storeOpener(location);
+    this.feed = new EventFeed(database, server);
+    this.queue = server && new ServerQueue(server);
     this.waiters = new Waiters(database, this.feed, (record) => this.offer(record));
   }
 

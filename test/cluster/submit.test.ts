@@ -1,6 +1,6 @@
 import { expect, onTestFinished, test, vi } from "vitest";
 import { agent, createClient, tool } from "../../src/index.ts";
-import { counted, onEachStore, scratchFolder, scripted, startRuntime } from "../support/runtime.ts";
+import { counted, onEveryStore, scratchFolder, scripted, startRuntime } from "../support/runtime.ts";
 
 const payer = agent({ signature: "(n :int) -> :map", program: "(tool/pay {:n data/n})", tools: ["pay"] });
 const until = (check) => vi.waitFor(check, { timeout: 60_000, interval: 20 });
@@ -17,7 +17,7 @@ async function startWorker(store, spec = {}, options = {}, more = {}) {
   return { rt, pay, worker: await rt.worker(options) };
 }
 
-onEachStore("the queue", (newStore) => {
+onEveryStore("the queue", (newStore) => {
   test("runs a client's missions once each, by priority, and streams events from any cursor", async () => {
     const store = await newStore();
     const client = await startClient(store);

@@ -10,7 +10,7 @@ import { pack } from "../../src/data/pack.ts";
 import { decode } from "../../src/ledger/format.ts";
 import { storeOpener } from "../../src/ledger/stores/open.ts";
 import { startRoot } from "../../src/supervisors/actor.ts";
-import { onEachStore, scratchFolder } from "../support/runtime.ts";
+import { onEveryStore, scratchFolder } from "../support/runtime.ts";
 
 const DIST = new URL("../../dist/index.js", import.meta.url).href;
 const bytes = (text) => Buffer.from(text, "latin1");
@@ -33,7 +33,7 @@ async function open(location) {
   return store;
 }
 
-onEachStore("a store", (newStore) => {
+onEveryStore("a store", (newStore) => {
   it("keeps the last word on each of thousands of members, and each change's own bytes after one that fails", async () => {
     const store = await open(await newStore());
     const members = Array.from({ length: 9000 }, (_, number) => `m${number}`);
@@ -125,6 +125,62 @@ onEachStore("a store", (newStore) => {
     expect([texts(await store.log("l", 0, 9)), texts(await store.log("l2", 0, 9))]).toEqual([["4"], ["x"]]);
   });
 
+  it("trims a log without moving what is left, and lists every name", async () => {
+    const store = await open(await newStore());
+    const append = (log, ...items) => ({ append: items.map((item) => [log, bytes(item)]) });
+    const bounds = async (log) => [await store.start(log), await store.length(log)];
+    await store.commit([
+      change({ ...append("a", "0", "1", "2"), put: [["r", bytes("x")]], index: [["i", "m", true]], at: 5 }),
+      change({ trim: [["a", 2]] }),
+      change({ trim: [["a", 1]], ...append("a", "3") }),
+      change({ trim: [["b", 7]], ...append("b", "7") }),
+      change({ trim: [["c", 4]] }),
+    ]);
+    expect([await bounds("a"), await bounds("b"), await bounds("c")]).toEqual([
+      [2, 4],
+      [7, 8],
+      [4, 4],
+    ]);
+    expect([texts(await store.log("a", 2, 9)), await store.log("a", 1, 9), await store.log("a", 0, 9)]).toEqual([
+      ["2", "3"],
+      [],
+      [],
+    ]);
+    expect((await store.read(["r"])).records[0].at).toBe(5);
+    const names = async (space) => {
+      const found = new Set();
+      for await (const page of store.names(space)) for (const name of page) found.add(name);
+      return [...found].sort();
+    };
+    expect([await names("records"), await names("logs"), await names("indexes")]).toEqual([
+      ["r"],
+      ["a", "b", "c"],
+      ["i"],
+    ]);
+    await store.commit([change({ eraseLogs: ["a"], ...append("a", "new") })]);
+    expect(await bounds("a")).toEqual([0, 1]);
+  });
+
+  it("takes no commit behind a fence but one with its pass, and can still be read", async () => {
+    const location = await newStore();
+    const [store, other] = [await open(location), await open(location)];
+    const put = (key, parts) =>
+      other.commit([change({ put: [[key, bytes(key)]], append: [["events", bytes(key)]], ...parts })]);
+    await put("before");
+    for (const kind of ["filling", "restored"]) await store.setFence({ kind, message: `It is ${kind}.` });
+    await expect(put("refused")).rejects.toThrow("It is restored.");
+    await expect(put("refused", { pass: "filling" })).rejects.toThrow("It is restored.");
+    await put("passed", { pass: "restored" });
+    expect([(await other.fence()).kind, texts(await other.log("events", 0, 9))]).toEqual([
+      "restored",
+      ["before", "passed"],
+    ]);
+    await store.setFence(undefined);
+    await put("after");
+    const { records } = await store.read(["before", "refused", "passed", "after"]);
+    expect(records.map(Boolean)).toEqual([true, false, true, true]);
+  });
+
   it("gives each contested key to one of two users, and outlives the one that closes first", async () => {
     const location = await newStore();
     const [first, second] = [await storeOpener(location)(), await open(location)];
@@ -184,11 +240,17 @@ it("refuses a mistyped address, without quoting it, where a folder would be a se
   for (const location of [
     "",
     "localhost:6379",
+    "postgres:/me:hunter2@127.0.0.1",
+    "postgres://me:12/hunter2@127.0.0.1",
+    "host=db password=hunter2",
+    ":memory",
     "redis:/:hunter2@127.0.0.1",
     " redis://:hunter2@127.0.0.1",
     "redis://me:12/hunter2@127.0.0.1",
   ]) {
-    expect(() => storeOpener(location)).toThrow(/^(A store is a folder|The Redis URL is not valid)(?!.*hunter2)/);
+    expect(() => storeOpener(location)).toThrow(
+      /^(A store is a folder|The PostgreSQL URL is not valid|The Redis URL is not valid)(?!.*hunter2)/,
+    );
   }
 });
 

@@ -1,7 +1,8 @@
+import { randomUUID } from "node:crypto";
 import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { describe, onTestFinished } from "vitest";
+import { describe, inject, onTestFinished } from "vitest";
 import { createRuntime, tool } from "../../src/index.ts";
 import { startRedis } from "./redis.mjs";
 
@@ -17,10 +18,20 @@ async function scratchRedis() {
   return server.url;
 }
 
-/** Runs a suite once for each store. `newStore()` gives the location of an empty one that ends with the test. */
+/** Runs a suite in a folder and on Redis. `newStore()` gives the location of an empty one that ends with the test. */
 export function onEachStore(name, suite) {
   describe(`${name}, in a folder`, () => suite(async () => scratchFolder()));
   describe(`${name}, on Redis`, () => suite(scratchRedis));
+}
+
+/** An empty database on the PostgreSQL server that the whole run shares. */
+export const scratchPostgres = async () => (await fetch(inject("newPostgresDatabase"))).text();
+
+/** The same on all four stores, for a suite that is quick or is about stores. */
+export function onEveryStore(name, suite) {
+  onEachStore(name, suite);
+  describe(`${name}, on PostgreSQL`, () => suite(scratchPostgres));
+  describe(`${name}, in memory`, () => suite(async () => `:memory:${randomUUID()}`));
 }
 
 /** A runtime that is closed when the test ends. */

@@ -5,7 +5,7 @@ import type { Command } from "commander";
 import type { RuntimeOptions } from "../../api/options.ts";
 import { createRuntime, type Runtime } from "../../api/runtime.ts";
 import { DEFAULT_SKILLS } from "../../evaluation/skills/folder.ts";
-import { DEFAULT_STORE, isRedisUrl } from "../../ledger/stores/open.ts";
+import { DEFAULT_STORE, STORE_KINDS, storeOpener } from "../../ledger/stores/open.ts";
 import type { PreludeSpec } from "../../tools/preludes/prelude.ts";
 import { locatedIn } from "../../tools/upstreams/options.ts";
 import { exitWhenDone, onStopSignal } from "./lifetime.ts";
@@ -60,7 +60,7 @@ export async function loadConfig(command: Command): Promise<RuntimeOptions> {
   const path = configPathOf(command);
   const options = withModel(path === undefined ? {} : await importConfig(resolve(path)), flags.model);
   const { store = DEFAULT_STORE } = options;
-  if (typeof store !== "string") throw new Error(`The store in ${path} must be a folder or a redis:// URL.`);
+  if (typeof store !== "string") throw new Error(`The store in ${path} must be ${STORE_KINDS}.`);
   // Once it is resolved as a path, a mistyped address would pass for a folder.
   if (flags.store === undefined) checkedLocation(store);
   const beside = (spec: PreludeSpec): PreludeSpec =>
@@ -71,7 +71,7 @@ export async function loadConfig(command: Command): Promise<RuntimeOptions> {
     preludes,
     skills: resolve(dirname(path ?? "."), options.skills ?? DEFAULT_SKILLS),
     upstreams: options.upstreams && locatedIn(resolve(dirname(path ?? ".")), options.upstreams),
-    store: checkedLocation(flags.store ?? (isRedisUrl(store) ? store : resolve(dirname(path ?? "."), store))),
+    store: checkedLocation(flags.store ?? (storeOpener(store).folder ? resolve(dirname(path ?? "."), store) : store)),
   };
 }
 

@@ -1,7 +1,7 @@
 import { existsSync, statSync } from "node:fs";
 import { join } from "node:path";
 import type { Command } from "commander";
-import { isRedisUrl, storeOpener } from "../../ledger/stores/open.ts";
+import { STORE_KINDS, storeOpener } from "../../ledger/stores/open.ts";
 import { LEDGER_FILE } from "../../ledger/stores/store.ts";
 import { CONFIG_NAMES } from "./config-names.ts";
 
@@ -25,12 +25,15 @@ export function checkedLocation(store: string): string {
   } catch (error) {
     throw new Error((error as Error).message);
   }
-  if (!isRedisUrl(store) && statSync(store, { throwIfNoEntry: false })?.isFile())
-    throw new Error(`${store} is a file. A store is a folder or a redis:// URL.`);
+  if (storeOpener(store).folder && statSync(store, { throwIfNoEntry: false })?.isFile())
+    throw new Error(`${store} is a file. A store is ${STORE_KINDS}.`);
   return store;
 }
 
-export const lacksLedger = (store: string): boolean => !isRedisUrl(store) && !existsSync(join(store, LEDGER_FILE));
+export function lacksLedger(store: string): boolean {
+  const { folder } = storeOpener(store);
+  return folder !== undefined && !existsSync(join(folder, LEDGER_FILE));
+}
 
 /**
  * For a command that works on what is already stored. A mistyped or wrong folder must not pass for a ledger with no

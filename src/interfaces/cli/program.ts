@@ -31,7 +31,9 @@ const program = new Command("onceover")
   .version(packageVersion())
   .option("--config <file>", "the config file (default: onceover.config.ts or .mjs)")
   .addOption(
-    new Option("--store <location>", "a folder or a redis:// URL, in place of the config's").env("ONCEOVER_STORE"),
+    new Option("--store <location>", "a folder, or a redis:// or postgres:// URL, in place of the config's").env(
+      "ONCEOVER_STORE",
+    ),
   )
   .configureHelp({ showGlobalOptions: true })
   .exitOverride();

@@ -1,17 +1,30 @@
-import { mkdirSync, realpathSync } from "node:fs";
+import { mkdirSync, mkdtempSync, realpathSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { setImmediate } from "node:timers/promises";
-import { open, type RootDatabaseOptionsWithPath } from "lmdb";
-import { type Change, LEDGER_FILE, type Store, type StoredRecord } from "./store.ts";
+import { type Database, open, type RootDatabaseOptionsWithPath } from "lmdb";
+import { fencedRecords } from "./lmdb-fence.ts";
+import {
+  type Change,
+  LEDGER_FILE,
+  pagesOf,
+  refuseIfFenced,
+  type Space,
+  type Store,
+  type StoredRecord,
+} from "./store.ts";
 
 const TIME_BYTES = 8;
 const NOTHING = Buffer.alloc(0);
 /** Sorts after every member, since members are ASCII. */
 const LAST = "\x7f";
 const REMEMBERED_LOGS = 10_000;
+const NAMES_A_PAGE = 500;
+/** Where a log that has been trimmed keeps the position of its first item. */
+const START = -1;
 
 /** One transaction, with the versions of records and the lengths of logs that it has found. */
 interface Commit {
+  records: Database<Buffer, string>;
   at: number;
   versions: Map<string, string | null>;
   lengths: Map<string, number>;
@@ -57,18 +70,26 @@ function openEnvironment(folder: string): Store {
     maxReaders: 1024,
   };
   const root = open(options as RootDatabaseOptionsWithPath);
-  const records = root.openDB<Buffer, string>("records", { encoding: "binary" });
+  const { currentFence, setFence, recordsNow } = fencedRecords(root);
   const logs = root.openDB<Buffer, [string, number]>("logs", { encoding: "binary" });
   const indexes = root.openDB<Buffer, [string, string]>("indexes", { encoding: "binary" });
 
   /** How long the logs that this process has lately appended to were afterwards. Others may have changed them since. */
   const lastLengths = new Map<string, number>();
 
+  const startOf = (log: string): number => Number(logs.get([log, START])?.toString() ?? 0);
+
+  function removeItems(log: string, before: number): void {
+    const start = startOf(log);
+    for (let position = Math.min(before, lengthOf(log)) - 1; position >= start; position--)
+      logs.removeSync([log, position]);
+  }
+
   /** Positions have no gaps, so a few lookups find the end, and they cost less than opening a cursor does. */
   function lengthOf(log: string): number {
     const has = (length: number): boolean => logs.getBinaryFast([log, length - 1]) !== undefined;
     const last = lastLengths.get(log);
-    let least = last !== undefined && has(last) ? last : 0;
+    let least = last !== undefined && has(last) ? last : startOf(log);
     let over = least + 1;
     while (has(over)) [least, over] = [over, over + (over - least) * 2];
     while (over - least > 1) {
@@ -79,7 +100,8 @@ function openEnvironment(folder: string): Store {
     return least;
   }
 
-  function apply(change: Change, { at, versions, lengths }: Commit): boolean {
+  function apply(change: Change, { records, at: now, versions, lengths }: Commit): boolean {
+    const { at = now } = change;
     for (const [key, expected] of change.expect) {
       let version = versions.get(key);
       if (version === undefined) {
@@ -99,7 +121,14 @@ function openEnvironment(folder: string): Store {
       if (record) records.putSync(key, encode({ ...record, at }));
     }
     for (const log of change.eraseLogs) {
-      for (let position = lengthOf(log) - 1; position >= 0; position--) logs.removeSync([log, position]);
+      removeItems(log, Infinity);
+      logs.removeSync([log, START]);
+      lengths.delete(log);
+    }
+    for (const [log, start] of change.trim ?? []) {
+      if (start <= startOf(log)) continue;
+      removeItems(log, start);
+      logs.putSync([log, START], Buffer.from(String(start)));
       lengths.delete(log);
     }
     for (const [log, bytes] of change.append) {
@@ -128,6 +157,18 @@ function openEnvironment(folder: string): Store {
     }
   }
 
+  function namesAfter(space: Space, after: string): string[] {
+    if (space === "records")
+      return [...recordsNow().getKeys({ start: after, exclusiveStart: true, limit: NAMES_A_PAGE })];
+    const names: string[] = [];
+    while (names.length < NAMES_A_PAGE) {
+      const [key] = (space === "logs" ? logs : indexes).getKeys({ start: [names.at(-1) ?? after, LAST], limit: 1 });
+      if (!key) break;
+      names.push(key[0]);
+    }
+    return names;
+  }
+
   return {
     // A child transaction is rolled back if anything in it throws.
     commit: (changes) =>
@@ -136,7 +177,9 @@ function openEnvironment(folder: string): Store {
           // A process that was killed in a read holds pages in the same way, and LMDB looks only every ten minutes.
           root.readerCheck();
           if (lastLengths.size > REMEMBERED_LOGS) lastLengths.clear();
-          const commit: Commit = { at: Date.now(), versions: new Map(), lengths: new Map() };
+          const fence = currentFence();
+          refuseIfFenced(fence, changes);
+          const commit: Commit = { records: recordsNow(), at: Date.now(), versions: new Map(), lengths: new Map() };
           const applied = changes.map((change) => apply(change, commit));
           return { now: commit.at, applied };
         })
@@ -145,9 +188,17 @@ function openEnvironment(folder: string): Store {
           await Promise.race([error.commitError, setImmediate()]);
           throw error;
         }),
-    read: (keys) => fresh(() => ({ now: Date.now(), records: keys.map((key) => decode(records.get(key))) })),
+    read: (keys) =>
+      fresh(() => {
+        const records = recordsNow();
+        return { now: Date.now(), records: keys.map((key) => decode(records.get(key))) };
+      }),
     log: (name, from, limit) =>
-      fresh(() => [...logs.getRange({ start: [name, from], end: [name, from + limit] })].map(({ value }) => value)),
+      fresh(() => {
+        const items = [...logs.getRange({ start: [name, from], end: [name, from + limit] })];
+        return items[0]?.key[1] === from ? items.map(({ value }) => value) : [];
+      }),
+    start: (log) => fresh(() => startOf(log)),
     length: (log) => fresh(() => lengthOf(log)),
     scan: (index, { after, limit, reverse }) =>
       fresh(() => {
@@ -162,6 +213,15 @@ function openEnvironment(folder: string): Store {
         return [...keys].map(([, member]) => member);
       }),
     count: (index) => fresh(() => indexes.getKeysCount({ start: [index, ""], end: [index, LAST] })),
+    names: (space) => pagesOf((after) => fresh(() => namesAfter(space, after))),
+    fence: () => fresh(currentFence),
+    setFence,
+    async snapshot() {
+      const copy = mkdtempSync(join(folder, "snapshot-"));
+      await root.backup(join(copy, LEDGER_FILE), false);
+      const store = openEnvironment(copy);
+      return { ...store, close: () => store.close().finally(() => rmSync(copy, { recursive: true })) };
+    },
     describe: async () => "LMDB, synced on every commit",
     close: () => root.close(),
   };

@@ -3,6 +3,7 @@ import { connect, isIP, type Socket } from "node:net";
 import { setTimeout as sleep } from "node:timers/promises";
 import { type ConnectionOptions, connect as connectTls } from "node:tls";
 import { AbstractConnector, Redis, type RedisOptions } from "ioredis";
+import type { Sync } from "./redis-durability.ts";
 import { type Address, findPrimary, isSame } from "./redis-primary.ts";
 import { parseRedisUrl, type RedisUrl } from "./redis-url.ts";
 import { StoreError } from "./store.ts";
@@ -13,8 +14,8 @@ export interface Dialer {
   where: string;
   /** Removed from whatever the server says, since it quotes the commands that it refuses. */
   passwords: string[];
-  /** The operator states that the server runs with `appendfsync always`. */
-  vouched: boolean;
+  /** The operator states that the server runs with `appendfsync always`, or that its provider keeps every write. */
+  vouched: Sync | undefined;
   /** One connection to one server, with `ONE_CONNECTION`'s options, not yet connected. */
   dial(): Redis | Promise<Redis>;
   /** Throws if a failover could lose what a server with `copies` replicas online takes. */
@@ -80,13 +81,18 @@ function primaryOf(url: RedisUrl): ReturnType<typeof findPrimary> {
   return findPrimary(url, (address) => new Redis({ ...optionsFor(url, address), ...sentinels, ...brief }));
 }
 
+function vouchedBy({ settings }: RedisUrl): Sync | undefined {
+  if (settings.has("durability")) return "provider";
+  return settings.get("appendfsync") === "always" ? "always" : undefined;
+}
+
 export function dialerFor(location: string): Dialer {
   const url = parseRedisUrl(location);
   const passwords = [url.password ?? "", url.settings.get("sentinelPassword") ?? ""].filter(Boolean);
   const described = {
     where: url.hosts.map(({ host, port }) => `${isIP(host) === 6 ? `[${host}]` : host}:${port}`).join(),
     passwords: passwords.flatMap((password) => [password, encodeURIComponent(password)]),
-    vouched: url.settings.get("appendfsync") === "always",
+    vouched: vouchedBy(url),
   };
   const dial = (address: Address): Redis => new Redis({ ...optionsFor(url, address), ...ONE_CONNECTION });
   if (url.topology === "server") return { ...described, dial: () => dial(url.hosts[0]) };

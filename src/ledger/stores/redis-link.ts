@@ -1,14 +1,9 @@
-import { setTimeout as sleep } from "node:timers/promises";
 import type { Redis } from "ioredis";
+import { Patience, RECHECK_MS, withoutPasswords } from "./patience.ts";
 import type { Dialer } from "./redis-dial.ts";
-import { checkDurability, infoField, onlineReplicas, type Sync } from "./redis-durability.ts";
+import { acknowledge, checkDurability, infoField, onlineReplicas, type Sync } from "./redis-durability.ts";
+import { defineScripts } from "./redis-scripts.ts";
 import { StoreError } from "./store.ts";
-
-/** How long an outage is ridden out. After that each call tries once, so that all fail promptly until it ends. */
-const PATIENCE_MS = 3000;
-const RETRY_MS = 50;
-/** Settings can also be changed on a running server. */
-const RECHECK_MS = 10_000;
 
 export interface Checked {
   redis: Redis;
@@ -19,20 +14,18 @@ export interface Checked {
 /** The server may be itself again, or another may have taken its place, on a new connection. */
 const isPassing = (error: Error): boolean =>
   !(error instanceof StoreError) &&
-  (error.name !== "ReplyError" || /^(LOADING|READONLY|MOVED|CLUSTERDOWN|UNBLOCKED|NOREPLICAS)/.test(error.message));
+  (error.name !== "ReplyError" ||
+    /^(LOADING|BUSY|READONLY|MOVED|CLUSTERDOWN|UNBLOCKED|NOREPLICAS)/.test(error.message));
 
 /** A connection that is made on demand and checked before use. While idle it does not keep the process alive. */
 export class RedisLink {
   private readonly dialer: Dialer;
-  private readonly prepare: (redis: Redis) => void;
   private current: Promise<Checked> | undefined;
-  /** A server that has never answered is not waited for. */
-  private downSince: number | undefined = -Infinity;
+  private readonly patience = new Patience();
   private closed = false;
 
-  constructor(dialer: Dialer, prepare: (redis: Redis) => void) {
+  constructor(dialer: Dialer) {
     this.dialer = dialer;
-    this.prepare = prepare;
   }
 
   /** Runs `work`, and again on a new connection if that one is lost, so it must be safe to repeat. */
@@ -51,17 +44,35 @@ export class RedisLink {
         if (performance.now() - connection.at > RECHECK_MS)
           Object.assign(connection, await this.check(connection.redis));
         const result = await work(connection);
-        this.downSince = undefined;
+        this.patience.answered();
         return result;
       } catch (thrown) {
         const error = thrown as Error;
         if (!connection || isPassing(error)) this.drop(connecting);
         if (!isPassing(error)) throw this.described("Redis at %s refused", error);
-        this.downSince ??= performance.now();
-        if (performance.now() - this.downSince > PATIENCE_MS) throw this.described("Cannot reach Redis at %s", error);
-        await sleep(RETRY_MS);
+        if (!(await this.patience.allowsRetry())) throw this.described("Cannot reach Redis at %s", error);
       }
     }
+  }
+
+  /** The same for a script that writes. It resolves once the disk and the replicas have what it wrote. */
+  write<T>(send: (redis: Redis) => Promise<T>, onSent?: () => void): Promise<T> {
+    return this.use(async (connection) => {
+      const replies = Promise.all([send(connection.redis), connection.redis.info("replication")]);
+      onSent?.();
+      const [reply, replication] = await replies;
+      await acknowledge(connection.redis, connection.sync, onlineReplicas(replication));
+      await this.dialer.confirm?.(connection.redis, onlineReplicas(replication));
+      return reply;
+    });
+  }
+
+  describe(): Promise<string> {
+    return this.use(async ({ redis, sync }) => {
+      const info = await redis.info();
+      const synced = { always: "appendfsync always", waitaof: "WAITAOF", provider: "its provider" }[sync];
+      return `Redis ${infoField(info, "redis_version")}, synced by ${synced}, no eviction, replicas awaited: ${onlineReplicas(info)}`;
+    });
   }
 
   close(): void {
@@ -95,14 +106,14 @@ export class RedisLink {
       reason ??= error;
     });
     try {
-      this.prepare(redis);
+      defineScripts(redis);
       await redis.connect();
       // When SELECT is refused, ioredis only emits the error, and goes on in database 0.
       if (reason) throw reason;
       // A command that is waiting holds the process with its timeout.
       redis.stream.unref();
       const checked = await this.check(redis);
-      this.downSince = undefined;
+      this.patience.answered();
       return checked;
     } catch (error) {
       redis.disconnect();
@@ -111,10 +122,10 @@ export class RedisLink {
   }
 
   /** Has no `cause`, since the client's errors carry their command, and that may be AUTH. */
-  private described(what: string, error: Error & { code?: string }): StoreError {
+  private described(what: string, error: Error): StoreError {
     if (error instanceof StoreError) return error;
     const { where, passwords } = this.dialer;
-    const said = passwords.reduce((text, word) => text.replaceAll(word, "***"), error.message || `${error.code}`);
+    const said = withoutPasswords(error, passwords);
     const advice = said.startsWith("MOVED") ? ". It is a node of a Redis Cluster, whose URL is redis+cluster://." : "";
     return new StoreError(`${what.replace("%s", where)}: ${said}${advice}`);
   }

@@ -18,6 +18,9 @@ export interface RedisUrl {
 const SCHEME = /^redis(s?)(?:\+(sentinel|cluster))?:\/\//i;
 const SETTINGS = [
   "appendfsync",
+  "durability",
+  "layout",
+  "queues",
   "ca",
   "cert",
   "key",
@@ -61,6 +64,11 @@ export function parseRedisUrl(location: string): RedisUrl {
   if (topology === "cluster" && db !== "0") refuse("A Redis Cluster has only database 0.");
   if ([...settings.keys()].some((name) => !SETTINGS.includes(name)))
     refuse(`Its settings can be: ${SETTINGS.join(", ")}.`);
+  if ((settings.get("durability") ?? "provider") !== "provider") refuse("Its durability can only be provider.");
+  if (topology !== "cluster" && (settings.has("layout") || settings.has("queues")))
+    refuse("Only a redis+cluster:// URL has a layout or queues.");
+  if (!/^(single|sharded)$/.test(settings.get("layout") ?? "single")) refuse("Its layout can be single or sharded.");
+  if (!/^[1-9]\d?$/.test(settings.get("queues") ?? "1")) refuse("Its queues can be from 1 to 99.");
   if (!secure && ["ca", "cert", "key", "servername"].some((name) => settings.has(name)))
     refuse("It has settings for TLS, so its scheme must begin with rediss.");
   return {

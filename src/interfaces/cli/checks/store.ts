@@ -2,22 +2,23 @@ import { statSync } from "node:fs";
 import { join } from "node:path";
 import { LedgerApi } from "../../../api/ledger.ts";
 import { Transaction } from "../../../ledger/database.ts";
-import { isRedisUrl } from "../../../ledger/stores/open.ts";
+import { storeOpener } from "../../../ledger/stores/open.ts";
 import { LEDGER_FILE } from "../../../ledger/stores/store.ts";
 import type { Check, Finding } from "./check.ts";
 
 const NO_STORE: Finding = { status: "skip", message: "It needs the store." };
 const MOST_COUNTED = 1000;
 
-/** Opening a Redis checks that it cannot lose a claim, and a commit waits for its disk and its replicas. */
+/** Opening a server checks that it cannot lose a claim, and a commit waits for its disk and its replicas. */
 export const checkStore: Check = async ({ database, absent }) => {
   if (absent) return { status: "warn", message: `There is no ledger in ${absent}. The first mission would make one.` };
   if (!database) return NO_STORE;
   const { location } = database;
   await database.commit(new Transaction().overwrite({ name: "doctor" }, { id: "probe" }));
   const findings: Finding[] = [{ status: "ok", message: `${location}: ${await database.describe()}` }];
-  if (isRedisUrl(location) || process.platform === "win32") return findings;
-  const file = join(location, LEDGER_FILE);
+  const { folder } = storeOpener(location);
+  if (!folder || process.platform === "win32") return findings;
+  const file = join(folder, LEDGER_FILE);
   if (statSync(file).mode & 0o077) findings.push({ status: "warn", message: `Others can open it: chmod 600 ${file}` });
   return findings;
 };

@@ -8,7 +8,7 @@ import { type Data, isDataMap } from "../../../data/data.ts";
 import { didYouMean } from "../../../data/suggest.ts";
 import { readRows } from "../../../files/read.ts";
 import { FileError, isPipe, type ReadOptions, STDIN } from "../../../files/source.ts";
-import { isRedisUrl } from "../../../ledger/stores/open.ts";
+import { storeOpener } from "../../../ledger/stores/open.ts";
 import type { Agent } from "../../../tools/agent.ts";
 import { noteOn, openResults } from "../batch-output.ts";
 import { ProgressBar, summaryText } from "../batch-progress.ts";
@@ -135,7 +135,7 @@ async function runBatch(
   try {
     if (flags.work) await runtime.worker();
     else if (
-      isRedisUrl(runtime.host.database.location) &&
+      storeOpener(runtime.host.database.location).server &&
       !(await runtime.cluster.workers()).some(({ alive }) => alive)
     )
       bar.say("No worker is running. Start `onceover worker`, or add --work to run the rows here.");

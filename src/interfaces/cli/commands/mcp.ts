@@ -2,7 +2,7 @@ import { randomBytes } from "node:crypto";
 import { once } from "node:events";
 import type { Command } from "commander";
 import type { Runtime } from "../../../api/runtime.ts";
-import { isRedisUrl } from "../../../ledger/stores/open.ts";
+import { storeOpener } from "../../../ledger/stores/open.ts";
 import { DEFAULT_CHARACTERS } from "../../code-mode/report.ts";
 import { Workspace } from "../../code-mode/workspace.ts";
 import type { Reviewer } from "../../mcp/approval.ts";
@@ -34,8 +34,8 @@ async function makerFor(runtime: Runtime, flags: Flags): Promise<ServerMaker> {
   const { allowWrites, maxCharacters, tenant } = flags;
   if (flags.context === "-") throw new Error("Give --context as JSON or a file. Stdin may be the client's.");
   const context = flags.context === undefined ? undefined : await jsonOrFile("--context", flags.context);
-  // Otherwise the first to hear of a Redis that is away would be the model, at its first write.
-  if (isRedisUrl(runtime.host.database.location)) await runtime.host.database.describe();
+  // Otherwise the first to hear of a server that is away would be the model, at its first write.
+  if (storeOpener(runtime.host.database.location).server) await runtime.host.database.describe();
   const workspace = new Workspace(runtime, { writes: allowWrites ? "allow" : "hold", maxCharacters, tenant, context });
   const reviewer: Reviewer = {
     name: `${operator(undefined)} (by MCP elicitation)`,

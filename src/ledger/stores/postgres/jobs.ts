@@ -1,0 +1,123 @@
+import { EventEmitter } from "node:events";
+import { setTimeout as sleep } from "node:timers/promises";
+import { createPostgresBackend, DEFAULT_SCHEMA, runMigrations } from "bullmq";
+import pg from "pg";
+import { withoutPasswords } from "../patience.ts";
+import type { JobBackend } from "../server.ts";
+import { StoreError } from "../store.ts";
+import { isDirect } from "./notifier.ts";
+import { configFor, findPrimary, isPassing, withClient } from "./primary.ts";
+import type { PostgresUrl } from "./url.ts";
+
+const CONNECTIONS = 5;
+const RECONNECT_MS = 200;
+const POOLED_POLL_MS = 100;
+
+/** A job only points at a mission, and the sweep replaces one that is lost, so it need not wait for the disk. */
+const settings = (scope: string): string =>
+  `SET ${scope} search_path = ${DEFAULT_SCHEMA}; SET ${scope} synchronous_commit = off;
+   SET ${scope} idle_in_transaction_session_timeout = '10s'`;
+
+/** What BullMQ takes for a pool. It follows the primary, and behind a pooler it leaves nothing in a session. */
+class JobPool extends EventEmitter {
+  private readonly url: PostgresUrl;
+  private readonly isPooled: boolean;
+  private readonly prepared = new WeakSet<pg.PoolClient>();
+  private readonly taken = new Set<pg.PoolClient>();
+  private current: Promise<pg.Pool> | undefined;
+  private isEnded = false;
+
+  constructor(url: PostgresUrl, isPooled: boolean) {
+    super();
+    this.url = url;
+    this.isPooled = isPooled;
+  }
+
+  /** BullMQ takes a client to check its tables, and one to listen on. It never tries the first again, so this waits. */
+  async connect(): Promise<unknown> {
+    for (; ; await sleep(RECONNECT_MS, undefined, { ref: false })) {
+      if (this.isEnded) throw new Error("The queue was closed.");
+      const client = await this.take().catch(() => undefined);
+      if (!client) continue;
+      if (!this.isPooled) return client;
+      client.release();
+      const query = (text: string, values?: unknown[]): unknown =>
+        /^\s*LISTEN\b/im.test(text) ? Promise.resolve({ rows: [] }) : this.query(text, values);
+      return Object.assign(new EventEmitter(), { query, release() {} });
+    }
+  }
+
+  async query(text: string, values?: unknown[]): Promise<pg.QueryResult> {
+    const client = await this.take();
+    try {
+      if (this.isPooled) await client.query(`BEGIN; ${settings("LOCAL")}`);
+      const result = await client.query(text, values);
+      if (this.isPooled) await client.query("COMMIT");
+      client.release();
+      return result;
+    } catch (error) {
+      client.release(true);
+      if (isPassing(error as Error)) this.drop();
+      throw error;
+    }
+  }
+
+  async end(): Promise<void> {
+    this.isEnded = true;
+    this.drop();
+  }
+
+  /** Hanging up on the listener too is what makes BullMQ listen again, at the new primary. */
+  private drop(): void {
+    this.current?.then((pool) => pool.end()).catch(() => {});
+    this.current = undefined;
+    for (const client of this.taken) (client as unknown as pg.Client).connection.stream.destroy();
+  }
+
+  private async take(): Promise<pg.PoolClient> {
+    if (this.isEnded) throw new Error("The queue was closed.");
+    this.current ??= findPrimary(this.url).then((server) =>
+      new pg.Pool({ ...configFor(server), max: CONNECTIONS })
+        .on("error", () => {})
+        .on("connect", (client) => client.on("error", () => {}))
+        .on("acquire", (client) => this.taken.add(client))
+        .on("release", (_, client) => this.taken.delete(client)),
+    );
+    const { current } = this;
+    let client: pg.PoolClient | undefined;
+    try {
+      client = await (await current).connect();
+      if (!this.isPooled && !this.prepared.has(client)) await client.query(settings("SESSION"));
+      this.prepared.add(client);
+      return client;
+    } catch (error) {
+      client?.release(true);
+      if (this.current === current) this.drop();
+      throw error;
+    }
+  }
+}
+
+/** Makes BullMQ's tables, if they are not there. */
+export async function postgresQueue(url: PostgresUrl): Promise<JobBackend> {
+  const prepare = async (client: pg.Client): Promise<boolean> => {
+    await runMigrations(client as never);
+    return !(await isDirect(client));
+  };
+  const isPooled = await findPrimary(url)
+    .then((server) => withClient(server, prepare))
+    .catch((error) => {
+      throw new StoreError(
+        `The queue in PostgreSQL at ${url.where} cannot be used: ${withoutPasswords(error, url.passwords)}`,
+      );
+    });
+  return {
+    name: "onceover",
+    factory: createPostgresBackend,
+    pollMs: isPooled ? POOLED_POLL_MS : undefined,
+    connect() {
+      const connection = new JobPool(url, isPooled);
+      return { connection, close: () => void connection.end() };
+    },
+  };
+}

@@ -1,0 +1,104 @@
+import { execFile, spawn } from "node:child_process";
+import { randomUUID } from "node:crypto";
+import { once } from "node:events";
+import { chownSync, existsSync, mkdtempSync, readdirSync, rmSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { delimiter, join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
+import { promisify } from "node:util";
+import pg from "pg";
+import { freePort } from "./free-port.mjs";
+
+const DEBIAN = "/usr/lib/postgresql";
+/** Neither PostgreSQL nor PgBouncer runs as root. */
+const USER = process.getuid?.() === 0 ? { uid: 65_534, gid: 65_534 } : {};
+
+/** Where a server's program is, if it is installed. Debian keeps them off the PATH. */
+export function programPath(name) {
+  const versions = existsSync(DEBIAN) ? readdirSync(DEBIAN).sort((a, b) => b - a) : [];
+  const folders = [...process.env.PATH.split(delimiter), ...versions.map((version) => join(DEBIAN, version, "bin"))];
+  return [...folders, "/usr/sbin"].map((folder) => join(folder, name)).find(existsSync);
+}
+
+export async function sql(url, text, values) {
+  const client = new pg.Client(url).on("error", () => {});
+  await client.connect();
+  return client
+    .query(text, values)
+    .then(({ rows }) => rows)
+    .finally(() => client.end());
+}
+
+/** A process with a folder and a port of its own. `stopSignal` ends it and its children at once. */
+async function startServer(program, stopSignal, isReady, prepare) {
+  const [dir, port] = [mkdtempSync(join(tmpdir(), "onceover-postgres-")), await freePort()];
+  if (USER.uid) chownSync(dir, USER.uid, USER.gid);
+  const options = { ...USER, cwd: dir, env: { ...process.env, LC_ALL: "C" } };
+  const args = await prepare({
+    dir,
+    port,
+    run: (name, ...rest) => promisify(execFile)(programPath(name), rest, options),
+  });
+  const remove = () => {
+    process.off("exit", remove);
+    server.process.kill(stopSignal);
+    rmSync(dir, { recursive: true, force: true, maxRetries: 10 });
+  };
+  const server = {
+    port,
+    url: `postgres://onceover@127.0.0.1:${port}/postgres`,
+    async start() {
+      const child = spawn(programPath(program), args, { ...options, stdio: ["ignore", "ignore", "pipe"] });
+      server.process = child;
+      let log = "";
+      child.stderr.on("data", (text) => (log = (log + text).slice(-20_000)));
+      while (!isReady.test(log)) {
+        if (child.exitCode !== null) throw new Error(`${program} ended:\n${log}`);
+        await sleep(10);
+      }
+    },
+    async kill() {
+      const child = server.process;
+      if (child.exitCode === null && child.signalCode === null && child.kill(stopSignal)) await once(child, "exit");
+    },
+    async stop() {
+      await server.kill();
+      remove();
+    },
+  };
+  process.on("exit", remove);
+  await server.start();
+  return server;
+}
+
+/** A real PostgreSQL on loopback. `kill` is a crash: it writes no checkpoint. Given `standbyOf`, it follows that server. */
+export const startPostgres = (settings = {}, { standbyOf } = {}) =>
+  startServer("postgres", "SIGQUIT", /ready to accept (read.only )?connections/, async ({ dir, port, run }) => {
+    const data = join(dir, "data");
+    if (standbyOf) await run("pg_basebackup", "-D", data, "-d", standbyOf.url, "-R", "--no-sync", "-c", "fast");
+    else await run("initdb", "-D", data, "-U", "onceover", "-A", "trust", "-E", "UTF8", "--no-sync");
+    const flags = Object.entries(settings).flatMap(([name, value]) => ["-c", `${name}=${value}`]);
+    return ["-D", data, "-h", "127.0.0.1", "-p", port, "-k", dir, ...flags];
+  });
+
+/** A PgBouncer that pools transactions, in front of the database at `url`. */
+export const startPooler = (url) =>
+  startServer("pgbouncer", "SIGKILL", /process up/, ({ dir, port }) => {
+    const { port: target, pathname } = new URL(url);
+    const lines = [
+      "[databases]",
+      `postgres = host=127.0.0.1 port=${target} dbname=${pathname.slice(1)} user=onceover`,
+      "[pgbouncer]",
+      ...["listen_addr = 127.0.0.1", `listen_port = ${port}`, `unix_socket_dir = ${dir}`, "auth_type = any"],
+      ...["pool_mode = transaction", "default_pool_size = 3", "server_round_robin = 1"],
+    ];
+    writeFileSync(join(dir, "pgbouncer.ini"), lines.join("\n"));
+    return ["pgbouncer.ini"];
+  });
+
+/** The URL of a new, empty database on the server at `url`. */
+export async function newDatabase(url) {
+  const name = `test_${randomUUID().replaceAll("-", "")}`;
+  await sql(url, `CREATE DATABASE ${name}`);
+  return url.replace(/postgres$/, name);
+}

@@ -1,0 +1,31 @@
+import { once } from "node:events";
+import { createServer } from "node:http";
+import { installIfMissing } from "./install-redis.ts";
+import { newDatabase, programPath, startPostgres } from "./postgres.mjs";
+
+const PACKAGES = { dnf: "postgresql-server", zypper: "postgresql-server" };
+
+/** Vitest's global setup. One server serves the whole run, and starts when a test first asks for a database. */
+export default async function sharePostgres({ provide }) {
+  installIfMissing(
+    "initdb",
+    () => programPath("initdb"),
+    (manager) => PACKAGES[manager] ?? "postgresql",
+  );
+  installIfMissing(
+    "pgbouncer",
+    () => programPath("pgbouncer"),
+    () => "pgbouncer",
+  );
+  let starting;
+  const desk = createServer(async (_request, response) => {
+    starting ??= startPostgres({ max_connections: 300 });
+    response.end(await newDatabase((await starting).url));
+  });
+  await once(desk.listen(0, "127.0.0.1"), "listening");
+  provide("newPostgresDatabase", `http://127.0.0.1:${desk.address().port}`);
+  return async () => {
+    desk.close().closeAllConnections();
+    await (await starting)?.stop();
+  };
+}
