@@ -66,7 +66,7 @@ it("names a mistake in a project, and makes nothing", () =>
 
 it("does not take a mistyped address in the config for a folder, and says how to do without the config", () =>
   expectRefusals({ "onceover.config.mjs": 'export default { store: "redis:/cache" };' }, 2, {
-    "eval 1 --mission m": "A store is a folder or a redis:// URL",
+    "eval 1 --mission m": "A store is a folder, a redis:// or postgres:// URL",
     "plans list": "With --store, this command needs no config",
   }));
 
