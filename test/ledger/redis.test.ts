@@ -127,7 +127,11 @@ describe("Redis", () => {
   it("that drops the reply to a claim, a settle or an outcome changes nothing", async () => {
     const [proxy, pay] = [await startProxy((await redisWith()).port), counted()];
     const rt = await startRuntime({ tools: { pay }, store: proxy.url });
-    for (const [index, request] of [/"put","write.*attempted/s, /"put","write.*done/s, /"put","outcome/].entries()) {
+    for (const [index, request] of [
+      /:r:write\/.*"put".*attempted/s,
+      /:r:write\/.*"put".*done/s,
+      /:r:outcome\/.*"put"/s,
+    ].entries()) {
       proxy.dropReplyTo = request;
       expect(await rt.eval(PAY)).toMatchObject({ status: "returned", effects: [{ state: "done" }] });
       expect([proxy.dropped, pay.calls.length]).toEqual([index + 1, index + 1]);
@@ -137,7 +141,7 @@ describe("Redis", () => {
   it("that goes away after taking a claim is told later that nothing was sent", async () => {
     const [proxy, pay] = [await startProxy((await redisWith()).port), counted()];
     const rt = await startRuntime({ tools: { pay }, store: proxy.url, limits: { leaseMs: 3_600_000 } });
-    Object.assign(proxy, { dropReplyTo: /"put","write.*attempted/s, cutsOnDrop: true });
+    Object.assign(proxy, { dropReplyTo: /:r:write\/.*"put".*attempted/s, cutsOnDrop: true });
     expect([await rt.eval(PAY, { mission: "m" }), pay.calls]).toMatchObject([UNAVAILABLE, []]);
     proxy.isCut = false;
     expect([(await rt.eval(PAY, { mission: "m" })).status, pay.calls.length]).toEqual(["returned", 1]);
