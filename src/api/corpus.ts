@@ -2,11 +2,13 @@ import type { Host } from "../engine/host.ts";
 import type { CompareOptions, CompareReport } from "../evaluation/corpus/compare.ts";
 import type { Fork, ForkOptions } from "../evaluation/corpus/fork.ts";
 import type { CorpusOptions } from "../evaluation/corpus/options.ts";
+import { checkLeeway } from "../evaluation/corpus/options.ts";
 import type { ReplayReport } from "../evaluation/corpus/replay.ts";
 import type { MissionDetail, MissionState } from "../ledger/missions.ts";
 import { refuseUnknownOptions } from "../tools/descriptor.ts";
 import { type Filter, LedgerError } from "./ledger.ts";
 import { MissionApi } from "./missions.ts";
+import { stated } from "./options.ts";
 
 export interface CorpusFilter extends Filter<MissionState> {
   /** An agent's name, or `eval`. */
@@ -71,7 +73,8 @@ export class CorpusApi {
   /** Has a model write new programs for the recorded missions, and grades them. No tool is called. */
   async compare(folder: string, options: CompareOptions): Promise<CompareReport> {
     const { compare } = await import("../evaluation/corpus/compare.ts");
-    return compare(this.host, await read(folder), { ...options, grade: options?.grade ?? this.hooks.grade });
+    const { redact: _redact, ...judging } = this.hooks;
+    return compare(this.host, await read(folder), { ...judging, ...stated(options), model: options?.model });
   }
 
   /** Runs a stored mission on from before a turn. Its reads are real, its writes are held, and nothing is stored. */
@@ -94,7 +97,8 @@ export class CorpusApi {
 
 /** A misspelt `redact` would hide nothing. */
 export function checkCorpusOptions(hooks: CorpusOptions = {}): void {
-  refuseUnknownOptions("corpus", hooks, ["redact", "grade"]);
-  for (const [name, hook] of Object.entries(hooks))
+  refuseUnknownOptions("corpus", hooks, ["redact", "grade", "unordered", "generated"]);
+  checkLeeway(hooks);
+  for (const [name, hook] of Object.entries({ redact: hooks.redact, grade: hooks.grade }))
     if (hook !== undefined && typeof hook !== "function") throw new TypeError(`corpus.${name} must be a function.`);
 }

@@ -16,7 +16,7 @@ export async function preludesOf({
 /** Checks these preludes and makes them the ones that new missions begin with. On a fault, nothing changes. */
 export async function usePreludes(host: Host, specs: readonly PreludeSpec[] | undefined): Promise<void> {
   const library = await loadPreludes(specs, host.grants);
-  const names = Object.keys(library?.versions ?? {});
+  const names = library?.preludes.map(({ name }) => name) ?? [];
   for (const [name, callable] of host.grants.callables) {
     const missing =
       callable.kind === "agent" ? callable.preludes?.find((wanted) => !names.includes(wanted)) : undefined;

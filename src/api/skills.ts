@@ -67,7 +67,7 @@ export class RuntimeSkillApi extends SkillApi {
   /** Tries it on a corpus, and keeps what was found as its evidence. */
   async bench(id: string, options: BenchOptions): Promise<Evidence> {
     const [{ bench }, { value: skill }] = await Promise.all([import("../evaluation/skills/bench.ts"), this.load(id)]);
-    const evidence = await bench(this.host, skill, options, this.options.corpus?.grade);
+    const evidence = await bench(this.host, skill, options, this.options.corpus);
     await this.host.database.update(skills, id, (current) => current && { ...current.value, evidence });
     return evidence;
   }

@@ -49,14 +49,22 @@ export class SecretMatcher {
       );
   }
 
-  /** Goes through a text once. `replacement` is given the whole secret, also where only its start was found. */
-  replace(text: string, matching: Matching, replacement: (secret: string) => string): string {
+  /**
+   * Goes through a text once. `replacement` is given the whole secret, also where only its start was found.
+   * `searched` is looked in, in place of the text, and must be as long.
+   */
+  replace(
+    text: string,
+    matching: Matching,
+    replacement: (secret: string, found: string) => string,
+    searched = text,
+  ): string {
     if (this.words.size === 0) return text;
     let [result, copied] = ["", 0];
     for (let at = 0; at < text.length; at++) {
-      const match = this.matchAt(text, at, matching);
+      const match = this.matchAt(searched, at, matching);
       if (!match) continue;
-      result += text.slice(copied, at) + replacement(match.secret);
+      result += text.slice(copied, at) + replacement(match.secret, text.slice(at, at + match.length));
       copied = at + match.length;
       at = copied - 1;
     }

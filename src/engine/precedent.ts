@@ -139,5 +139,7 @@ export class Precedent {
   }
 }
 
-export const seedOf = ({ attempt }: Journal, { seed, address }: TurnEntry): string =>
-  seed ?? `${attempt.seed} ${address}`;
+export const seedOf = (
+  { attempt }: { attempt: { seed: string } },
+  { seed, address }: Pick<TurnEntry, "seed" | "address">,
+): string => seed ?? `${attempt.seed} ${address}`;

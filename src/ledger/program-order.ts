@@ -5,13 +5,18 @@ import { addressOf, type CallEntry, type Entry, isHeld, isRead } from "./entries
 /** The held writes among these entries, in the order of the program. */
 export const heldCalls = (entries: readonly Entry[]): CallEntry[] => inProgramOrder(entries.filter(isHeld));
 
+const stepsOf = (address: string): number[] => address.split(/[./~]/).map(Number);
+
+function bySteps(a: number[], b: number[]): number {
+  const index = a.findIndex((step, depth) => step !== b[depth]);
+  return index < 0 ? 0 : a[index] - b[index];
+}
+
+export const byProgramOrder = (one: string, other: string): number => bySteps(stepsOf(one), stepsOf(other));
+
 export function inProgramOrder<Call extends CallEntry>(calls: readonly Call[]): Call[] {
-  const placed = calls.map((call) => ({ call, place: addressOf(call).split(/[./~]/).map(Number) }));
-  const byPlace = (a: number[], b: number[]): number => {
-    const index = a.findIndex((step, depth) => step !== b[depth]);
-    return index < 0 ? 0 : a[index] - b[index];
-  };
-  return placed.sort((a, b) => byPlace(a.place, b.place)).map(({ call }) => call);
+  const placed = calls.map((call) => ({ call, steps: stepsOf(addressOf(call)) }));
+  return placed.sort((a, b) => bySteps(a.steps, b.steps)).map(({ call }) => call);
 }
 
 /** Each sequence that an address is part of (turns, a branch's requests, a retry's attempts), and its place there. */

@@ -73,6 +73,12 @@ export class Grants {
     return library === this.library ? this : new Grants(this.callables, { library });
   }
 
+  /** The same, less the aliases that another may not name. */
+  withModelsOf({ models }: Grants): Grants {
+    const { callables, preludes, library, runtime } = this;
+    return models ? new Grants(callables, { models: within(this.models, models), preludes, library, runtime }) : this;
+  }
+
   /** A runtime's grants without the preludes that belong to other tenants. */
   forTenant(tenant: string | undefined): Grants {
     const all = this.library?.preludes;

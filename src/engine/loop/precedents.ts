@@ -15,7 +15,7 @@ const pastAttempts = new WeakMap<Journal, Journal[]>();
 /** By the key and the epoch of each failed mission of a session, its attempts. */
 const sessionAttempts = new WeakMap<KnownRows, Map<string, Journal[]>>();
 
-function attemptsIn(entries: readonly Entry[]): Journal[] {
+export function attemptsIn(entries: readonly Entry[]): Journal[] {
   const attempts: Entry[][] = [];
   let job: Entry | undefined;
   for (const entry of entries) {

@@ -10,6 +10,7 @@ import { type Ending, runtimeFailure, Stop } from "../../ledger/outcome.ts";
 import type { CallRequest, CatchableError, Reply, Verdict } from "../../lisp/protocol.ts";
 import { callText, type Divergence, errorText, replyText, sideBySide } from "./divergence.ts";
 import { isResourceLimit, type RecordedTurn, type Recording } from "./recording.ts";
+import { shownIn, showsTheSame } from "./shown.ts";
 
 /** How an attempt of `agent.retry/run` ended, if another followed it. */
 const FAILED_OVER = { status: "provider-failure" } as Ending;
@@ -43,6 +44,8 @@ const verdictText = (verdict: Verdict | undefined): string =>
 /** Holds a pass to its recording, and stops it at the first difference. */
 export class Auditor implements Audit {
   divergence: Omit<Divergence, "changedPreludes"> | undefined;
+  /** By address, what each turn showed its model this time. */
+  readonly shown = new Map<string, string[] | undefined>();
   /** The addresses of the calls that a program asked for just as they were recorded. */
   private readonly confirmed = new Set<string>();
   private readonly recording: Recording;
@@ -147,10 +150,17 @@ export class Auditor implements Audit {
     }
   }
 
-  /** A turn must fail again if it failed, and for the same reason. */
+  /** A turn must fail again if it failed, for the same reason, and show its model what it showed. */
   private judged(entry: Entry): void {
     const turn = entry.type === "verdict" ? this.turns.get(entry.address) : undefined;
-    if (entry.type !== "verdict" || !turn || entry.error?.reason === turn.failed) return;
+    if (entry.type !== "verdict" || !turn) return;
+    const shown = shownIn(entry);
+    this.shown.set(turn.address, shown);
+    if (entry.error?.reason === turn.failed) {
+      if (!turn.shown || showsTheSame(turn.shown, shown)) return;
+      const message = "The turn showed its model something else.";
+      throw this.stop(turn.address, undefined, message, turn.shown.join(" "), (shown ?? []).join(" "));
+    }
     const recorded = turn.failed ? `failed (${turn.failed})` : "did not fail";
     const now = entry.error ? errorText(entry.error) : "did not fail";
     throw this.stop(turn.address, entry.error?.line, "The turn ended otherwise.", recorded, now);

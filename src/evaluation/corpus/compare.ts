@@ -1,15 +1,16 @@
 import type { Host } from "../../engine/host.ts";
 import type { Usage } from "../../ledger/outcome.ts";
 import { refuseUnknownOptions } from "../../tools/descriptor.ts";
+import { Answers } from "./answers.ts";
 import type { CorpusFile } from "./files.ts";
 import { inLanes, offlineHost } from "./offline.ts";
 import type { Grade } from "./options.ts";
+import { checkLeeway, type Leeway } from "./options.ts";
 import { CorpusError } from "./recording.ts";
 import { type Interval, mean, type Paired, paired, passInterval } from "./statistics.ts";
 import { runTrial, type Trial } from "./trial.ts";
-import { answersIn } from "./world.ts";
 
-export interface CompareOptions {
+export interface CompareOptions extends Leeway {
   /** The alias under test. */
   model: string;
   /** Another alias, run as often on the same missions. Without one, the baseline is the recording itself. */
@@ -73,7 +74,21 @@ function scoreOf(model: string | undefined, byMission: readonly Trial[][]): Scor
 }
 
 function checkOptions(host: Host, options: CompareOptions): void {
-  refuseUnknownOptions("A comparison", options, ["model", "baseline", "runs", "minPass", "concurrency", "grade"]);
+  refuseUnknownOptions("A comparison", options, [
+    "model",
+    "baseline",
+    "runs",
+    "minPass",
+    "concurrency",
+    "grade",
+    "unordered",
+    "generated",
+  ]);
+  checkLeeway(options);
+  const unknown = [...(options.unordered ?? []), ...Object.keys(options.generated ?? {})].find(
+    (name) => !host.grants.callables.has(name),
+  );
+  if (unknown !== undefined) throw new CorpusError(host.grants.refusal(unknown));
   const { model, baseline, runs = 1, concurrency = 1, minPass = 1 } = options;
   if (typeof model !== "string") throw new TypeError("A comparison needs a model: the alias to try.");
   if (![runs, concurrency].every((count) => Number.isInteger(count) && count >= 1))
@@ -104,7 +119,7 @@ export async function compare(
   const trialsOf = async (live: Host, alias: string): Promise<Trial[][]> => {
     const offline = offlineHost(live);
     const jobs = files.flatMap(({ recording }) =>
-      Array(runs).fill({ recording, answers: answersIn(recording, offline.grants) }),
+      Array(runs).fill({ recording, answers: Answers.of(recording, offline.grants, options) }),
     );
     const trials = await inLanes(jobs, concurrency, async ({ recording, answers }) =>
       runTrial(offline, recording, await answers, { model: alias, grade }),

@@ -10,12 +10,14 @@ import { runPass } from "../../engine/pass.ts";
 import { Database } from "../../ledger/database.ts";
 import type { Journal } from "../../ledger/journal.ts";
 import type { KnownRows } from "../../ledger/writes/known-rows.ts";
+import type { Schema } from "../../lisp/signatures/schema.ts";
 import { Cancellation } from "../../supervisors/cancellation.ts";
 import type { Clock } from "../../supervisors/clock.ts";
 import { type Callable, Grants } from "../../tools/grants.ts";
 import type { Caller, Tool } from "../../tools/tool.ts";
 import { type AnswerWrite, MemoryLedger } from "./memory-ledger.ts";
 import type { Recording } from "./recording.ts";
+import { holdsStandIn } from "./secrets.ts";
 
 export function unreachable(): never {
   throw new Error("A mission that runs from a recording reaches no tool and no store.");
@@ -23,8 +25,21 @@ export function unreachable(): never {
 
 const NO_STORE = new Database({ location: "nowhere", commit: unreachable, query: unreachable });
 
+/** A secret's stand-in need not have the secret's format, and what it stands for had passed the schema. */
+function takingStandIns(schema: Schema): Schema {
+  const standard = schema["~standard"];
+  const validate = async (given: unknown) => {
+    const result = await standard.validate(given);
+    const valueAt = (path: readonly (PropertyKey | { key: PropertyKey })[] = []): unknown =>
+      path.reduce<unknown>((value, step) => Object(value)[typeof step === "object" ? step.key : step], given);
+    return result.issues?.every(({ path }) => holdsStandIn(valueAt(path))) ? { value: given } : result;
+  };
+  return { "~standard": { ...standard, validate } };
+}
+
 /** The tool as a program and a prompt see it, with no way to act and nobody to ask for approval. */
 function disarmed(tool: Tool): Tool {
+  const { input } = tool.signature;
   const { effect, cache, fixture, once, formerly } = tool.spec;
   const undo = tool.spec.undo && unreachable;
   // A recording has no context, so a key that is made from one falls back on the arguments.
@@ -37,6 +52,7 @@ function disarmed(tool: Tool): Tool {
   };
   return {
     ...tool,
+    signature: { ...tool.signature, input: { ...input, schema: input.schema && takingStandIns(input.schema) } },
     spec: { effect, cache, fixture, formerly, undo, once: typeof once === "object" ? { key } : once, run: unreachable },
   };
 }

@@ -1,25 +1,34 @@
 import type { StoredOptions } from "../../engine/admission.ts";
-import { argsOf, isMade, type RequestBody } from "../../ledger/entries.ts";
+import { attemptsIn } from "../../engine/loop/precedents.ts";
+import { seedOf } from "../../engine/precedent.ts";
+import { argsOf, type CallEntry, type Entry, isMade, type RequestBody } from "../../ledger/entries.ts";
 import { Journal } from "../../ledger/journal.ts";
 import type { MissionRecord } from "../../ledger/missions.ts";
 import type { Outcome } from "../../ledger/outcome.ts";
 import { inProgramOrder } from "../../ledger/program-order.ts";
 import type { Grants } from "../../tools/grants.ts";
 import { CorpusError, FORMAT, isResourceLimit, type RecordedTurn, type Recording, VERSION } from "./recording.ts";
+import { shownIn } from "./shown.ts";
 
 // From a journal to a recording, and back.
 
-/** Each once, however many turns were given its result. */
-export function writesMade({ inForce }: Journal): Recording["writes"] {
-  const byRow = new Map<string, Recording["writes"][number]>();
-  for (const { write } of inProgramOrder(inForce.filter(isMade)))
-    byRow.set(write.row, { tool: write.tool, args: write.args });
+type MadeCall = CallEntry & { write: NonNullable<CallEntry["write"]> };
+
+/** Each once, however many turns and attempts were given its result, at the place where it was last asked for. */
+export function madeCalls(attempts: readonly Journal[]): MadeCall[] {
+  const byRow = new Map<string, MadeCall>();
+  for (const call of attempts.flatMap(({ inForce }) => inProgramOrder(inForce.filter(isMade)))) {
+    byRow.delete(call.write.row);
+    byRow.set(call.write.row, call);
+  }
   return [...byRow.values()];
 }
 
+export const writesOf = (calls: readonly MadeCall[]): Recording["writes"] =>
+  calls.map(({ write }) => ({ tool: write.tool, args: write.args }));
+
 function turnsOf({ inForce }: Journal): RecordedTurn[] {
   const turns = new Map<string, RecordedTurn>();
-  const rows = new Set<string>();
   for (const entry of inForce) {
     if (entry.type === "turn") {
       const { address, at, edition, seed, program, reply } = entry;
@@ -35,12 +44,12 @@ function turnsOf({ inForce }: Journal): RecordedTurn[] {
         calls: [],
       });
     } else if (entry.type === "call") {
-      const { id, line, at, kind, name, args, reply } = entry;
-      turns.get(entry.turn)?.calls.push({ id, line, at, kind, name, args, reply, afterWrites: rows.size || undefined });
-      if (isMade(entry)) rows.add(entry.write.row);
-    } else if (entry.type === "verdict" && entry.error) {
+      const { id, line, at, kind, name, args, reply, how } = entry;
+      const repeats = how === "cached" || how === "replayed" || undefined;
+      turns.get(entry.turn)?.calls.push({ id, line, at, kind, name, args, reply, repeats });
+    } else if (entry.type === "verdict") {
       const turn = turns.get(entry.address);
-      if (turn) turn.failed = entry.error.reason;
+      if (turn) [turn.failed, turn.shown] = [entry.error?.reason, shownIn(entry)];
     }
   }
   return [...turns.values()];
@@ -75,9 +84,13 @@ export function recordingOf(
   const ending = endingOf(record.state, record.outcome);
   const { args: _input, ...job } = journal.job;
   const turns = turnsOf(journal);
+  const attempts = attemptsIn(journal.entries);
+  const failed = attempts.slice(0, -1);
+  const seeded = (attempt: Journal): RecordedTurn[] =>
+    turnsOf(attempt).map((turn) => ({ ...turn, seed: seedOf(attempt, turn), shown: undefined }));
   return {
     format: FORMAT,
-    version: turns.some(({ seed }) => seed !== undefined) ? VERSION : 1,
+    version: VERSION,
     mission: record.mission,
     tenant: record.tenant,
     job,
@@ -86,31 +99,31 @@ export function recordingOf(
     seed: journal.attempt.seed,
     preludes: journal.inForce.find((entry) => entry.type === "preludes")?.versions ?? {},
     tools: toolsNamed(turns, grants),
+    earlier: madeCalls(failed).length > 0 ? failed.map(seeded) : undefined,
     turns,
-    writes: writesMade(journal),
+    writes: writesOf(madeCalls(attempts)),
     ending,
     usage: (record.outcome as Outcome).usage,
   };
 }
 
-/** The journal of the recorded mission before its first turn. */
-export function openingOf({ job, input, seed, turns }: Recording): Journal {
-  return new Journal([
-    { type: "job", job: { ...job, args: input } as RequestBody },
-    { type: "attempt", number: 1, seed, at: turns[0]?.at ?? 0 },
-  ]);
-}
+/** The entries of the recorded mission before its first turn. */
+export const openingOf = ({ job, input, seed, turns }: Recording): Entry[] => [
+  { type: "job", job: { ...job, args: input } as RequestBody },
+  { type: "attempt", number: 1, seed, at: turns[0]?.at ?? 0 },
+];
 
 /** The whole of it, but for its verdicts: with none, a turn that failed is played again. */
 export function journalOf(recording: Recording): Journal {
-  const journal = openingOf(recording);
+  const journal = new Journal(openingOf(recording));
   for (const { address, at, edition, seed, program, text = "", cutOff = false, calls, failed } of recording.turns) {
     // No model is asked, so no prompt need be built.
     if (/(^|\/)1$/.test(address))
       journal.record({ type: "loop", address: address.slice(0, -1), agent: "", briefing: "", task: "" });
     const reply = { text, cutOff, model: "", revision: "", ms: 0 };
     journal.record({ type: "turn", address, asked: "", at, edition, seed, program: program?.join("\n"), reply });
-    for (const call of calls) journal.record({ ...call, type: "call", turn: address, column: 0, ms: 0 });
+    for (const { repeats: _repeats, ...call } of calls)
+      journal.record({ ...call, type: "call", turn: address, column: 0, ms: 0 });
     if (failed !== undefined && isResourceLimit(failed))
       journal.record({ type: "verdict", address, failed: true, error: { reason: failed, message: "" } });
   }

@@ -6,7 +6,7 @@ import type { Usage } from "../../ledger/outcome.ts";
 import type { Question, Reply } from "../../lisp/protocol.ts";
 
 export const FORMAT = "onceover-recording";
-/** A recording is written in the oldest version that can hold it. */
+/** Version 1 has no `shown`, `earlier`, `seed` of a turn or `repeats`. */
 export const VERSION = 2;
 
 export class CorpusError extends Error {
@@ -27,8 +27,8 @@ const call = z.object({
   name: z.string(),
   args: data,
   reply: z.custom<Reply>((reply) => isObject(reply) && ("value" in reply || isObject(reply.error)), "expected a reply"),
-  /** How many writes the mission had made when this was answered. */
-  afterWrites: z.number().optional(),
+  /** Its answer was not asked of the tool, but taken from an earlier call. */
+  repeats: z.literal(true).optional(),
 });
 
 const turn = z.object({
@@ -49,6 +49,8 @@ const turn = z.object({
   calls: z.array(call),
   /** The reason that it failed. Its message is left out, since that may hold a piece of a secret. */
   failed: z.string().optional(),
+  /** What it printed, gave and defined, as its model was shown that before it wrote the next. A line an item. */
+  shown: z.array(z.string()).optional(),
 });
 
 /** A job less its input. */
@@ -70,6 +72,8 @@ export const recordingSchema = z.object({
   preludes: z.record(z.string(), z.string()),
   /** The tools that its programs name, so that it replays without the servers that offer them. */
   tools: z.array(z.string()),
+  /** The attempts that failed before the last one, oldest first, if any made a write. They are not replayed. */
+  earlier: z.array(z.array(turn)).optional(),
   turns: z.array(turn),
   /** Those that were made, each once, in the order of the program. */
   writes: z.array(z.object({ tool: z.string(), args: data })),
@@ -101,3 +105,6 @@ export function checkRecording(value: unknown, source: string): Recording {
 /** Whether a program meets one of these depends on the machine, so no replay can promise to. */
 export const isResourceLimit = (reason: string | undefined): boolean =>
   /^(cpu|memory|stack|wall)-limit$/.test(reason ?? "");
+
+/** The turns of each attempt, the last one included. */
+export const attemptsOf = ({ earlier = [], turns }: Recording): RecordedTurn[][] => [...earlier, turns];

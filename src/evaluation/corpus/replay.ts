@@ -35,16 +35,20 @@ export function replayHost(host: Host, recordings: readonly Recording[]): Host {
 export async function replay(
   host: Host,
   recording: Recording,
-): Promise<{ divergence: Divergence | undefined; unconfirmed: string | undefined }> {
+): Promise<{ divergence: Divergence | undefined; unconfirmed: string | undefined; shown: Auditor["shown"] }> {
   const { limits, preludes } = recording;
   const journal = journalOf(recording);
   const audit = new Auditor(recording, journal);
   const run = new OfflineRun(host, { caller: callerOf(recording, host), limits });
   audit.finish((await run.pass(journal, { audit })).ending);
   host.cancellation.throwIfCancelled();
-  const today = host.grants.library?.versions ?? {};
+  const today = host.grants.forTenant(run.caller.tenant).library?.versions ?? {};
   const changedPreludes = Object.keys(preludes).filter((name) => today[name] !== preludes[name]);
-  return { divergence: audit.divergence && { ...audit.divergence, changedPreludes }, unconfirmed: audit.unconfirmed };
+  return {
+    divergence: audit.divergence && { ...audit.divergence, changedPreludes },
+    unconfirmed: audit.unconfirmed,
+    shown: audit.shown,
+  };
 }
 
 export async function replayAll(host: Host, corpus: readonly CorpusFile[]): Promise<ReplayReport> {

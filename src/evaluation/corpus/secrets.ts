@@ -1,5 +1,6 @@
 import { type Data, type DataMap, isDataMap } from "../../data/data.ts";
 import { anySpellingOf, foldedName } from "../../data/folded-name.ts";
+import { toJson } from "../../data/json.ts";
 import { SPELLINGS } from "../../data/redact.ts";
 import { type Matching, SecretMatcher } from "../../data/secret-matcher.ts";
 import { argsOf } from "../../ledger/entries.ts";
@@ -20,13 +21,24 @@ function standInFor(secret: string, number: number): string {
   return /^[^\s@]+@[^\s@]+$/.test(secret) ? `redacted-${number}@example.invalid` : `redacted-${number}`;
 }
 
-/** The strings and numbers in a value, as text. */
+/** Any other key is data, as in a map of balances by account. */
+export const isFieldName = (key: string): boolean => /^[$A-Za-z_][A-Za-z_?-]*\d?$/.test(key);
+
+const A_STAND_IN = /redacted-\d|(?<!\d)9000\d{5}(?!\d)/i;
+
+export const holdsStandIn = (value: unknown): boolean => scalarsIn(value as Data).some((text) => A_STAND_IN.test(text));
+
+/** The strings and numbers in a value, as text, with those of its keys that are data. */
 export function scalarsIn(value: Data | undefined, found: string[] = []): string[] {
+  if (isDataMap(value)) for (const key of Object.keys(value)) if (key !== "" && !isFieldName(key)) found.push(key);
   if (typeof value === "object" && value !== null) for (const item of Object.values(value)) scalarsIn(item, found);
   else if (value !== undefined && value !== null && typeof value !== "boolean" && value !== "")
     found.push(String(value));
   return found;
 }
+
+/** In lower case, and no longer than it was, so that places in it are places in the text. */
+const lowered = (text: string): string => text.replace(/[^\u0130]+/g, (run) => run.toLowerCase());
 
 /**
  * A mission's secret values, each with a stand-in of its own. Since equal secrets get equal stand-ins wherever they
@@ -39,6 +51,8 @@ export class SecretValues {
   /** By each way that a secret may be written. */
   private readonly standIns = new Map<string, string>();
   private readonly matcher = new SecretMatcher(1);
+  /** The same in lower case, for the secrets that are long enough to be known in any case. */
+  private readonly anyCase = { standIns: new Map<string, string>(), matcher: new SecretMatcher(SHORTEST_ANYWHERE) };
   private count = 0;
 
   constructor(names: readonly string[]) {
@@ -119,10 +133,21 @@ export class SecretValues {
     if (this.standIns.has(spelling)) return;
     this.standIns.set(spelling, standIn);
     this.matcher.add(spelling);
+    this.anyCase.standIns.set(lowered(spelling), standIn);
+    this.anyCase.matcher.add(lowered(spelling));
   }
 
   private replaced(text: string, matching: Matching): string {
-    return this.matcher.replace(text, matching, (secret) => this.standIns.get(secret) as string);
+    const exact = this.matcher.replace(text, matching, (secret) => this.standIns.get(secret) as string);
+    const { matcher, standIns } = this.anyCase;
+    const otherCase = { ...matching, counts: (length: number) => length >= SHORTEST_ANYWHERE };
+    // A stand-in follows its secret's case, so that a program which compares without regard to case still can.
+    const standIn = (secret: string, found: string): string => {
+      const plain = standIns.get(secret) as string;
+      if (found === lowered(found)) return plain;
+      return found === found.toUpperCase() ? plain.toUpperCase() : plain[0].toUpperCase() + plain.slice(1);
+    };
+    return matcher.replace(exact, otherCase, standIn, lowered(exact));
   }
 }
 
@@ -146,4 +171,22 @@ export function secretsOf(record: MissionRecord, journal: Journal, hostSecrets: 
   for (const entry of journal.entries)
     if (entry.type === "turn") secrets.learn(entry.program ?? entry.reply?.text, true);
   return secrets;
+}
+
+const SHORTEST_CREDENTIAL = 8;
+
+/** A recording holds no context, also where a tool's answer quotes it. Its short words are hidden only if an error has. */
+export function hideContext(secrets: SecretValues, context: Data | undefined, journal: Journal): void {
+  const values = scalarsIn(context);
+  if (values.length === 0) return;
+  const replies = journal.entries.flatMap((entry) => (entry.type === "call" ? [entry.reply] : []));
+  const errors = lowered(toJson(replies.filter((reply) => "error" in reply)));
+  const answers = lowered(toJson(replies));
+  const input = new Set(scalarsIn(argsOf(journal.job)));
+  for (const value of values.filter((one) => !input.has(one))) {
+    const quoted = value.length >= SHORTEST_CREDENTIAL ? answers : errors;
+    const start = (spell: (text: string) => string): string => lowered(spell(value)).slice(0, SHORTEST_CREDENTIAL);
+    if (value.length >= SHORTEST_ANYWHERE && SPELLINGS.some((spell) => quoted.includes(start(spell))))
+      secrets.add(value);
+  }
 }

@@ -1,15 +1,18 @@
 import { toJson } from "../../data/json.ts";
 import type { Host } from "../../engine/host.ts";
-import { sameValue, sameWrites } from "../../engine/voting/agreement.ts";
+import { sameValue } from "../../engine/voting/agreement.ts";
 import { runtimeFailure, Stop, type Usage } from "../../ledger/outcome.ts";
+import type { Write } from "../../ledger/writes/writes.ts";
 import type { Reply } from "../../lisp/protocol.ts";
 import type { ToolCall } from "../../tools/call.ts";
+import type { Answers } from "./answers.ts";
 import { callText, errorText, sideBySide } from "./divergence.ts";
 import { callerOf, OfflineRun } from "./offline.ts";
 import type { Grade, Result } from "./options.ts";
-import { openingOf, writesMade } from "./project.ts";
+import { madeCalls, writesOf } from "./project.ts";
 import type { Recording } from "./recording.ts";
-import { type Answers, World } from "./world.ts";
+import { TrialJournal } from "./trial-journal.ts";
+import { World } from "./world.ts";
 
 /** One new run of a recorded mission. */
 export interface Trial {
@@ -25,10 +28,9 @@ const endingText = (ending: Result["ending"]): string =>
   ending.status === "returned" ? `returned ${toJson(ending.value)}` : errorText(ending.error);
 
 /** By the equality of a vote. A failure equals another of the same reason. */
-function differenceOf({ ending, writes }: Result, recording: Recording): string | undefined {
+function differenceOf({ ending, writes }: Result, sameWrites: boolean, recording: Recording): string | undefined {
   const against = (now: string, before: string): string => sideBySide(now, before).join(", where the recording ");
-  if (!sameWrites(writes, recording.writes))
-    return `It ${against(`wrote ${toJson(writes)}`, `wrote ${toJson(recording.writes)}`)}`;
+  if (!sameWrites) return `It ${against(`wrote ${toJson(writes)}`, `wrote ${toJson(recording.writes)}`)}`;
   const before = recording.ending;
   const isSame =
     ending.status === "returned"
@@ -45,20 +47,20 @@ export async function runTrial(
   { model, grade }: { model: string; grade: Grade | undefined },
 ): Promise<Trial> {
   const { limits } = recording;
-  const journal = openingOf(recording);
   const world = new World(answers, limits?.valueBytes ?? host.limits.valueBytes);
+  const journal = new TrialJournal(recording, world);
   let unanswered: Pick<Trial, "verdict" | "why"> | undefined;
   const answered =
     (kind: "read" | "write") =>
     async (call: ToolCall): Promise<Reply> => {
-      const reply = await world[kind](call);
+      const reply = await (kind === "read" ? world.read(call) : world.write(call as Write));
       if (reply) return reply;
       // A write that the recording lacks already differs from it. Only a grade hook could think otherwise.
       const verdict = kind === "write" && !grade ? "failed" : "inconclusive";
       const [asked] = sideBySide(callText({ ...call, kind: "tool" }), "");
       unanswered ??= {
         verdict,
-        why: `It asked for a ${kind} that is not recorded, and that no fixture answers: ${asked}`,
+        why: `It asked for a ${kind} that is not recorded${kind === "read" ? " between the same writes" : ""}, and that no fixture answers: ${asked}`,
       };
       throw new Stop(runtimeFailure("unrecorded", ""));
     };
@@ -77,9 +79,13 @@ export async function runTrial(
   }
   if (!journal.inForce.some((entry) => entry.type === "turn" && entry.reply?.model === model))
     return { verdict: "inconclusive", why: `It never asked ${model}: its agents name models of their own.`, ...spent };
-  const result = { ending, writes: writesMade(journal) };
-  const why = differenceOf(result, recording);
-  const passed = grade ? (await grade({ ...result, agrees: !why }, structuredClone(recording))) === true : !why;
+  const made = madeCalls([journal]);
+  const result = { ending, writes: writesOf(made) };
+  const sameWrites = world.areTheRecordedWrites(made.map(({ write }) => write.row));
+  const why = differenceOf(result, sameWrites, recording);
+  const passed = grade
+    ? (await grade({ ...result, agrees: !why, sameWrites }, structuredClone(recording))) === true
+    : !why;
   return passed
     ? { verdict: "passed", ...spent }
     : { verdict: "failed", why: why ?? "The grade hook failed it.", ...spent };

@@ -1,67 +1,78 @@
-import { canonicalSpelling } from "../../data/canonical.ts";
 import { meansMade } from "../../ledger/entries.ts";
+import { Precedence } from "../../ledger/program-order.ts";
+import type { Write } from "../../ledger/writes/writes.ts";
 import type { Reply } from "../../lisp/protocol.ts";
-import { validate, withoutKey } from "../../tools/arguments.ts";
 import { argumentsFor, checkedResult, messageOf, refusal, type ToolCall } from "../../tools/call.ts";
-import type { Grants } from "../../tools/grants.ts";
 import { Declined } from "../../tools/tool.ts";
-import type { RecordedCall, Recording } from "./recording.ts";
+import type { Answer, Answers } from "./answers.ts";
 
-/** What the gate said of one program's call, and not what the world would say of another's. */
-const GATE_REASONS = ["invalid-arguments", "unknown-tool", "repeated-write", "key-conflict"];
-
-const keyOf = ({ name, args }: ToolCall): string => `${name} ${canonicalSpelling(withoutKey(args))}`;
-
-/** A recording's answers, by tool and validated arguments. */
-export type Answers = ReadonlyMap<string, readonly RecordedCall[]>;
-
-export async function answersIn({ turns }: Recording, grants: Grants): Promise<Answers> {
-  const answers = new Map<string, RecordedCall[]>();
-  for (const call of turns.flatMap(({ calls }) => calls).sort((a, b) => a.at - b.at)) {
-    const granted = call.kind === "tool" ? grants.find(call.name) : undefined;
-    if (granted?.callable.kind !== "tool") continue;
-    if ("error" in call.reply && GATE_REASONS.includes(call.reply.error.reason)) continue;
-    const validated = await validate(granted.name, granted.callable, call.args);
-    if ("tool" in validated && !answers.get(keyOf(validated))?.push(call)) answers.set(keyOf(validated), [call]);
-  }
-  return answers;
+function orderOf(answers: readonly Answer[]): Precedence {
+  const order = new Precedence();
+  for (const { address } of answers) order.add(address);
+  return order;
 }
 
 /** What one new run of a recorded mission finds when it calls a tool. */
 export class World {
+  /** When each reply that it gave was recorded. */
+  readonly times = new WeakMap<Reply, number>();
   private readonly answers: Answers;
   private readonly valueBytes: number;
-  private readonly given = new Set<RecordedCall>();
-  private writes = 0;
+  private readonly given = new Set<Answer>();
+  /** By its row, the recorded write that each of the run's writes is. One that a fixture answered has none. */
+  private readonly made = new Map<string, Answer | undefined>();
+  private sides: { made: Precedence; unmade: Precedence } | undefined;
+  private hasLeftTheRecording = false;
 
   constructor(answers: Answers, valueBytes: number) {
     this.answers = answers;
     this.valueBytes = valueBytes;
   }
 
-  /** A read that was recorded before and after a write is answered as it was on the same side of that write. */
+  /** Any write may change what a read gives, so an answer holds only between the same writes as it was recorded. */
   read(call: ToolCall): Promise<Reply | undefined> {
-    const recorded = this.answers.get(keyOf(call)) ?? [];
-    const stages = recorded.map(({ afterWrites = 0 }) => afterWrites);
-    const stage = stages.findLast((writes) => writes <= this.writes) ?? stages[0];
-    return this.answer(
-      call,
-      recorded.filter((_, index) => stages[index] === stage),
-    );
+    const { writes } = this.answers;
+    this.sides ??= {
+      made: orderOf(writes.filter((write) => this.given.has(write))),
+      unmade: orderOf(writes.filter((write) => !this.given.has(write))),
+    };
+    const { made, unmade } = this.sides;
+    const holds = ({ address }: Answer): boolean => !made.precedesAny(address) && !unmade.followsAny(address);
+    const recorded = this.hasLeftTheRecording ? [] : this.answers.to(call).filter(holds);
+    // Equal calls get the recorded answers in turn, and then the last again.
+    return this.answer(call, recorded.find((one) => !this.given.has(one)) ?? recorded.at(-1));
   }
 
-  async write(call: ToolCall): Promise<Reply | undefined> {
-    const reply = await this.answer(call, this.answers.get(keyOf(call)) ?? []);
-    if (reply && meansMade(reply)) this.writes++;
+  async write(write: Write): Promise<Reply | undefined> {
+    const recorded = this.answers.to(write);
+    const next = recorded.find((one) => !this.given.has(one)) ?? recorded.filter(({ made }) => !made).at(-1);
+    const reply = await this.answer(write, next);
+    if (!reply || !meansMade(reply)) return reply;
+    this.made.set(write.id, next);
+    this.hasLeftTheRecording ||= !next;
+    this.sides = undefined;
     return reply;
   }
 
-  /** Equal calls get the recorded answers in turn, and then the last again. */
-  private async answer(call: ToolCall, recorded: readonly RecordedCall[]): Promise<Reply | undefined> {
-    const next = recorded.find((one) => !this.given.has(one)) ?? recorded.at(-1);
-    if (next) {
-      this.given.add(next);
-      return next.reply;
+  /** Whether these rows are the recorded writes, in no order that the recorded program rules out. */
+  areTheRecordedWrites(rows: readonly string[]): boolean {
+    const { writes, leeway } = this.answers;
+    const before = new Precedence();
+    for (const row of rows) {
+      const made = this.made.get(row)?.made;
+      if (!made) return false;
+      if (leeway.unordered?.includes(made.tool)) continue;
+      if (before.precedesAny(made.last)) return false;
+      before.add(made.last);
+    }
+    return rows.length === writes.length;
+  }
+
+  private async answer(call: ToolCall, recorded: Answer | undefined): Promise<Reply | undefined> {
+    if (recorded) {
+      this.given.add(recorded);
+      this.times.set(recorded.reply, recorded.at);
+      return recorded.reply;
     }
     try {
       const result = await call.tool.spec.fixture?.(argumentsFor(call));

@@ -6,7 +6,8 @@ import type { PreludeSet } from "../../tools/preludes/prelude.ts";
 import { compare, type Score } from "../corpus/compare.ts";
 import { divergenceText } from "../corpus/divergence.ts";
 import { type CorpusFile, readCorpus } from "../corpus/files.ts";
-import type { Grade } from "../corpus/options.ts";
+import { callerOf } from "../corpus/offline.ts";
+import type { CorpusOptions } from "../corpus/options.ts";
 import type { Recording } from "../corpus/recording.ts";
 import { replayAll } from "../corpus/replay.ts";
 import { helpersIn } from "./helpers.ts";
@@ -23,13 +24,16 @@ export interface BenchOptions {
 
 const KEPT_DIVERGENCES = 20;
 
-/** The incumbent preludes, with this one added or in place of its earlier version. */
+/** The incumbent preludes, with this one added or in place of its earlier version. Other tenants keep theirs. */
 export function libraryWith(
   { grants }: Host,
   name: string,
   source: string | undefined,
+  tenant?: string,
 ): Promise<PreludeSet | undefined> {
-  const others = (grants.library?.preludes ?? []).filter((prelude) => prelude.name !== name);
+  const others = (grants.library?.preludes ?? []).filter(
+    (prelude) => prelude.name !== name || (tenant !== undefined && (prelude.tenant ?? tenant) !== tenant),
+  );
   const own = source === undefined ? [] : [{ source, file: name }];
   return loadPreludes([...others.map((prelude) => ({ source: prelude.source, file: prelude.name })), ...own], grants);
 }
@@ -72,6 +76,10 @@ function swapped(recording: Recording, skill: Skill, library: PreludeSet | undef
   return { ...recording, turns, job: "program" in job ? { ...job, program: sources.get("1") ?? job.program } : job };
 }
 
+/** Without that, a skill could give a model another figure to act on, and the recording would not notice. */
+const hasWhatItShowed = ({ version, turns }: Recording): boolean =>
+  version > 1 || turns.every(({ address }) => /(^|\/)1$/.test(address));
+
 const showingOf = ({ passRate, interval, tokens, cost }: Score): Showing => ({ passRate, interval, tokens, cost });
 
 function objectionsTo({ exercised, model }: Omit<Evidence, "objections">, diverged: number): string[] {
@@ -88,13 +96,19 @@ export async function bench(
   host: Host,
   skill: Skill,
   options: BenchOptions,
-  grade: Grade | undefined,
+  { grade, unordered, generated }: CorpusOptions = {},
 ): Promise<Evidence> {
   refuseUnknownOptions("A benchmark", options, ["corpus", "model", "runs"]);
   if (typeof options?.corpus !== "string") throw new TypeError("A benchmark needs a corpus: a folder of recordings.");
   const incumbent = { ...host };
   const namespace = namespaceOf(skill);
-  const corpus = await readCorpus(options.corpus);
+  // Another tenant's recordings may call a skill of their own by this name.
+  const rivals = (host.grants.library?.preludes ?? []).filter(
+    ({ name, tenant }) => name === namespace && tenant !== undefined && tenant !== skill.tenant,
+  );
+  const corpus = (await readCorpus(options.corpus)).filter(
+    ({ recording }) => !rivals.some(({ tenant }) => tenant === callerOf(recording, host).tenant),
+  );
   // Any tenant's recording can show that the skill computes what its helper did. A model is offered it only in its own.
   const library = await libraryWith(incumbent, namespace, candidateText(skill));
   const trial = corpus.map(
@@ -107,19 +121,24 @@ export async function bench(
 
   // A recording is evidence only if it would have noticed a broken skill, so those that passed are run with one.
   const broken = candidateText({ name: skill.name, source: `(defn ${skill.name} [& _] (fail "The skill ran."))` });
-  const passed = trial.filter((_, index) => !missions[index].divergence);
+  const passed = trial.filter(({ recording }, index) => !missions[index].divergence && hasWhatItShowed(recording));
   const control = await replayAll(
     seeing(incumbent, namespace, await libraryWith(incumbent, namespace, broken)),
     passed,
   );
 
   const { model: alias, runs = 1 } = options;
-  const offered = await libraryWith(incumbent, namespace, candidateText(skill, skill.tenant));
+  const offered = await libraryWith(incumbent, namespace, candidateText(skill, skill.tenant), skill.tenant);
   const offering = { ...incumbent, grants: incumbent.grants.withLibrary(offered) };
   const report =
     alias === undefined
       ? undefined
-      : await compare(offering, corpus, { model: alias, baseline: alias, runs, grade }, incumbent);
+      : await compare(
+          offering,
+          corpus,
+          { model: alias, baseline: alias, runs, grade, unordered, generated },
+          incumbent,
+        );
   const evidence = {
     at: Date.now(),
     sourceHash: skill.sourceHash,

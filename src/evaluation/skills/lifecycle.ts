@@ -5,6 +5,8 @@ import type { Loaded } from "../../ledger/database.ts";
 import { SourceError } from "../../lisp/errors.ts";
 import { outlineOf } from "../../lisp/preludes/outline.ts";
 import { positionOf } from "../../lisp/reader.ts";
+import { toSource } from "../../lisp/values/print.ts";
+import type { Prelude } from "../../tools/preludes/prelude.ts";
 import { replaceFile } from "../corpus/files.ts";
 import { libraryWith } from "./bench.ts";
 import { skillFile } from "./folder.ts";
@@ -84,12 +86,23 @@ function textInForce(skill: Skill): string | undefined {
   return release && releaseText(skill, release);
 }
 
-/** Someone's change, or another skill of the same name, is never written over. */
-async function refuseForeignFile(file: string, skill: Skill): Promise<void> {
+async function textOf(file: string): Promise<string | undefined> {
   const bytes = await readFile(file).catch((error: NodeJS.ErrnoException) => {
     if (error.code !== "ENOENT") throw error;
   });
-  if (!bytes || new TextDecoder().decode(bytes).replaceAll("\r\n", "\n") === textInForce(skill)) return;
+  return bytes ? new TextDecoder().decode(bytes).replaceAll("\r\n", "\n") : undefined;
+}
+
+/** A tenant's skill that 0.2.0 promoted is in a file without the tenant's name, and stays there. */
+async function fileOf(folder: string, { id, name, tenant }: Skill): Promise<string> {
+  const shared = skillFile(folder, name);
+  return (await textOf(shared))?.includes(`:skill ${toSource(id)}`) ? shared : skillFile(folder, name, tenant);
+}
+
+/** Someone's change, or another skill of the same name, is never written over. */
+async function refuseForeignFile(file: string, skill: Skill): Promise<void> {
+  const text = await textOf(file);
+  if (text === undefined || text === textInForce(skill)) return;
   throw new SkillError(
     `${file} is not as this skill left it: it was edited by hand, or is another skill's. ` +
       "Restore or remove it, and change a skill's source or name with: onceover skills edit",
@@ -104,15 +117,21 @@ export async function save(host: Host, before: Loaded<Skill>, next: Skill): Prom
 
 /** Stores a change to what is in force, and makes the skill's file and this host's preludes follow it. */
 export async function publish(host: Host, folder: string, before: Loaded<Skill>, next: Skill): Promise<Skill> {
-  const [namespace, text, file] = [namespaceOf(next), textInForce(next), skillFile(folder, next.name)];
+  const [namespace, text, file] = [namespaceOf(next), textInForce(next), await fileOf(folder, next)];
   if (text === textInForce(before.value)) return (await save(host, before, next)).value;
   await refuseForeignFile(file, before.value);
+  const isShared = ({ name, tenant }: Prelude): boolean =>
+    name === namespace && (tenant === undefined) !== (next.tenant === undefined);
+  if (host.grants.library?.preludes.some(isShared))
+    throw new SkillError(
+      `${next.name} cannot be both one tenant's skill and everyone's. Rename it with: onceover skills edit`,
+    );
   const listing = [...host.grants.callables].find(
     ([, one]) => one.kind === "agent" && one.preludes?.includes(namespace),
   );
   if (text === undefined && listing)
     throw new SkillError(`The agent ${listing[0]} lists ${namespace} among its preludes.`);
-  const library = await libraryWith(host, namespace, text);
+  const library = await libraryWith(host, namespace, text, next.tenant);
   // The record goes first: a file must never be in force without the promotion that allows it.
   const saved = await save(host, before, next);
   try {

@@ -55,13 +55,13 @@ function isReserved(name: string): boolean {
   return isAlias || RESERVED.includes(name) || [...builtins.keys()].some((other) => other.startsWith(`${name}/`));
 }
 
-function compileAll(library: Library, parts: Map<string, Part>): void {
-  for (const [name, part] of parts) {
+function compileAll(library: Library, preludes: readonly Prelude[], parts: Map<string, Part>): void {
+  for (const { name } of preludes) {
     try {
       library.compiled(name);
     } catch (error) {
       if (!(error instanceof SourceError)) throw error;
-      throw faultAt(parts.get(library.faulty ?? name) ?? part, error.message, error.offset);
+      throw faultAt(parts.get(library.faulty ?? name) as Part, error.message, error.offset);
     }
   }
 }
@@ -76,21 +76,29 @@ function requireTools({ name, requires, source }: Prelude, part: Part, library: 
 
 /** Reads and compiles preludes, and runs none of them. With `grants`, every tool that they need must be among those. */
 export async function load(specs: readonly PreludeSpec[], grants?: Grants): Promise<PreludeSet> {
-  const parts = new Map<string, Part>();
-  const preludes = (await Promise.all(specs.map(partsOf))).flat().map((part) =>
-    placed(part, (): Prelude => {
+  const parts = new Map<Prelude, Part>();
+  for (const part of (await Promise.all(specs.map(partsOf))).flat()) {
+    placed(part, () => {
       const outline = outlineOf(part.source);
-      const { name } = outline;
+      const { name, tenant } = outline;
       const header = read(part.source)[0];
       if (isReserved(name) || name.includes("/")) malformed(header, `The namespace ${name} is reserved.`);
-      if (parts.has(name)) malformed(header, `The namespace ${name} is also defined in ${parts.get(name)?.file}.`);
-      parts.set(name, part);
-      return { ...outline, source: part.source, hash: digest(part.source) };
-    }),
-  );
-  const set = setOf(preludes);
-  const library = new Library(set);
-  compileAll(library, parts);
-  if (grants) for (const prelude of preludes) requireTools(prelude, parts.get(prelude.name) as Part, library, grants);
-  return set;
+      for (const [other, { file }] of parts) {
+        const areSeenTogether = (other.tenant ?? tenant) === (tenant ?? other.tenant);
+        if (other.name === name && areSeenTogether)
+          malformed(header, `The namespace ${name} is also defined in ${file}.`);
+      }
+      parts.set({ ...outline, source: part.source, hash: digest(part.source) }, part);
+    });
+  }
+  const preludes = [...parts.keys()];
+  // Two tenants may each have a namespace of one name, so each tenant's are compiled apart.
+  for (const tenant of new Set(preludes.map((prelude) => prelude.tenant))) {
+    const seen = preludes.filter((prelude) => (prelude.tenant ?? tenant) === tenant);
+    const own = seen.filter((prelude) => prelude.tenant === tenant);
+    const library = new Library(setOf(seen));
+    compileAll(library, own, new Map(seen.map((prelude) => [prelude.name, parts.get(prelude) as Part])));
+    if (grants) for (const prelude of own) requireTools(prelude, parts.get(prelude) as Part, library, grants);
+  }
+  return setOf(preludes);
 }

@@ -21,7 +21,11 @@ export interface PreludeSet extends LibrarySources {
 }
 
 export function setOf(preludes: Prelude[]): PreludeSet {
-  const versions = Object.fromEntries(preludes.map(({ name, hash }) => [name, hash]));
+  // No mission sees two of one name, but a runtime may have one for each of several tenants.
+  const isAlone = (name: string): boolean => preludes.filter((other) => other.name === name).length === 1;
+  const versions = Object.fromEntries(
+    preludes.map(({ name, tenant, hash }) => [isAlone(name) ? name : `${name} ${tenant}`, hash]),
+  );
   return {
     id: digest(Object.values(versions).sort().join(" ")),
     sources: preludes.map(({ name, source }) => [name, source]),

@@ -72,7 +72,8 @@ it("counts a write once across a failed turn's retry, and lets a hook grade", as
   const clumsy = byTurn(
     REFUND.replace("(return", "(quot 1 0) (return"),
     REFUND.replace("(return", "(quot 1 0) (return"),
-    REFUND,
+    // It may not read the price again: the recording has no answer from after the refund.
+    REFUND.replace("(:cents (tool/price {:order data/order}))", "(* 100 (count data/order))"),
   );
   const generous = byTurn(REFUND.replace(":cents cents}", ":cents (inc cents)}"));
   const { compare } = await recorded({ clumsy, generous }, { refund: { fixture: () => ({ receipt: "made up" }) } });

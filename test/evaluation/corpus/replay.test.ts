@@ -194,7 +194,7 @@ it("keeps 64-bit ids, odd keys and odd floats, and reads a file as an editor sav
   for (const [broken, message] of [
     [text.slice(0, 50), /odd.json is not JSON/],
     ["{}", /odd.json is not a recording/],
-    [text.replace('"version": 1', '"version": 99'), /is in format 99/],
+    [text.replace('"version": 2', '"version": 99'), /is in format 99/],
     [text.replace('"seed"', '"sead"'), /at seed/],
   ]) {
     writeFileSync(file, broken);
