@@ -1,6 +1,9 @@
 export type { Chat } from "./api/chat.ts";
 export { type Client, createClient } from "./api/client.ts";
+export type { Erasure } from "./api/erase.ts";
+export type { WriteFilter } from "./api/ledger.ts";
 export { MissionError } from "./api/mission-error.ts";
+export type { MissionFilter } from "./api/missions.ts";
 export type { EvalOptions, RunOptions, RuntimeOptions } from "./api/options.ts";
 export type { BatchOptions, SubmitOptions } from "./api/queue.ts";
 export { assertCorpusReplays, replayCorpus } from "./api/replay-corpus.ts";
@@ -31,6 +34,8 @@ export { type Evidence, type Skill, SkillError } from "./evaluation/skills/skill
 export { type FileRows, readData, readRows } from "./files/read.ts";
 export { FileError, type FileRow, type ReadOptions } from "./files/source.ts";
 export { type CodeModeOptions, type CodeModeTool, codeMode } from "./interfaces/code-mode/ai-sdk.ts";
+export type { AuditRecord } from "./ledger/audit.ts";
+export type { Erased } from "./ledger/erase.ts";
 export type { MissionDetail, MissionSummary } from "./ledger/missions.ts";
 export type { Effect, Group, Outcome, Status, Tally, Usage } from "./ledger/outcome.ts";
 export type { Plan } from "./ledger/plans.ts";
@@ -39,6 +44,7 @@ export { type FailureKind, type FailureReason, ModelFailure, type ProviderError 
 export type { ModelRequest } from "./models/model.ts";
 export type { ModelSpec } from "./models/spec.ts";
 export { type Agent, type AgentSpec, agent } from "./tools/agent.ts";
+export type { Credentials } from "./tools/credentials.ts";
 export { budgetCard, estimatePrelude } from "./tools/preludes/estimate.ts";
 export type { PreludeSpec } from "./tools/preludes/prelude.ts";
 export { type CallContext, Declined, type Tool, type ToolSpec, tool } from "./tools/tool.ts";

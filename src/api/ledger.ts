@@ -1,11 +1,16 @@
 import { toData } from "../data/convert.ts";
+import { type AuditRecord, auditor } from "../ledger/audit.ts";
 import type { Database, Loaded, Paging } from "../ledger/database.ts";
 import { missionsNamed, tenantIndex } from "../ledger/missions.ts";
 import type { WriteState } from "../ledger/outcome.ts";
+import { catchUp, reindex } from "../ledger/search.ts";
+import { termIndex, termOf, toolTerm } from "../ledger/terms.ts";
 import { type Row, rows } from "../ledger/writes/rows.ts";
 import { lapseIfAbandoned, type Ruling, release, resolve } from "../ledger/writes/transitions.ts";
 import { refuseUnknownOptions } from "../tools/descriptor.ts";
 import type { Resolution } from "../tools/tool.ts";
+import { isNameList } from "../tools/tool.ts";
+import { type Between, periodOf } from "./period.ts";
 
 export interface Filter<State extends string> extends Paging {
   mission?: string | undefined;
@@ -20,9 +25,19 @@ export const matches =
     (tenant ?? item.tenant) === item.tenant &&
     (state ?? item.state) === item.state;
 
+const JOINED_AT_ONCE = 100;
+const TEXTS = ["tool", "key", "search"];
+
 /** A misspelt filter must not look like an empty list, or like no filter. */
-export function checkFilter<State extends string>(filter: Filter<State>, states: readonly State[]): void {
-  refuseUnknownOptions("A list", filter, ["mission", "tenant", "state", "limit", "after", "newestFirst"]);
+export function checkFilter<State extends string>(
+  filter: Filter<State>,
+  states: readonly State[],
+  more: readonly string[] = [],
+): void {
+  refuseUnknownOptions("A list", filter, ["mission", "tenant", "state", "limit", "after", "newestFirst", ...more]);
+  for (const [name, text] of Object.entries(filter))
+    if (TEXTS.includes(name) && text !== undefined && typeof text !== "string")
+      throw new TypeError(`${name} must be a string.`);
   const { state, limit } = filter;
   if (state !== undefined && !states.includes(state))
     throw new TypeError(`There is no state ${state}. The states are: ${states.join(", ")}.`);
@@ -45,6 +60,21 @@ export const WRITE_STATES = [
   "contradicted",
 ] as const;
 
+/** The state `contradicted` lists the rows whose tool has reported the opposite of a ruling. */
+export interface WriteFilter extends Filter<WriteState | "contradicted">, Between {
+  tool?: string | undefined;
+  /** A business key, or an `:idempotency-key`. */
+  key?: string | undefined;
+  /** A key, or an id in the arguments, in any case. */
+  search?: string | undefined;
+}
+
+/** Those that a row must have, the rarest first. */
+const termsFor = ({ key, search, tool }: WriteFilter): string[] =>
+  [key, search]
+    .flatMap((text) => (text === undefined ? [] : termOf(text)))
+    .concat(tool === undefined ? [] : toolTerm(tool));
+
 /** What an operator can see and do in the ledger. It needs no tools. */
 export class LedgerApi {
   private readonly database: Database;
@@ -53,27 +83,65 @@ export class LedgerApi {
     this.database = database;
   }
 
-  /** Oldest first. The state `contradicted` lists the rows whose tool has reported the opposite of a ruling. */
-  async list(filter: Filter<WriteState | "contradicted"> = {}): Promise<Row[]> {
-    checkFilter(filter, WRITE_STATES);
+  /** Oldest first. */
+  async list(filter: WriteFilter = {}): Promise<Row[]> {
+    const found: Row[] = [];
+    for await (const row of this.matching(filter)) found.push(row);
+    return found;
+  }
+
+  /** The same writes, each with its mission, plan, approvers and rulings, and with its secrets hidden. */
+  async *export(filter: WriteFilter = {}): AsyncGenerator<AuditRecord> {
+    const audited = auditor(this.database);
+    // A few are joined at once, since each takes several trips to the store.
+    const joining: Promise<AuditRecord>[] = [];
+    for await (const row of this.matching(filter)) {
+      const record = audited(row);
+      record.catch(() => {});
+      if (joining.push(record) === JOINED_AT_ONCE) yield* joining.splice(0);
+    }
+    yield* joining;
+  }
+
+  /** Indexes every write afresh, leaving out the `secret` fields too. Gives how many had changed. */
+  async reindex(options: { secret?: string[] | undefined } = {}): Promise<number> {
+    refuseUnknownOptions("reindex", options, ["secret"]);
+    const { secret = [] } = options;
+    if (!isNameList(secret)) throw new TypeError('secret must be a list of names of fields, such as ["pin"].');
+    return reindex(this.database, secret);
+  }
+
+  private async *matching(filter: WriteFilter): AsyncGenerator<Row> {
+    checkFilter(filter, WRITE_STATES, [...TEXTS, "since", "until"]);
     const { database } = this;
-    const { state } = filter;
+    const { state, key, limit = Infinity } = filter;
+    const [terms, paging] = [termsFor(filter), { ...filter, ...periodOf(filter) }];
     // A write whose host has died is a doubt, whether or not anyone has resumed its mission yet.
     await Promise.all((await database.list(rows, "state/attempted")).map((row) => lapseIfAbandoned(database, row)));
+    if (terms.length > 0) await catchUp(database);
     const index = await this.indexFor(filter);
-    const keep = (row: Row): boolean =>
-      matches(filter)(row.contradicted && state === "contradicted" ? { ...row, state } : row);
-    return index === undefined ? [] : (await database.list(rows, index, filter, keep)).map(({ value }) => value);
+    if (index === undefined || limit === 0) return;
+    let count = 0;
+    for await (const { value: row } of database.scan(rows, index, paging)) {
+      const isMatch = matches(filter)(row.contradicted && state === "contradicted" ? { ...row, state } : row);
+      if (!isMatch || (key ?? row.key) !== row.key || !terms.every((term) => row.terms?.includes(term))) continue;
+      yield row;
+      if (++count === limit) return;
+    }
   }
 
   /** The smallest index that holds every match, or undefined if there can be none. */
-  private async indexFor({ mission, tenant, state }: Filter<string>): Promise<string | undefined> {
+  private async indexFor(filter: WriteFilter): Promise<string | undefined> {
+    const { mission, tenant, state, key, search, tool } = filter;
+    const text = key ?? search;
+    if (text !== undefined) return termIndex(termOf(text));
     if (mission !== undefined) {
       const named = await missionsNamed(this.database, mission, { limit: 2 }, matches({ tenant }));
       if (named.length < 2) return named[0] && `scope/${named[0].value.scope}`;
     }
     if (state === "contradicted") return state;
     if (state !== undefined && state !== "done") return `state/${state}`;
+    if (tool !== undefined) return termIndex(toolTerm(tool));
     return tenant === undefined ? "all" : tenantIndex(tenant);
   }
 

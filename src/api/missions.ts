@@ -1,6 +1,8 @@
 import type { Host } from "../engine/host.ts";
 import { cancelMission } from "../engine/plans/cancel.ts";
-import type { Database, Loaded } from "../ledger/database.ts";
+import { type Database, type Loaded, timeOf } from "../ledger/database.ts";
+import type { Erased } from "../ledger/erase.ts";
+import { checkedLabels, hasLabels, type Labels } from "../ledger/labels.ts";
 import {
   cancellations,
   type MissionDetail,
@@ -17,9 +19,12 @@ import {
 import type { Effect } from "../ledger/outcome.ts";
 import { isOwned } from "../ledger/owner.ts";
 import { type Pruned, type PruneFilter, prune } from "../ledger/prune.ts";
+import { missionsAbout } from "../ledger/search.ts";
 import { effectOf, rowsOf } from "../ledger/writes/rows.ts";
 import { refuseUnknownOptions } from "../tools/descriptor.ts";
+import { type Erasure, eraseSubject, labelIndex } from "./erase.ts";
 import { checkFilter, type Filter, LedgerError, matches } from "./ledger.ts";
+import { type Between, periodOf } from "./period.ts";
 import { type UndoOptions, undoAndEnd } from "./undo.ts";
 
 export const MISSION_STATES: readonly MissionState[] = [
@@ -42,7 +47,15 @@ export type UndoneMission = MissionSummary & { effects: Effect[] };
 const summaryOf = (loaded: Loaded<MissionRecord>): MissionSummary =>
   loaded.value.state === "running" && !isOwned(loaded) ? { ...loaded.value, abandoned: true } : loaded.value;
 
-function indexFor({ tenant, state }: Filter<MissionState>): string {
+export interface MissionFilter extends Filter<MissionState>, Between {
+  /** Only missions that have all of these. */
+  labels?: Labels | undefined;
+  /** A label's value, or a key or an id in one of its writes, in any case. */
+  search?: string | undefined;
+}
+
+function indexFor({ tenant, state }: Filter<MissionState>, labels: Labels | undefined): string {
+  if (labels) return labelIndex(labels);
   if (tenant !== undefined) return state ? `${tenantIndex(tenant)}/${state}` : tenantIndex(tenant);
   return state ? `state/${state}` : "all";
 }
@@ -60,14 +73,23 @@ export class MissionApi {
   }
 
   /** Oldest first. `after` is the `id` of the last of the page before, or its name. */
-  async list(filter: Filter<MissionState> = {}): Promise<MissionSummary[]> {
-    checkFilter(filter, MISSION_STATES);
-    const named = filter.after && (await this.database.get(missions, missionKey(filter.after, filter.tenant)));
-    const paging = named ? { ...filter, after: named.value.id } : filter;
+  async list(filter: MissionFilter = {}): Promise<MissionSummary[]> {
+    checkFilter(filter, MISSION_STATES, ["labels", "search", "since", "until"]);
+    const { database } = this;
+    const [labels, period] = [checkedLabels(filter.labels), periodOf(filter)];
+    const { since = 0, until = Infinity } = period;
+    const named = filter.after && (await database.get(missions, missionKey(filter.after, filter.tenant)));
+    const paging = { ...filter, ...period, after: named ? named.value.id : filter.after };
+    const keep = (record: MissionRecord): boolean =>
+      matches(filter)(record) && hasLabels(record.labels, labels) && since <= timeOf(record) && timeOf(record) < until;
+    if (filter.search !== undefined) {
+      const found = await missionsAbout(database, filter.search, paging);
+      return found.map(summaryOf).filter(keep).slice(0, filter.limit);
+    }
     const listing =
       filter.mission === undefined
-        ? this.database.list(missions, indexFor(filter), paging, matches(filter))
-        : missionsNamed(this.database, filter.mission, paging, matches(filter));
+        ? database.list(missions, indexFor(filter, labels), paging, keep)
+        : missionsNamed(database, filter.mission, paging, keep);
     return (await listing).map(summaryOf);
   }
 
@@ -116,5 +138,10 @@ export class MissionApi {
   /** Erases the payloads of finished missions. Their ids, their business keys and their doubts are kept. */
   prune(filter: PruneFilter = {}): Promise<Pruned> {
     return prune(this.database, filter);
+  }
+
+  /** Cancels and prunes the missions about one subject, and erases their labels and the text of their keys. */
+  erase(erasure: Erasure): Promise<Erased> {
+    return eraseSubject(this.database, erasure);
   }
 }

@@ -60,6 +60,7 @@ function pruneRow(loaded: Loaded<Row>, record: MissionRecord): Transaction {
     given: undefined,
     result: undefined,
     message: undefined,
+    notUndone: undefined,
     terms: termsLeft(row, row.key),
   };
   return new Transaction().put(rows, loaded, { ...row, ...erased, prunedAt: Date.now() });

@@ -24,7 +24,8 @@ function watch({ host: { database } }) {
       const stored = (await store.read([...records])).records;
       const all = [...records].flatMap((key, at) => (stored[at] ? `${key} ${text(stored[at].bytes)}` : []));
       for (const log of logs) for (const item of await store.log(log, 0, 1000)) all.push(`${log} ${text(item)}`);
-      for (const index of indexes) for (const member of await store.scan(index, { limit: 1000 })) all.push(`${index} ${member}`);
+      for (const index of indexes)
+        for (const member of await store.scan(index, { limit: 1000 })) all.push(`${index} ${member}`);
       const marks = [SUBJECT, termOf(SUBJECT), termOf(`refund-${SUBJECT}`)];
       return all.filter((item) => marks.some((mark) => item.includes(mark)));
     });

@@ -17,7 +17,10 @@ const names = (found) => found.map(({ mission }) => mission);
 
 async function shop(store) {
   const rt = await startRuntime({ store, tools: tools() });
-  await rt.eval('(tool/refund {:order "A-81" :cents 500 :note "late"})', { mission: "one", labels: { customer: "c-7" } });
+  await rt.eval('(tool/refund {:order "A-81" :cents 500 :note "late"})', {
+    mission: "one",
+    labels: { customer: "c-7" },
+  });
   await new Promise((resolve) => setTimeout(resolve, 5));
   const between = new Date();
   await rt.eval('(tool/mail {:to "Zoë@example.com" :items [{:order "A-81"} {:order_id 4711}]})', { mission: "two" });
@@ -82,7 +85,10 @@ describe("a search", () => {
 
   it.each(["0.1.0", "0.2.0"])("finds what version %s wrote, and what it writes during an upgrade", async (version) => {
     const store = scratchFolder();
-    writeFileSync(join(store, "ledger.mdb"), gunzipSync(readFileSync(new URL(`${version}/ledger.mdb.gz`, KEPT_STORES))));
+    writeFileSync(
+      join(store, "ledger.mdb"),
+      gunzipSync(readFileSync(new URL(`${version}/ledger.mdb.gz`, KEPT_STORES))),
+    );
     const rt = await startRuntime({ store, tools: tools() });
     expect(names(await rt.missions.list({ search: "doubted-before" }))).toEqual(["doubted"]);
     expect(names(await rt.ledger.list({ tool: "refund", key: "keyed" }))).toEqual(["keyed"]);

@@ -46,11 +46,19 @@ export interface ListFlags<State extends string> extends Filter<State> {
   json?: boolean;
 }
 
-export const addListFlags = (command: Command, states: readonly string[]): Command =>
+export const addFilterFlags = (command: Command, states: readonly string[]): Command =>
   command
     .option("--mission <id>", "only of this mission")
     .option("--tenant <name>", "only of this tenant")
-    .addOption(new Option("--state <state>", "only in this state").choices(states))
+    .addOption(new Option("--state <state>", "only in this state").choices(states));
+
+export const addPeriodFlags = (command: Command): Command =>
+  command
+    .option("--since <time>", "only from this ISO time or date on")
+    .option("--until <time>", "only before this ISO time or date");
+
+export const addListFlags = (command: Command, states: readonly string[]): Command =>
+  addFilterFlags(command, states)
     .option("--limit <number>", `the most to list (default: ${PAGE} in a table, all as JSON)`, positiveInteger)
     .option("--after <id>", "go on from the last id of the page before")
     .option("--newest-first", "in place of oldest first")

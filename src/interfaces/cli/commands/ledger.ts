@@ -1,25 +1,29 @@
 import { type Command, Option } from "commander";
+import type { WriteFilter } from "../../../api/ledger.ts";
 import { LedgerApi, WRITE_STATES } from "../../../api/ledger.ts";
 import { toJson } from "../../../data/json.ts";
-import type { Redactor } from "../../../data/redactor.ts";
 import type { Database } from "../../../ledger/database.ts";
+import { redactedRow } from "../../../ledger/stored-secrets.ts";
 import { adviceOn } from "../../../ledger/writes/doubts.ts";
 import type { Row } from "../../../ledger/writes/rows.ts";
 import { jsonOrFile } from "../flags.ts";
 import { redactedEach } from "../redacted.ts";
-import { addListFlags, brief, type ListFlags, operator, printFields, printList, withDatabase } from "../store.ts";
-import { emitJson, tell, timeText } from "../terminal.ts";
+import {
+  addFilterFlags,
+  addListFlags,
+  addPeriodFlags,
+  brief,
+  type ListFlags,
+  operator,
+  printFields,
+  printList,
+  withDatabase,
+} from "../store.ts";
+import { emit, emitJson, tell, timeText } from "../terminal.ts";
 
 interface Flags {
   by?: string;
   json?: boolean;
-}
-
-function redactedRow({ given = null, ...row }: Row, secrets: Redactor): Row {
-  const parts = [row.args, row.result ?? null, row.key ?? null, row.message ?? null, given];
-  const [args, result, key, message] = secrets.withinCall(parts);
-  const texts = { key: key ?? undefined, message: message ?? undefined } as Pick<Row, "key" | "message">;
-  return { ...row, args, result: row.result === undefined ? undefined : result, ...texts };
 }
 
 const stateText = ({ state, contradicted }: Row): string => (contradicted ? `${state}, CONTRADICTED` : state);
@@ -35,6 +39,7 @@ async function printRow(database: Database, stored: Row, { json }: Flags): Promi
     tenant: row.tenant,
     args: row.prunedAt ? "(pruned)" : toJson(row.args),
     key: row.key,
+    plan: row.plan,
     "idempotency key": row.idempotencyKey,
     sent: row.sentAt === undefined ? undefined : timeText(row.sentAt),
     result: row.result === undefined ? undefined : toJson(row.result),
@@ -48,8 +53,30 @@ async function printRow(database: Database, stored: Row, { json }: Flags): Promi
     );
 }
 
+const addSearchFlags = (command: Command): Command =>
+  addPeriodFlags(command)
+    .option("--tool <name>", "only of this tool")
+    .option("--key <key>", "only under this business key or idempotency key")
+    .option("--search <text>", "only with this key, or this id in its arguments");
+
+type ExportFlags = WriteFilter & { format?: "jsonl" | "csv"; out?: string };
+
+function defineExport(command: Command): void {
+  addSearchFlags(addFilterFlags(command, WRITE_STATES))
+    .description("write the audit trail: each write with its mission, plan, approvers and rulings")
+    .option("--out <file>", "a file to create, in place of stdout")
+    .addOption(new Option("--format <format>", "in place of the file's extension").choices(["jsonl", "csv"]))
+    .action(({ format, out, ...filter }: ExportFlags) =>
+      withDatabase(command, async (database) => {
+        const { writeAudit } = await import("../audit-output.ts");
+        const count = await writeAudit(new LedgerApi(database).export(filter), format, out);
+        if (out !== undefined) tell(`Writes exported to ${out}: ${count}`);
+      }),
+    );
+}
+
 export default function define(command: Command): void {
-  addListFlags(command.command("list").description("list writes"), WRITE_STATES).action(
+  addSearchFlags(addListFlags(command.command("list").description("list or search writes"), WRITE_STATES)).action(
     (flags: ListFlags<(typeof WRITE_STATES)[number]>) =>
       withDatabase(command, (database) =>
         printList(
@@ -66,6 +93,18 @@ export default function define(command: Command): void {
         ),
       ),
   );
+
+  defineExport(command.command("export"));
+
+  command
+    .command("reindex")
+    .description("index every write afresh for searching")
+    .option("--secret <names>", "fields to leave out, besides the secret ones", (names) => names.split(","))
+    .action(({ secret }: { secret?: string[] }) =>
+      withDatabase(command, async (database) =>
+        emit(`writes indexed afresh: ${await new LedgerApi(database).reindex({ secret })}`),
+      ),
+    );
 
   const about = (name: string, description: string): Command =>
     command.command(name).description(description).argument("<id>", "a write's id").option("--json", "print JSON");

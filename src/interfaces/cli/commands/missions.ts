@@ -4,12 +4,24 @@ import { MISSION_STATES, MissionApi } from "../../../api/missions.ts";
 import { toData } from "../../../data/convert.ts";
 import { toJson } from "../../../data/json.ts";
 import { addressOf, type Entry } from "../../../ledger/entries.ts";
+import { OBSTACLES } from "../../../ledger/erase.ts";
+import type { Labels } from "../../../ledger/labels.ts";
 import type { MissionDetail, MissionState, MissionSummary } from "../../../ledger/missions.ts";
 import type { Outcome } from "../../../ledger/outcome.ts";
 import { knowsItsSecrets, secretsIn } from "../../../ledger/secrets.ts";
+import { addLabel } from "../flags.ts";
 import { defineFork } from "../fork.ts";
 import { redactedJournal } from "../redacted.ts";
-import { addListFlags, brief, type ListFlags, operator, printFields, printList, withDatabase } from "../store.ts";
+import {
+  addListFlags,
+  addPeriodFlags,
+  brief,
+  type ListFlags,
+  operator,
+  printFields,
+  printList,
+  withDatabase,
+} from "../store.ts";
 import { suggested } from "../suggested.ts";
 import { emit, emitJson, printableLines, tell, timeText } from "../terminal.ts";
 import { undoCommand } from "../undo.ts";
@@ -28,7 +40,7 @@ function duration(text: string): number {
   return Number(count) * UNIT_MS[unit];
 }
 
-/** A context is for tools alone, and often holds a user's token. */
+/** A context is for tools alone. */
 const shown = <T extends MissionSummary>(mission: T): T => ({ ...mission, context: undefined });
 
 function redacted(mission: MissionDetail): MissionDetail {
@@ -73,6 +85,8 @@ function printMission(mission: MissionDetail): void {
     mission: mission.mission,
     tenant: mission.tenant,
     subject: mission.subject,
+    labels: mission.labels && toJson(mission.labels),
+    erased: mission.erasure && `${timeText(mission.erasure.at)} by ${mission.erasure.by}`,
     state: stateText(mission),
     created: timeText(mission.createdAt),
     updated: timeText(mission.updatedAt),
@@ -97,10 +111,12 @@ export default function define(command: Command): void {
   const withApi = (use: (desk: MissionApi) => Promise<void>): Promise<void> =>
     withDatabase(command, (database) => use(new MissionApi(database)));
 
-  addListFlags(command.command("list").description("list missions"), MISSION_STATES).action(
-    (flags: ListFlags<MissionState>) =>
+  addPeriodFlags(addListFlags(command.command("list").description("list or search missions"), MISSION_STATES))
+    .option("--search <text>", "only with this label, or this key or id in a write")
+    .option("--label <name=value>", "only with this label (repeatable)", addLabel)
+    .action(({ label: labels, ...flags }: ListFlags<MissionState> & { label?: Labels }) =>
       withApi((desk) =>
-        printList(flags, async (filter) => (await desk.list(filter)).map(shown), {
+        printList(flags, async (filter) => (await desk.list({ ...filter, labels })).map(shown), {
           MISSION: (mission) => mission.mission,
           TENANT: (mission) => mission.tenant ?? "",
           STATE: stateText,
@@ -109,7 +125,7 @@ export default function define(command: Command): void {
           REASON: (mission) => mission.reason ?? "",
         }),
       ),
-  );
+    );
 
   const about = (name: string, description: string): Command =>
     command
@@ -168,6 +184,26 @@ export default function define(command: Command): void {
         tell(`Saved. Run it with: ${suggested("run", file)}`);
       }),
     );
+
+  command
+    .command("erase")
+    .description("erase one subject's data: cancel and prune its missions, and remove their labels and keys' text")
+    .option("--label <name=value>", "the missions that have this label (repeatable)", addLabel)
+    .option("--mission <id>", "this mission")
+    .option("--tenant <name>", "only this tenant's")
+    .option("--by <name>", "who is erasing it (default: your user name)")
+    .option("--json", "print JSON")
+    .action(({ label: labels, mission, tenant, by, json }: Flags & { label?: Labels; mission?: string }) => {
+      if (!labels && mission === undefined)
+        throw new Error("Say what to erase: --label customer=c-7, or --mission ID.");
+      return withApi(async (desk) => {
+        const erased = await desk.erase({ labels, mission, tenant, by: operator(by) });
+        if (json) emitJson(erased);
+        else emit(`erased missions: ${erased.missions}, writes: ${erased.writes}, plans: ${erased.plans}`);
+        for (const { mission: name, reason } of erased.remaining) tell(`${name} is not erased. ${OBSTACLES[reason]}`);
+        if (erased.remaining.length > 0) throw new Error("Some of the data remains. Deal with that, and erase again.");
+      });
+    });
 
   command
     .command("prune")
