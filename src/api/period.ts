@@ -26,7 +26,7 @@ function millisecondsOf(name: string, time: Time | undefined): number | undefine
   throw new TypeError(`${name} must be a time, such as 2027-01-31 or 2027-01-31T09:00:00Z.`);
 }
 
-export const periodOf = ({ since, until }: Between): Required<Period> => ({
+export const periodOf = ({ since, until }: Between): Record<keyof Period, number | undefined> => ({
   since: millisecondsOf("since", since),
   until: millisecondsOf("until", until),
 });
