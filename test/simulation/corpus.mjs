@@ -50,6 +50,8 @@ export async function compareSimulated(library, missions) {
       const input = { accounts: ACCOUNTS, orders: statementsIn(program).flatMap(({ order }) => order ?? []) };
       const failures = events.filter(({ kind }) => kind === "decline" || kind === "failed-read");
       run.children = statementsIn(program).filter(({ task }) => task);
+      // A changed program must differ by its change, and not by its luck.
+      rt.host.newSeed = () => String(seed);
       const live = async (name, source) => {
         const world = new World({ due: scheduleOf(failures), clock: new VirtualClock(), library });
         Object.assign(run, { world, source });
