@@ -1,7 +1,10 @@
 import { narrowInteger } from "../../../data/data.ts";
+import { digitsOf, type Mark, splitAmount } from "../../../data/amounts.ts";
+import { Decimal } from "../../values/decimal.ts";
+import { asLocale, marksOf } from "../text/locales.ts";
 import { constant, define } from "../../builtin.ts";
 import { raise } from "../../errors.ts";
-import { allocateInteger, compareNumbers, float, integer, isNumber, toNumber } from "../../values/numbers.ts";
+import { allocateInteger, compareNumbers, float, integer, isNumber, toDecimal, toNumber } from "../../values/numbers.ts";
 import { toText } from "../../values/print.ts";
 import { toArray } from "../../values/sequence.ts";
 import type { Value } from "../../values/types.ts";
@@ -48,6 +51,16 @@ export function parseInteger(text: string, bits = 64, radix = 10): number | bigi
 function parseFloatText(text: string): Value {
   const trimmed = text.trim();
   return FLOAT.test(trimmed) ? float(Number.parseFloat(trimmed)) : null;
+}
+
+function parseAmount(s: Value, locale?: Value): Value {
+  if (s === null || isNumber(s)) return s === null ? null : toDecimal(s);
+  const amount = splitAmount(scanned(s).trim());
+  const marks: Mark[] = locale === undefined ? ["point", "comma"] : [marksOf(asLocale(locale)).decimal === "," ? "comma" : "point"];
+  const readings = [...new Set(marks.flatMap((mark) => (amount && digitsOf(amount, mark)) ?? []))];
+  if (readings.length < 2) return readings.length === 0 ? null : Decimal.parse(readings[0]);
+  const hint = "Give its locale, as in (parse-amount s Locale/US) or Locale/GERMANY.";
+  return raise("NumberFormatException", `${s} could be ${readings.join(" or ")}.`, hint);
 }
 
 function notANumber(text: Value): never {
@@ -117,7 +130,13 @@ export const parsing = [
     { aliases: ["parse-int"] },
   ),
   define("parse-double", "[s]", "The float that the whole string spells, or nil.", (s: Value) =>
-    parseFloatText(scanned(s)),
+    s instanceof Decimal ? float(toNumber(s)) : parseFloatText(scanned(s)),
+  ),
+  define(
+    "parse-amount",
+    "[s] [s locale]",
+    'The exact decimal in text such as "$1,120.00", "50,00-" or "(3.00)", or nil. For "1,234" it needs a locale.',
+    parseAmount,
   ),
   define("parse-boolean", "[s]", 'True for "true", false for "false", else nil.', (s: Value) =>
     scanned(s) === "true" ? true : s === "false" ? false : null,

@@ -7,7 +7,7 @@ import { compareNumbers, isFloat, isInteger, isNumber, toNumber } from "../../va
 import { toText } from "../../values/print.ts";
 import { toArray } from "../../values/sequence.ts";
 import { Char, look, truthy, type Value } from "../../values/types.ts";
-import { isLocale } from "../java/constants.ts";
+import { Locale, marksOf, withMarks } from "./locales.ts";
 import { inRadix } from "../numeric/parsing.ts";
 import { scanned } from "../operands.ts";
 import { formatTimeField } from "../time/formatters.ts";
@@ -168,22 +168,23 @@ const parse = recent((template): { fields: Field[]; after: string } => {
   return { fields, after: template.slice(end) };
 });
 
-function fill(field: Field, args: readonly Value[]): string {
+function fill(field: Field, args: readonly Value[], locale?: Locale): string {
   const { argument, conversion } = field;
   if (argument === undefined) return conversion === "n" ? "\n" : "%";
   const value = args[argument];
   if (value === undefined) refuse(`Format specifier '${field.written}' has no argument.`, PERCENT_HINT);
-  const text = conversion.length === 2 ? formatTimeField(value, conversion[1]) : convert(value, field);
+  let text = conversion.length === 2 ? formatTimeField(value, conversion[1], locale) : convert(value, field);
+  if (locale && "defg".includes(conversion)) text = withMarks(text, marksOf(locale));
   return field.upper ? text.toUpperCase() : text;
 }
 
-export function format(template: Value, args: readonly Value[]): string {
+export function format(template: Value, args: readonly Value[], locale?: Locale): string {
   const { fields, after } = parse(scanned(template));
   let text = "";
   for (const field of fields) {
     const { width, precision = 0 } = field;
     allocate(text.length + width + precision, 320 + width + precision);
-    const filled = fill(field, args);
+    const filled = fill(field, args, locale);
     allocate(text.length + filled.length, filled.length);
     text +=
       field.before +
@@ -204,8 +205,9 @@ export const formatting = [
     "[template args] [locale template args]",
     "Like format, with the arguments in a collection.",
     (...args: Value[]) => {
-      const [template, values = null] = isLocale(args[0]) ? args.slice(1) : args;
-      return format(template, toArray(values));
+      const locale = args[0] instanceof Locale ? args[0] : undefined;
+      const [template, values = null] = locale ? args.slice(1) : args;
+      return format(template, toArray(values), locale);
     },
   ),
 ];

@@ -1,6 +1,8 @@
 import type * as Joda from "@js-joda/core";
 import { raise, wrongType } from "../../errors.ts";
 import type { Value } from "../../values/types.ts";
+import type { Locale } from "../text/locales.ts";
+import { dayNames, monthNames } from "./localised.ts";
 import { joda } from "./joda.ts";
 import { guarded, Temporal } from "./temporal.ts";
 import { formatterOf, type PatternStep, type TextPart } from "./text-parts.ts";
@@ -42,13 +44,18 @@ function zoneName(temporal: Joda.TemporalAccessor, timeZoneName: "short" | "long
 const endOfWeek = (temporal: Joda.TemporalAccessor): Joda.LocalDate =>
   joda().LocalDate.from(temporal).with(joda().TemporalAdjusters.nextOrSame(joda().DayOfWeek.SATURDAY));
 
-function textPart(letters: string): TextPart | undefined {
+/** The names of the months or the weekdays, for a pattern with this many letters. */
+export function namesIn(locale: Locale | undefined, of: "months" | "days", letters: number): string[] {
+  const width = letters === 4 ? "long" : letters === 5 ? "narrow" : "short";
+  if (locale && locale.language !== "en") return (of === "months" ? monthNames : dayNames)(locale, width);
+  return (of === "months" ? MONTHS : DAYS).map((name) => name.slice(0, { long: undefined, short: 3, narrow: 1 }[width]));
+}
+
+function textPart(letters: string, locale?: Locale): TextPart | undefined {
   const { ChronoField } = joda();
   const { length } = letters;
-  const sized = (names: string[]): string[] =>
-    names.map((name) => (length === 4 ? name : name.slice(0, length === 5 ? 1 : 3)));
-  if (/^[ML]{3}/.test(letters)) return named(ChronoField.MONTH_OF_YEAR, sized(MONTHS), 1);
-  if (letters[0] === "E") return named(ChronoField.DAY_OF_WEEK, sized(DAYS), 1);
+  if (/^[ML]{3}/.test(letters)) return named(ChronoField.MONTH_OF_YEAR, namesIn(locale, "months", length), 1);
+  if (letters[0] === "E") return named(ChronoField.DAY_OF_WEEK, namesIn(locale, "days", length), 1);
   if (letters[0] === "a") return named(ChronoField.AMPM_OF_DAY, ["AM", "PM"], 0);
   if (letters === "QQQ") return named(joda().IsoFields.QUARTER_OF_YEAR, ["Q1", "Q2", "Q3", "Q4"], 1);
   if (letters[0] === "z") return printed((temporal) => zoneName(temporal, length < 4 ? "short" : "long"));
@@ -58,12 +65,12 @@ function textPart(letters: string): TextPart | undefined {
   return undefined;
 }
 
-const stepsOf = (pattern: string): PatternStep[] =>
+const stepsOf = (pattern: string, locale?: Locale): PatternStep[] =>
   [...pattern.matchAll(/'(?:[^']|'')*'|([A-Za-z])\1*|[\s\S]/g)].map(
-    ([token]) => textPart(token) ?? ((builder) => builder.appendPattern(token)),
+    ([token]) => textPart(token, locale) ?? ((builder) => builder.appendPattern(token)),
   );
 
-export const ofPattern = (pattern: string): Joda.DateTimeFormatter => formatterOf(stepsOf(pattern));
+export const ofPattern = (pattern: string, locale?: Locale): Joda.DateTimeFormatter => formatterOf(stepsOf(pattern, locale));
 
 export const rfc1123 = (): Joda.DateTimeFormatter =>
   formatterOf([...stepsOf("EEE, d MMM yyyy HH:mm:ss "), (builder) => builder.appendOffset("+HHMM", "GMT")]);
@@ -72,11 +79,18 @@ export const rfc1123 = (): Joda.DateTimeFormatter =>
 export class Formatter extends Temporal {
   declare readonly inner: Joda.DateTimeFormatter;
   readonly zone: Joda.ZoneId | undefined;
+  /** Makes it again in another locale, if it has words. */
+  inLocale?: ((locale: Locale) => Formatter) | undefined;
   toIso?: ((text: string) => string | undefined) | undefined;
 
   constructor(inner: Joda.DateTimeFormatter, origin: string, zone?: Joda.ZoneId) {
     super(inner, origin);
     this.zone = zone;
+  }
+
+  inZone(zone: Joda.ZoneId): Formatter {
+    const origin = `(.withZone ${this.toSource()} ${new Temporal(zone).toSource()})`;
+    return Object.assign(new Formatter(this.inner, origin, zone), { inLocale: this.inLocale });
   }
 
   format(value: Value): string {
@@ -121,11 +135,11 @@ const CONVERSIONS = new Map(
 );
 
 /** What `format` gives for `%t` and this letter. */
-export function formatTimeField(value: Value, letter: string): string {
+export function formatTimeField(value: Value, letter: string, locale?: Locale): string {
   const pattern = CONVERSIONS.get(letter) ?? raise("IllegalFormatException", `%t${letter} is not a format specifier.`);
   const moment = typeof value === "number" ? new Temporal(guarded(() => joda().Instant.ofEpochMilli(value))) : value;
   const isInstant = moment instanceof Temporal && moment.inner instanceof joda().Instant;
   const zoned = isInstant ? new Temporal((moment.inner as Joda.Instant).atZone(joda().ZoneId.of("UTC"))) : moment;
-  const text = new Formatter(ofPattern(pattern), "").format(zoned);
+  const text = new Formatter(ofPattern(pattern, locale), "").format(zoned);
   return letter === "p" ? text.toLowerCase() : text;
 }

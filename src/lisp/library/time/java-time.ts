@@ -9,8 +9,10 @@ import type { Value } from "../../values/types.ts";
 import { Setting, settings } from "../java/constants.ts";
 import { type Method, methodsOf } from "../java/methods.ts";
 import { asString } from "../operands.ts";
-import { DAYS, Formatter, MONTHS, ofPattern, rfc1123 } from "./formatters.ts";
+import { DAYS, Formatter, MONTHS, namesIn, rfc1123 } from "./formatters.ts";
 import { parseUsual, toIsoFrom } from "./iso.ts";
+import { asLocale } from "../text/locales.ts";
+import { patternFormatters } from "./patterns.ts";
 import { joda } from "./joda.ts";
 import { guarded, invoke, isTemporal, Temporal, unwrap, wrap } from "./temporal.ts";
 
@@ -164,16 +166,14 @@ export const timeMethods = [
             ),
         ),
     ],
-    withLocale: [1, (formatter) => formatter],
-    withZone: [
+    withLocale: [
       1,
-      (formatter, zone) =>
-        new Formatter(
-          formatter.inner,
-          `(.withZone ${formatter.toSource()} ${toSource(zone)})`,
-          unwrap(zone) as Joda.ZoneId,
-        ),
+      (formatter, locale) => {
+        const localised = formatter.inLocale?.(asLocale(locale)) ?? formatter;
+        return formatter.zone ? localised.inZone(formatter.zone) : localised;
+      },
     ],
+    withZone: [1, (formatter, zone) => formatter.inZone(unwrap(zone) as Joda.ZoneId)],
   }),
   methodsOf<Temporal>("a Duration", (value) => isTemporal(value, "Duration"), {
     toSeconds: forward("seconds"),
@@ -198,9 +198,9 @@ export const timeMethods = [
   methodsOf<Temporal>("a month or a weekday", (value) => isTemporal(value, "Month") || isTemporal(value, "DayOfWeek"), {
     getDisplayName: [
       2,
-      (value, style) => {
-        const [initial, ...rest] = value.toText();
-        return (initial + rest.join("").toLowerCase()).slice(0, { SHORT: 3, NARROW: 1 }[toText(style)]);
+      ({ typeName, inner }, style, locale) => {
+        const letters = { SHORT: 3, NARROW: 5 }[toText(style)] ?? 4;
+        return namesIn(asLocale(locale), typeName === "Month" ? "months" : "days", letters)[(inner as Joda.Month).ordinal()];
       },
     ],
   }),
@@ -217,9 +217,6 @@ const ISO_FORMATS = words(
   "ISO_LOCAL_DATE ISO_LOCAL_TIME ISO_LOCAL_DATE_TIME ISO_OFFSET_DATE_TIME ISO_ZONED_DATE_TIME ISO_INSTANT ISO_DATE ISO_TIME ISO_DATE_TIME ISO_WEEK_DATE BASIC_ISO_DATE",
 );
 
-const DATE_STYLES = new Map(
-  Object.entries({ FULL: "EEEE, MMMM d, yyyy", LONG: "MMMM d, yyyy", MEDIUM: "MMM d, yyyy", SHORT: "M/d/yy" }),
-);
 
 const members = (table: Record<string, string>, declare: (className: ClassName, name: string) => Builtin): Builtin[] =>
   Object.entries(table).flatMap(([className, names]) =>
@@ -259,30 +256,7 @@ export const javaTime = [
   ...settings("TimeUnit", "A unit to convert from, with .toSeconds and the like.", Object.keys(MILLIS_IN)),
   define("ZoneId/systemDefault", "[]", "UTC, wherever the program runs.", () => create("ZoneId", "of", ["UTC"])),
   define("TimeZone/getTimeZone", "[id]", "The same as ZoneId/of.", (id: Value) => create("ZoneId", "of", [id])),
-  define(
-    "DateTimeFormatter/ofPattern",
-    "[pattern] [pattern locale]",
-    'A formatter such as "EEE, d MMM yyyy", in English.',
-    (pattern: Value) =>
-      Object.assign(
-        new Formatter(
-          guarded(() => ofPattern(unwrap(asString(pattern)) as string)),
-          `(DateTimeFormatter/ofPattern ${toSource(pattern)})`,
-        ),
-        { toIso: toIsoFrom(pattern as string) },
-      ),
-    { stable: true },
-  ),
-  define(
-    "DateTimeFormatter/ofLocalizedDate",
-    "[style]",
-    "A formatter of dates as they are written in the US.",
-    (style: Value) => {
-      const pattern = DATE_STYLES.get(toText(style)) ?? wrongType("a FormatStyle", style);
-      return new Formatter(ofPattern(pattern), `(DateTimeFormatter/ofPattern "${pattern}")`);
-    },
-  ),
-  ...settings("FormatStyle", "How long a date ofLocalizedDate gives.", [...DATE_STYLES.keys()]),
+  ...patternFormatters,
   ...ISO_FORMATS.map((name) =>
     constant(
       `DateTimeFormatter/${name}`,

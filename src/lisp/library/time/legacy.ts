@@ -1,6 +1,8 @@
 import type * as Joda from "@js-joda/core";
 import { define } from "../../builtin.ts";
 import { raise, Thrown } from "../../errors.ts";
+import { machine } from "../../machine.ts";
+import { asLocale, type Locale } from "../text/locales.ts";
 import { current } from "../../suspension.ts";
 import { multiply } from "../../values/numbers.ts";
 import { toSource } from "../../values/print.ts";
@@ -72,37 +74,62 @@ export function millisOf(x: Value): number {
   );
 }
 
+/** A year of two digits is at most this far ahead, as in Java. */
+const YEARS_AHEAD = 20;
+
 class SimpleDateFormat extends Opaque {
   readonly typeName = "SimpleDateFormat";
   readonly pattern: string;
   zone: Joda.ZoneId = joda().ZoneId.of("UTC");
 
-  constructor(pattern: Value) {
+  private readonly locale: Locale;
+
+  constructor(pattern: Value, locale: Locale) {
     super();
+    this.locale = locale;
     this.pattern = unwrap(asString(pattern)) as string;
   }
 
   format(date: Value): string {
     const formatter = new Formatter(
-      guarded(() => ofPattern(this.pattern)),
+      guarded(() => ofPattern(this.pattern, this.locale)),
       "",
     );
     return formatter.format(new Temporal(new LegacyDate(millisOf(date)).inner.atZone(this.zone)));
   }
 
   /** As in Java, whatever follows the pattern is ignored. */
-  private fieldsOf(text: string): Joda.TemporalAccessor {
+  private fieldsOf(text: string, pattern: string, isStrict = false): Joda.TemporalAccessor {
     // A number between separators may have fewer digits than its letters.
-    const formatter = ofPattern(this.pattern.replace(/(?<![A-Za-z])([MdHh])\1(?![A-Za-z])/g, "$1"));
+    const formatter = ofPattern(pattern.replace(/(?<![A-Za-z])([MdHh])\1(?![A-Za-z])/g, "$1"), this.locale);
     const position = new (joda().ParsePosition)(0);
-    const isPrefix = formatter.parseUnresolved(text, position) !== null;
-    return formatter.parse(isPrefix ? text.slice(0, position.getIndex()) : text);
+    const written = formatter.parseUnresolved(text, position);
+    const fields = formatter.parse(written ? text.slice(0, position.getIndex()) : text);
+    // The library takes 30 February for the last day of that month.
+    const { DAY_OF_MONTH } = joda().ChronoField;
+    if (isStrict && written?.isSupported(DAY_OF_MONTH) && written.getLong(DAY_OF_MONTH) !== fields.getLong(DAY_OF_MONTH))
+      throw new Error("There is no such day.");
+    return fields;
+  }
+
+  private instantIn(text: string): Joda.Instant {
+    const { pattern, zone } = this;
+    if (machine.running.edition < 2) return instantOf(this.fieldsOf(text, pattern), zone);
+    const { Instant } = joda();
+    const short = /(?<!y)yy(?!y)/;
+    // Between separators, `yy` also takes a whole year.
+    const isShort = short.test(pattern) && !(/(^|[^A-Za-z])yy($|[^A-Za-z])/.test(pattern) && /(?<![\d+:-])\d{4}|-\d{4}$/.test(text));
+    const whole = isShort ? pattern : pattern.replace(short, "yyyy");
+    const instant = instantOf(this.fieldsOf(text, whole, true), zone);
+    if (!isShort) return instant;
+    const latest = Instant.ofEpochMilli(current.branch.now).atZone(zone).plusYears(YEARS_AHEAD).toInstant();
+    return instant.isAfter(latest) ? instant.atZone(zone).minusYears(100).toInstant() : instant;
   }
 
   parse(text: Value): LegacyDate {
     try {
       return new LegacyDate(
-        guarded(() => instantOf(this.fieldsOf(unwrap(asString(text)) as string), this.zone).toEpochMilli()),
+        guarded(() => this.instantIn(unwrap(asString(text)) as string).toEpochMilli()),
       );
     } catch (error) {
       if (error instanceof Thrown) raise("ParseException", `Unparseable date: ${toSource(text).slice(0, 80)}`);
@@ -115,7 +142,7 @@ class SimpleDateFormat extends Opaque {
   }
 
   override toSource(): string {
-    return `(doto (SimpleDateFormat. ${toSource(this.pattern)}) (.setTimeZone (ZoneId/of "${this.zone}")))`;
+    return `(doto (SimpleDateFormat. ${toSource(this.pattern)} ${this.locale.toSource()}) (.setTimeZone (ZoneId/of "${this.zone}")))`;
   }
 }
 
@@ -155,7 +182,7 @@ export const legacyDates = [
     "SimpleDateFormat.",
     "[pattern] [pattern locale]",
     "A format for Dates, in UTC unless it is given a zone.",
-    (pattern: Value) => new SimpleDateFormat(pattern),
+    (pattern: Value, locale?: Value) => new SimpleDateFormat(pattern, asLocale(locale)),
   ),
   define("parse", "[s]", "A LocalDate from ISO 8601 text, or an Instant if it has a time.", (s: Value) => {
     const text = unwrap(asString(s)) as string;

@@ -63,5 +63,11 @@ export function formatterOf(steps: readonly PatternStep[]): Joda.DateTimeFormatt
       throw error;
     }
   };
-  return Object.assign(withNumbers(steps), { format, parse });
+  const parseUnresolved = (given: string, position: Joda.ParsePosition): Joda.TemporalAccessor => {
+    const { text, indexInGiven } = numbered(steps, given);
+    const fields = plain.parseUnresolved(text, position);
+    position.setIndex(indexInGiven(position.getIndex()));
+    return fields;
+  };
+  return Object.assign(withNumbers(steps), { format, parse, parseUnresolved });
 }
