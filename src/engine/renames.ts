@@ -6,6 +6,7 @@ import { KEYED_TOOLS, keyedTools, upToDate } from "../ledger/writes/keyed-tools.
 import type { KnownRows } from "../ledger/writes/known-rows.ts";
 import { isFree, rows } from "../ledger/writes/rows.ts";
 import type { Grants } from "../tools/grants.ts";
+import { RespelledKeys } from "./respelled-keys.ts";
 
 export const TOOL_MISSING = "tool-missing";
 
@@ -30,6 +31,8 @@ const mayRepeat = ({ tool }: Call, holder: string, missing: string): Stop =>
  * write that may be of a tool which was renamed without saying so.
  */
 export class Renames {
+  /** The same for keys whose spelling has changed. */
+  readonly keys: RespelledKeys;
   private readonly database: Database;
   private readonly retired: ReadonlySet<string>;
   /** By each name that this host has filed a business key under, the names that the store then knew. */
@@ -38,6 +41,7 @@ export class Renames {
   constructor(database: Database, retired: readonly string[] = []) {
     this.database = database;
     this.retired = new Set(retired);
+    this.keys = new RespelledKeys(database);
   }
 
   /** Those of these tools that the config says nothing of. */

@@ -82,7 +82,6 @@ export class RespelledKeys {
 
   /** The identity of the write that was made under an older spelling of this one's key, or else its own. */
   async identify(own: Identified, call: Validated, caller: Caller, grants: Grants): Promise<Identified> {
-    if (own.identity !== "business-key") return own;
     const { database } = this;
     const keyed = { name: grants.formerNames(call.name)[0] ?? call.name, call, caller };
     const orders = await this.search(keyed, grants);

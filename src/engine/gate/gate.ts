@@ -209,8 +209,9 @@ export class Gate {
     const args = withoutKey(tool.signature.input.schema ? ledger.known.identifying(call) : call.args);
     const asked = { tool: name, args, businessKey, key: call.key };
     const within = { tenant: caller.tenant, scope };
+    const own = (await host.renames?.identify(asked, within, host.grants, ledger.known)) ?? identify(asked, within);
     const identity =
-      (await host.renames?.identify(asked, within, host.grants, ledger.known)) ?? identify(asked, within);
+      businessKey && host.renames ? await host.renames.keys.identify(own, call, caller, host.grants) : own;
     const write: Write = Object.assign(identity, {
       name,
       tool,

@@ -6,6 +6,7 @@ import { nth } from "../values/access.ts";
 import { float, toNumber } from "../values/numbers.ts";
 import { count, toArray } from "../values/sequence.ts";
 import { look, Opaque, type Value } from "../values/types.ts";
+import { toBytes } from "./notations/encodings.ts";
 import { scanned } from "./operands.ts";
 
 const fraction = (): number => current.branch.random.fraction();
@@ -47,6 +48,14 @@ const randomUuid = (): Uuid =>
     ),
   );
 
+/** RFC 9562's version 3, with no namespace, as Java makes it. */
+function nameUuid(name: Value): Uuid {
+  const bytes = process.getBuiltinModule("node:crypto").hash("md5", toBytes(name), "buffer");
+  bytes[6] = (bytes[6] & 0x0f) | 0x30;
+  bytes[8] = (bytes[8] & 0x3f) | 0x80;
+  return new Uuid(bytes.toString("hex").replace(/^(.{8})(.{4})(.{4})(.{4})/, "$1-$2-$3-$4-"));
+}
+
 function shuffle(coll: Value): Value {
   const items = [...toArray(coll)];
   allocate(items.length * 8, items.length * 64);
@@ -78,6 +87,7 @@ export const chance = [
   define("random-uuid", "[]", "A random UUID. It is not fit to be a secret.", randomUuid, {
     aliases: ["UUID/randomUUID"],
   }),
+  define("UUID/nameUUIDFromBytes", "[bytes]", "The UUID that these bytes or this string always give.", nameUuid),
   define("parse-uuid", "[s]", "The UUID that the string spells, or nil.", parseUuid),
   define(
     "UUID/fromString",

@@ -4,7 +4,6 @@ import { description } from "./describe.ts";
 import { exceptions } from "./exceptions.ts";
 import { classes, commonMethods } from "./java/classes.ts";
 import { javaCollectionMethods, javaCollections } from "./java/collections.ts";
-import { locales } from "./java/constants.ts";
 import { dispatchers } from "./java/methods.ts";
 import { javaQueues, queueMethods } from "./java/queues.ts";
 import { collectionStatics } from "./java/statics.ts";
@@ -20,6 +19,7 @@ import { parsing } from "./numeric/parsing.ts";
 import { characters } from "./text/characters.ts";
 import { clFormat } from "./text/cl-format.ts";
 import { formatting } from "./text/format.ts";
+import { localeMethods, locales } from "./text/locales.ts";
 import { names } from "./text/names.ts";
 import { printing } from "./text/printing.ts";
 import { regexes } from "./text/regexes.ts";
@@ -27,6 +27,7 @@ import { builderMethods, matcherMethods, patternMethods, stringMethods, stringSt
 import { strings } from "./text/strings.ts";
 import { javaTime, timeMethods } from "./time/java-time.ts";
 import { legacyDates, legacyMethods } from "./time/legacy.ts";
+import { zoneRuleMethods } from "./time/zone-rules.ts";
 
 /** The families of functions on single values, by their headings in the reference. */
 export const scalarFamilies: Readonly<Record<string, readonly Builtin[]>> = {
@@ -53,7 +54,9 @@ export const scalarFamilies: Readonly<Record<string, readonly Builtin[]>> = {
     builderMethods,
     patternMethods,
     matcherMethods,
-    decimalFormatMethods,
+    ...decimalFormatMethods,
+    ...localeMethods,
+    ...zoneRuleMethods,
     base64Methods,
     digestMethods,
     uriMethods,

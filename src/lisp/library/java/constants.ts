@@ -27,7 +27,3 @@ export class Setting extends Opaque {
 
 export const settings = (typeName: string, doc: string, names: readonly string[]) =>
   names.map((name) => constant(`${typeName}/${name}`, doc, () => new Setting(typeName, name)));
-
-/** Text is always formatted in English, so these locales are the only ones. */
-export const locales = settings("Locale", "Accepted wherever Java takes a locale.", ["US", "ENGLISH", "ROOT"]);
-export const isLocale = (value: unknown): boolean => value instanceof Setting && value.typeName === "Locale";

@@ -23,7 +23,7 @@ function toVector(bytes: Buffer): Value {
   return Array.from(new Int8Array(bytes));
 }
 
-const toBytes = (value: Value): Buffer =>
+export const toBytes = (value: Value): Buffer =>
   typeof value === "string" ? Buffer.from(scanned(value)) : Buffer.from(toArray(value).map(asIndex));
 
 export const bytesOf = (text: string, charset?: Value): Value =>

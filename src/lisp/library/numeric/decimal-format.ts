@@ -1,5 +1,5 @@
 import { define } from "../../builtin.ts";
-import { raise } from "../../errors.ts";
+import { raise, wrongType } from "../../errors.ts";
 import { spend } from "../../machine.ts";
 import { Decimal } from "../../values/decimal.ts";
 import { compareNumbers, divide, float, integer, isFloat, multiply, toNumber } from "../../values/numbers.ts";
@@ -119,7 +119,9 @@ class DecimalFormat extends Opaque {
     const [decimal, group] = [this.symbols.marks.decimal, this.symbols.marks.group].map((mark) =>
       plainly(mark).replace(/[^\w ']/g, "\\$&"),
     );
-    const number = new RegExp(`^(\\d{1,3}(?:${group}\\d\\d)*(?:${group}\\d{3})+|\\d*)(?:${decimal}(\\d+))?(?![.,' ]?\\d)`);
+    const number = new RegExp(
+      `^(\\d{1,3}(?:${group}\\d\\d)*(?:${group}\\d{3})+|\\d*)(?:${decimal}(\\d+))?(?![.,' ]?\\d)`,
+    );
     for (const [index, [prefix, suffix]] of [...this.affixes.entries()].reverse()) {
       const rest = given.slice(prefix.length);
       const [digits, whole, fraction] = (given.startsWith(plainly(prefix)) && number.exec(rest)) || [];
@@ -154,7 +156,7 @@ const setter = <T>(apply: (self: T, value: Value) => unknown) =>
 const setting = (change: (value: Value, format: DecimalFormat) => Partial<DecimalFormat>) =>
   setter<DecimalFormat>((format, value) => Object.assign(format, change(value, format)));
 
-const markOf = (value: Value): string => asInstance(value, Char, "a character").text;
+const markOf = (value: Value): string => (value instanceof Char ? value.text : wrongType("a character", value));
 
 export const decimalFormatMethods = [
   methodsOf<DecimalFormat>("a DecimalFormat", (value) => value instanceof DecimalFormat, {
@@ -199,13 +201,19 @@ export const decimalFormats = [
   define("DecimalFormatSymbols.", "[] [locale]", "A locale's decimal and grouping marks.", symbolsOf, {
     aliases: ["DecimalFormatSymbols/getInstance"],
   }),
-  ...Object.entries({ "": "#,##0.###", Number: "#,##0.###", Integer: "#,##0", Percent: "#,##0%" }).map(([kind, pattern]) =>
-    define(
-      `NumberFormat/get${kind}Instance`,
-      "[] [locale]",
-      `The format ${pattern}, as the locale writes it.`,
-      (locale?: Value) => new DecimalFormat(pattern, symbolsOf(locale), kind === "Percent" ? "percent" : undefined),
-    ),
+  ...Object.entries({ "": "#,##0.###", Number: "#,##0.###", Integer: "#,##0", Percent: "#,##0%" }).map(
+    ([kind, pattern]) =>
+      define(
+        `NumberFormat/get${kind}Instance`,
+        "[] [locale]",
+        `The format ${pattern}, as the locale writes it.`,
+        (locale?: Value) => new DecimalFormat(pattern, symbolsOf(locale), kind === "Percent" ? "percent" : undefined),
+      ),
   ),
-  define("NumberFormat/getCurrencyInstance", "[] [locale]", "The format of money in the locale's country.", currencyFormat),
+  define(
+    "NumberFormat/getCurrencyInstance",
+    "[] [locale]",
+    "The format of money in the locale's country.",
+    currencyFormat,
+  ),
 ];

@@ -1,14 +1,22 @@
-import { narrowInteger } from "../../../data/data.ts";
 import { digitsOf, type Mark, splitAmount } from "../../../data/amounts.ts";
-import { Decimal } from "../../values/decimal.ts";
-import { asLocale, marksOf } from "../text/locales.ts";
+import { narrowInteger } from "../../../data/data.ts";
 import { constant, define } from "../../builtin.ts";
 import { raise } from "../../errors.ts";
-import { allocateInteger, compareNumbers, float, integer, isNumber, toDecimal, toNumber } from "../../values/numbers.ts";
+import { Decimal } from "../../values/decimal.ts";
+import {
+  allocateInteger,
+  compareNumbers,
+  float,
+  integer,
+  isNumber,
+  toDecimal,
+  toNumber,
+} from "../../values/numbers.ts";
 import { toText } from "../../values/print.ts";
 import { toArray } from "../../values/sequence.ts";
 import type { Value } from "../../values/types.ts";
 import { asIndex, asInteger, scanned, wholePart } from "../operands.ts";
+import { asLocale, marksOf } from "../text/locales.ts";
 import { toSingle } from "./arithmetic.ts";
 
 const FLOAT = /^[+-]?(?:NaN|Infinity|(?:\d+(?:\.\d*)?|\.\d+)(?:[eE][+-]?\d+)?[fFdD]?)$/;
@@ -56,7 +64,8 @@ function parseFloatText(text: string): Value {
 function parseAmount(s: Value, locale?: Value): Value {
   if (s === null || isNumber(s)) return s === null ? null : toDecimal(s);
   const amount = splitAmount(scanned(s).trim());
-  const marks: Mark[] = locale === undefined ? ["point", "comma"] : [marksOf(asLocale(locale)).decimal === "," ? "comma" : "point"];
+  const marks: Mark[] =
+    locale === undefined ? ["point", "comma"] : [marksOf(asLocale(locale)).decimal === "," ? "comma" : "point"];
   const readings = [...new Set(marks.flatMap((mark) => (amount && digitsOf(amount, mark)) ?? []))];
   if (readings.length < 2) return readings.length === 0 ? null : Decimal.parse(readings[0]);
   const hint = "Give its locale, as in (parse-amount s Locale/US) or Locale/GERMANY.";

@@ -7,10 +7,10 @@ import { compareNumbers, isFloat, isInteger, isNumber, toNumber } from "../../va
 import { toText } from "../../values/print.ts";
 import { toArray } from "../../values/sequence.ts";
 import { Char, look, truthy, type Value } from "../../values/types.ts";
-import { Locale, marksOf, withMarks } from "./locales.ts";
 import { inRadix } from "../numeric/parsing.ts";
 import { scanned } from "../operands.ts";
 import { formatTimeField } from "../time/formatters.ts";
+import { Locale, marksOf, withMarks } from "./locales.ts";
 
 const SPECIFIER = /%(?:(\d+)\$)?([-#+ 0,(<]*)(\d+)?(?:\.(\d+))?([tT]?[\s\S]?)/g;
 

@@ -183,14 +183,17 @@ const NAMED = {
 export const locales = [
   constant("Locale/US", "The locale that is used where none is given.", () => US),
   ...["ENGLISH", "ROOT"].map((name) => constant(`Locale/${name}`, "English.", () => new Locale("en", name))),
-  ...Object.entries(NAMED).map(([name, tag]) => constant(`Locale/${name}`, `The locale ${tag}.`, () => new Locale(tag))),
+  ...Object.entries(NAMED).map(([name, tag]) =>
+    constant(`Locale/${name}`, `The locale ${tag}.`, () => new Locale(tag)),
+  ),
   define("Locale/getDefault", "[]", "Locale/US, wherever the program runs.", () => US),
   define("Locale/forLanguageTag", "[tag]", 'A locale such as "de-CH".', (tag: Value) => Locale.of(scanned(tag))),
   define(
     "Locale.",
     "[language] [language country]",
     "A locale, for formats of numbers and dates.",
-    (language: Value, country: Value = "") => Locale.of([scanned(language), scanned(country)].filter(Boolean).join("-")),
+    (language: Value, country: Value = "") =>
+      Locale.of([scanned(language), scanned(country)].filter(Boolean).join("-")),
     { aliases: ["Locale/of"] },
   ),
   define("Currency/getInstance", "[code] [locale]", 'A currency such as "EUR", or that of a country.', currencyOf),

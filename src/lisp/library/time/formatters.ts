@@ -2,8 +2,8 @@ import type * as Joda from "@js-joda/core";
 import { raise, wrongType } from "../../errors.ts";
 import type { Value } from "../../values/types.ts";
 import type { Locale } from "../text/locales.ts";
-import { dayNames, monthNames } from "./localised.ts";
 import { joda } from "./joda.ts";
+import { dayNames, monthNames } from "./localised.ts";
 import { guarded, Temporal } from "./temporal.ts";
 import { formatterOf, type PatternStep, type TextPart } from "./text-parts.ts";
 
@@ -48,7 +48,9 @@ const endOfWeek = (temporal: Joda.TemporalAccessor): Joda.LocalDate =>
 export function namesIn(locale: Locale | undefined, of: "months" | "days", letters: number): string[] {
   const width = letters === 4 ? "long" : letters === 5 ? "narrow" : "short";
   if (locale && locale.language !== "en") return (of === "months" ? monthNames : dayNames)(locale, width);
-  return (of === "months" ? MONTHS : DAYS).map((name) => name.slice(0, { long: undefined, short: 3, narrow: 1 }[width]));
+  return (of === "months" ? MONTHS : DAYS).map((name) =>
+    name.slice(0, { long: undefined, short: 3, narrow: 1 }[width]),
+  );
 }
 
 function textPart(letters: string, locale?: Locale): TextPart | undefined {
@@ -70,7 +72,8 @@ const stepsOf = (pattern: string, locale?: Locale): PatternStep[] =>
     ([token]) => textPart(token, locale) ?? ((builder) => builder.appendPattern(token)),
   );
 
-export const ofPattern = (pattern: string, locale?: Locale): Joda.DateTimeFormatter => formatterOf(stepsOf(pattern, locale));
+export const ofPattern = (pattern: string, locale?: Locale): Joda.DateTimeFormatter =>
+  formatterOf(stepsOf(pattern, locale));
 
 export const rfc1123 = (): Joda.DateTimeFormatter =>
   formatterOf([...stepsOf("EEE, d MMM yyyy HH:mm:ss "), (builder) => builder.appendOffset("+HHMM", "GMT")]);

@@ -1,6 +1,6 @@
 import type * as Joda from "@js-joda/core";
 import { type Builtin, constant, define } from "../../builtin.ts";
-import { raise, wrongType } from "../../errors.ts";
+import { raise } from "../../errors.ts";
 import { current } from "../../suspension.ts";
 import { multiply, quotient } from "../../values/numbers.ts";
 import { toSource, toText } from "../../values/print.ts";
@@ -9,11 +9,11 @@ import type { Value } from "../../values/types.ts";
 import { Setting, settings } from "../java/constants.ts";
 import { type Method, methodsOf } from "../java/methods.ts";
 import { asString } from "../operands.ts";
-import { DAYS, Formatter, MONTHS, namesIn, rfc1123 } from "./formatters.ts";
-import { parseUsual, toIsoFrom } from "./iso.ts";
 import { asLocale } from "../text/locales.ts";
-import { patternFormatters } from "./patterns.ts";
+import { DAYS, Formatter, MONTHS, namesIn, rfc1123 } from "./formatters.ts";
+import { parseUsual } from "./iso.ts";
 import { joda } from "./joda.ts";
+import { patternFormatters } from "./patterns.ts";
 import { guarded, invoke, isTemporal, Temporal, unwrap, wrap } from "./temporal.ts";
 
 const words = (text: string): string[] => text.split(/\s+/);
@@ -200,7 +200,9 @@ export const timeMethods = [
       2,
       ({ typeName, inner }, style, locale) => {
         const letters = { SHORT: 3, NARROW: 5 }[toText(style)] ?? 4;
-        return namesIn(asLocale(locale), typeName === "Month" ? "months" : "days", letters)[(inner as Joda.Month).ordinal()];
+        return namesIn(asLocale(locale), typeName === "Month" ? "months" : "days", letters)[
+          (inner as Joda.Month).ordinal()
+        ];
       },
     ],
   }),
@@ -216,7 +218,6 @@ export const timeMethods = [
 const ISO_FORMATS = words(
   "ISO_LOCAL_DATE ISO_LOCAL_TIME ISO_LOCAL_DATE_TIME ISO_OFFSET_DATE_TIME ISO_ZONED_DATE_TIME ISO_INSTANT ISO_DATE ISO_TIME ISO_DATE_TIME ISO_WEEK_DATE BASIC_ISO_DATE",
 );
-
 
 const members = (table: Record<string, string>, declare: (className: ClassName, name: string) => Builtin): Builtin[] =>
   Object.entries(table).flatMap(([className, names]) =>

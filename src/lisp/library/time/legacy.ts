@@ -2,13 +2,13 @@ import type * as Joda from "@js-joda/core";
 import { define } from "../../builtin.ts";
 import { raise, Thrown } from "../../errors.ts";
 import { machine } from "../../machine.ts";
-import { asLocale, type Locale } from "../text/locales.ts";
 import { current } from "../../suspension.ts";
 import { multiply } from "../../values/numbers.ts";
 import { toSource } from "../../values/print.ts";
 import { look, Opaque, type Value } from "../../values/types.ts";
 import { methodsOf } from "../java/methods.ts";
 import { asInstance, asString } from "../operands.ts";
+import { asLocale, type Locale } from "../text/locales.ts";
 import { Formatter, ofPattern } from "./formatters.ts";
 import { joda } from "./joda.ts";
 import { guarded, isTemporal, Temporal, unwrap } from "./temporal.ts";
@@ -107,7 +107,11 @@ class SimpleDateFormat extends Opaque {
     const fields = formatter.parse(written ? text.slice(0, position.getIndex()) : text);
     // The library takes 30 February for the last day of that month.
     const { DAY_OF_MONTH } = joda().ChronoField;
-    if (isStrict && written?.isSupported(DAY_OF_MONTH) && written.getLong(DAY_OF_MONTH) !== fields.getLong(DAY_OF_MONTH))
+    if (
+      isStrict &&
+      written?.isSupported(DAY_OF_MONTH) &&
+      written.getLong(DAY_OF_MONTH) !== fields.getLong(DAY_OF_MONTH)
+    )
       throw new Error("There is no such day.");
     return fields;
   }
@@ -118,7 +122,8 @@ class SimpleDateFormat extends Opaque {
     const { Instant } = joda();
     const short = /(?<!y)yy(?!y)/;
     // Between separators, `yy` also takes a whole year.
-    const isShort = short.test(pattern) && !(/(^|[^A-Za-z])yy($|[^A-Za-z])/.test(pattern) && /(?<![\d+:-])\d{4}|-\d{4}$/.test(text));
+    const isShort =
+      short.test(pattern) && !(/(^|[^A-Za-z])yy($|[^A-Za-z])/.test(pattern) && /(?<![\d+:-])\d{4}|-\d{4}$/.test(text));
     const whole = isShort ? pattern : pattern.replace(short, "yyyy");
     const instant = instantOf(this.fieldsOf(text, whole, true), zone);
     if (!isShort) return instant;
@@ -128,9 +133,7 @@ class SimpleDateFormat extends Opaque {
 
   parse(text: Value): LegacyDate {
     try {
-      return new LegacyDate(
-        guarded(() => this.instantIn(unwrap(asString(text)) as string).toEpochMilli()),
-      );
+      return new LegacyDate(guarded(() => this.instantIn(unwrap(asString(text)) as string).toEpochMilli()));
     } catch (error) {
       if (error instanceof Thrown) raise("ParseException", `Unparseable date: ${toSource(text).slice(0, 80)}`);
       throw error;

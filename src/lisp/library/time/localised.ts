@@ -43,7 +43,8 @@ export function datePattern(locale: Locale, style: string): string {
     if (type === "weekday") return "EEEE";
     if (type === "year") return "y".repeat(value.length);
     if (type === "day") return "d".repeat(digits(type));
-    if (type !== "month") return raise("IllegalArgumentException", `Dates in ${locale.tag} need a pattern of your own.`);
+    if (type !== "month")
+      return raise("IllegalArgumentException", `Dates in ${locale.tag} need a pattern of your own.`);
     return /^\d+$/.test(value) ? "M".repeat(digits(type)) : dateStyle === "medium" ? "MMM" : "MMMM";
   };
   return format.formatToParts(SAMPLE).map(letters).join("");

@@ -30,7 +30,9 @@ class ZoneRules extends Opaque {
       Math.min(
         ...Array.from({ length: SAMPLES }, (_, step) => {
           const seconds = (direction * (step + 1) * 2 * HALF_YEAR_SECONDS) / SAMPLES;
-          return this.offsetAt(wrap(guarded(() => (unwrap(moment) as Joda.Instant).plusSeconds(seconds)))).totalSeconds();
+          return this.offsetAt(
+            wrap(guarded(() => (unwrap(moment) as Joda.Instant).plusSeconds(seconds))),
+          ).totalSeconds();
         }),
       );
     return Math.max(0, now - Math.max(lowest(-1), lowest(1)));
