@@ -1,7 +1,7 @@
 import { describe, expect, it } from "vitest";
 import { agent, Declined } from "../../src/index.ts";
 import { termOf } from "../../src/ledger/terms.ts";
-import { counted, onEachStore, scripted, startRuntime } from "../support/runtime.ts";
+import { counted, onEveryStore, scripted, startRuntime } from "../support/runtime.ts";
 
 const SUBJECT = "ada@example.com";
 const labels = { customer: SUBJECT };
@@ -50,7 +50,7 @@ function shop(more = {}) {
 
 const call = (tool, email = SUBJECT) => `(tool/${tool} {:email "${email}"})`;
 
-onEachStore("an erasure", (newStore) => {
+onEveryStore("an erasure", (newStore) => {
   it("leaves the subject's text in no record, log or index, and its keys still hold", async () => {
     const options = shop({ store: await newStore() });
     const rt = await startRuntime(options);

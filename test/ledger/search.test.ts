@@ -6,7 +6,7 @@ import { createClient } from "../../src/index.ts";
 import { termIndex, termOf } from "../../src/ledger/terms.ts";
 import { rows } from "../../src/ledger/writes/rows.ts";
 import { KEPT_STORES } from "../support/kept-store.mjs";
-import { counted, onEachStore, scratchFolder, startRuntime } from "../support/runtime.ts";
+import { counted, onEveryStore, scratchFolder, startRuntime } from "../support/runtime.ts";
 
 const tools = () => ({
   refund: counted({ once: { key: ({ order }) => `refund-${order}` }, secret: ["pin"] }),
@@ -28,7 +28,7 @@ async function shop(store) {
   return { rt, between };
 }
 
-onEachStore("a search", (newStore) => {
+onEveryStore("a search", (newStore) => {
   it("finds the mission that refunded an order, by its key, its ids, its tool, its labels and its time", async () => {
     const store = await newStore();
     const { between } = await shop(store);

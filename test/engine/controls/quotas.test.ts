@@ -1,7 +1,7 @@
 import { describe, expect, it, onTestFinished, vi } from "vitest";
 import { agent, Declined, tool } from "../../../src/index.ts";
 import { periodAt } from "../../../src/tools/quota.ts";
-import { counted, onEachStore, scripted, startRuntime } from "../../support/runtime.ts";
+import { counted, onEveryStore, scripted, startRuntime } from "../../support/runtime.ts";
 
 const QUOTA = { key: ({ customer }) => customer, amount: ({ amount }) => amount, max: 100, per: "day" };
 const payer = (quota = {}, spec = {}) => counted({ quota: { ...QUOTA, ...quota }, ...spec });
@@ -9,7 +9,7 @@ const pay = (amount, more = "") => `(tool/pay {:customer "c-7" :amount ${amount}
 const paid = ({ calls }) => calls.map(({ amount }) => amount);
 const cautions = ({ plan }) => plan.writes.map(({ caution }) => caution?.reason);
 
-onEachStore("a quota", (newStore) => {
+onEveryStore("a quota", (newStore) => {
   it("lets one of six missions at once pay 60 under a cap of 100, and no policy approves the rest", async () => {
     const [store, tools] = [await newStore(), { pay: payer() }];
     const options = { store, tools, policies: { all: () => "approve" }, sandboxes: 1 };
@@ -85,6 +85,17 @@ describe("a quota", () => {
     for (let n = 0; n < 2; n++) await rt.eval(`(do ${pay(60)} (fail "later"))`, { mission: "m" });
     expect((await rt.eval(pay(60))).error.reason).toBe("already-done");
     expect((await rt.eval(pay(40))).status).toBe("returned");
+  });
+
+  it("gets back what is undone, and not what is released", async () => {
+    const tools = { pay: payer({ over: "decline" }, { undo: () => true }) };
+    const rt = await startRuntime({ tools });
+    await rt.eval(pay(90), { mission: "m" });
+    await rt.missions.undo("m", { by: "ana" });
+    await rt.eval(pay(80));
+    await rt.ledger.release((await rt.ledger.list({ state: "done" }))[0].id);
+    await rt.eval(pay(70));
+    expect(paid(tools.pay)).toEqual([90, 80]);
   });
 
   it("counts a write that happens after it was ruled not done", async () => {
