@@ -5,7 +5,7 @@ import { schemaOf } from "../../lisp/signatures/from-json-schema.ts";
 import { fromJsonSchema, type JsonSchema } from "../../lisp/signatures/json-schema.ts";
 import { ANY, ANY_PARAMS, type Type } from "../../lisp/signatures/type.ts";
 import { messageOf } from "../call.ts";
-import { type CallContext, Declined, isNameList, type Tool, tool } from "../tool.ts";
+import { type CallContext, checkRateLimits, Declined, isNameList, type Tool, tool } from "../tool.ts";
 import { ownRules, type ToolRules, type UpstreamOptions } from "./options.ts";
 import { isForWrites, picked, RULES, type Rules } from "./rules.ts";
 
@@ -81,7 +81,7 @@ function signatureFor(offer: Offer, rules: ToolRules): Signature {
   };
 }
 
-function toTool(offer: Offer, configured: ToolRules): Tool {
+function toTool(offer: Offer, configured: ToolRules, upstreamLimits: Tool["upstreamLimits"]): Tool {
   const rules = { ...offer.defaults, ...configured };
   const { effect, declined } = rules;
   // A rule given for a whole upstream applies to those of its tools that it can.
@@ -97,6 +97,7 @@ function toTool(offer: Offer, configured: ToolRules): Tool {
   let signature: Signature | undefined;
   return {
     ...tool({ ...applicable, description: offer.description, run }),
+    upstreamLimits,
     get signature() {
       signature ??= signatureFor(offer, rules);
       return signature;
@@ -122,19 +123,26 @@ export function toolsFor(
   offers: readonly Offer[],
 ): [name: string, tool: Tool][] {
   const { allow = ["*"], tools = {} } = options;
+  // A service counts its calls together, so the upstream's own limits are one for all its tools.
+  const { concurrency, requestsPerMinute, ...forEach } = ownRules(options);
+  const limits =
+    (concurrency ?? requestsPerMinute) === undefined ? undefined : { name: server, concurrency, requestsPerMinute };
+  checkRateLimits(limits ?? {}, (why) => {
+    throw new TypeError(`The upstream ${server}'s ${why}`);
+  });
   return offers
     .filter(({ name }) => allow.some((pattern) => matches(pattern, name)))
     .map((offer) => {
       const specific = Object.entries(tools).flatMap(([pattern, rules]) =>
         matches(pattern, offer.name) ? [rules] : [],
       );
-      const rules: ToolRules = Object.assign(ownRules(options), ...specific);
+      const rules: ToolRules = Object.assign({}, forEach, ...specific);
       const own = ownValue(tools, offer.name);
       // Whoever asks for a write's safeguards on this very tool must get them, whatever the upstream calls it.
       const isGuarded = Object.entries(own ?? {}).some(([name, rule]) => rule && isForWrites(name));
       if (isGuarded && typeof rules.effect !== "function") rules.effect = "write";
       const symbol = symbolFor(offer.name);
       if (isNameList(rules.formerly)) rules.formerly = rules.formerly.map((name) => name.split("*").join(symbol));
-      return [`${server}.${symbol}`, toTool(offer, rules)];
+      return [`${server}.${symbol}`, toTool(offer, rules, limits)];
     });
 }
