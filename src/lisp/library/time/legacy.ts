@@ -74,6 +74,11 @@ export function millisOf(x: Value): number {
   );
 }
 
+/** What js-joda has read of a text, before it makes a date of it. */
+interface Unresolved {
+  fieldValues: { get(field: Joda.TemporalField): number | undefined };
+}
+
 /** A year of two digits is at most this far ahead, as in Java. */
 const YEARS_AHEAD = 20;
 
