@@ -103,21 +103,21 @@ class SimpleDateFormat extends Opaque {
     return formatter.format(new Temporal(new LegacyDate(millisOf(date)).inner.atZone(this.zone)));
   }
 
+  /** A number between separators may have fewer digits than its letters. */
+  private formatterFor(pattern: string): Joda.DateTimeFormatter {
+    return ofPattern(pattern.replace(/(?<![A-Za-z])([MdHh])\1(?![A-Za-z])/g, "$1"), this.locale);
+  }
+
   /** As in Java, whatever follows the pattern is ignored. */
   private fieldsOf(text: string, pattern: string, isStrict = false): Joda.TemporalAccessor {
-    // A number between separators may have fewer digits than its letters.
-    const formatter = ofPattern(pattern.replace(/(?<![A-Za-z])([MdHh])\1(?![A-Za-z])/g, "$1"), this.locale);
+    const formatter = this.formatterFor(pattern);
     const position = new (joda().ParsePosition)(0);
     const written = formatter.parseUnresolved(text, position);
     const fields = formatter.parse(written ? text.slice(0, position.getIndex()) : text);
     // The library takes 30 February for the last day of that month.
     const { DAY_OF_MONTH } = joda().ChronoField;
-    if (
-      isStrict &&
-      written?.isSupported(DAY_OF_MONTH) &&
-      written.getLong(DAY_OF_MONTH) !== fields.getLong(DAY_OF_MONTH)
-    )
-      throw new Error("There is no such day.");
+    const day = (written as unknown as Unresolved | null)?.fieldValues.get(DAY_OF_MONTH);
+    if (isStrict && day && day !== fields.getLong(DAY_OF_MONTH)) throw new Error("There is no such day.");
     return fields;
   }
 
@@ -125,13 +125,13 @@ class SimpleDateFormat extends Opaque {
     const { pattern, zone } = this;
     if (machine.running.edition < 2) return instantOf(this.fieldsOf(text, pattern), zone);
     const { Instant } = joda();
-    const short = /(?<!y)yy(?!y)/;
+    const read = (tried: string): Joda.Instant => instantOf(this.fieldsOf(text, tried, true), zone);
+    if (!/(?<!y)yy(?!y)/.test(pattern)) return read(pattern);
     // Between separators, `yy` also takes a whole year.
-    const isShort =
-      short.test(pattern) && !(/(^|[^A-Za-z])yy($|[^A-Za-z])/.test(pattern) && /(?<![\d+:-])\d{4}|-\d{4}$/.test(text));
-    const whole = isShort ? pattern : pattern.replace(short, "yyyy");
-    const instant = instantOf(this.fieldsOf(text, whole, true), zone);
-    if (!isShort) return instant;
+    const whole = pattern.replace(/(?<![A-Za-z])yy(?![A-Za-z])/, "yyyy");
+    if (whole !== pattern && this.formatterFor(whole).parseUnresolved(text, new (joda().ParsePosition)(0)))
+      return read(whole);
+    const instant = read(pattern);
     const latest = Instant.ofEpochMilli(current.branch.now).atZone(zone).plusYears(YEARS_AHEAD).toInstant();
     return instant.isAfter(latest) ? instant.atZone(zone).minusYears(100).toInstant() : instant;
   }
