@@ -1,4 +1,5 @@
 import { randomUUID } from "node:crypto";
+import { canonical, digest } from "../data/canonical.ts";
 import { toData } from "../data/convert.ts";
 import type { Data, DataMap } from "../data/data.ts";
 import type { Host } from "../engine/host.ts";
@@ -9,12 +10,17 @@ import type { ChatMemory, Entry } from "../ledger/entries.ts";
 import { HistoryWriter } from "../ledger/histories.ts";
 import { missionKey } from "../ledger/missions.ts";
 import type { Outcome } from "../ledger/outcome.ts";
+import { type Resumption, Thread } from "../ledger/threads.ts";
 import type { Agent } from "../tools/agent.ts";
 import { refuseUnknownOptions } from "../tools/descriptor.ts";
-import { keptIn, type OpenMessage, OpenMessages } from "./open-messages.ts";
-import { overriding, RUN_OPTIONS, type RunOptions, requestFor, runOptionsBut } from "./options.ts";
+import { keptIn, mayGoOn, OpenMessages, type StoredMessage } from "./open-messages.ts";
+import { checkName, overriding, RUN_OPTIONS, type RunOptions, requestFor, runOptionsBut } from "./options.ts";
+import { recallSecrets, unbegun } from "./resumption.ts";
 
-export type ChatOptions = Omit<RunOptions, "mission" | "signal">;
+export interface ChatOptions extends Omit<RunOptions, "mission" | "signal"> {
+  /** Opens the chat of this id, in any process, or begins it. */
+  id?: string | undefined;
+}
 export type MessageOptions = Omit<RunOptions, "mission" | "tenant">;
 
 /** A chat is never closed, so its memory in the sandbox is freed when it goes quiet, and rebuilt if it goes on. */
@@ -31,51 +37,84 @@ interface Speaker {
  * all it needs, so it can be planned, applied and resumed like any other. The ledger treats their writes as one mission's.
  */
 export class Chat<Result = Data> {
-  private readonly id = `chat-${randomUUID()}`;
+  /** What the ledger knows its writes by. */
+  private readonly session: string;
   private readonly host: Host;
   private readonly speaker: Speaker;
   private readonly args: DataMap;
-  private readonly options: ChatOptions;
+  private readonly options: RunOptions;
+  /** Only a chat that was given an id can be opened again, and so has one. */
+  private readonly thread: Thread<StoredMessage[]> | undefined;
   private memory: ChatMemory = { messages: [], steps: [] };
-  private readonly history = new HistoryWriter();
-  private readonly secrets: CarriedSecrets;
-  private readonly open: OpenMessages;
+  /** The key of the latest message in `memory`. */
+  private last: string | undefined;
+  private history = new HistoryWriter();
+  private secrets: CarriedSecrets;
+  private open: OpenMessages;
   private readonly scopeCache: ScopeCache = {};
   private idle: NodeJS.Timeout | undefined;
   private latest: Promise<unknown> = Promise.resolve();
 
-  constructor(host: Host, speaker: Speaker, args: unknown, options: ChatOptions) {
-    refuseUnknownOptions("A chat", options, runOptionsBut("mission", "signal"));
+  constructor(host: Host, speaker: Speaker, args: unknown, given: ChatOptions) {
+    refuseUnknownOptions("A chat", given, [...runOptionsBut("mission", "signal"), "id"]);
     if (speaker.agent.prompt === undefined) throw new TypeError("A chat needs an agent with a prompt, not a workflow.");
+    const { id, ...options } = given;
+    checkName("id", id);
+    this.session = `chat-${id ?? randomUUID()}`;
     this.host = host;
     this.speaker = speaker;
     this.args = toData(args, options.limits?.valueBytes ?? host.limits.valueBytes) as DataMap;
     this.options = options;
     this.secrets = new CarriedSecrets(host, speaker.agent.secrets);
     this.open = new OpenMessages(host.database, this.secrets);
+    if (id === undefined) return;
+    const subject = digest(canonical([speaker.name, this.args]));
+    this.thread = new Thread(host, missionKey(this.session, options.tenant), subject);
   }
 
-  /** Messages are answered in the order sent. One that fails leaves nothing behind but its writes. */
-  send(message: string, options: MessageOptions = {}): Promise<Outcome<Result>> {
-    const outcome = this.latest.then(() => this.answer(message, options));
+  /** Messages are answered one at a time, in the order sent. One that fails leaves nothing behind but its writes. */
+  send(message: string, given: MessageOptions = {}): Promise<Outcome<Result>> {
+    const outcome = this.latest.then(() => {
+      if (typeof message !== "string" || message.trim() === "")
+        throw new TypeError("A message is a string with some text.");
+      const options = overriding(this.options, given);
+      const answer = (): Promise<Outcome> => this.answer(message, options);
+      return this.thread?.take(options.signal, (from) => this.resume(from), answer).catch(unbegun) ?? answer();
+    });
     this.latest = outcome.catch(() => {});
     return outcome as Promise<Outcome<Result>>;
   }
 
-  private async answer(message: string, given: MessageOptions): Promise<Outcome> {
-    if (typeof message !== "string" || message.trim() === "")
-      throw new TypeError("A message is a string with some text.");
-    const options = overriding(this.options, given);
-    await this.open.catchUp((earlier, kept) => this.join(earlier, kept));
+  private async resume({ history, state = [], last, base, newest }: Resumption<StoredMessage[]>): Promise<void> {
+    clear(this.scopeCache);
+    const { messages = [], steps = [], answer } = (base && "agent" in base.job && base.job.chat) || {};
+    this.memory = { messages, steps, answer };
+    this.last = last;
+    const kept = base?.record.state === "returned" ? base.journal.map(keptIn).findLast(Boolean) : undefined;
+    if (base && kept) this.remember(base.record.id, kept);
+    this.history = history;
+    this.secrets = new CarriedSecrets(this.host, this.speaker.agent.secrets);
+    recallSecrets(this.secrets, newest, base);
+    this.open = new OpenMessages(this.host.database, this.secrets);
+    await this.open.restore(state, last);
+  }
+
+  private async answer(message: string, options: RunOptions): Promise<Outcome> {
+    // A message joins the chat only where it left it, since a later one may have changed what its programs used.
+    await this.open.catchUp(({ id, before }, kept) => {
+      if (before !== this.last) return false;
+      this.remember(id, kept);
+      return true;
+    });
     const { name, agent, definition } = this.speaker;
-    const {
-      memory: before,
-      open: { news: told, waiting },
-    } = this;
+    const { news: told, waiting } = this.open;
     const news = told.map(({ text }) => text).join("\n");
-    const chat = { ...before, message, ...(news && { news }), ...(waiting && { waiting }) };
+    const chat = { ...this.memory, message, ...(news && { news }), ...(waiting && { waiting }) };
     const job = this.secrets.into({ agent: name, definition, args: this.args, chat });
-    const request = { ...requestFor(job, options, RUN_OPTIONS), session: this.id, history: this.history };
+    const request = { ...requestFor(job, options, RUN_OPTIONS), session: this.session, history: this.history };
+    const id = missionKey(request.mission, request.tenant);
+    const sent = { id, awaitsDecision: false, before: this.last, told: told.map((report) => report.id) };
+    await this.thread?.begin(id, this.last, [...this.open.stored, sent]);
     const { signal, onProgress, candidates } = options;
     clearTimeout(this.idle);
     // A vote runs a message many times over, each from the same start.
@@ -89,26 +128,18 @@ export class Chat<Result = Data> {
     this.secrets.learn(request.context ?? null);
     // Not left to be read from the store, where it may be pruned before the next message.
     if (outcome.status === "returned" && kept) {
-      this.remember(kept);
-      this.open.markTold(told);
-    } else {
-      const awaitsDecision = outcome.status === "planned" || outcome.status === "diverged";
-      this.open.add({ id: missionKey(request.mission, request.tenant), text: message, awaitsDecision, before, told });
-    }
+      this.remember(id, kept);
+      this.open.markTold(sent.told);
+    } else this.open.add({ ...sent, text: message, awaitsDecision: mayGoOn(outcome.status) });
     if (scopeCache && outcome.status === "returned") this.idle = setTimeout(clear, IDLE_MS, scopeCache).unref();
     else clear(this.scopeCache);
+    await this.thread?.save(this.last, this.open.stored);
     return outcome;
   }
 
-  /** A message joins the chat only where it left it, since a later one may have changed what its programs used. */
-  private join({ before }: OpenMessage, kept: ChatMemory): boolean {
-    if (before !== this.memory) return false;
-    this.remember(kept);
-    return true;
-  }
-
-  private remember(kept: ChatMemory): void {
+  private remember(id: string, kept: ChatMemory): void {
     const { messages, steps } = this.memory;
     this.memory = { ...kept, messages: messages.concat(kept.messages), steps: steps.concat(kept.steps) };
+    this.last = id;
   }
 }

@@ -3,7 +3,14 @@ import { shortened } from "../data/shorten.ts";
 import type { CarriedSecrets } from "../engine/secrets.ts";
 import type { Database } from "../ledger/database.ts";
 import type { ChatMemory, Entry } from "../ledger/entries.ts";
-import { type MissionRecord, missions, outcomes, readJournal } from "../ledger/missions.ts";
+import {
+  type JournalPart,
+  journalLog,
+  type MissionRecord,
+  missions,
+  outcomes,
+  readJournal,
+} from "../ledger/missions.ts";
 import type { Effect, Outcome } from "../ledger/outcome.ts";
 import { plans } from "../ledger/plans.ts";
 import { preview } from "../lisp/values/print.ts";
@@ -19,23 +26,36 @@ const ENDED = new Set<MissionRecord["state"]>(["returned", "subject-failure", "p
 
 const hasEnded = ({ state, prunedAt }: MissionRecord): boolean => ENDED.has(state) || prunedAt !== undefined;
 
+const PAUSED = new Set<string>(["planned", "diverged", "waiting"]);
+
+/** Whether a mission in this state waits for a person, a time or a signal. */
+export const mayGoOn = (state: MissionRecord["state"]): boolean => PAUSED.has(state);
+
 export const keptIn = (entry: Entry): ChatMemory | undefined => (entry.type === "verdict" ? entry.kept : undefined);
 
 /** A message that did not return when it was sent, and may go on elsewhere. */
-export interface OpenMessage {
+export interface StoredMessage {
   /** The key of its mission. */
   id: string;
-  text: string;
-  /** It stopped for a person's decision. Any other is looked at only before the next message. */
+  /** It stopped for a person's decision, or to wait. Any other is looked at only before the next message. */
   awaitsDecision: boolean;
-  /** What the chat held when it was sent. */
-  before: ChatMemory;
+  /** The key of the latest message that the chat held when it was sent. */
+  before: string | undefined;
   /** The reports that it was given, which are part of the transcript if it joins that. */
-  told: readonly Report[];
+  told: readonly string[];
+  /** Once it has ended: whether it became part of the chat. */
+  hasJoined?: boolean | undefined;
+}
+
+/** Its text is stored only with its mission. */
+export interface OpenMessage extends StoredMessage {
+  text: string;
 }
 
 /** What the model is told of an earlier message. */
 export interface Report {
+  /** The key of its mission. */
+  id: string;
   text: string;
 }
 
@@ -44,8 +64,8 @@ export class OpenMessages {
   private readonly database: Database;
   private readonly secrets: CarriedSecrets;
   /** Each with its report, as of that version of its mission's record. */
-  private readonly open = new Map<OpenMessage, (Report & { version: string }) | undefined>();
-  private readonly ended = new Set<Report>();
+  private readonly open = new Map<OpenMessage, { text: string; version: string } | undefined>();
+  private readonly ended = new Map<string, { message: OpenMessage; text: string }>();
 
   constructor(database: Database, secrets: CarriedSecrets) {
     this.database = database;
@@ -56,14 +76,30 @@ export class OpenMessages {
     this.open.set(message, undefined);
   }
 
+  /** What another process needs, to follow the same messages. */
+  get stored(): StoredMessage[] {
+    const messages = [...[...this.ended.values()].map(({ message }) => message), ...this.open.keys()];
+    return messages.map(({ text: _erasable, ...message }) => message);
+  }
+
+  /** Takes up those that have not been pruned. `last` is the latest message that the chat holds. */
+  async restore(messages: readonly StoredMessage[], last: string | undefined): Promise<void> {
+    for (const message of messages) {
+      const [part] = await this.database.log<JournalPart>(journalLog(message.id), 0, 1);
+      const [first] = part?.entries ?? [];
+      const text = first?.type === "job" && "agent" in first.job ? first.job.chat?.message : undefined;
+      if (text !== undefined) this.add({ ...message, text, ...(message.id === last && { hasJoined: true }) });
+    }
+  }
+
   /** What came of the messages that have ended since the transcript last said. */
   get news(): Report[] {
-    return [...this.ended];
+    return [...this.ended].map(([id, { text }]) => ({ id, text }));
   }
 
   /** The transcript now holds these. */
-  markTold(reports: readonly Report[]): void {
-    for (const report of reports) this.ended.delete(report);
+  markTold(ids: readonly string[]): void {
+    for (const id of ids) this.ended.delete(id);
   }
 
   /** A note on the messages that have yet to end, if there are any. */
@@ -85,8 +121,8 @@ export class OpenMessages {
     const records = await this.database.getMany(missions, ids);
     for (const [index, message] of messages.entries()) {
       const loaded = records[index];
-      if (!loaded || (!message.awaitsDecision && loaded.value.state !== "returned" && !loaded.value.plan))
-        this.open.delete(message);
+      if (loaded && (mayGoOn(loaded.value.state) || loaded.value.plan)) message.awaitsDecision = true;
+      if (!loaded || (!message.awaitsDecision && loaded.value.state !== "returned")) this.open.delete(message);
       else if (hasEnded(loaded.value)) await this.close(message, loaded.value, join);
       else if (this.open.get(message)?.version !== loaded.version) {
         const text = `${this.about(message)} ${await this.standing(loaded.value)}`;
@@ -107,13 +143,14 @@ export class OpenMessages {
     ]);
     for (const entry of journal) this.secrets.observe(entry);
     const kept = record.state === "returned" ? journal.map(keptIn).findLast(Boolean) : undefined;
-    const hasJoined = kept !== undefined && join(message, kept);
+    const hasJoined = message.hasJoined ?? (kept !== undefined && join(message, kept));
     this.open.delete(message);
     if (hasJoined) this.markTold(message.told);
     // A transcript shows that a program asked for a write, but not that the write was refused.
     if (hasJoined && !decision?.isRejected) return;
     const ending = hasJoined ? "" : ` ${this.ending(record, outcome)} Nothing that it defined is defined now.`;
-    this.ended.add({ text: `${this.about(message)} no longer waits.${decision?.text ?? ""}${ending}` });
+    const text = `${this.about(message)} no longer waits.${decision?.text ?? ""}${ending}`;
+    this.ended.set(message.id, { message: { ...message, hasJoined }, text });
   }
 
   private about({ text }: OpenMessage): string {

@@ -1,23 +1,30 @@
 import { randomUUID } from "node:crypto";
 import type { RemoteScope } from "../actors/remote-scope.ts";
+import { canonical, digest } from "../data/canonical.ts";
+import { toData } from "../data/convert.ts";
 import { Packed } from "../data/pack.ts";
-import type { MissionRequest } from "../engine/admission.ts";
+import type { MissionRequest, StoredOptions } from "../engine/admission.ts";
 import { endingOf } from "../engine/ending.ts";
 import type { ExecutorOptions } from "../engine/executor.ts";
-import type { Run } from "../engine/frame.ts";
+import type { LoopEnding, Run } from "../engine/frame.ts";
 import { Gate } from "../engine/gate/gate.ts";
 import type { Host } from "../engine/host.ts";
 import { type Limits, withLimits } from "../engine/limits.ts";
 import { services } from "../engine/loop/services.ts";
 import { runPass } from "../engine/pass.ts";
+import { underCurrentNames } from "../engine/renames.ts";
 import { runMission } from "../engine/run-mission.ts";
 import { CarriedSecrets } from "../engine/secrets.ts";
+import type { Entry } from "../ledger/entries.ts";
 import { HistoryWriter } from "../ledger/histories.ts";
 import { Journal } from "../ledger/journal.ts";
-import { missionKey, missions, readJournal } from "../ledger/missions.ts";
-import type { Outcome } from "../ledger/outcome.ts";
+import { type MissionRecord, missionKey, missions, readJournal } from "../ledger/missions.ts";
+import { type Ending, type Outcome, Stop } from "../ledger/outcome.ts";
+import { restore } from "../ledger/preludes.ts";
+import { type Resumption, Thread } from "../ledger/threads.ts";
 import { refuseUnknownOptions } from "../tools/descriptor.ts";
 import type { Caller } from "../tools/tool.ts";
+import { mayGoOn } from "./open-messages.ts";
 import {
   type EvalOptions,
   overriding,
@@ -27,6 +34,7 @@ import {
   runOptionsBut,
   stated,
 } from "./options.ts";
+import { recallSecrets, unbegun } from "./resumption.ts";
 
 export type SessionOptions = Omit<EvalOptions, "mission" | "signal">;
 
@@ -52,57 +60,78 @@ function unstoredRun(host: Host, caller: Caller, limits: Partial<Limits> | undef
   };
 }
 
+/** The keys of a session's missions. */
+interface Keys {
+  /** Those that may yet return, of the ones begun since the last that was kept. */
+  open: string[];
+  /** The latest that were kept, oldest first. */
+  kept: string[];
+}
+
+const MOST_KEPT_KEYS = 32;
+
+/** What code mode asks of its sessions. It is not part of the public contract. */
+export interface SessionWiring extends Pick<ExecutorOptions, "onEntry"> {
+  /** Under this key it is stored, and any process can go on with it. */
+  thread?: string | undefined;
+  /** Before each program it takes on the definitions of one that has returned elsewhere. */
+  adopts?: boolean;
+  /** Told of the journals that it goes on from, secrets and all. */
+  onRecall?(journal: readonly Entry[]): void;
+}
+
 /**
  * Programs that share their definitions and `*1 *2 *3`. Each is a mission of its own, but the ledger treats their
  * writes as one mission's, so a program that is sent again after a failure repeats none of them.
  */
 export class Session {
-  private readonly id: string;
+  private readonly id = `session-${randomUUID()}`;
   private readonly host: Host;
-  private readonly scope: RemoteScope;
-  private readonly history = new HistoryWriter();
-  private readonly secrets: CarriedSecrets;
   private readonly options: RunOptions;
-  private readonly onEntry: ExecutorOptions["onEntry"];
-  /** The programs that have ended as plans since the last one that was kept, by mission. */
-  private readonly planned = new Map<string, MissionRequest>();
+  private readonly wiring: SessionWiring;
+  private readonly thread: Thread<Keys> | undefined;
+  private scope: RemoteScope;
+  private history = new HistoryWriter();
+  private secrets: CarriedSecrets;
+  private keys: Keys = { open: [], kept: [] };
   private latest: Promise<unknown> = Promise.resolve();
   private isClosed = false;
 
-  /** Sessions that are given one `id` share their writes, though not their definitions. */
-  constructor(
-    host: Host,
-    options: SessionOptions,
-    { id, onEntry }: { id?: string } & Pick<ExecutorOptions, "onEntry"> = {},
-  ) {
+  constructor(host: Host, options: SessionOptions, wiring: SessionWiring = {}) {
     refuseUnknownOptions("A session", stated(options), [...runOptionsBut("mission", "signal"), "data"]);
     const { data = {}, ...rest } = options;
-    this.id = id ?? `session-${randomUUID()}`;
     this.host = host;
     this.options = rest;
+    this.wiring = wiring;
     this.secrets = new CarriedSecrets(host);
-    this.onEntry = (entry) => {
-      this.secrets.observe(entry);
-      onEntry?.(entry);
-    };
-    this.scope = host.sandboxes.open(new Packed(data, options.limits?.valueBytes ?? host.limits.valueBytes));
-    dropped.register(this, this.scope);
+    this.scope = this.openScope(new Packed(data, options.limits?.valueBytes ?? host.limits.valueBytes));
+    if (wiring.thread !== undefined) this.thread = new Thread(host, wiring.thread, digest(canonical(toData(data))));
   }
 
   /** Programs run one after another. One that does not return leaves no definitions behind. */
   eval(program: string, options: Omit<RunOptions, "mission" | "tenant"> = {}): Promise<Outcome> {
-    return this.inOrder(async () => {
+    return this.run(program, options, {});
+  }
+
+  /** For code mode, whose sessions share their writes. It is not part of the public contract. */
+  run(program: string, options: RunOptions, shared: Pick<MissionRequest, "session" | "alongside">): Promise<Outcome> {
+    const evaluate = async (): Promise<Outcome> => {
       if (typeof program !== "string") throw new TypeError("A program is a string of PTC-Lisp.");
-      const { scope, onEntry } = this;
+      const { scope, thread, keys, onEntry } = this;
       const merged = overriding(this.options, options);
       const history = [...scope.log];
       const request = requestFor(this.secrets.into({ program, args: scope.inputs, history }), merged, RUN_OPTIONS);
-      const executing = { scope, signal: merged.signal, onProgress: merged.onProgress, onEntry, lazy: true };
-      const outcome = await runMission(this.host, { ...request, session: this.id, history: this.history }, executing);
-      this.keepIf(outcome.status === "returned", history.length);
-      if (outcome.status === "planned") this.planned.set(request.mission, request);
+      const id = missionKey(request.mission, request.tenant);
+      await thread?.begin(id, keys.kept.at(-1), { ...keys, open: [...keys.open, id] });
+      const executing = { scope, signal: merged.signal, onProgress: merged.onProgress, onEntry, lazy: !thread };
+      const target = { ...request, session: this.id, history: this.history, ...shared };
+      const outcome = await runMission(this.host, target, executing);
+      this.keepIf(outcome.status === "returned", id, history.length);
+      if (mayGoOn(outcome.status)) keys.open.push(id);
+      await this.save();
       return outcome;
-    });
+    };
+    return this.inOrder(evaluate, options?.signal).catch(unbegun);
   }
 
   /**
@@ -110,21 +139,22 @@ export class Session {
    * replaying its journal. False if another program has been kept meanwhile: it may have changed what this one used.
    */
   adopt(mission: string): Promise<boolean> {
-    return this.inOrder(async () => {
-      const { host, scope } = this;
-      const request = this.planned.get(mission);
-      if (!request || this.isClosed) return false;
-      const id = missionKey(mission, request.tenant);
-      const record = (await host.database.get(missions, id))?.value;
-      if (record?.state !== "returned" || record.prunedAt) return false;
-      const journal = new Journal(await readJournal(host.database, id));
-      for (const entry of journal.entries) this.secrets.observe(entry);
-      const { tenant, context, options } = request;
-      const run = unstoredRun(host, { mission, tenant, context }, options.limits);
-      const steps = scope.log.length;
-      const ending = await runPass(new Gate(run, journal, { rehearsal: true }, services), { scope }).catch(endingOf);
-      return this.keepIf(ending.status === "returned", steps);
-    });
+    return this.inOrder(() => this.takeOn([missionKey(mission, this.options.tenant)]));
+  }
+
+  /** Brings `programs` and `kept` up to date. This and those are for code mode, and not part of the public contract. */
+  catchUp(): Promise<void> {
+    return this.inOrder(async () => {});
+  }
+
+  /** Those whose definitions it holds, oldest first. */
+  get programs(): string[] {
+    return this.scope.log.flatMap((step) => ("turn" in step ? [step.turn.source] : []));
+  }
+
+  /** The keys of the missions of the latest of those. */
+  get kept(): readonly string[] {
+    return this.keys.kept;
   }
 
   /** Frees its memory in the sandbox. */
@@ -134,14 +164,76 @@ export class Session {
     this.scope.abandon();
   }
 
-  private inOrder<T>(work: () => Promise<T>): Promise<T> {
-    const result = this.latest.then(work);
+  private readonly onEntry = (entry: Entry): void => {
+    this.secrets.observe(entry);
+    this.wiring.onEntry?.(entry);
+  };
+
+  private openScope(inputs: Packed): RemoteScope {
+    const scope = this.host.sandboxes.open(inputs);
+    dropped.unregister(this);
+    dropped.register(this, scope, this);
+    return scope;
+  }
+
+  private inOrder<T>(work: () => Promise<T>, signal?: AbortSignal): Promise<T> {
+    const caughtUp = async (): Promise<T> => {
+      if (this.wiring.adopts) await this.takeOn(this.keys.open);
+      return work();
+    };
+    const result = this.latest.then(
+      () => this.thread?.take(signal, (from) => this.resume(from), caughtUp) ?? caughtUp(),
+    );
     this.latest = result.catch(() => {});
     return result;
   }
 
-  private keepIf(hasReturned: boolean, stepsBefore: number): boolean {
-    if (hasReturned) this.planned.clear();
+  private async save(): Promise<void> {
+    await this.thread?.save(this.keys.kept.at(-1), this.keys);
+  }
+
+  private async resume({ history, state, last, base, newest }: Resumption<Keys>): Promise<void> {
+    this.scope.abandon();
+    this.scope = this.openScope(this.scope.inputs);
+    this.history = history;
+    this.secrets = new CarriedSecrets(this.host);
+    recallSecrets(this.secrets, newest, base);
+    for (const mission of new Set([newest, base])) if (mission) this.wiring.onRecall?.(mission.journal);
+    // The order of what is left is not known once the end has been pruned.
+    const isWhole = state !== undefined && state.kept.at(-1) === last;
+    this.keys = isWhole ? structuredClone(state) : { open: [], kept: last === undefined ? [] : [last] };
+    if (!base || !("program" in base.job)) return;
+    const versions = base.journal.find((entry) => entry.type === "preludes")?.versions;
+    if (versions) this.scope.setting = { library: await restore(versions, this.host.database) };
+    this.scope.log = [...(base.job.history ?? [])];
+    const ending = base.record.state === "returned" ? await this.replay(base.record, base.journal) : undefined;
+    if (ending && "error" in ending && ending.error) throw new Stop(ending as Ending);
+  }
+
+  /** Keeps the first of these missions that has returned. */
+  private async takeOn(ids: readonly string[]): Promise<boolean> {
+    const { database } = this.host;
+    const open = this.isClosed ? [] : ids.filter((id) => this.keys.open.includes(id));
+    const records = (await database.getMany(missions, open)).map((loaded) => loaded?.value);
+    const record = records.find((found) => found?.state === "returned" && !found.prunedAt);
+    if (!record) return false;
+    const steps = this.scope.log.length;
+    const ending = await this.replay(record, await readJournal(database, record.id));
+    if (!this.keepIf(ending.status === "returned", record.id, steps)) return false;
+    await this.save();
+    return true;
+  }
+
+  private replay({ mission, tenant, context, options }: MissionRecord, entries: Entry[]): Promise<LoopEnding> {
+    const { host, scope } = this;
+    for (const entry of entries) this.onEntry(entry);
+    const run = unstoredRun(host, { mission, tenant, context }, (options as StoredOptions).limits);
+    const journal = new Journal(underCurrentNames(entries, host.grants));
+    return runPass(new Gate(run, journal, { rehearsal: true }, services), { scope }).catch(endingOf);
+  }
+
+  private keepIf(hasReturned: boolean, id: string, stepsBefore: number): boolean {
+    if (hasReturned) this.keys = { open: [], kept: [...this.keys.kept, id].slice(-MOST_KEPT_KEYS) };
     else this.scope.undoSince(stepsBefore);
     return hasReturned;
   }

@@ -42,6 +42,8 @@ export interface MissionRequest {
   session?: string | undefined;
   /** Stores what its job has from the earlier ones of its session. */
   history?: HistoryWriter | undefined;
+  /** Adds what must be stored with it, or not at all. It is given the mission's key. */
+  alongside?: ((transaction: Transaction, id: string) => void) | undefined;
   job: RequestBody;
   options: StoredOptions;
   /** Of its `candidates` option. A function cannot be stored. */
@@ -79,6 +81,7 @@ export function newMission(
     ? { from: 0, entries: entries.with(0, { type: "job", job: apart.job }), history: apart.place }
     : { from: 0, entries };
   appendEntries(transaction, id, part);
+  request.alongside?.(transaction, id);
   return {
     id,
     order: nextOrder(),

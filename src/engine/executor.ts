@@ -178,6 +178,7 @@ export class Executor implements Run, MissionExecutor<Outcome> {
   /** A session's program that may never be stored still has to know what the programs before it wrote. */
   private async loadSession(): Promise<void> {
     const { database } = this.host;
+    // A conversation that others can open has committed its lock by now. Any other has nothing stored before a commit.
     if (this.request?.session === undefined || !database.hasCommitted) return;
     this.sessionRows = KnownRows.borrow(database, this.writeScope, currentNameIn(this.host));
     await this.sessionRows.catchUp(database, this.missionKey);
@@ -214,7 +215,10 @@ export class Executor implements Run, MissionExecutor<Outcome> {
     const isInterrupted = reason === SHUTDOWN || this.options.interruptions?.has(reason);
     // The lease may store the outcome later, when the store is back, and the plan must still go with it.
     const { next } = planState;
-    const storePlans = (transaction: Transaction): void => planState.store(transaction, journal, outcome, next);
+    const storePlans = (transaction: Transaction): void => {
+      planState.store(transaction, journal, outcome, next);
+      this.sessionRows?.missions.store(transaction);
+    };
     try {
       return await lease.finish(outcome, isInterrupted ? "interrupted" : undefined, storePlans);
     } catch (error) {

@@ -69,13 +69,24 @@ export async function withHistory(
 
 /** Stores the history of one session or chat, whose missions are stored one after another. */
 export class HistoryWriter {
-  private readonly history = randomUUID();
+  private history: string = randomUUID();
   /** The last segment, unless its commit failed or it has been pruned. */
   private last: { number: number; version: string; lengths: Lengths } | undefined;
   /** The version that the latest commit expected of the segment before its own. */
   private followed: string | undefined;
   /** The highest number that a commit may have stored. */
   private highest = 0;
+
+  /** Goes on from a segment that another process stored. With none, the history is stored afresh. */
+  static async after(database: Database, place: SegmentRef | undefined): Promise<HistoryWriter> {
+    const writer = new HistoryWriter();
+    const segment = place && (await database.get(segments, segmentId(place)));
+    if (!place || !segment) return writer;
+    writer.history = place.history;
+    writer.last = { number: place.number, version: segment.version, lengths: segment.value.lengths };
+    writer.highest = place.number;
+    return writer;
+  }
 
   /** Adds what is new in a job's history to the transaction that stores its mission. Undefined if it has no history. */
   store(

@@ -73,8 +73,12 @@ const FINISHED = new Set<MissionState>(["returned", "subject-failure", "provider
 
 export const isPrunable = ({ state, erased }: MissionRecord): boolean => FINISHED.has(state) && !erased;
 
+/** Of a session or a chat, whose missions would otherwise each read the records of all those before. */
+export const scopeChanges = (scope: string): string => `missions/${scope}`;
+
 export const missions: Collection<MissionRecord> = {
   name: "mission",
+  changeLog: ({ id, scope }) => (scope === id ? undefined : scopeChanges(scope)),
   format: ({ undo }) => (undo ? Format.third : undefined),
   indexes(record) {
     const { mission, state, tenant } = record;

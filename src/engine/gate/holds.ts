@@ -89,7 +89,7 @@ export class Holds {
     this.dry = dry === true || rehearsal === true;
     this.rehearsal = rehearsal === true;
     this.unreviewed = unreviewed === true;
-    this.rejected = run.known?.rejected ?? new Map();
+    this.rejected = run.known?.missions.rejected ?? new Map();
     this.heed(journal.decisions);
     for (const call of journal.inForce.filter(isHeld)) {
       if (call.write && "held" in call.reply) this.hold(call.reply.held, call.write, addressOf(call));

@@ -41,7 +41,7 @@ export class RetryGuard {
   beforeReplay(row: Row, write: Write): Reply | undefined {
     const obstacle = this.retries.obstacleToReplaying(row, write.address);
     if (!obstacle) return undefined;
-    const advice = "Read how things stand now. If it must be done again, it needs another key, or a person.";
+    const advice = "Read how things stand now. Whether it must be done again is for a person to say.";
     return this.refusal(obstacle, `tool/${write.name} was not sent again. ${this.explain(obstacle)} ${advice}`);
   }
 
@@ -54,9 +54,9 @@ export class RetryGuard {
     if (isReviewed) return { despite: "all" in obstacle ? obstacle.all.map(({ id }) => id) : [] };
     const { id } = obstacle.earlier;
     const turn = this.turnKey(this.journal.attempt.number, write.address);
-    const refusedIn = this.firstRefusal(id) ?? this.known.refusals.get(id) ?? turn;
+    const refusedIn = this.firstRefusal(id) ?? this.known.missions.refusals.get(id) ?? turn;
     if (refusedIn !== turn) return { caution: { reason: obstacle.reason, message: this.explain(obstacle) } };
-    if (!this.isRehearsal) this.known.refusals.set(id, turn);
+    if (!this.isRehearsal) this.known.missions.refuse(id, turn);
     const advice =
       obstacle.reason === "possible-repeat"
         ? "If this is that write, repeat it exactly or leave it out. If it is another, ask for it again, and a person will decide."

@@ -35,7 +35,7 @@ async function attemptsOf({ run, journal }: Gate, known: KnownRows, mission: str
   }
   const read = sessionAttempts.get(known) ?? new Map<string, Journal[]>();
   sessionAttempts.set(known, read);
-  const key = `${mission} ${known.failedMissions.get(mission)}`;
+  const key = `${mission} ${known.missions.failed.get(mission)}`;
   if (!read.has(key)) read.set(key, attemptsIn(await readJournal(run.host.database, mission)));
   return read.get(key) as Journal[];
 }

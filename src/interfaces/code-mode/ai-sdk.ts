@@ -1,9 +1,11 @@
+import { checkName } from "../../api/options.ts";
 import type { Runtime } from "../../api/runtime.ts";
 import { toJson } from "../../data/json.ts";
 import { DEFAULT_LIMITS, withLimits } from "../../engine/limits.ts";
 import type { PlanSummary } from "../../ledger/outcome.ts";
 import { refuseUnknownOptions } from "../../tools/descriptor.ts";
-import { evalDescription, PROGRAM_DOC } from "./description.ts";
+import { checkBudget } from "./budget.ts";
+import { CURSOR_DOC, evalDescription, PROGRAM_DOC } from "./description.ts";
 import type { Workspace, WorkspaceOptions } from "./workspace.ts";
 
 export interface CodeModeOptions extends WorkspaceOptions {
@@ -18,13 +20,29 @@ interface Review {
 
 interface Input {
   program: string;
+  cursor?: string | undefined;
 }
 
-const OPTIONS = ["writes", "review", "maxCharacters", "data", "model", "limits", "tenant", "context"];
+const OPTIONS = [
+  "id",
+  "budget",
+  "labels",
+  "writes",
+  "review",
+  "maxCharacters",
+  "data",
+  "model",
+  "limits",
+  "tenant",
+  "context",
+];
 
 const jsonSchema = (): Record<string, unknown> => ({
   type: "object",
-  properties: { program: { type: "string", description: PROGRAM_DOC } },
+  properties: {
+    program: { type: "string", description: PROGRAM_DOC },
+    cursor: { type: "string", description: CURSOR_DOC },
+  },
   required: ["program"],
 });
 
@@ -35,8 +53,11 @@ const inputSchema = {
     vendor: "onceover",
     types: undefined as { input: Input; output: Input } | undefined,
     validate(value: unknown): { value: Input } | { issues: { message: string }[] } {
-      const { program } = Object(value);
-      return typeof program === "string" ? { value: { program } } : { issues: [{ message: "program is a string." }] };
+      const { program, cursor } = Object(value);
+      if (typeof program !== "string") return { issues: [{ message: "program is a string." }] };
+      // Some models fill in every field, with null or nothing for those that they do not mean.
+      if (cursor && typeof cursor !== "string") return { issues: [{ message: "cursor is a string." }] };
+      return { value: { program, ...(cursor && { cursor }) } };
     },
     jsonSchema: { input: jsonSchema, output: jsonSchema },
   },
@@ -51,7 +72,7 @@ export interface CodeModeTool {
   close(): Promise<void>;
 }
 
-/** An AI SDK tool that runs the model's programs in one session. Make one for each conversation. */
+/** An AI SDK tool that runs the model's programs in one session. Make one for each conversation, or give it an `id`. */
 export function codeMode(runtime: Runtime, options: CodeModeOptions = {}): CodeModeTool {
   refuseUnknownOptions("codeMode", options, OPTIONS);
   const { review, ...rest } = options;
@@ -59,24 +80,29 @@ export function codeMode(runtime: Runtime, options: CodeModeOptions = {}): CodeM
   if (writes !== "hold" && writes !== "allow") throw new TypeError('writes must be "hold" or "allow".');
   if (!(Number.isInteger(maxCharacters) && maxCharacters > 0))
     throw new TypeError("maxCharacters must be a whole number, at least 1.");
+  checkName("id", rest.id);
+  checkBudget(rest.budget);
   withLimits(DEFAULT_LIMITS, rest.limits);
   let opening: Promise<Workspace> | undefined;
   return {
     description: evalDescription(runtime.host.grants.forTenant(rest.tenant), writes, Object.keys(data)),
     inputSchema,
-    async execute({ program }, { abortSignal } = {}) {
+    async execute({ program, cursor }, { abortSignal } = {}) {
       opening ??= import("./workspace.ts").then(({ Workspace }) => new Workspace(runtime, rest));
       const workspace = await opening;
-      const item = await workspace.eval(program, "", abortSignal);
+      if (cursor) return toJson(await workspace.reporter.page(cursor));
+      let item = await workspace.eval(program, "", abortSignal);
       while (item.outcome.status === "planned" && !abortSignal?.aborted) {
         const { plan } = item.outcome;
         const answer = await review?.(structuredClone(plan));
         if (!answer) break;
         if (typeof answer.approved !== "boolean" || !answer.by)
           throw new TypeError("review must give { approved, by }, or nothing.");
-        await workspace.decide(item, plan.id, answer.approved, answer.by);
+        item = await workspace.decide(plan.id, answer.approved, answer.by);
+        // It needs other people's approval too.
+        if (item.plan?.id === plan.id) break;
       }
-      return toJson(workspace.report(item));
+      return toJson(await workspace.reporter.report(item, abortSignal));
     },
     close: async () => (await opening)?.closeSession(""),
   };

@@ -1,121 +1,222 @@
-import type { Runtime } from "../../api/runtime.ts";
-import type { Session } from "../../api/session.ts";
-import { missionKey, readJournal } from "../../ledger/missions.ts";
-import type { Outcome } from "../../ledger/outcome.ts";
-import type { Plan } from "../../ledger/plans.ts";
+import { mayGoOn } from "../../api/open-messages.ts";
+import { recordedOutcome } from "../../engine/admission.ts";
+import { Budget } from "../../engine/budget.ts";
+import { differences } from "../../engine/fingerprint.ts";
+import type { Host } from "../../engine/host.ts";
+import { cancelledOutcome } from "../../engine/plans/cancel.ts";
+import { runMission } from "../../engine/run-mission.ts";
+import { type Loaded, type Paging, Transaction } from "../../ledger/database.ts";
+import { Journal } from "../../ledger/journal.ts";
+import { type MissionRecord, missionKey, missions, readJournal } from "../../ledger/missions.ts";
+import { type Outcome, runtimeFailure } from "../../ledger/outcome.ts";
+import { isOwned } from "../../ledger/owner.ts";
+import { type Plan, plans } from "../../ledger/plans.ts";
+import { isUnsettled, rows } from "../../ledger/writes/rows.ts";
+import { type Allowance, amountsOf } from "./budget.ts";
+import { type CallRecord, calls } from "./calls.ts";
 import { flagRepeats } from "./repeats.ts";
 import type { Secrecy } from "./secrecy.ts";
 
-/** A mission that a calling model started. */
+/** A mission of a calling model, as it stood when it was read. */
 export interface Case {
-  /** `eval`, or an agent's name. */
-  readonly subject: string;
-  readonly session?: Session | undefined;
   outcome: Outcome;
-  /** Every plan that it has stopped at. */
-  plans?: string[];
-  /** The plan that is yet to be decided, or to be carried out to its end. */
-  awaited?: string | undefined;
-  /** On the plan that led to this outcome. */
-  decision?: Plan["decision"];
-  /** Once its plan is applied: whether its session took on its definitions. */
-  adopted?: boolean | undefined;
-  /** It has moved on since the model was last told of it. */
-  isNews?: boolean | undefined;
+  /** The key of a program's session. */
+  session?: string | undefined;
+  /** Absent for a program that never came to write, and so was not stored. */
+  stored?: Stored | undefined;
+  /** Its latest. */
+  plan?: Plan | undefined;
+  /** It goes on without another call: once a person has decided, or its wait is over. */
+  isAwaited?: boolean;
+  /** It is what came of an earlier call, of which this one is a copy. */
+  isResent?: boolean;
 }
 
-const MOST_CASES = 500;
-const LOOK_EVERY_MS = 500;
+export interface Stored {
+  call: CallRecord;
+  mission: Loaded<MissionRecord>;
+}
 
-/** The missions of one caller that wrote or wanted to. It carries out what is decided on them, here or elsewhere. */
+const LOOK_EVERY_MS = 500;
+const UNFINISHED = new Set<MissionRecord["state"]>(["queued", "running", "interrupted"]);
+const STALLED = new Set<MissionRecord["state"]>([...UNFINISHED, "in-doubt", "runtime-failure"]);
+
+/** Once a mission has had a plan it is taken up where it stopped. Any other that stalls is for its caller to resend. */
+export const isAwaited = ({ state, plan }: MissionRecord): boolean =>
+  mayGoOn(state) || state === "queued" || (plan !== undefined && STALLED.has(state));
+
+/** By host, the conversations that are being watched. There may be a `PendingMissions` for each request. */
+const watched = new WeakMap<Host, Set<string>>();
+
+/** The stored missions of one conversation. It carries out what is decided on them, here or elsewhere. */
 export class PendingMissions {
-  readonly cases = new Map<string, Case>();
-  private readonly runtime: Runtime;
-  private readonly scope: string;
+  private readonly host: Host;
+  private readonly conversation: string;
   private readonly tenant: string | undefined;
   private readonly secrecy: Secrecy;
-  private readonly advancing = new Map<Case, Promise<void>>();
-  private recording: Promise<unknown> = Promise.resolve();
-  private timer: NodeJS.Timeout | undefined;
+  private readonly allowance: Allowance | undefined;
+  private readonly advancing = new Map<string, Promise<unknown>>();
+  private flagging: Promise<unknown> = Promise.resolve();
 
-  constructor(runtime: Runtime, { id, tenant }: { id: string; tenant: string | undefined }, secrecy: Secrecy) {
-    this.runtime = runtime;
-    this.scope = missionKey(id, tenant);
+  constructor(
+    host: Host,
+    { key, tenant }: { key: string; tenant: string | undefined },
+    secrecy: Secrecy,
+    allowance: Allowance | undefined,
+  ) {
+    this.host = host;
+    this.conversation = key;
     this.tenant = tenant;
     this.secrecy = secrecy;
+    this.allowance = allowance;
   }
 
-  async open(item: Case): Promise<Case> {
-    const { outcome } = item;
-    if (outcome.effects.length === 0 && outcome.status !== "planned") return item;
-    await this.record(item, outcome);
-    const { cases } = this;
-    if (cases.size > MOST_CASES) {
-      const all = [...cases.values()];
-      cases.delete((all.find(({ awaited }) => !awaited) ?? all[0]).outcome.mission);
+  async list(which: "all" | "open", paging: Paging = {}): Promise<Stored[]> {
+    const found = await this.host.database.list(calls, `${which}/${this.conversation}`, paging);
+    return this.withMissions(found.map(({ value }) => value));
+  }
+
+  count(): Promise<number> {
+    return this.host.database.count(calls, `all/${this.conversation}`);
+  }
+
+  async latestLike(digest: string): Promise<Stored | undefined> {
+    const found = await this.host.database.list(calls, `digest/${digest}`, { newestFirst: true, limit: 1 });
+    return (await this.withMissions(found.map(({ value }) => value)))[0];
+  }
+
+  /** By the id of a mission or of one of its plans. Another conversation's is not found. */
+  async find(id: string): Promise<Stored | undefined> {
+    const { database } = this.host;
+    const key = (await database.get(plans, id))?.value.missionKey ?? missionKey(id, this.tenant);
+    const call = (await database.get(calls, key))?.value;
+    return call?.conversation === this.conversation ? (await this.withMissions([call]))[0] : undefined;
+  }
+
+  /** Takes a mission as far as the decisions made so far allow. It decides nothing. */
+  async advance(stored: Stored): Promise<Stored> {
+    const { id, mission, tenant } = stored.mission.value;
+    if (!this.advancing.has(id) && !(await this.canGoOn(stored.mission.value))) return stored;
+    // If another host is carrying it out, this waits for that one.
+    const under =
+      this.advancing.get(id) ?? runMission(this.host, { mission, tenant }).finally(() => this.advancing.delete(id));
+    this.advancing.set(id, under);
+    await under;
+    return (await this.find(mission)) ?? stored;
+  }
+
+  /** Reads how a mission stands, and charges for it. `fresh` is the outcome of one that has just been run here. */
+  async load(stored: Stored, fresh?: Outcome): Promise<Case> {
+    const { database } = this.host;
+    const record = stored.mission.value;
+    if (!fresh && this.secrecy.isNeeded) this.secrecy.recall(await readJournal(database, record.id));
+    const outcome = await this.flagged(record, fresh ?? (await this.outcomeOf(stored.mission)));
+    const plan = record.plan === undefined ? undefined : (await database.get(plans, record.plan))?.value;
+    await this.charge(outcome, record.id);
+    if (isAwaited(record)) this.watch();
+    return { outcome, session: stored.call.session?.key, stored, plan, isAwaited: isAwaited(record) };
+  }
+
+  /** With the key of a stored mission, only what has not been charged for it before. */
+  async charge({ usage }: Outcome, id?: string): Promise<void> {
+    const { allowance, host } = this;
+    const used = amountsOf(usage);
+    while (allowance) {
+      const transaction = new Transaction();
+      const call = id === undefined ? undefined : await host.database.get(calls, id);
+      if (!(await allowance.charge(transaction, used, call?.value.charged))) return;
+      if (call) transaction.put(calls, call, { ...call.value, charged: used });
+      if ((await host.database.commit(transaction)) !== undefined) return;
     }
-    return item;
   }
 
-  /** Takes a case as far as the decisions made so far allow. It decides nothing. */
-  advance(item: Case): Promise<void> {
-    const under = this.advancing.get(item) ?? this.follow(item).finally(() => this.advancing.delete(item));
-    this.advancing.set(item, under);
-    return under;
+  /** A mission that neither wrote nor wanted to is then forgotten, unless its value may be asked for. */
+  async markTold({ stored, outcome, isAwaited: isOpen = false }: Case, isNeeded: boolean): Promise<void> {
+    if (!stored) return;
+    const { database } = this.host;
+    const { id } = stored.call;
+    const isIdle = outcome.status === "returned" && outcome.effects.length === 0 && !stored.mission.value.plan;
+    if (isIdle && !isNeeded) {
+      const current = await database.get(calls, id);
+      if (current) await database.commit(new Transaction().remove(calls, id, current));
+    } else if (
+      !isOwned(stored.mission) &&
+      (stored.call.told !== stored.mission.version || stored.call.isOpen !== isOpen)
+    )
+      await database.update(calls, id, (call) => call && { ...call.value, told: stored.mission.version, isOpen });
   }
 
-  /** One at a time, so that of two plans made together the second knows of the first. */
-  private record(item: Case, outcome: Outcome): Promise<void> {
-    const recorded = this.recording.then(async () => {
-      const waiting = [...this.cases.values()].flatMap((other) =>
-        other !== item && other.outcome.status === "planned" ? [other.outcome.plan] : [],
-      );
-      item.outcome = await flagRepeats(this.runtime.host.database, this.scope, outcome, waiting);
-      if (outcome.status === "planned") {
-        item.awaited = outcome.plan.id;
-        item.plans = [...(item.plans ?? []), item.awaited];
-      } else if (outcome.status !== "in-doubt" && outcome.status !== "runtime-failure") item.awaited = undefined;
-      this.cases.set(outcome.mission, item);
-      this.watch();
-    });
-    this.recording = recorded.catch(() => {});
-    return recorded;
+  /** Looks for decisions until no mission is awaited. */
+  watch(): void {
+    const { host, conversation } = this;
+    const conversations = watched.get(host) ?? new Set();
+    if (conversations.has(conversation)) return;
+    watched.set(host, conversations.add(conversation));
+    const look = async (): Promise<void> => {
+      // Taken out first, so that a plan which is made during this look starts another.
+      conversations.delete(conversation);
+      if (host.cancellation.reason !== undefined) return;
+      // A store that is away is asked again at the next look, and `status` reports its error.
+      const awaited = (await this.list("open").catch(() => undefined))?.filter((open) => isAwaited(open.mission.value));
+      if (awaited?.length !== 0) this.watch();
+      for (const stored of awaited ?? []) this.advanceAndFlag(stored).catch(() => {});
+    };
+    setTimeout(look, LOOK_EVERY_MS).unref();
   }
 
-  private async follow(item: Case): Promise<void> {
-    const { plans, host } = this.runtime;
-    while (item.awaited) {
-      const plan = await plans.get(item.awaited);
-      if (!plan?.decision || !(plan.outcome || (await this.canGoOn(item)))) return;
-      // The plan is already decided, so this only carries that out, or waits for whoever is doing so.
-      const outcome = plan.outcome ?? (await plans.apply(plan.id, { by: plan.decision.by }));
-      if (this.secrecy.isNeeded)
-        (await readJournal(host.database, missionKey(outcome.mission, this.tenant))).forEach(this.secrecy.observe);
-      if (outcome.status === "returned") item.adopted = await item.session?.adopt(outcome.mission);
-      await this.record(item, outcome);
-      item.decision = plan.decision;
-      item.isNews = true;
-      if (item.awaited === plan.id) return;
-    }
+  private async advanceAndFlag(stored: Stored): Promise<void> {
+    if (this.advancing.has(stored.call.id)) return;
+    const moved = await this.advance(stored);
+    if (moved !== stored) await this.load(moved);
+  }
+
+  private async withMissions(found: CallRecord[]): Promise<Stored[]> {
+    const ids = found.map(({ id }) => id);
+    const records = await this.host.database.getMany(missions, ids);
+    return records.flatMap((mission, index) => (mission ? [{ call: found[index], mission }] : []));
   }
 
   /** A doubt waits for an operator's ruling, and a failure of ours for someone to apply the plan again. */
-  private async canGoOn({ outcome }: Case): Promise<boolean> {
-    if (outcome.status !== "in-doubt") return outcome.status === "planned";
-    const rows = await Promise.all(outcome.rows.map(({ id }) => this.runtime.ledger.get(id)));
-    return rows.every((row) => row?.state !== "in-doubt" && row?.state !== "attempted");
+  private async canGoOn(record: MissionRecord): Promise<boolean> {
+    const { host } = this;
+    if (!isAwaited(record) || !(UNFINISHED.has(record.state) || record.state === "in-doubt")) return false;
+    // Without its tools the program would fail, and the decision would be spent on nothing.
+    if (differences(host, record.fingerprint ?? {}).some((difference) => difference.endsWith("is missing")))
+      return false;
+    if (record.state !== "in-doubt") return true;
+    const outcome = await recordedOutcome(host.database, record);
+    const ids = outcome.status === "in-doubt" ? outcome.rows.map(({ id }) => id) : [];
+    return (await host.database.getMany(rows, ids)).every((row) => !row || !isUnsettled(row.value));
   }
 
-  private watch(): void {
-    this.timer ??= setInterval(() => {
-      const awaited = [...this.cases.values()].filter((item) => item.awaited);
-      if (awaited.length === 0 || this.runtime.host.cancellation.reason !== undefined) {
-        clearInterval(this.timer);
-        this.timer = undefined;
-        return;
-      }
-      // A store that is away is asked again at the next look, and `status` reports its error.
-      for (const item of awaited) this.advance(item).catch(() => {});
-    }, LOOK_EVERY_MS).unref();
+  /** A mission that has not ended has no outcome, or only that of an earlier run. */
+  private async outcomeOf(mission: Loaded<MissionRecord>): Promise<Outcome> {
+    const { database, limits } = this.host;
+    const record = mission.value;
+    if (!UNFINISHED.has(record.state)) return recordedOutcome(database, record);
+    const { effects } = await cancelledOutcome(database, record);
+    const { usage } = new Budget(limits, new Journal(await readJournal(database, record.id)));
+    const ending =
+      isOwned(mission) || isAwaited(record)
+        ? runtimeFailure("unfinished", "It has yet to be finished. A later report says what came of it.")
+        : runtimeFailure(
+            "interrupted",
+            "Its host stopped. Send the same call again to finish it: no write is repeated.",
+          );
+    return { ...ending, mission: record.mission, usage, effects };
+  }
+
+  /** One at a time, so that of two plans made together the second knows of the first. */
+  private flagged(record: MissionRecord, outcome: Outcome): Promise<Outcome> {
+    const flagged = this.flagging.then(async () => {
+      const others = outcome.status === "planned" ? await this.list("open") : [];
+      const ids = others.flatMap(({ mission: { value } }) =>
+        value.state === "planned" && value.id !== record.id && value.plan ? [value.plan] : [],
+      );
+      const waiting = (await this.host.database.getMany(plans, ids)).flatMap((plan) => plan?.value ?? []);
+      return flagRepeats(this.host, record, outcome, waiting);
+    });
+    this.flagging = flagged.catch(() => {});
+    return flagged;
   }
 }

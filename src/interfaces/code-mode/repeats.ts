@@ -1,9 +1,11 @@
 import { canonicalSpelling, digest } from "../../data/canonical.ts";
 import type { Data } from "../../data/data.ts";
-import type { Database } from "../../ledger/database.ts";
-import type { Effect, Outcome, PlanSummary } from "../../ledger/outcome.ts";
+import type { Host } from "../../engine/host.ts";
+import type { MissionRecord } from "../../ledger/missions.ts";
+import type { Effect, Outcome, PlannedWrite, PlanSummary } from "../../ledger/outcome.ts";
 import { plans } from "../../ledger/plans.ts";
-import { isFree, rows } from "../../ledger/writes/rows.ts";
+import { KnownRows } from "../../ledger/writes/known-rows.ts";
+import { isFree } from "../../ledger/writes/rows.ts";
 import { withoutKey } from "../../tools/arguments.ts";
 
 // The ledger stops an identical write unless it carries a new key, and a model can make up a key. So whoever approves
@@ -11,47 +13,62 @@ import { withoutKey } from "../../tools/arguments.ts";
 
 export type FlaggedEffect = Effect & { repeats?: string | undefined };
 
-const likeness = ({ tool, args }: { tool: string; args: Data }): string =>
-  tool + digest(canonicalSpelling(withoutKey(args)));
+type Call = { tool: string; args: Data };
 
-async function timesSent(database: Database, scope: string): Promise<Map<string, number>> {
-  const counts = new Map<string, number>();
-  for await (const { value: row } of database.scan(rows, `scope/${scope}`)) {
-    const key = likeness(row);
-    if (!isFree(row)) counts.set(key, (counts.get(key) ?? 0) + 1);
-  }
-  return counts;
-}
+const digestOf = ({ args }: Call): string => digest(canonicalSpelling(withoutKey(args)));
+const likeness = (call: Call): string => call.tool + digestOf(call);
 
 const SENT = "a write that was already sent";
 
+/** Lends `look` the rows of a scope as they now stand. */
+export async function withRows<T>(
+  { database, grants }: Host,
+  scope: string,
+  look: (known: KnownRows) => T,
+): Promise<T> {
+  const known = KnownRows.borrow(database, scope, (tool) => grants.currentName(tool));
+  await known.catchUp(database, "");
+  const seen = look(known);
+  known.giveBack(database);
+  return seen;
+}
+
 /** The outcome with its repeats marked. Its stored plan is marked too, for those who review it elsewhere. */
 export async function flagRepeats(
-  database: Database,
-  scope: string,
+  host: Host,
+  { scope }: MissionRecord,
   outcome: Outcome,
   waiting: readonly PlanSummary[],
 ): Promise<Outcome> {
   if (outcome.effects.length === 0) return outcome;
-  const sent = await timesSent(database, scope);
+  const sent = await withRows(host, scope, (known) => {
+    const times = (call: Call): number =>
+      known.withArguments(digestOf(call)).filter((row) => row.tool === call.tool && !isFree(row)).length;
+    return new Map(outcome.effects.map((effect) => [likeness(effect), times(effect)]));
+  });
   const effects = outcome.effects.map(
     (effect): FlaggedEffect => ((sent.get(likeness(effect)) ?? 0) > 1 ? { ...effect, repeats: SENT } : effect),
   );
   if (outcome.status !== "planned") return { ...outcome, effects };
 
-  const earlier = new Map(
-    waiting.flatMap(({ id, writes }) => writes.map((write) => [likeness(write), `a write that waits in ${id}`])),
-  );
-  const writes = outcome.plan.writes.map((write) => {
-    const key = likeness(write);
-    const repeats = sent.has(key) ? SENT : earlier.get(key);
-    if (!repeats) earlier.set(key, "an earlier write of this plan");
-    return repeats ? { ...write, repeats } : write;
+  const flagged = (writes: PlannedWrite[]): PlannedWrite[] => {
+    const earlier = new Map<string, string>();
+    for (const plan of waiting)
+      for (const write of plan.writes)
+        if (!write.repeats) earlier.set(likeness(write), `a write that waits in ${plan.id}`);
+    return writes.map((write) => {
+      const key = likeness(write);
+      const repeats = sent.get(key) ? SENT : earlier.get(key);
+      if (!repeats) earlier.set(key, "an earlier write of this plan");
+      return repeats ? { ...write, repeats } : write;
+    });
+  };
+  // A reviewer may have edited the stored plan, and it is that which a person is asked about.
+  const stored = await host.database.update(plans, outcome.plan.id, (current) => {
+    if (current?.value.state !== "pending") return undefined;
+    const writes = flagged(current.value.writes);
+    const isSame = writes.every(({ repeats }, index) => repeats === current.value.writes[index].repeats);
+    return isSame ? undefined : { ...current.value, writes };
   });
-  if (writes.some(({ repeats }) => repeats)) {
-    await database.update(plans, outcome.plan.id, async (current) =>
-      current?.value.state === "pending" ? { ...current.value, writes } : undefined,
-    );
-  }
-  return { ...outcome, effects, plan: { ...outcome.plan, writes } };
+  return { ...outcome, effects, plan: { ...outcome.plan, writes: stored?.value.writes ?? outcome.plan.writes } };
 }

@@ -1,26 +1,57 @@
 import { randomUUID } from "node:crypto";
 import { RUN_OPTIONS, type RunOptions, requestFor } from "../../api/options.ts";
+import { unbegun } from "../../api/resumption.ts";
 import type { Runtime } from "../../api/runtime.ts";
 import { Session, type SessionOptions } from "../../api/session.ts";
+import { canonical, digest } from "../../data/canonical.ts";
 import { toData } from "../../data/convert.ts";
-import type { DataMap } from "../../data/data.ts";
+import type { Data, DataMap } from "../../data/data.ts";
+import type { MissionRequest } from "../../engine/admission.ts";
+import { withLimits } from "../../engine/limits.ts";
 import { PlanError } from "../../engine/plans/decide.ts";
 import { runMission } from "../../engine/run-mission.ts";
+import { nextOrder } from "../../ledger/database.ts";
+import { withLock } from "../../ledger/locks.ts";
+import { missionKey } from "../../ledger/missions.ts";
+import type { Outcome } from "../../ledger/outcome.ts";
+import { isOwned, thisMachine } from "../../ledger/owner.ts";
+import type { Cancellation } from "../../supervisors/cancellation.ts";
 import type { Grants } from "../../tools/grants.ts";
+import { Allowance, type ConversationBudget } from "./budget.ts";
+import { type CallRecord, calls } from "./calls.ts";
 import type { WriteMode } from "./description.ts";
-import { type Case, PendingMissions } from "./pending-missions.ts";
-import { DEFAULT_CHARACTERS, type Report, reportOf } from "./report.ts";
+import { type Case, isAwaited, PendingMissions } from "./pending-missions.ts";
+import { DEFAULT_CHARACTERS } from "./report.ts";
+import { Reporter } from "./reporter.ts";
+import { mayMeanOther } from "./resends.ts";
 import { Secrecy } from "./secrecy.ts";
+import { WriteScope } from "./write-scope.ts";
 
-export interface WorkspaceOptions extends Pick<SessionOptions, "data" | "model" | "limits" | "tenant" | "context"> {
+export interface WorkspaceOptions
+  extends Pick<SessionOptions, "data" | "model" | "limits" | "tenant" | "context" | "labels"> {
+  /** Opens the conversation of this id, in any process, or begins it. */
+  id?: string | undefined;
   writes?: WriteMode | undefined;
   /** The most characters of a value that the model is given. */
   maxCharacters?: number | undefined;
+  budget?: ConversationBudget | undefined;
 }
 
+/** A session's name, or that of a connection, whose session ends with it. */
+export type SessionName = string | { connection: string };
+
 const MOST_SESSIONS = 32;
-const MOST_NEWS = 5;
-const NEWS_CHARACTERS = 1000;
+/** After this long, the same call is a new one. */
+const RESEND_MS = 24 * 3_600_000;
+
+/** One call of a calling model. */
+interface Asked {
+  /** What makes two calls the same. */
+  text: Data;
+  program?: { source: string; key: string; session: Session; isConnection: boolean };
+  signal: AbortSignal | undefined;
+  run(options: RunOptions, shared: Pick<MissionRequest, "session" | "alongside">): Promise<Outcome>;
+}
 
 /**
  * Where one calling model works. Its sessions have their own definitions, but the ledger treats all of its writes as
@@ -31,22 +62,37 @@ export class Workspace {
   readonly writes: WriteMode;
   readonly maxCharacters: number;
   readonly pending: PendingMissions;
-  private readonly id = `session-${randomUUID()}`;
+  readonly reporter: Reporter;
+  readonly secrecy: Secrecy;
+  readonly writeScope: WriteScope;
+  /** Of the conversation. */
+  private readonly key: string;
+  private readonly isLasting: boolean;
   private readonly data: SessionOptions["data"];
   private readonly options: RunOptions;
-  readonly secrecy: Secrecy;
-  /** The least recently used comes first. */
+  private readonly allowance: Allowance | undefined;
+  /** By key. The least recently used comes first. */
   private readonly sessions = new Map<string, Session>();
+  /** The latest call under each lock, which the next in this process waits for. */
+  private readonly latest = new Map<string, Promise<unknown>>();
 
   constructor(runtime: Runtime, options: WorkspaceOptions = {}) {
-    const { writes = "hold", maxCharacters = DEFAULT_CHARACTERS, data, ...run } = options;
+    const { id, writes = "hold", maxCharacters = DEFAULT_CHARACTERS, data, budget, ...run } = options;
+    const { host } = runtime;
+    const name = `code-${id ?? randomUUID()}`;
     this.runtime = runtime;
     this.writes = writes;
     this.maxCharacters = maxCharacters;
+    this.key = missionKey(name, run.tenant);
+    this.isLasting = id !== undefined;
     this.data = data;
     this.options = { ...run, dryRun: writes !== "allow" };
-    this.secrecy = new Secrecy(runtime.host);
-    this.pending = new PendingMissions(runtime, { id: this.id, tenant: run.tenant }, this.secrecy);
+    this.secrecy = new Secrecy(host);
+    this.allowance = budget && new Allowance(host.database, this.key, budget);
+    this.writeScope = new WriteScope(host, name, run.tenant);
+    this.pending = new PendingMissions(host, { key: this.key, tenant: run.tenant }, this.secrecy, this.allowance);
+    const { pending, secrecy, allowance, sessions } = this;
+    this.reporter = new Reporter({ host, tenant: run.tenant, pending, secrecy, allowance, sessions, maxCharacters });
     if (this.secrecy.isNeeded) this.secrecy.redactor.learn(toData([data ?? null, run.context ?? null]));
   }
 
@@ -55,63 +101,156 @@ export class Workspace {
     return this.runtime.host.grants.forTenant(this.options.tenant);
   }
 
-  async eval(program: string, name: string, signal?: AbortSignal): Promise<Case> {
-    const session = this.session(name);
-    // A person may have approved a plan a moment ago, and this program may count on its definitions.
-    await Promise.allSettled(this.casesOf(session).map((item) => this.pending.advance(item)));
-    return this.pending.open({ subject: "eval", session, outcome: await session.eval(program, { signal }) });
+  async eval(source: string, name: SessionName, signal?: AbortSignal): Promise<Case> {
+    const key = this.keyOf(name);
+    const isConnection = typeof name !== "string";
+    const session = this.session(key, this.isLasting && !isConnection);
+    return this.call({
+      text: source.trim(),
+      program: { source, key, session, isConnection },
+      signal,
+      run: (options, shared) => session.run(source, { ...options, signal }, shared),
+    });
   }
 
-  async runAgent(name: string, args: DataMap, signal?: AbortSignal): Promise<Case> {
-    const request = { ...requestFor({ agent: name, args }, this.options, RUN_OPTIONS), session: this.id };
-    const outcome = await runMission(this.runtime.host, request, { signal, onEntry: this.secrecy.observe });
-    return this.pending.open({ subject: name, outcome });
+  runAgent(agent: string, args: DataMap, signal?: AbortSignal): Promise<Case> {
+    const run: Asked["run"] = (options, shared) => {
+      const request = requestFor({ agent, args }, { ...this.options, ...options }, RUN_OPTIONS);
+      return runMission(this.runtime.host, { ...request, ...shared }, { signal, onEntry: this.secrecy.observe });
+    };
+    return this.call({ text: [agent, args], signal, run });
+  }
+
+  /** A mission by its id or that of one of its plans, taken as far as it can go. */
+  async look(id: string): Promise<Case | undefined> {
+    const stored = await this.pending.find(id);
+    if (!stored) return undefined;
+    const item = await this.pending.load(await this.pending.advance(stored));
+    await this.sessions.get(item.session ?? "")?.catchUp();
+    return item;
   }
 
   /** Records a person's answer and carries it out. If another has decided the plan first, their decision stands. */
-  async decide(item: Case, plan: string, isApproved: boolean, by: string): Promise<void> {
+  async decide(plan: string, isApproved: boolean, by: string): Promise<Case> {
     const { plans } = this.runtime;
     await (isApproved ? plans.approve(plan, { by }) : plans.reject(plan, { by })).catch((error) => {
       if (!(error instanceof PlanError)) throw error;
     });
-    // A look that began before the decision would not see it.
-    await this.pending.advance(item);
-    await this.pending.advance(item);
-  }
-
-  /** It also brings news of the session's earlier plans. */
-  report(item: Case): Report {
-    const { location } = this.runtime.host.database;
-    item.isNews = false;
-    const news = item.session ? this.casesOf(item.session).filter(({ isNews }) => isNews) : [];
-    const meanwhile = news.slice(0, MOST_NEWS).map((other) => {
-      other.isNews = false;
-      return reportOf(other, this.secrecy, NEWS_CHARACTERS, location);
-    });
-    return { ...reportOf(item, this.secrecy, this.maxCharacters, location), ...(news.length > 0 && { meanwhile }) };
+    const item = await this.look(plan);
+    if (!item) throw new Error(`There is no plan ${plan}.`);
+    return item;
   }
 
   /** Frees a session's memory. Its plans can still be applied. */
-  closeSession(name: string): void {
-    void this.sessions.get(name)?.close();
-    this.sessions.delete(name);
+  closeSession(name: SessionName): Promise<void> {
+    return this.evict(this.keyOf(name));
   }
 
-  nameOf(session: Session): string | undefined {
-    return [...this.sessions].find(([, other]) => other === session)?.[0];
+  /** Calls that are the same take turns, so that the second finds what the first did. Under a budget, all do. */
+  private call(asked: Asked): Promise<Case> {
+    const { host } = this.runtime;
+    const text = digest(canonical([this.key, asked.text]));
+    const lock = this.allowance ? this.key : text;
+    const work = (within?: Cancellation): Promise<Case> => this.answer(asked, text, within);
+    const take = (): Promise<Case> => (this.isLasting ? withLock(host, lock, asked.signal, work) : work());
+    const result = this.latest.get(lock)?.then(take, take) ?? take();
+    const forget = (): unknown => this.latest.get(lock) === result && this.latest.delete(lock);
+    this.latest.set(lock, result);
+    result.then(forget, forget);
+    return result.catch((error) => ({ outcome: unbegun(error) }));
   }
 
-  private casesOf(session: Session): Case[] {
-    return [...this.pending.cases.values()].filter((item) => item.session === session);
+  private async answer(asked: Asked, text: string, within: Cancellation | undefined): Promise<Case> {
+    const { pending, allowance, options } = this;
+    const { host } = this.runtime;
+    const { program } = asked;
+    await this.catchUp(program?.key);
+    const earlier = await this.earlierCall(asked, text, within);
+    if (earlier) return earlier;
+    const lowered = await allowance?.lowered(withLimits(host.limits, options.limits));
+    let isStored = false;
+    const alongside: MissionRequest["alongside"] = (transaction, id) => {
+      const call: CallRecord = { id, order: nextOrder(), conversation: this.key, digest: text, isOpen: true };
+      if (program) call.session = { key: program.key, programs: program.session.programs.length };
+      if (program?.isConnection) call.host = { machine: thisMachine(), pid: process.pid };
+      transaction.put(calls, undefined, call);
+      this.reporter.expect(id);
+      this.secrecy.observes(id);
+      isStored = true;
+    };
+    const limits = lowered && { limits: { ...options.limits, ...lowered } };
+    const outcome = await asked.run({ ...limits }, { session: await this.writeScope.current(), alongside });
+    const bare = { outcome, session: program?.key };
+    try {
+      const stored = isStored ? await pending.find(outcome.mission) : undefined;
+      if (stored) return await pending.load(stored, outcome);
+      await pending.charge(outcome);
+    } catch (error) {
+      // What the program did must be told even if the store has gone since. Its call stays open for a later look.
+      unbegun(error);
+    } finally {
+      this.reporter.arrived(missionKey(outcome.mission, options.tenant));
+    }
+    return bare;
   }
 
-  private session(name: string): Session {
-    const { sessions, id, data, options } = this;
-    const session =
-      sessions.get(name) ?? new Session(this.runtime.host, { ...options, data }, { id, onEntry: this.secrecy.observe });
-    sessions.delete(name);
-    sessions.set(name, session);
-    if (sessions.size > MOST_SESSIONS) this.closeSession([...sessions.keys()][0]);
+  /** A person may have approved a plan a moment ago, and the next program may count on what that did. */
+  private async catchUp(session: string | undefined): Promise<void> {
+    const { pending } = this;
+    await this.secrecy.catchUp(this.runtime.host.database, this.key);
+    const open = (await pending.list("open")).filter(
+      ({ call, mission }) => !isOwned(mission) || (mission.value.plan && call.session?.key === session),
+    );
+    await Promise.all(
+      open.map(async (stored) => {
+        const moved = await pending.advance(stored);
+        if (isAwaited(moved.mission.value)) pending.watch();
+        if (this.allowance && moved.call.told !== moved.mission.version) await pending.load(moved);
+      }),
+    );
+  }
+
+  /** What came of this call, if it was made before and wrote or waits. One that failed is run again, as a retry. */
+  private async earlierCall({ program }: Asked, text: string, within?: Cancellation): Promise<Case | undefined> {
+    const { pending } = this;
+    let stored = await pending.latestLike(text);
+    // It may outlast its lock, or be carried out by a worker.
+    for (let looks = 0; stored && isOwned(stored.mission); looks++) {
+      await (within ?? this.runtime.host.cancellation).pause(looks);
+      stored = await pending.latestLike(text);
+    }
+    if (!stored) return undefined;
+    const { value: record, now } = stored.mission;
+    if (!isAwaited(record) && !(record.state === "returned" && now - record.updatedAt < RESEND_MS)) return undefined;
+    if (program) {
+      await program.session.catchUp();
+      const { session } = stored.call;
+      const before = session?.key === program.key ? session.programs : 0;
+      if (mayMeanOther(program.source, program.session.programs, before)) return undefined;
+    }
+    const item = await pending.load(await pending.advance(stored));
+    const wasIdle = item.outcome.status === "returned" && item.outcome.effects.length === 0 && !item.plan;
+    return wasIdle ? undefined : { ...item, session: program?.key, isResent: true };
+  }
+
+  private keyOf(name: SessionName): string {
+    return digest(canonical([this.key, name]));
+  }
+
+  private async evict(key: string): Promise<void> {
+    const session = this.sessions.get(key);
+    this.sessions.delete(key);
+    await session?.close();
+  }
+
+  private session(key: string, isLasting: boolean): Session {
+    const { sessions, data, options } = this;
+    const { observe: onEntry, recall: onRecall } = this.secrecy;
+    const wiring = { thread: isLasting ? key : undefined, adopts: true, onEntry, onRecall };
+    const session = sessions.get(key) ?? new Session(this.runtime.host, { ...options, data }, wiring);
+    sessions.delete(key);
+    sessions.set(key, session);
+    if (sessions.size > MOST_SESSIONS) void this.evict([...sessions.keys()][0]);
     return session;
   }
 }

@@ -1,6 +1,8 @@
 import { randomUUID } from "node:crypto";
-import { type InputRequiredResult, inputRequired, inputResponse } from "@modelcontextprotocol/server";
+import type { ElicitRequestFormParams } from "@modelcontextprotocol/server";
+import { digest } from "../../data/canonical.ts";
 import type { PlanSummary } from "../../ledger/outcome.ts";
+import { type CallRecord, calls } from "../code-mode/calls.ts";
 import type { Case } from "../code-mode/pending-missions.ts";
 import type { Workspace } from "../code-mode/workspace.ts";
 
@@ -11,53 +13,74 @@ export interface Reviewer {
   show(plan: PlanSummary): string;
 }
 
+export interface Question {
+  /** It cannot be guessed, and is good for one answer about one plan, as that plan then stood. */
+  ticket: string;
+  params: ElicitRequestFormParams;
+}
+
+export interface Heard {
+  item: Case;
+  /** Its plan is no longer the one that was asked about. */
+  hasMoved: boolean;
+}
+
 /** Nobody should approve what they were not shown, so a longer plan is left to the command line. */
 const MOST_CHARACTERS = 20_000;
-const MOST_OPEN = 100;
-const KEY = "approval";
+const MOST_OPEN_A_MISSION = 10;
 
 /**
  * Asks the client's user about plans. The question and its answer travel outside a tool's arguments and results, so
- * the model neither sees the one nor can write the other.
+ * the model neither sees the one nor can write the other. Questions are stored, so an answer outlasts a restart.
  */
 export class Approvals {
   private readonly workspace: Workspace;
   private readonly reviewer: Reviewer;
-  /** By a ticket that cannot be guessed, and is good for one answer about one plan. */
-  private readonly open = new Map<string, { item: Case; plan: string }>();
 
   constructor(workspace: Workspace, reviewer: Reviewer) {
     this.workspace = workspace;
     this.reviewer = reviewer;
   }
 
-  ask(item: Case): InputRequiredResult | undefined {
-    if (item.outcome.status !== "planned") return undefined;
-    const { plan } = item.outcome;
+  async ask({ outcome, stored, plan }: Case): Promise<Question | undefined> {
+    if (outcome.status !== "planned" || !stored || plan?.id !== outcome.plan.id) return undefined;
+    if (plan.approvals?.some(({ by }) => by === this.reviewer.name)) return undefined;
     const message = `Make these writes? (${plan.id})\n\n${this.reviewer.show(plan)}`;
     if (message.length > MOST_CHARACTERS) return undefined;
-    const requestState = randomUUID();
-    this.open.set(requestState, { item, plan: plan.id });
-    if (this.open.size > MOST_OPEN) this.open.delete([...this.open.keys()][0]);
+    const ticket = `${plan.id} ${randomUUID()}`;
+    const question = { ticket: digest(ticket), plan: plan.id, revision: plan.revision ?? 0 };
+    await this.change(stored.call.id, (open) => [...open, question].slice(-MOST_OPEN_A_MISSION));
     const approve = { type: "boolean" as const, title: "Approve this plan", default: false };
-    const requestedSchema = { type: "object" as const, properties: { approve }, required: ["approve"] };
-    return inputRequired({
-      requestState,
-      inputRequests: { [KEY]: inputRequired.elicit({ message, requestedSchema }) },
-    });
+    return {
+      ticket,
+      params: { message, requestedSchema: { type: "object", properties: { approve }, required: ["approve"] } },
+    };
   }
 
-  /** A question that was dismissed decides nothing, and leaves its plan waiting. */
-  async hear(ticket: string, responses?: Record<string, unknown>): Promise<{ item: Case; isDecided: boolean }> {
-    const asked = this.open.get(ticket);
-    if (!asked) throw new Error("That question is no longer open. Call status to see where its mission stands.");
-    this.open.delete(ticket);
-    const { item, plan } = asked;
-    const response = inputResponse(responses, KEY);
-    if (response.kind !== "elicit" || response.action === "cancel") return { item, isDecided: false };
-    const answer = response.action === "decline" ? false : response.content?.approve;
-    if (typeof answer !== "boolean") return { item, isDecided: false };
-    await this.workspace.decide(item, plan, answer, this.reviewer.name);
-    return { item, isDecided: true };
+  /** A question that was dismissed decides nothing, and leaves its plan waiting. So does a Yes to a plan since edited. */
+  async hear(ticket: string, response: unknown): Promise<Heard> {
+    const { workspace, reviewer } = this;
+    const item = await workspace.look(ticket.split(" ")[0]);
+    const asked = item?.stored?.call.questions?.find((question) => question.ticket === digest(ticket));
+    if (!item?.stored || !asked)
+      throw new Error("That question is no longer open. Call status to see where its mission stands.");
+    const { action, content } = Object(response);
+    const answer = action === "decline" ? false : action === "accept" ? content?.approve : undefined;
+    const isEdited = answer === true && item.plan?.id === asked.plan && (item.plan.revision ?? 0) !== asked.revision;
+    const isDecided = typeof answer === "boolean" && !isEdited;
+    const after = isDecided ? await workspace.decide(asked.plan, answer, reviewer.name) : item;
+    await this.change(item.stored.call.id, (open) => open.filter((question) => question.ticket !== asked.ticket));
+    return { item: after, hasMoved: isEdited || (isDecided && after.plan?.id !== asked.plan) };
+  }
+
+  private async change(id: string, changed: (open: Questions) => Questions): Promise<void> {
+    const { database } = this.workspace.runtime.host;
+    await database.update(
+      calls,
+      id,
+      (call) => call && { ...call.value, questions: changed(call.value.questions ?? []) },
+    );
   }
 }
+
+type Questions = NonNullable<CallRecord["questions"]>;

@@ -3,24 +3,25 @@ import type { Tool as McpTool } from "@modelcontextprotocol/server";
 import { z } from "zod";
 import type { DataMap } from "../../data/data.ts";
 import { toJson } from "../../data/json.ts";
+import { isOwned } from "../../ledger/owner.ts";
 import { toJsonSchema } from "../../lisp/signatures/json-schema.ts";
 import { typeText } from "../../lisp/signatures/type.ts";
 import type { Agent } from "../../tools/agent.ts";
 import { documentationOf, summaryOf } from "../../tools/discovery/entry.ts";
-import { evalDescription, PROGRAM_DOC } from "../code-mode/description.ts";
-import type { Case } from "../code-mode/pending-missions.ts";
+import { CURSOR_DOC, evalDescription, PROGRAM_DOC } from "../code-mode/description.ts";
+import { type Case, isAwaited } from "../code-mode/pending-missions.ts";
 import { cutText } from "../code-mode/report.ts";
-import type { Workspace } from "../code-mode/workspace.ts";
+import type { SessionName, Workspace } from "../code-mode/workspace.ts";
 
 export interface Call {
   workspace: Workspace;
   signal: AbortSignal;
   /** For a program that names no session. */
-  session: string;
+  session: SessionName;
 }
 
-/** Text; a mission to report on; or a mission that has just run, whose plan a person may be asked about. */
-export type Answer = string | { shown: Case } | { ran: Case };
+/** Text, or a mission to report on. A person may be asked about the plan of one that has just run. */
+export type Answer = string | { item: Case; mayAsk: boolean; session?: string | undefined };
 
 export interface Served {
   listing(): Omit<McpTool, "name">;
@@ -50,9 +51,12 @@ async function catalogOf({ grants }: Workspace) {
   return new (await import("../../tools/discovery/catalog.ts")).Catalog(grants);
 }
 
+const CURSOR = z.string().max(600).optional().describe(CURSOR_DOC);
+
 const EVAL_INPUT = z.strictObject({
   program: z.string().describe(PROGRAM_DOC),
   session: z.string().min(1).max(100).optional().describe("Programs with the same session share their definitions."),
+  cursor: CURSOR,
 });
 
 const search = served(
@@ -78,12 +82,17 @@ const describe = served(
   },
 );
 
-function overview({ pending }: Workspace): string {
-  const newest = [...pending.cases.values()].reverse().sort((a, b) => Number(!a.awaited) - Number(!b.awaited));
-  const missions = newest
-    .slice(0, LISTED_MISSIONS)
-    .map(({ subject, awaited: plan, outcome: { mission, status } }) => ({ mission, subject, status, plan }));
-  const more = newest.length - missions.length;
+async function overview({ pending }: Workspace): Promise<string> {
+  const paging = { newestFirst: true, limit: LISTED_MISSIONS };
+  const [open, latest, count] = await Promise.all([pending.list("open"), pending.list("all", paging), pending.count()]);
+  const awaited = open.filter(({ mission }) => isAwaited(mission.value)).reverse();
+  const records = new Map([...awaited, ...latest].map(({ call, mission }) => [call.id, mission]));
+  const missions = [...records.values()].slice(0, LISTED_MISSIONS).map((loaded) => {
+    const { mission, subject, state, plan } = loaded.value;
+    const status = state === "running" && !isOwned(loaded) ? "interrupted" : state;
+    return { mission, subject, status, plan: isAwaited(loaded.value) ? plan : undefined };
+  });
+  const more = count - missions.length;
   return toJson({ missions, ...(more > 0 && { cut: `${more} older missions are left out.` }) });
 }
 
@@ -96,18 +105,20 @@ const status = served(
   z.strictObject({
     mission: z.string().max(500).optional().describe("The id of a mission, or of its waiting plan."),
     wait: z.number().min(0).max(LONGEST_WAIT_SECONDS).default(0).describe("Seconds to wait for a decision."),
+    cursor: CURSOR,
   }),
-  async ({ mission, wait }, { workspace, signal }) => {
+  async ({ mission, wait, cursor }, { workspace, signal }) => {
+    if (cursor) return toJson(await workspace.reporter.page(cursor));
     if (mission === undefined) return overview(workspace);
     const { pending } = workspace;
-    const shown =
-      pending.cases.get(mission) ?? [...pending.cases.values()].find(({ plans }) => plans?.includes(mission));
-    if (!shown) throw new Error("This server has started no such mission. Call status with none for a list.");
-    const before = shown.outcome;
-    await pending.advance(shown);
-    for (const until = Date.now() + wait * 1000; shown.awaited && shown.outcome === before && Date.now() < until; )
+    const before = await pending.find(mission);
+    const isAsBefore = async () => (await pending.find(mission))?.mission.version === before?.mission.version;
+    const until = before && isAwaited(before.mission.value) ? Date.now() + wait * 1000 : 0;
+    while (Date.now() < until && before?.mission.value.state !== "queued" && (await isAsBefore()))
       await sleep(100, undefined, { signal });
-    return { shown };
+    const item = await workspace.look(mission);
+    if (!item) throw new Error("This conversation has no such mission. Call status with none for a list.");
+    return { item, mayAsk: false };
   },
 );
 
@@ -117,7 +128,10 @@ function agentTool(name: string, { description, signature }: Agent): Served {
       description: `${description || `Runs the agent ${name}.`}\nIts value is ${cutText(typeText(signature.output.type), 600)}`,
       inputSchema: toJsonSchema(signature.input.type) as McpTool["inputSchema"],
     }),
-    call: async (args, { workspace, signal }) => ({ ran: await workspace.runAgent(name, args as DataMap, signal) }),
+    call: async (args, { workspace, signal }) => ({
+      item: await workspace.runAgent(name, args as DataMap, signal),
+      mayAsk: true,
+    }),
   };
 }
 
@@ -126,9 +140,12 @@ export function toolsOf(shared: Workspace): Map<string, Served> {
   const evaluate = served(
     () => ({ description: evalDescription(shared.grants, shared.writes) }),
     EVAL_INPUT,
-    async ({ program, session: named }, { workspace, signal, session }) => ({
-      ran: await workspace.eval(program, named ?? session, signal),
-    }),
+    async ({ program, session: named, cursor }, { workspace, signal, session: own }) => {
+      if (cursor) return toJson(await workspace.reporter.page(cursor));
+      const session = named ?? own;
+      const item = await workspace.eval(program, session, signal);
+      return { item, mayAsk: true, session: typeof session === "string" ? session : undefined };
+    },
   );
   const tools = new Map(Object.entries({ eval: evaluate, search, describe, status }));
   for (const [name, callable] of shared.grants.callables) {

@@ -3,8 +3,8 @@ import type { Data } from "../../data/data.ts";
 import { withoutKey } from "../../tools/arguments.ts";
 import type { Database, Loaded } from "../database.ts";
 import type { Journal } from "../journal.ts";
-import { missions } from "../missions.ts";
 import { isFree, isUnsettled, type Row, rows, scopeLog } from "./rows.ts";
+import { ScopeMissions } from "./scope-missions.ts";
 
 /** What a tool is called now, which is what its rows are known by. */
 type CurrentName = (tool: string) => string;
@@ -17,20 +17,14 @@ const kept = new WeakMap<Database, Map<string, KnownRows>>();
 /** The rows of one mission, or of all the missions of a session or a chat, as this host last saw them. */
 export class KnownRows {
   readonly scope: string;
-  /** The epoch of each other mission of the scope that holds a row and has neither returned nor paused at a plan. */
-  readonly failedMissions = new Map<string, number>();
-  /** By the id of a failed turn's write, the turn that was first refused another like it. */
-  readonly refusals = new Map<string, string>();
+  readonly missions: ScopeMissions;
   /** The tools whose writes may have been made. */
   readonly tools = new Set<string>();
   private readonly currentName: CurrentName;
-  /** By the text of each write that was rejected, who rejected it. A session's later programs must not send it. */
-  readonly rejected = new Map<string, string>();
   private readonly byId = new Map<string, { row: Loaded<Row>; number: number }>();
   private readonly byArguments = new Map<string, Set<string>>();
   private readonly byHolder = new Map<string, Set<string>>();
   private readonly unsettledIds = new Set<string>();
-  private readonly notReturned = new Set<string>();
   /** What a tool's schema first made of each input. */
   private readonly firstParsed = new Map<string, Data>();
   /** By `number`, with a gap for a row that has left the scope. Copying this is far quicker than walking `byId`. */
@@ -41,6 +35,7 @@ export class KnownRows {
   constructor(scope: string, currentName: CurrentName = (tool) => tool) {
     this.currentName = currentName;
     this.scope = scope;
+    this.missions = new ScopeMissions(scope);
   }
 
   /** A session's rows from its last mission, for this one alone to use until it gives them back. */
@@ -99,7 +94,7 @@ export class KnownRows {
     if (!this.byArguments.get(argsDigest)?.add(id)) this.byArguments.set(argsDigest, new Set([id]));
     if (!this.byHolder.get(holder.mission)?.add(id)) {
       this.byHolder.set(holder.mission, new Set([id]));
-      this.notReturned.add(holder.mission);
+      this.missions.meet(holder.mission);
     }
     if (isUnsettled(row.value)) this.unsettledIds.add(id);
     if (given !== undefined && !before) this.identifying({ name: tool, args, given });
@@ -128,25 +123,20 @@ export class KnownRows {
       for (const row of await database.getMany(rows, [...new Set(changed)])) if (row) this.note(row);
       this.position += changed.length;
     }
-    this.failedMissions.clear();
-    const others = [...this.notReturned].filter((other) => other !== mission && this.byHolder.get(other)?.size);
-    for (const other of await database.getMany(missions, others)) {
-      if (other?.value.state === "returned") this.notReturned.delete(other.value.id);
-      else if (other && other.value.state !== "planned") this.failedMissions.set(other.value.id, other.value.epoch);
-    }
+    if (this.scope !== mission) await this.missions.catchUp(database, mission);
   }
 
   /** Whether nothing that still stands has this row's result, so that a retry in `mission` should be given it. */
   isOrphaned({ id, holder }: Row, mission: string, journal: Journal): boolean {
     // A rehearsal stores nothing, so only the journal knows what was replayed to it, or to a vote's winner.
     if (journal.replayStands(id)) return false;
-    if (holder.mission !== mission) return this.failedMissions.has(holder.mission);
+    if (holder.mission !== mission) return this.missions.failed.has(holder.mission);
     return holder.attempt < journal.attempt.number || journal.failedAbove(holder.address);
   }
 
   /** The writes that were made by turns that failed, and that no later turn has been given. */
   orphans(mission: string, journal: Journal): Row[] {
-    return [mission, ...this.failedMissions.keys()]
+    return [mission, ...this.missions.failed.keys()]
       .flatMap((holder) => this.heldBy(holder))
       .filter((row) => row.state === "done" && this.isOrphaned(row, mission, journal));
   }

@@ -38,6 +38,7 @@ export interface Answered {
 
 /** A write ruled not done is sent again, but not for ever. */
 const MOST_SENDINGS = 5;
+const MADE = "That write has been made, and its result is in this error's data. Do not send it another way.";
 const NEW_KEY = "To do it twice, keep the first call as it is and give the second a new :idempotency-key.";
 
 export const keyConflict = ({ name, key }: Write, data?: Data): Reply =>
@@ -195,7 +196,8 @@ export class Writes {
     const holder = this.holderFor(write, journal);
     const isSameCall = sameData(holder, row.holder);
     const isOrphaned = this.known.isOrphaned(row, this.mission, journal);
-    if (row.identity === "arguments" && !isSameCall && !isOrphaned) return { reply: repeatedWrite(write, earlier) };
+    if (row.identity === "arguments" && !isSameCall && !isOrphaned)
+      return { reply: repeatedWrite(write, earlier, row.holder.mission === this.mission ? NEW_KEY : MADE) };
     if (isOrphaned && rehearsal) journal.noteReplay(row.id, write.address);
     else if (isOrphaned) await this.adopt(done, holder);
     return { reply: await this.resultOf(write, row), how: "replayed" };
@@ -233,7 +235,8 @@ export class Writes {
       if (twin.state !== "done" || twin.tool !== write.name) continue;
       if (write.key !== undefined && !this.known.isOrphaned(twin, this.mission, journal)) continue;
       const asBefore = twin.key === undefined ? "with no key" : `with :idempotency-key ${JSON.stringify(twin.key)}`;
-      const advice = `Call it ${asBefore} to be given its result. After that, in the same program, a new key makes a second write.`;
+      const isAnothers = twin.holder.mission !== this.mission && !this.known.isOrphaned(twin, this.mission, journal);
+      const advice = isAnothers ? MADE : `Call it ${asBefore} to be given its result.`;
       return { reply: repeatedWrite(write, { result: twin.result ?? null }, advice) };
     }
     return undefined;

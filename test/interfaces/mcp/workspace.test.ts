@@ -7,12 +7,8 @@ async function open(config = {}, options = {}) {
   const pay = counted();
   const rt = await startRuntime({ ...config, tools: { pay, ...config.tools } });
   const workspace = new Workspace(rt, options);
-  const run = async (program, session = "s") => workspace.report(await workspace.eval(program, session));
-  async function status(mission) {
-    const item = workspace.pending.cases.get(mission);
-    await workspace.pending.advance(item);
-    return workspace.report(item);
-  }
+  const run = async (program, session = "s") => workspace.reporter.report(await workspace.eval(program, session));
+  const status = async (mission) => workspace.reporter.report(await workspace.look(mission));
   return { rt, pay, workspace, run, status };
 }
 
@@ -112,7 +108,7 @@ it("hides secret fields wherever a program has copied them, and a provider's own
     await run('(fail (str "bad " (:ssn u)))'),
     await run("(tool/pay {:note (:ssn u)})"),
     await run("(repeat 9999 (:ssn u))"),
-    workspace.report(await workspace.runAgent("ask", {})),
+    await workspace.reporter.report(await workspace.runAgent("ask", {})),
   ];
   expect(reports[0].value.slice(1, 3)).toEqual(["[redacted]", "[redacted]"]);
   expect(reports[4].status).toBe("provider-failure");
