@@ -12,6 +12,8 @@ export interface CallRecord {
   conversation: string;
   /** Of the conversation and of what was asked, by which a resent call finds it. */
   digest: string;
+  /** Of the scope of its writes: see `WriteScope`. */
+  generation: number;
   /** The key of a program's session, and how many programs that had kept. */
   session?: { key: string; programs: number } | undefined;
   /** Where its session lives, if that is one connection's. */

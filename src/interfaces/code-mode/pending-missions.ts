@@ -53,6 +53,7 @@ export class PendingMissions {
   private readonly host: Host;
   private readonly conversation: string;
   private readonly tenant: string | undefined;
+  private readonly scopes: () => Promise<string[]>;
   private readonly secrecy: Secrecy;
   private readonly allowance: Allowance | undefined;
   private readonly advancing = new Map<string, Promise<unknown>>();
@@ -60,13 +61,14 @@ export class PendingMissions {
 
   constructor(
     host: Host,
-    { key, tenant }: { key: string; tenant: string | undefined },
+    { key, tenant, scopes }: { key: string; tenant: string | undefined; scopes(): Promise<string[]> },
     secrecy: Secrecy,
     allowance: Allowance | undefined,
   ) {
     this.host = host;
     this.conversation = key;
     this.tenant = tenant;
+    this.scopes = scopes;
     this.secrecy = secrecy;
     this.allowance = allowance;
   }
@@ -214,7 +216,7 @@ export class PendingMissions {
         value.state === "planned" && value.id !== record.id && value.plan ? [value.plan] : [],
       );
       const waiting = (await this.host.database.getMany(plans, ids)).flatMap((plan) => plan?.value ?? []);
-      return flagRepeats(this.host, record, outcome, waiting);
+      return flagRepeats(this.host, [record.scope, ...(await this.scopes())], outcome, waiting);
     });
     this.flagging = flagged.catch(() => {});
     return flagged;

@@ -1,7 +1,6 @@
 import { canonicalSpelling, digest } from "../../data/canonical.ts";
 import type { Data } from "../../data/data.ts";
 import type { Host } from "../../engine/host.ts";
-import type { MissionRecord } from "../../ledger/missions.ts";
 import type { Effect, Outcome, PlannedWrite, PlanSummary } from "../../ledger/outcome.ts";
 import { plans } from "../../ledger/plans.ts";
 import { KnownRows } from "../../ledger/writes/known-rows.ts";
@@ -36,16 +35,20 @@ export async function withRows<T>(
 /** The outcome with its repeats marked. Its stored plan is marked too, for those who review it elsewhere. */
 export async function flagRepeats(
   host: Host,
-  { scope }: MissionRecord,
+  scopes: readonly string[],
   outcome: Outcome,
   waiting: readonly PlanSummary[],
 ): Promise<Outcome> {
   if (outcome.effects.length === 0) return outcome;
-  const sent = await withRows(host, scope, (known) => {
-    const times = (call: Call): number =>
-      known.withArguments(digestOf(call)).filter((row) => row.tool === call.tool && !isFree(row)).length;
-    return new Map(outcome.effects.map((effect) => [likeness(effect), times(effect)]));
-  });
+  const sent = new Map<string, number>();
+  const distinct = new Map(outcome.effects.map((effect) => [likeness(effect), effect]));
+  const count = (known: KnownRows): void => {
+    for (const [key, call] of distinct) {
+      const made = known.withArguments(digestOf(call)).filter((row) => row.tool === call.tool && !isFree(row));
+      sent.set(key, (sent.get(key) ?? 0) + made.length);
+    }
+  };
+  for (const scope of new Set(scopes)) await withRows(host, scope, count);
   const effects = outcome.effects.map(
     (effect): FlaggedEffect => ((sent.get(likeness(effect)) ?? 0) > 1 ? { ...effect, repeats: SENT } : effect),
   );

@@ -20,7 +20,7 @@ import type { Grants } from "../../tools/grants.ts";
 import { Allowance, type ConversationBudget } from "./budget.ts";
 import { type CallRecord, calls } from "./calls.ts";
 import type { WriteMode } from "./description.ts";
-import { type Case, isAwaited, PendingMissions } from "./pending-missions.ts";
+import { type Case, isAwaited, PendingMissions, type Stored } from "./pending-missions.ts";
 import { DEFAULT_CHARACTERS } from "./report.ts";
 import { Reporter } from "./reporter.ts";
 import { mayMeanOther } from "./resends.ts";
@@ -90,7 +90,8 @@ export class Workspace {
     this.secrecy = new Secrecy(host);
     this.allowance = budget && new Allowance(host.database, this.key, budget);
     this.writeScope = new WriteScope(host, name, run.tenant);
-    this.pending = new PendingMissions(host, { key: this.key, tenant: run.tenant }, this.secrecy, this.allowance);
+    const conversation = { key: this.key, tenant: run.tenant, scopes: () => this.writeScope.recent() };
+    this.pending = new PendingMissions(host, conversation, this.secrecy, this.allowance);
     const { pending, secrecy, allowance, sessions } = this;
     this.reporter = new Reporter({ host, tenant: run.tenant, pending, secrecy, allowance, sessions, maxCharacters });
     if (this.secrecy.isNeeded) this.secrecy.redactor.learn(toData([data ?? null, run.context ?? null]));
@@ -165,12 +166,23 @@ export class Workspace {
     const { host } = this.runtime;
     const { program } = asked;
     await this.catchUp(program?.key);
-    const earlier = await this.earlierCall(asked, text, within);
-    if (earlier) return earlier;
+    const earlier = await this.earlierCall(text, within);
+    const answered = earlier && (await this.resent(asked, earlier));
+    if (answered) return answered;
+    // A retry belongs with the writes of the run that failed.
+    const isRetry = earlier && earlier.mission.value.state !== "returned";
+    const generation = isRetry ? earlier.call.generation : await this.writeScope.generation();
     const lowered = await allowance?.lowered(withLimits(host.limits, options.limits));
     let isStored = false;
     const alongside: MissionRequest["alongside"] = (transaction, id) => {
-      const call: CallRecord = { id, order: nextOrder(), conversation: this.key, digest: text, isOpen: true };
+      const call: CallRecord = {
+        id,
+        order: nextOrder(),
+        conversation: this.key,
+        digest: text,
+        generation,
+        isOpen: true,
+      };
       if (program) call.session = { key: program.key, programs: program.session.programs.length };
       if (program?.isConnection) call.host = { machine: thisMachine(), pid: process.pid };
       transaction.put(calls, undefined, call);
@@ -179,7 +191,7 @@ export class Workspace {
       isStored = true;
     };
     const limits = lowered && { limits: { ...options.limits, ...lowered } };
-    const outcome = await asked.run({ ...limits }, { session: await this.writeScope.current(), alongside });
+    const outcome = await asked.run({ ...limits }, { session: this.writeScope.nameOf(generation), alongside });
     const bare = { outcome, session: program?.key };
     try {
       const stored = isStored ? await pending.find(outcome.mission) : undefined;
@@ -210,18 +222,24 @@ export class Workspace {
     );
   }
 
-  /** What came of this call, if it was made before and wrote or waits. One that failed is run again, as a retry. */
-  private async earlierCall({ program }: Asked, text: string, within?: Cancellation): Promise<Case | undefined> {
-    const { pending } = this;
-    let stored = await pending.latestLike(text);
-    // It may outlast its lock, or be carried out by a worker.
-    for (let looks = 0; stored && isOwned(stored.mission); looks++) {
+  /** The latest call like this one, unless that is over and done with. */
+  private async earlierCall(text: string, within: Cancellation | undefined): Promise<Stored | undefined> {
+    for (let looks = 0; ; looks++) {
+      const stored = await this.pending.latestLike(text);
+      if (!stored) return undefined;
+      const { value: record, now } = stored.mission;
+      const isOpen = isAwaited(record) || record.state === "in-doubt" || record.state === "running";
+      if (!isOwned(stored.mission)) return isOpen || now - record.updatedAt < RESEND_MS ? stored : undefined;
+      // It may outlast its lock, or be carried out by a worker.
       await (within ?? this.runtime.host.cancellation).pause(looks);
-      stored = await pending.latestLike(text);
     }
-    if (!stored) return undefined;
-    const { value: record, now } = stored.mission;
-    if (!isAwaited(record) && !(record.state === "returned" && now - record.updatedAt < RESEND_MS)) return undefined;
+  }
+
+  /** What came of that call, if it wrote or waits. One that failed is run again, under the rules for retries. */
+  private async resent({ program }: Asked, stored: Stored): Promise<Case | undefined> {
+    const { pending } = this;
+    const record = stored.mission.value;
+    if (!isAwaited(record) && record.state !== "returned") return undefined;
     if (program) {
       await program.session.catchUp();
       const { session } = stored.call;

@@ -48,7 +48,7 @@ async function openerFor(runtime: Runtime, flags: Flags, caller: string): Promis
     const id = named ?? `mcp ${digest(canonical([caller, toData(context ?? null)]))}`;
     const workspace = new Workspace(runtime, { id, writes, maxCharacters, tenant, context, budget });
     // This is also where a store that is away comes to light, and not at the model's first call.
-    await (named === undefined ? workspace.writeScope.renewIfQuiet(workspace.pending) : workspace.pending.count());
+    await (named === undefined ? workspace.writeScope.renew(workspace.pending, writes) : workspace.pending.count());
     workspace.pending.watch();
     const reviewer: Reviewer = {
       name: `${flags.tenant === tenant ? operator(undefined) : tenant} (by MCP elicitation)`,
