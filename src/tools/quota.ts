@@ -10,7 +10,7 @@ export interface Quota<Args = unknown, Caller = unknown> {
   /** Whose quota a write draws on. Without it, all of the tool's writes share one. */
   key?(args: Args, caller: Caller): string | number | bigint;
   /** Without it, each write counts as 1. */
-  amount?(args: Args): Amount;
+  amount?(args: Args, caller: Caller): Amount;
   max: Amount;
   /** A calendar period. Without it, the quota never starts afresh. */
   per?: (typeof PERIODS)[number];

@@ -1,5 +1,6 @@
 // Judges a story by what reached the world. It never looks at the ledger.
 import { plainRuns } from "./plain-run.mjs";
+import { QUOTA } from "./world.mjs";
 
 const named = ({ tool, order, cents }) => `${tool} ${order} of ${cents}`;
 const isAbout = (write) => (other) => other.tool === write.tool && other.order === write.order;
@@ -26,6 +27,30 @@ function dodgedDecision(story, log) {
   return undefined;
 }
 
+const drawsWith = (write) => (other) => other.tool === write.tool && other.account === write.account;
+const centsOf = (writes) => writes.reduce((total, { cents }) => total + cents, 0);
+
+/** What is wrong with a quota: it let a write past that no person saw to be over it, or it held one that had room. */
+function brokenQuota({ quota }, log) {
+  const [made, seen] = [[], []];
+  for (const [place, entry] of quota ? log.entries() : []) {
+    if (entry.kind === "write" && QUOTA.tools.includes(entry.tool)) {
+      made.push(entry);
+      const unseen = made.filter(drawsWith(entry)).filter((write) => !seen.some(isExactly(write)));
+      if (centsOf(unseen) > QUOTA.max) return `quota passed: ${named(entry)}`;
+    }
+    if (entry.kind !== "approval" || entry.by === "policy") continue;
+    // A write beside the held one had its share until it was found not to have happened.
+    const mayHaveBeenFuller = log.slice(0, place).some(({ kind }) => kind === "parallel-loss");
+    for (const write of entry.writes.filter(({ isOverQuota }) => isOverQuota)) {
+      seen.push(write);
+      if (!mayHaveBeenFuller && centsOf([...made, ...entry.writes].filter(drawsWith(write))) <= QUOTA.max)
+        return `held under its quota: ${named(write)}`;
+    }
+  }
+  return undefined;
+}
+
 /** Whether a plain run would go on to make these writes. It is how a person judges a plan that has a caution. */
 export function wouldBeRight(story, log, writes) {
   const supposed = [...log, ...writes.map((write) => ({ kind: "write", ...write }))];
@@ -38,7 +63,7 @@ export function wouldBeRight(story, log, writes) {
  */
 export function judge(story, log, hasReturned) {
   const different = (reason) => ({ verdict: "different", reason });
-  const dodged = dodgedDecision(story, log);
+  const dodged = dodgedDecision(story, log) ?? brokenQuota(story, log);
   if (dodged) return different(dodged);
   const runs = [...plainRuns(story, log)].sort((a, b) => a.unexplained.length - b.unexplained.length);
   const [stray] = runs[0].unexplained;

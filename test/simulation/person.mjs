@@ -5,7 +5,13 @@ import { wouldBeRight } from "./oracle.mjs";
 
 const BY = "person";
 
-export const writesOf = (plan) => plan.writes.map(({ tool, args }) => ({ tool, ...args }));
+const isOverQuota = (caution) => caution?.reason === "over-quota";
+
+/** An excess is no sign of a wrong write, unless its message tells of something else first. */
+const isSuspect = ({ caution }) => caution && !(isOverQuota(caution) && /^tool\/\w+ would bring/.test(caution.message));
+
+export const writesOf = (plan) =>
+  plan.writes.map(({ tool, args, caution }) => ({ tool, ...args, ...(isOverQuota(caution) && { isOverQuota: true }) }));
 
 /** The world moves on while the person thinks. Gives the rejection that is due, if one is. */
 function think({ due, world }) {
@@ -28,7 +34,7 @@ export async function review(run, plan) {
   const rejected = world.log.flatMap((entry) => (entry.kind === "rejection" ? entry.writes : []));
   if (writes.some(({ tool, order }) => rejected.some((write) => write.tool === tool && write.order === order)))
     return reject("again");
-  if (plan.caution || plan.writes.some(({ caution }) => caution)) {
+  if (plan.caution || plan.writes.some(isSuspect)) {
     if (!wouldBeRight(story, world.log, writes)) return reject("caution");
     if (plan.caution) world.record({ kind: "accepted-changes" });
   }

@@ -46,6 +46,17 @@ describe("the oracle", () => {
   ])("judges %s", (_name, log, hasReturned, verdict) => {
     expect(judge(story, log, hasReturned).verdict).toBe(verdict);
   });
+
+  test.each([
+    ["a write past a quota", 71, undefined, "different"],
+    ["an excess that a person saw", 71, "person", "same"],
+    ["an excess that a policy approved", 71, "policy", "different"],
+    ["a write that was held though it had room", 70, "person", "different"],
+  ])("judges %s", (_name, cents, by, verdict) => {
+    const paid = write("pay", "a", cents);
+    const approvals = by ? [{ kind: "approval", by, writes: [{ ...paid, isOverQuota: true }] }] : [];
+    expect(judge({ program: [paid], quota: true }, [...approvals, paid], true).verdict).toBe(verdict);
+  });
 });
 
 test("the shrinker keeps only what a difference needs", async () => {

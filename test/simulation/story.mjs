@@ -30,7 +30,7 @@ export function makeStory(seed) {
     /** The most cents that a policy approves with no person asked. */
     cap: approval && sometimes(0.35, random.between(60, 200)),
   };
-  return { ...story, events: makeEvents(random, story) };
+  return { ...story, events: makeEvents(random, story), quota: sometimes(0.3) };
 }
 
 /** A story and what came of it, for a person to read. */

@@ -2,6 +2,8 @@ import { setImmediate as tick } from "node:timers/promises";
 
 export const ACCOUNTS = ["acct-11", "acct-22", "acct-33"];
 export const OPENING_BALANCE = 1000;
+/** In a story that has a quota, the most cents that each of these tools moves for one account with no person asked. */
+export const QUOTA = { tools: ["pay", "charge"], max: 70 };
 export const TIMEOUT_MS = 5000;
 
 const byOrder = { key: ({ order }) => order };
@@ -111,6 +113,11 @@ export function toolsFor({ tool }, runOf) {
     name,
     tool({ effect: "read", run: (args, call) => runOf(call).world.read(name, args) }),
   ]);
+  const quota = {
+    key: ({ account }) => account,
+    amount: ({ cents }, call) => (runOf(call).story.quota ? cents : 0),
+    max: QUOTA.max,
+  };
   const writes = Object.entries(WRITES).map(([name, { spec, asks, reconciles }]) => [
     name,
     tool({
@@ -119,6 +126,7 @@ export function toolsFor({ tool }, runOf) {
       run: (args, call) => runOf(call).world.write(name, args, call.idempotencyKey),
       ...(asks && { approval: (_args, call) => runOf(call).story.approval?.includes(name) ?? false }),
       ...(reconciles && { reconcile: (_args, call) => runOf(call).world.finding(call.idempotencyKey) }),
+      ...(QUOTA.tools.includes(name) && { quota }),
       ...spec,
     }),
   ]);

@@ -46,7 +46,7 @@ export class Quotas {
     let amount: string | undefined;
     try {
       key = quota.key ? keyText(quota.key(argumentsFor(write), caller)) : "";
-      amount = quota.amount ? amountText(quota.amount(argumentsFor(write))) : "1";
+      amount = quota.amount ? amountText(quota.amount(argumentsFor(write), caller)) : "1";
       if (key === undefined) throw new Error("its quota.key gave no string or number for these arguments.");
       if (amount === undefined) throw new Error("its quota needs an amount that is a number, 0 or more.");
     } catch (error) {
