@@ -33,18 +33,16 @@ const centsOf = (writes) => writes.reduce((total, { cents }) => total + cents, 0
 /** What is wrong with a quota: it let a write past that no person saw to be over it, or it held one that had room. */
 function brokenQuota({ quota }, log) {
   const [made, seen] = [[], []];
-  for (const [place, entry] of quota ? log.entries() : []) {
+  for (const entry of quota ? log : []) {
     if (entry.kind === "write" && QUOTA.tools.includes(entry.tool)) {
       made.push(entry);
       const unseen = made.filter(drawsWith(entry)).filter((write) => !seen.some(isExactly(write)));
       if (centsOf(unseen) > QUOTA.max) return `quota passed: ${named(entry)}`;
     }
     if (entry.kind !== "approval" || entry.by === "policy") continue;
-    // A write beside the held one had its share until it was found not to have happened.
-    const mayHaveBeenFuller = log.slice(0, place).some(({ kind }) => kind === "parallel-loss");
     for (const write of entry.writes.filter(({ isOverQuota }) => isOverQuota)) {
       seen.push(write);
-      if (!mayHaveBeenFuller && centsOf([...made, ...entry.writes].filter(drawsWith(write))) <= QUOTA.max)
+      if (centsOf([...made, ...entry.writes].filter(drawsWith(write))) <= QUOTA.max)
         return `held under its quota: ${named(write)}`;
     }
   }

@@ -12,7 +12,9 @@ export async function rejectPlan(database: Database, id: string, by: string, tra
   if (loaded?.value.state !== "pending" && loaded?.value.state !== "approved") return;
   const plan = loaded.value;
   const note = `Its mission was cancelled${plan.decision ? ` after ${plan.decision.by} had approved it` : ""}.`;
-  transaction.put(plans, loaded, { ...plan, state: "rejected", decision: { by, at: Date.now(), note } });
+  // Some of its writes may have been sent, and the audit trail must still say who approved them.
+  const approvals = plan.approvals ?? (plan.decision && [plan.decision]);
+  transaction.put(plans, loaded, { ...plan, approvals, state: "rejected", decision: { by, at: Date.now(), note } });
   announce(transaction, plan, { type: "plan", state: "rejected", plan: id });
 }
 
