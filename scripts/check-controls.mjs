@@ -20,7 +20,8 @@ const [missions, kills, writes] = [values.missions, values.kills, values.writes]
 /** Payments average 25, so there is room for about half of them. */
 const max = Math.round((missions * 25) / CUSTOMERS / 2);
 
-const tally = (items) => JSON.stringify(items.reduce((all, item) => Object.assign(all, { [item]: (all[item] ?? 0) + 1 }), {}));
+const tally = (items) =>
+  JSON.stringify(items.reduce((all, item) => Object.assign(all, { [item]: (all[item] ?? 0) + 1 }), {}));
 
 async function raceForQuotas(rig, { service, client, settings }, workers) {
   const paid = new Map();
@@ -31,9 +32,9 @@ async function raceForQuotas(rig, { service, client, settings }, workers) {
   service.hooks.pay = async ({ id, customer, cents }) => {
     const isDeclined = ++calls % 10 === 0;
     if (!isDeclined) {
- totals[customer] += cents;
- paid.set(id, (paid.get(id) ?? 0) + 1);
- }
+      totals[customer] += cents;
+      paid.set(id, (paid.get(id) ?? 0) + 1);
+    }
     // At a call, so that there are claims in flight.
     if (calls % killEvery === 0 && killed < kills) {
       const index = killed++ % WORKERS;
@@ -44,24 +45,40 @@ async function raceForQuotas(rig, { service, client, settings }, workers) {
     await sleep(5);
     return isDeclined ? { declined: "The bank said no." } : undefined;
   };
-  const payments = Array.from({ length: missions }, (_, n) => ({ id: `p${n}`, customer: n % CUSTOMERS, cents: 1 + ((n * 17) % 49) }));
+  const payments = Array.from({ length: missions }, (_, n) => ({
+    id: `p${n}`,
+    customer: n % CUSTOMERS,
+    cents: 1 + ((n * 17) % 49),
+  }));
   await inParallel(missions, 64, (n) => client.submit("payer", { payment: payments[n] }, { mission: payments[n].id }));
   const outcomes = await Promise.all(payments.map(({ id }) => client.wait(id)));
   await Promise.all(replacements);
   console.log(`${missions} missions, ${killed} kills: ${tally(outcomes.map(({ status }) => status))}`);
   console.log(`paid for each customer: ${totals.join(", ")}; the quota is ${max}`);
-  assert.ok(totals.every((total) => total <= max), "A quota was passed.");
-  assert.ok([...paid.values()].every((times) => times === 1), "A payment was made twice.");
-  assert.ok(outcomes.some(({ status }) => status === "planned"), "No mission met its quota.");
+  assert.ok(
+    totals.every((total) => total <= max),
+    "A quota was passed.",
+  );
+  assert.ok(
+    [...paid.values()].every((times) => times === 1),
+    "A payment was made twice.",
+  );
+  assert.ok(
+    outcomes.some(({ status }) => status === "planned"),
+    "No mission met its quota.",
+  );
 
   // Once the doubts are ruled on, each quota must have just the room that the service's books leave it.
   const doubts = await client.ledger.list({ state: "in-doubt" });
   for (const { mission } of doubts) await client.missions.cancel(mission);
-  for (const { id, args } of doubts) await client.ledger.resolve(id, paid.has(args.id) ? { done: {} } : { notDone: true });
+  for (const { id, args } of doubts)
+    await client.ledger.resolve(id, paid.has(args.id) ? { done: {} } : { notDone: true });
   service.hooks.pay = undefined;
   for (const [customer, total] of totals.entries()) {
     const statusOf = async (cents) => {
-      const { mission } = await client.submit("payer", { payment: { id: `last-${customer}-${cents}`, customer, cents } });
+      const { mission } = await client.submit("payer", {
+        payment: { id: `last-${customer}-${cents}`, customer, cents },
+      });
       return (await client.wait(mission)).status;
     };
     assert.deepEqual([await statusOf(max - total + 1), await statusOf(max - total)], ["planned", "returned"]);
@@ -75,7 +92,8 @@ async function burst({ service, client }) {
   // The strictest kind of limit: no span of one second may hold more.
   service.hooks.pay = ({ id }) => {
     const now = performance.now();
-    if (now - (accepted.at(-PER_SECOND) ?? -Infinity) < 1000) return ++refused && { declined: "429", retryAfterMs: 1000 };
+    if (now - (accepted.at(-PER_SECOND) ?? -Infinity) < 1000)
+      return ++refused && { declined: "429", retryAfterMs: 1000 };
     accepted.push(now);
     made.add(id);
   };
@@ -90,7 +108,13 @@ async function burst({ service, client }) {
 }
 
 await withRig(async (rig) => {
-  const parts = await rig.standard({ config, max, perSecond: PER_SECOND, keepsEndings: false, ...(values.store && { store: values.store }) });
+  const parts = await rig.standard({
+    config,
+    max,
+    perSecond: PER_SECOND,
+    keepsEndings: false,
+    ...(values.store && { store: values.store }),
+  });
   const workers = await rig.startWorkers(WORKERS, parts.settings);
   if (missions > 0) await raceForQuotas(rig, parts, workers);
   await Promise.all(workers.map((worker) => worker.end("SIGTERM")));

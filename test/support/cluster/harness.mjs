@@ -87,7 +87,7 @@ export class Rig {
 
   command(settings, args, nodeFlags = []) {
     const env = { ...process.env, ...settings.env, CLUSTER_SETTINGS: JSON.stringify(settings) };
-    return this.spawn(process.execPath, [...nodeFlags, CLI, "--config", CONFIG, ...args], { env });
+    return this.spawn(process.execPath, [...nodeFlags, CLI, "--config", settings.config ?? CONFIG, ...args], { env });
   }
 
   /** An `onceover worker` process. `started` resolves once it takes missions, or has died. */
