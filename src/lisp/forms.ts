@@ -1,4 +1,5 @@
 import { SourceError } from "./errors.ts";
+import { machine } from "./machine.ts";
 import { mapOf } from "./values/access.ts";
 import { HashMap, HashSet } from "./values/hashed.ts";
 import { toSource } from "./values/print.ts";
@@ -8,7 +9,8 @@ import { Keyword, Sym, type Value } from "./values/types.ts";
 /** Source as the reader gives it. `at` is an offset; a form that a macro makes takes the offset of its call. */
 export type Form = SymbolForm | CollectionForm | { kind: "literal"; value: Value; at: number };
 export type SymbolForm = { kind: "symbol"; name: string; at: number; meta?: Form[] };
-export type CollectionForm = { kind: "list" | "vector" | "map" | "set"; items: Form[]; at: number };
+/** `isLiteral` marks a call that the reader made of one token, such as `1.50M`, `1/3` or a regex. */
+export type CollectionForm = { kind: "list" | "vector" | "map" | "set"; items: Form[]; at: number; isLiteral?: true };
 
 export const literal = (value: Value, at: number): Form => ({ kind: "literal", value, at });
 export const symbol = (name: string, at: number): SymbolForm => ({ kind: "symbol", name, at });
@@ -20,6 +22,15 @@ export const CORE = "clojure.core/";
 /** A call of a core function or macro, whatever the program has bound to its name. */
 export const call = (name: string, at: number, ...args: Form[]): CollectionForm =>
   list([symbol(CORE + name, at), ...args], at);
+
+export const literalCall = (name: string, at: number, ...args: Form[]): CollectionForm => ({
+  ...call(name, at, ...args),
+  isLiteral: true,
+});
+
+/** In a turn of the first edition, `quote` and `case` took such a literal for the list that it is read as. */
+export const isLiteralCall = (form: Form): boolean =>
+  form.kind === "list" && form.isLiteral === true && machine.running.edition > 1;
 
 let generated = 0;
 
@@ -78,11 +89,30 @@ export function quoted(form: Form): Value {
   return constantOf(form.kind, items);
 }
 
+/** Code that builds the quoted form, if it holds a literal that is made as the program runs. */
+export function quoting(form: Form): Form | undefined {
+  if (isLiteralCall(form)) return form;
+  if (!("items" in form)) return undefined;
+  const built = form.items.map(quoting);
+  if (!built.some(Boolean)) return undefined;
+  const items = form.items.map((item, index) => built[index] ?? call("quote", item.at, item));
+  return form.kind === "list" ? call("list", form.at, ...items) : { ...form, items };
+}
+
 const BRACKETS = { list: ["(", ")"], vector: ["[", "]"], map: ["{", "}"], set: ["#{", "}"] };
+
+function literalSource(form: CollectionForm): string {
+  const [first, second] = form.items.slice(1).map((item) => (item.kind === "literal" ? item.value : null));
+  const name = headName(form);
+  if (name === "/") return `${first}/${second}`;
+  if (name === "bigdec") return `${first}M`;
+  return name === "re-pattern" ? `#"${first}"` : `(${form.items.map(formSource).join(" ")})`;
+}
 
 export function formSource(form: Form): string {
   if (form.kind === "literal") return toSource(form.value);
   if (form.kind === "symbol") return form.name.replace(CORE, "");
+  if (isLiteralCall(form)) return literalSource(form);
   const [open, close] = BRACKETS[form.kind];
   return open + form.items.map(formSource).join(" ") + close;
 }

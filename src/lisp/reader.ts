@@ -1,7 +1,17 @@
 import { MAX_DEPTH, narrowInteger } from "../data/data.ts";
 import { interned } from "../data/shapes.ts";
 import { SourceError } from "./errors.ts";
-import { type CollectionForm, call, type Form, keywordName, list, literal, symbol, vector } from "./forms.ts";
+import {
+  type CollectionForm,
+  call,
+  type Form,
+  keywordName,
+  list,
+  literal,
+  literalCall,
+  symbol,
+  vector,
+} from "./forms.ts";
 import type { Position } from "./protocol.ts";
 import { float } from "./values/numbers.ts";
 import { CHARACTER_NAMES } from "./values/print.ts";
@@ -171,7 +181,7 @@ class Reader {
     if (next === "(") return this.shorthandFn(at);
     if (next === "'") return this.form();
     if (next === '"')
-      return call(
+      return literalCall(
         "re-pattern",
         at,
         literal(
@@ -183,7 +193,7 @@ class Reader {
     if (next === ":") return this.namespacedMap(tag.slice(1), at);
     const symbolic = next === "#" ? SYMBOLIC.get(tag.slice(1)) : undefined;
     if (symbolic !== undefined) return literal(symbolic, at);
-    return call(TAGS.get(tag) ?? this.fail(`#${tag.slice(0, 40)} is not supported.`, at), at, this.form());
+    return literalCall(TAGS.get(tag) ?? this.fail(`#${tag.slice(0, 40)} is not supported.`, at), at, this.form());
   }
 
   private namespacedMap(namespace: string, at: number): Form {
@@ -191,7 +201,9 @@ class Reader {
     if (map.kind !== "map") return this.fail("A map must follow #:namespace.", at);
     const items = map.items.map((item, index) => {
       const name = index % 2 === 0 ? keywordName(item) : undefined;
-      return name === undefined || name.includes("/") ? item : literal(new Keyword(`${namespace}/${name}`), item.at);
+      return name === undefined || name.includes("/")
+        ? item
+        : literal(new Keyword(`${namespace}/${name}`, true), item.at);
     });
     return { ...map, items };
   }
@@ -234,9 +246,10 @@ class Reader {
       return literal(narrowInteger(sign === "-" ? -magnitude : magnitude), at);
     }
     const decimal = /^([+-]?\d+(?:\.\d*)?(?:[eE][+-]?\d+)?)(M?)$/.exec(token);
-    if (decimal) return decimal[2] ? call("bigdec", at, literal(decimal[1], at)) : literal(float(Number(token)), at);
+    if (decimal)
+      return decimal[2] ? literalCall("bigdec", at, literal(decimal[1], at)) : literal(float(Number(token)), at);
     const ratio = /^([+-]?\d+)\/(\d+)$/.exec(token);
-    if (ratio) return call("/", at, this.number(ratio[1], at), this.number(ratio[2], at));
+    if (ratio) return literalCall("/", at, this.number(ratio[1], at), this.number(ratio[2], at));
     return this.fail(`${token.slice(0, 40)} is not a number, and a name cannot start with a digit.`, at);
   }
 }

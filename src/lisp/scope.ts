@@ -41,7 +41,9 @@ function compileFirst(
   { library, visible }: Setting<Library>,
 ): Unit {
   if (source.length > CACHED_SOURCE_LENGTH) return compile(source, namespace, closed);
-  const key = closed && !library ? source : `\0${closed} ${library?.id} ${visible}\0${source}`;
+  const { edition } = machine.running;
+  const key =
+    closed && !library && edition > 1 ? source : `\0${closed} ${edition} ${library?.id} ${visible}\0${source}`;
   let unit = units.get(key);
   if (!unit) {
     unit = compile(source, namespace, closed);

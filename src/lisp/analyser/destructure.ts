@@ -16,7 +16,7 @@ import { Keyword, Sym, type Value } from "../values/types.ts";
 type Simple = [name: SymbolForm, value: Form];
 
 const KEY_MAKERS = new Map<string, (name: string) => Value>([
-  ["keys", (name) => new Keyword(name)],
+  ["keys", (name) => new Keyword(name, true)],
   ["strs", (name) => name],
   ["syms", (name) => new Sym(name)],
 ]);

@@ -6,6 +6,7 @@ import {
   formSource,
   fresh,
   headName,
+  isLiteralCall,
   isText,
   keywordName,
   list,
@@ -200,7 +201,7 @@ export const macros: Macro[] = [
   ),
   macro("case", "[x & clauses]", "The result beside the constant equal to x.", ([subject, ...clauses], at) =>
     dispatch(subject, clauses, at, (candidate, value) => {
-      const constants = candidate.kind === "list" ? candidate.items : [candidate];
+      const constants = candidate.kind === "list" && !isLiteralCall(candidate) ? candidate.items : [candidate];
       return call("or", at, ...constants.map((constant) => call("=", at, value, call("quote", at, constant))));
     }),
   ),

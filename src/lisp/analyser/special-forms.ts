@@ -10,6 +10,7 @@ import {
   keywordName,
   malformed,
   quoted,
+  quoting,
 } from "../forms.ts";
 import { type Context, operand, within } from "./context.ts";
 import { destructure } from "./destructure.ts";
@@ -189,7 +190,10 @@ export const specialForms: SpecialForm[] = [
   special("def", "[name] [name value] [name doc value]", "Defines a name, which later turns can use.", analyseDef),
   special("defonce", "[name value]", "Like def, unless the name is already defined.", analyseDef),
   special("try", "[& body]", "Runs the body, with (catch Class e …) and (finally …) clauses.", analyseTry),
-  special("quote", "[form]", "The form as data.", ({ items }) => ({ kind: "constant", value: quoted(items[1]) })),
+  special("quote", "[form]", "The form as data.", ({ items }, context) => {
+    const built = quoting(items[1]);
+    return built ? context.analyse(built, context) : { kind: "constant", value: quoted(items[1]) };
+  }),
   ...["ns", "require", "use", "import"].map((name) =>
     special(
       name,

@@ -2,6 +2,7 @@ import { raise, wrongType } from "../errors.ts";
 import { allocate } from "../machine.ts";
 import { Decimal } from "../values/decimal.ts";
 import { isInteger, toNumber } from "../values/numbers.ts";
+import { Quotient } from "../values/quotient.ts";
 import { Char, type Value } from "../values/types.ts";
 
 /** A string that is about to be read through, which is paid for here. */
@@ -28,6 +29,7 @@ export const asInteger = (value: Value): bigint => (isInteger(value) ? BigInt(va
 export function wholePart(value: Value): bigint {
   if (isInteger(value)) return BigInt(value);
   if (value instanceof Decimal) return value.big.toBigInt();
+  if (value instanceof Quotient) return BigInt(value.numerator) / BigInt(value.denominator);
   if (value instanceof Char) return BigInt(value.text.charCodeAt(0));
   const number = toNumber(value);
   if (Math.abs(number) === Infinity) raise("IllegalArgumentException", `Value out of range for long: ${number}`);

@@ -4,6 +4,7 @@ import { Draft, WIDEST } from "./draft.ts";
 import { HashMap } from "./hashed.ts";
 import { inheriting } from "./metadata.ts";
 import { Cells, Container, drop, List, Queue, toArray } from "./sequence.ts";
+import { hasTwin, hasTwinUpdates, mergedKey, noteTwinUpdate, refuseLostRenaming } from "./spelling.ts";
 import { CHUNK, Trie } from "./trie.ts";
 import {
   Char,
@@ -79,7 +80,7 @@ function exactly(map: LispRecord | LispMap, key: Value): Value | undefined {
 
 /** The key as `map` spells it: `:order-id` is `:order_id` in a map that has only the latter. */
 export function spelledIn(map: LispRecord | LispMap, key: Value): Value {
-  if (!(key instanceof Keyword) || key.underscored === key || exactly(map, key) !== undefined) return key;
+  if (!(key instanceof Keyword) || !hasTwin(key) || exactly(map, key) !== undefined) return key;
   return exactly(map, key.underscored) === undefined ? key : key.underscored;
 }
 
@@ -92,8 +93,7 @@ const isIndex = (key: Value, length: number): key is number =>
 export function lookup(coll: Value, key: Value): Value | undefined {
   if (coll instanceof LispMap || isRecord(coll)) {
     const found = exactly(coll, key);
-    const hasTwin = found === undefined && key instanceof Keyword && key.underscored !== key;
-    return hasTwin ? exactly(coll, key.underscored) : found;
+    return found === undefined && key instanceof Keyword && hasTwin(key) ? exactly(coll, key.underscored) : found;
   }
   if (isVector(coll)) return isIndex(key, coll.length) ? itemAt(coll, key) : undefined;
   if (coll instanceof LispSet) return coll.get(key);
@@ -163,7 +163,11 @@ export const dissoc = (coll: Value, key: Value): Value => inheriting(coll, witho
 export const conj = (coll: Value, item: Value): Value => inheriting(coll, withItem(coll, item));
 
 function withKey(coll: Value, key: Value, value: Value): Value {
-  if (coll instanceof LispMap) return coll.set(spelledIn(coll, key), value);
+  if (coll instanceof LispMap) {
+    const spelled = spelledIn(coll, key);
+    if (spelled !== key) noteTwinUpdate(key as Keyword, value);
+    return coll.set(spelled, value);
+  }
   if (isRecord(coll)) return assocRecord(coll, key, value);
   if (coll === null) return singleMap(key, value);
   if (!isVector(coll)) return wrongType("a map or a vector", coll, "Turn a sequence into a vector with vec.");
@@ -177,6 +181,7 @@ function withoutKey(coll: Value, key: Value): Value {
   if (coll === null) return null;
   if (!isMap(coll)) return wrongType("a map", coll);
   const spelled = spelledIn(coll, key);
+  if (key instanceof Keyword && hasTwinUpdates()) refuseLostRenaming(key, exactly(coll, key) as Value);
   if (coll instanceof LispMap) return coll.delete(spelled);
   if (exactly(coll, spelled) === undefined) return coll;
   return draftOf(coll, [nameOf(spelled)])?.finish() ?? persistentMap(coll).delete(spelled);
@@ -186,7 +191,7 @@ function withoutKey(coll: Value, key: Value): Value {
 export function dissocEach(coll: Value, keys: readonly Value[]): Value {
   const isPlain = (key: Value): boolean => key instanceof Keyword && key.underscored === key;
   const draft =
-    keys.length > 1 && keys.length <= CHUNK && isRecord(coll) && keys.every(isPlain)
+    keys.length > 1 && keys.length <= CHUNK && isRecord(coll) && keys.every(isPlain) && !hasTwinUpdates()
       ? draftOf(coll, keys.map(nameOf))
       : undefined;
   return draft ? inheriting(coll, draft.finish()) : keys.reduce((map: Value, key) => dissoc(map, key), coll);
@@ -199,11 +204,13 @@ function joinedRecords(base: LispRecord, added: LispRecord): LispRecord | undefi
   const { size } = draft;
   for (const name in added) {
     if (!isFieldName(name) || draft.size > 2 * WIDEST) return undefined;
-    if (name.includes("-")) draft.setSpelled(new Keyword(name), added[name], size);
+    if (name.includes("-")) draft.setSpelled(mergedKey(name), added[name], size);
     else draft.set(name, added[name]);
   }
   return draft.finish();
 }
+
+const asMerged = (key: Value): Value => (key instanceof Keyword && key.underscored !== key ? mergedKey(key.name) : key);
 
 /** Adds one map's entries to another. */
 function merged(base: LispRecord | LispMap, added: LispRecord | LispMap | null): Value {
@@ -211,7 +218,7 @@ function merged(base: LispRecord | LispMap, added: LispRecord | LispMap | null):
   const joined = isRecord(base) && isRecord(added) ? joinedRecords(base, added) : undefined;
   if (joined) return joined;
   let result: Value = base;
-  for (const entry of toArray(added) as KeyValue[]) result = assoc(result, entry[0], entry[1]);
+  for (const entry of toArray(added) as KeyValue[]) result = assoc(result, asMerged(entry[0]), entry[1]);
   return result;
 }
 

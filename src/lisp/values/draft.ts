@@ -1,5 +1,6 @@
 import { Shape } from "../../data/shapes.ts";
 import { spend } from "../machine.ts";
+import { hasTwin, noteTwinUpdate } from "./spelling.ts";
 import type { Keyword, LispRecord, Value } from "./types.ts";
 
 /** A record with more keys is taken for a dictionary: it is not copied at each change, but made persistent once. */
@@ -46,7 +47,8 @@ export class Draft {
   /** As `set`, but `:order-id` is `order_id` where only that is among the first `among` keys. */
   setSpelled(key: Keyword, value: Value, among = Infinity): this {
     const place = this.placeOf(key.name);
-    const twin = place < 0 && key.underscored !== key ? this.placeOf(key.underscored.name) : -1;
+    const twin = place < 0 && hasTwin(key) ? this.placeOf(key.underscored.name) : -1;
+    if (twin >= 0 && twin < among) noteTwinUpdate(key, value);
     return this.put(twin >= 0 && twin < among ? twin : place, key.name, value);
   }
 

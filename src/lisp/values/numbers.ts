@@ -1,9 +1,9 @@
 import type { BigDecimal, MathContext } from "bigdecimal.js";
 import { narrowInteger } from "../../data/data.ts";
 import { raise, wrongType } from "../errors.ts";
-import { allocate } from "../machine.ts";
+import { allocate, machine } from "../machine.ts";
 import { allocateDigits, Decimal, exactly, precision } from "./decimal.ts";
-import { isRational, type OnFractions, onFractions, over, Quotient } from "./quotient.ts";
+import { isRational, type OnFractions, onFractions, over, overLarge, Quotient, termsOf } from "./quotient.ts";
 import { BoxedFloat, type Value } from "./types.ts";
 
 const isSafe = Number.isSafeInteger as (value: unknown) => value is number;
@@ -49,10 +49,10 @@ export function integer(value: bigint): number | bigint {
   return narrowInteger(value);
 }
 
-/** A float becomes the decimal that it prints as. */
+/** A float becomes the decimal that it prints as. A quotient such as a third has none, unless a precision is set. */
 export function toDecimal(value: Value): Decimal {
   if (value instanceof Decimal) return value;
-  if (value instanceof Quotient && precision.context)
+  if (value instanceof Quotient && (precision.context || machine.running.edition > 1))
     return divide(toDecimal(value.numerator), value.denominator) as Decimal;
   if (typeof value === "bigint") allocateDigits(bitLength(value) * Math.log10(2));
   return Decimal.parse(isInteger(value) ? String(value) : floatText(toNumber(value)));
@@ -84,7 +84,7 @@ function arithmetic({ floats, integers, decimals, fractions, small = floats, div
       // Adding zero turns -0, which no integer is, into 0.
       if (isSafe(result)) return result + 0;
     } else if (isPlain(a) && isPlain(b) && toNumber(b) !== 0) return float(floats(toNumber(a), toNumber(b)));
-    else if (isRational(a) && isRational(b)) {
+    else if ((a instanceof Quotient || b instanceof Quotient) && isRational(a) && isRational(b)) {
       const result = onFractions(fractions, a, b);
       if (result !== undefined) return result;
     }
@@ -110,21 +110,21 @@ function arithmetic({ floats, integers, decimals, fractions, small = floats, div
 export const add = arithmetic({
   floats: (a, b) => a + b,
   integers: (a, b) => a + b,
-  fractions: (ad, cb, _, bd) => over(ad + cb, bd),
+  fractions: { small: (ad, cb, _, bd) => over(ad + cb, bd), large: (ad, cb, _, bd) => [ad + cb, bd] },
   decimals: (a, b, context) => a.add(b, context),
 });
 
 export const subtract = arithmetic({
   floats: (a, b) => a - b,
   integers: (a, b) => a - b,
-  fractions: (ad, cb, _, bd) => over(ad - cb, bd),
+  fractions: { small: (ad, cb, _, bd) => over(ad - cb, bd), large: (ad, cb, _, bd) => [ad - cb, bd] },
   decimals: (a, b, context) => a.subtract(b, context),
 });
 
 export const multiply = arithmetic({
   floats: (a, b) => a * b,
   integers: (a, b) => a * b,
-  fractions: (_ad, _cb, ac, bd) => over(ac, bd),
+  fractions: { small: (_ad, _cb, ac, bd) => over(ac, bd), large: (_ad, _cb, ac, bd) => [ac, bd] },
   decimals: (a, b, context) => a.multiply(b, context),
 });
 
@@ -137,8 +137,8 @@ function ratio(a: bigint, b: bigint): number {
 const divideAny = arithmetic({
   floats: (a, b) => a / b,
   small: () => Number.NaN,
-  fractions: over,
-  integers: (a, b) => (a % b === 0n ? a / b : float(ratio(a, b))),
+  fractions: { small: over, large: (ad, cb) => [ad, cb] },
+  integers: (a, b) => (a % b === 0n ? a / b : (overLarge(a, b) ?? float(ratio(a, b)))),
   decimals: (a, b, context) => (context ? a.divideWithMathContext(b, context) : a.divide(b)),
   divides: "exact",
 });
@@ -150,7 +150,7 @@ export const quotient = arithmetic({
   floats: (a, b) => Math.trunc(a / b) + 0,
   small: (a, b) => (a - (a % b)) / b,
   integers: (a, b) => a / b,
-  fractions: (ad, cb) => over(ad - (ad % cb), cb),
+  fractions: { small: (ad, cb) => over(ad - (ad % cb), cb), large: (ad, cb) => (cb ? [ad / cb, 1n] : undefined) },
   decimals: (a, b, context) => a.divideToIntegralValue(b, context),
   divides: "any",
 });
@@ -159,7 +159,10 @@ export const remainder = arithmetic({
   floats: (a, b) => a - Math.trunc(a / b) * b,
   small: (a, b) => a % b,
   integers: (a, b) => a % b,
-  fractions: (ad, cb, _, bd) => over(ad % cb, bd),
+  fractions: {
+    small: (ad, cb, _, bd) => over(ad % cb, bd),
+    large: (ad, cb, _, bd) => (cb ? [ad % cb, bd] : undefined),
+  },
   decimals: (a, b, context) => a.remainder(b, context),
   divides: "any",
 });
@@ -169,9 +172,26 @@ export function modulo(a: Value, b: Value): Value {
   return rest === 0 || compareNumbers(rest, 0) * compareNumbers(b, 0) >= 0 ? rest : add(rest, b);
 }
 
+function exactTerms(value: Value): [bigint, bigint] {
+  if (isRational(value)) return termsOf(value);
+  const { big } = value as Decimal;
+  const power = 10n ** BigInt(Math.abs(big.scale()));
+  return big.scale() < 0 ? [big.unscaledValue() * power, 1n] : [big.unscaledValue(), power];
+}
+
+/** Floats that are far enough apart settle it, which spares nearly every comparison its big integers. */
+function compareExactly(x: Value, y: Value): number {
+  const [left, right] = [toNumber(x), toNumber(y)];
+  if (Math.abs(left - right) > Math.abs(left) * 1e-12) return Math.sign(left - right);
+  const [[a, b], [c, d]] = [exactTerms(x), exactTerms(y)];
+  return Number(a * d > c * b) - Number(a * d < c * b);
+}
+
 /** Negative, zero or positive; NaN when either is NaN. */
 export function compareNumbers(a: Value, b: Value): number {
   if (typeof a === "number" && typeof b === "number") return a < b ? -1 : a > b ? 1 : a === b ? 0 : Number.NaN;
+  if ((a instanceof Quotient || b instanceof Quotient) && isExact(a) && isExact(b) && machine.running.edition > 1)
+    return compareExactly(a, b);
   if ((typeof a === "object" || typeof b === "object") && areDecimals(a, b)) {
     return toDecimal(a).big.compareTo(toDecimal(b).big);
   }

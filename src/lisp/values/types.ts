@@ -84,7 +84,7 @@ export class BoxedFloat {
 export class Keyword {
   /** With its namespace, if any: `a/b`. */
   readonly name: string;
-  /** It stands in a program's source. That changes only how quickly a wide record is updated under it. */
+  /** It stands in a program's source. Only such a key stands for its twin, and a wide record is updated quickly under it. */
   readonly isWritten: boolean;
   #underscored: Keyword | undefined;
   constructor(name: string, isWritten = false) {

@@ -1,7 +1,7 @@
 import { define } from "../../builtin.ts";
 import { raise, wrongType } from "../../errors.ts";
 import { pairs } from "../../forms.ts";
-import { spend } from "../../machine.ts";
+import { machine, spend } from "../../machine.ts";
 import {
   assoc,
   assocEach,
@@ -164,6 +164,7 @@ function mergeWith(f: Fn, ...maps: Value[]): Result {
 function updateSide(side: 0 | 1, coll: Value, f: Fn): Result {
   const draft = side === 1 && isRecord(coll) ? draftOf(coll) : undefined;
   if (draft) return andThen(collect(mapping(f), draft.values), (values) => draft.shape.make(values as Value[]));
+  if (side === 1 && isVector(coll) && machine.running.edition > 1) return collect(mapping(f), coll);
   const entries = isVector(coll) ? toArray(coll).map((item, index): KeyValue => [index, item]) : entryArray(coll);
   const changing = mapping((entry) => f((entry as KeyValue)[side]));
   return andThen(collect(changing, entries), (changed) =>

@@ -1,6 +1,6 @@
 import { define, type Implementation } from "../../builtin.ts";
 import { wrongType } from "../../errors.ts";
-import { allocate } from "../../machine.ts";
+import { allocate, machine } from "../../machine.ts";
 import { assoc, dissoc, get, lookup, mapOf } from "../../values/access.ts";
 import { HashSet } from "../../values/hashed.ts";
 import { count, first, isEmpty, toArray } from "../../values/sequence.ts";
@@ -27,6 +27,9 @@ export function disj(set: Value, items: readonly Value[]): Value {
 function union(a: Value, b: Value): Value {
   if (a === null || b === null) return a ?? b;
   const [ours, theirs] = [toSet(a), toSet(b)];
+  // Clojure would join two vectors and keep their duplicates, so either answer might be the wrong one.
+  if (!(a instanceof LispSet || b instanceof LispSet) && machine.running.edition > 1)
+    wrongType("a set", a, "Make sets with (set xs), or join vectors with (distinct (concat a b)).");
   return theirs.size > 2 * ours.size + 32 ? into(theirs, ours) : into(ours, theirs);
 }
 

@@ -110,7 +110,9 @@ export function toSingle(value: number): number {
 function toDouble(x: Value): Value {
   if (!(x instanceof Quotient)) return float(toNumber(x));
   const places = Math.max(0, 15 - Math.floor(Math.log10(Math.abs(x.value))));
-  const doubled = (BigInt(Math.abs(x.numerator)) * 2n * 10n ** BigInt(places)) / BigInt(x.denominator);
+  if (!Number.isFinite(places)) return float(x.value);
+  const doubled =
+    (BigInt(absolute(x.numerator) as number | bigint) * 2n * 10n ** BigInt(places)) / BigInt(x.denominator);
   return float(Math.sign(x.value) * Number(`${(doubled + 1n) / 2n}e-${places}`));
 }
 
