@@ -30,7 +30,7 @@ const DIFFERENT = {
     // They print ratios, and a namespaced map as only Clojure's REPL does.
     "numbers-15 maps-04",
     // They use a class, a method or a namespace that is not offered, and get an error that names it.
-    "ranking-01 graph-04 dates-07 dates-15 formatting-08 formatting-09 formatting-12 text-10 text-11 text-12 text-14",
+    "ranking-01 graph-04 dates-07 dates-15 formatting-09 formatting-12 text-10 text-11 text-12 text-14",
     "numbers-02 numbers-06 numbers-10 numbers-11 transducers-05 control-01 control-06 control-08 errors-09",
   ].flatMap((ids) => ids.split(" ")),
 };
