@@ -18,6 +18,7 @@ import { refuseUnknownOptions } from "../tools/descriptor.ts";
 import { type Callable, Grants, LLM_QUERY } from "../tools/grants.ts";
 import { isNameList, type Tool } from "../tools/tool.ts";
 import type { AiSdkTool } from "../tools/upstreams/ai-sdk.ts";
+import type { Upstreams } from "../tools/upstreams/start.ts";
 import { checkCorpusOptions } from "./corpus.ts";
 import { RUNTIME_OPTIONS, type RuntimeOptions } from "./options.ts";
 import { preludesOf, usePreludes } from "./preludes.ts";
@@ -37,7 +38,11 @@ const MISSION_SUPERVISION: Supervision = {
 
 const MOST_SANDBOXES = 8;
 
-export function grantsFor(tools: Record<string, Tool>, agents: RuntimeOptions["agents"] = {}): Grants {
+export function grantsFor(
+  tools: Record<string, Tool>,
+  agents: RuntimeOptions["agents"] = {},
+  upstreams?: Grants["upstreams"],
+): Grants {
   const callables = new Map<string, Callable>();
   for (const [kind, named] of [
     ["tool", tools],
@@ -50,7 +55,7 @@ export function grantsFor(tools: Record<string, Tool>, agents: RuntimeOptions["a
       callables.set(name, callable);
     }
   }
-  return new Grants(callables);
+  return new Grants(callables, { upstreams });
 }
 
 /** The config's tools, with those of the AI SDK made into ours. */
@@ -66,16 +71,18 @@ export async function ownTools({ tools = {} }: RuntimeOptions): Promise<Record<s
 }
 
 /** Gives the host its tools, and new ones whenever an upstream's list changes. */
-async function equip(host: Host, options: RuntimeOptions, connections: Supervisor): Promise<void> {
+async function equip(host: Host, options: RuntimeOptions, supervisor: Supervisor): Promise<void> {
   const tools = await ownTools(options);
-  const grant = (upstreamTools: Record<string, Tool>): void => {
+  const grant = ({ tools: upstreamTools, outages }: Upstreams): void => {
     const clash = Object.keys(tools).find((name) => Object.hasOwn(upstreamTools, name));
     if (clash) throw new TypeError(`${clash} is the name of both a tool and an upstream's tool.`);
-    host.grants = grantsFor({ ...tools, ...upstreamTools }, options.agents).withLibrary(host.grants.library);
+    host.grants = grantsFor({ ...tools, ...upstreamTools }, options.agents, outages).withLibrary(host.grants.library);
     host.secrets = [...new Set([...host.grants.callables.values()].flatMap((callable) => callable.secrets))];
   };
-  if (!options.upstreams) grant({});
-  else await (await import("../tools/upstreams/start.ts")).startUpstreams(options.upstreams, connections, grant);
+  if (options.upstreams) {
+    const { startUpstreams } = await import("../tools/upstreams/start.ts");
+    await startUpstreams(options.upstreams, { supervisor, hasOtherTools: Object.keys(tools).length > 0 }, grant);
+  } else grant({ tools: {}, outages: new Map() });
   for (const [name, wanted] of Object.entries(options.agents ?? {})) {
     const narrowed = host.grants.narrow(wanted);
     if ("missing" in narrowed) {

@@ -173,7 +173,7 @@ export class LedgerApi {
   /** Ends a doubt, or rules again on a contradicted write. Running its mission again then resumes it. */
   async resolve(
     id: string,
-    resolution: Resolution & { by?: string },
+    resolution: Resolution & { by?: string; freshKey?: boolean | undefined },
     { by = resolution?.by ?? "operator" } = {},
   ): Promise<Row> {
     if (
@@ -182,8 +182,12 @@ export class LedgerApi {
     ) {
       throw new LedgerError("Resolve a doubt with either { done: result } or { notDone: true }.");
     }
+    const { freshKey } = resolution;
+    if (freshKey && "done" in resolution) throw new LedgerError("freshKey goes only with { notDone: true }.");
     const ruling: Ruling =
-      "done" in resolution ? { state: "done", result: toData(resolution.done) } : { state: "not-done" };
+      "done" in resolution
+        ? { state: "done", result: toData(resolution.done) }
+        : { state: "not-done", freshKey: Boolean(freshKey) || undefined };
     return this.change(id, "in-doubt", (row) => resolve(this.database, row, ruling, by));
   }
 

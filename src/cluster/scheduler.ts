@@ -1,4 +1,5 @@
 import { SHUTDOWN } from "../actors/mission.ts";
+import { UPSTREAM_UNAVAILABLE } from "../engine/outages.ts";
 import { type Database, type Loaded, Transaction } from "../ledger/database.ts";
 import { announce } from "../ledger/events.ts";
 import { concluded, type MissionRecord, type MissionState, missions, outcomes } from "../ledger/missions.ts";
@@ -22,6 +23,7 @@ export const INTERRUPTIONS: ReadonlySet<string> = new Set([
   VOTING,
   "store-unavailable",
   "sandbox-unavailable",
+  UPSTREAM_UNAVAILABLE,
 ]);
 
 export const isVoting = ({ state, reason }: MissionRecord): boolean => state === "interrupted" && reason === VOTING;

@@ -16,19 +16,27 @@ const MOST_EARLIER_PROGRAMS = 256;
 const CALLED_TOOL = /(?<=tool\/)[^\s()[\]{}",]+/g;
 const hashes = new WeakMap<Callable, string>();
 
+const conductOf = (callable: Callable): unknown[] =>
+  callable.kind === "agent"
+    ? [callable.program ?? null]
+    : [callable.spec.effect === "read", typeof callable.spec.once === "object", callable.spec.once === true];
+
+/** Marks the hash of an upstream's tool. Those of 0.2.0 lack it, and cover a signature that is no longer computed. */
+const UPSTREAM_MARK = "~";
+
 /** Prompts, descriptions and the bodies of tools are left out, so that they can be mended under a waiting mission. */
 function computedHash(callable: Callable): string {
   const { input, output } = callable.signature;
-  const conduct =
-    callable.kind === "agent"
-      ? [callable.program ?? null]
-      : [callable.spec.effect === "read", typeof callable.spec.once === "object", callable.spec.once === true];
+  const conduct = conductOf(callable);
   // A result that is not held to its type cannot fail a mission by changing, and such types can be vast.
   const signature = signatureText(input.type, output.advisory ? ANY : output.type);
   return digest(JSON.stringify([signature, conduct])).slice(0, HASH_LENGTH);
 }
 
-function hashOf(callable: Callable): string {
+/** An upstream changes its schemas when it likes, and no worker could be kept that still has the old ones. */
+function hashOf(name: string, callable: Callable, grants: Grants): string {
+  if (callable.kind === "tool" && grants.upstreamOf(name))
+    return UPSTREAM_MARK + conductOf(callable).map(Number).join("");
   if (!hashes.has(callable)) hashes.set(callable, computedHash(callable));
   return hashes.get(callable) as string;
 }
@@ -54,7 +62,7 @@ function addReachable(found: Fingerprint, grants: Grants, names: readonly string
   for (const [name, callable] of narrowed.callables) {
     const part = `${callable.kind} ${name}`;
     if (part in found) continue;
-    found[part] = hashOf(callable);
+    found[part] = hashOf(name, callable, grants);
     if (callable.kind === "agent") addReachable(found, grants, callable.tools);
   }
 }
@@ -100,8 +108,10 @@ export function differences({ grants }: Provisions, fingerprint: Fingerprint): s
   return Object.entries(fingerprint).flatMap(([part, hash]) => {
     const name = part.slice(part.indexOf(" ") + 1);
     const callable = grants.callables.get(grants.currentName(name));
+    const isUnknowable = callable ? grants.upstreamOf(name) && !hash.startsWith(UPSTREAM_MARK) : grants.outageOf(name);
+    if (isUnknowable && part.startsWith("tool ")) return [];
     const prelude = part.startsWith("prelude ") ? grants.library?.versions[name]?.slice(0, HASH_LENGTH) : undefined;
-    const own = callable && part.startsWith(callable.kind) ? hashOf(callable) : prelude;
+    const own = callable && part.startsWith(callable.kind) ? hashOf(name, callable, grants) : prelude;
     const fits = own === hash || (callable !== undefined && earlierHashes(callable, grants).includes(hash));
     return fits ? [] : [`the ${part} ${own === undefined ? "is missing" : "has changed"}`];
   });

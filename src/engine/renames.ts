@@ -47,7 +47,10 @@ export class Renames {
   /** Those of these tools that the config says nothing of. */
   unaccounted(names: readonly string[], grants: Grants): string[] {
     return names.filter(
-      (name) => grants.callables.get(grants.currentName(name))?.kind !== "tool" && !this.retired.has(name),
+      (name) =>
+        grants.callables.get(grants.currentName(name))?.kind !== "tool" &&
+        !this.retired.has(name) &&
+        !grants.outageOf(name),
     );
   }
 

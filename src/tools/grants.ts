@@ -17,6 +17,8 @@ export type Wanted = Pick<Agent, "tools" | "models" | "preludes">;
 /** Every program can ask a model. Naming this among an agent's tools only makes its prompt say so. */
 export const LLM_QUERY = "llm-query";
 
+const NO_UPSTREAMS: ReadonlyMap<string, undefined> = new Map();
+
 const folded = (name: string): string => name.replaceAll("-", "_").replaceAll("/", ".");
 
 const within = (wanted: readonly string[] | undefined, had: readonly string[] | undefined) =>
@@ -50,6 +52,8 @@ export class Grants {
   readonly library: PreludeSet | undefined;
   /** Those that these were narrowed from, against which a registered agent's names resolve. */
   readonly runtime: Grants;
+  /** The upstreams that these draw on, each with why it has not listed its tools, if it has not. */
+  readonly upstreams: ReadonlyMap<string, string | undefined>;
   private readonly renames: ReadonlyMap<string, string>;
   private spellings: Map<string, string> | undefined;
   private readonly narrowed = new WeakMap<Wanted, Grants>();
@@ -58,25 +62,28 @@ export class Grants {
 
   constructor(
     callables: ReadonlyMap<string, Callable>,
-    more: Partial<Pick<Grants, "models" | "preludes" | "library" | "runtime">> = {},
+    more: Partial<Pick<Grants, "models" | "preludes" | "library" | "runtime" | "upstreams">> = {},
   ) {
     this.callables = callables;
     this.models = more.models;
     this.preludes = more.preludes;
     this.library = more.library;
     this.runtime = more.runtime ?? this;
+    this.upstreams = more.upstreams ?? NO_UPSTREAMS;
     this.renames = more.runtime?.renames ?? renamesIn(callables);
   }
 
   /** A runtime's grants with other preludes: new ones for the host, or earlier ones for a mission. */
   withLibrary(library: PreludeSet | undefined): Grants {
-    return library === this.library ? this : new Grants(this.callables, { library });
+    return library === this.library ? this : new Grants(this.callables, { library, upstreams: this.upstreams });
   }
 
   /** The same, less the aliases that another may not name. */
   withModelsOf({ models }: Grants): Grants {
-    const { callables, preludes, library, runtime } = this;
-    return models ? new Grants(callables, { models: within(this.models, models), preludes, library, runtime }) : this;
+    const { callables, preludes, library, runtime, upstreams } = this;
+    return models
+      ? new Grants(callables, { models: within(this.models, models), preludes, library, runtime, upstreams })
+      : this;
   }
 
   /** A runtime's grants without the preludes that belong to other tenants. */
@@ -132,6 +139,16 @@ export class Grants {
     return name === other || (this.hasRenames && (this.find(name)?.name ?? name) === (this.find(other)?.name ?? other));
   }
 
+  /** The upstream that a tool of this name would belong to. */
+  upstreamOf(name: string): string | undefined {
+    return [...this.upstreams.keys()].find((server) => folded(name).startsWith(`${folded(server)}.`));
+  }
+
+  /** Why it cannot be known yet whether there is a tool of this name. */
+  outageOf(name: string): string | undefined {
+    return this.upstreams.get(this.upstreamOf(name) ?? "");
+  }
+
   refusal(name: string): string {
     const names = [...this.callables.keys()];
     const offer =
@@ -152,13 +169,18 @@ export class Grants {
       }
       const granted = this.find(name);
       if (granted) kept.set(granted.name, granted.callable);
-      else if (name !== LLM_QUERY) return { missing: name };
+      else if (name !== LLM_QUERY && this.outageOf(name) === undefined) return { missing: name };
     }
+    const drawsOn = (server: string): boolean =>
+      wanted.tools.some(
+        (name) => this.upstreamOf(name) === server || (name.endsWith("*") && server.startsWith(name.slice(0, -1))),
+      );
     const grants = new Grants(kept, {
       models: within(wanted.models, this.models),
       preludes: within(wanted.preludes, this.preludes),
       library: this.library,
       runtime: this.runtime,
+      upstreams: new Map([...this.upstreams].filter(([server]) => drawsOn(server))),
     });
     this.narrowed.set(wanted, grants);
     return grants;

@@ -15,6 +15,7 @@ import { serversIn } from "../../tools/servers.ts";
 import { Budget } from "../budget.ts";
 import { refuseUnsent } from "../checks/unsent.ts";
 import type { Frame, Run, Served } from "../frame.ts";
+import { stopIfUnavailable } from "../outages.ts";
 import { secretsSoFar } from "../secrets.ts";
 import { tracedToolCall } from "../telemetry/conventions.ts";
 import { EagerWrite, refuseEagerWrite } from "./eager-writes.ts";
@@ -172,6 +173,7 @@ export class Gate {
     if (request.kind !== "tool") return this.services.other(this, request, frame);
     const granted = frame.grants.find(request.name);
     if (!granted && request.name === "servers") return { reply: { value: serversIn(frame.grants) } };
+    if (!granted) stopIfUnavailable(frame.grants, request.name);
     if (!granted) return { reply: refusal("unknown-tool", frame.grants.refusal(request.name)) };
     const { name, callable } = granted;
     if (callable.kind === "agent") return this.services.agent(this, request, frame, { name, agent: callable });

@@ -14,6 +14,7 @@ import { localThrottle } from "../../models/throttle.ts";
 import { ofAttempt } from "../budget.ts";
 import type { Frame } from "../frame.ts";
 import type { Gate } from "../gate/gate.ts";
+import { stopIfDisarmed } from "../outages.ts";
 import { tracedModelCall } from "../telemetry/conventions.ts";
 
 export interface Asked extends Completion {
@@ -77,6 +78,7 @@ export function askModel(
 ): Promise<Asked> {
   const { cancellation, address } = frame;
   gate.mode.audit?.unrecorded(address);
+  stopIfDisarmed(frame.grants);
   const resolved = gate.run.host.aliases.resolve(frame.model);
   if ("error" in resolved) throw failure(resolved.error, resolved);
   const model = gate.run.meter?.(resolved) ?? resolved;

@@ -7,6 +7,7 @@ import type { Judge } from "../checks/rehearsal.ts";
 import { TurnChecks } from "../checks/turn-checks.ts";
 import type { Frame } from "../frame.ts";
 import type { Gate } from "../gate/gate.ts";
+import { stopIfUnavailable } from "../outages.ts";
 import { withSagas } from "../undo/sagas.ts";
 import { answerOf } from "./answers.ts";
 
@@ -72,6 +73,7 @@ async function catchUp(
   const unknown = step.tools?.find(({ name }) => !frame.grants.find(name));
   if (unknown) {
     const { name, ...position } = unknown;
+    stopIfUnavailable(frame.grants, name);
     const error = { reason: "unknown-tool", message: frame.grants.refusal(name), ...position };
     return { verdict: { kind: "error", error } };
   }

@@ -23,6 +23,10 @@ export interface Row {
   key?: string | undefined;
   /** What the tool is given as `idempotencyKey`. */
   idempotencyKey: string;
+  /** How long `history` was when that key was made. */
+  keySince?: number | undefined;
+  /** Whoever ruled it not done asked for its next sending to have a new key. */
+  freshKey?: boolean | undefined;
   /** The call that made it, or that last had it replayed. */
   holder: { mission: string; attempt: number; address: string };
   /** The call that made it, once another has had it replayed. */

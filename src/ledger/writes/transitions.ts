@@ -22,7 +22,7 @@ type Done = { state: "done"; result: Data | undefined; message?: string };
 /** What came of sending a write. */
 export type WriteResult = Done | ({ state: "declined" | "in-doubt"; message: string } & Pick<Row, "outstanding">);
 
-export type Ruling = Done | { state: "not-done" };
+export type Ruling = Done | ({ state: "not-done" } & Pick<Row, "freshKey">);
 
 /** A tool that returned has done its write, even if what it returned cannot be kept. */
 export function doneWith(result: unknown, valueBytes?: number): Done {
@@ -149,7 +149,12 @@ export function resolve(
   by: string,
 ): Promise<Loaded<Row> | undefined> {
   const transaction = new Transaction();
-  const row = moved(loaded, { result: undefined, contradicted: undefined, ...ruling }, transaction, by);
+  const row = moved(
+    loaded,
+    { result: undefined, contradicted: undefined, freshKey: undefined, ...ruling },
+    transaction,
+    by,
+  );
   return database.save(rows, loaded, row, transaction);
 }
 

@@ -1,4 +1,4 @@
-import { digest, sameData } from "../../data/canonical.ts";
+import { sameData } from "../../data/canonical.ts";
 import type { Data } from "../../data/data.ts";
 import type { Reply } from "../../lisp/protocol.ts";
 import { check } from "../../lisp/signatures/contract.ts";
@@ -10,6 +10,7 @@ import type { Journal } from "../journal.ts";
 import { type Effect, Stop } from "../outcome.ts";
 import { type Sender, type Sent, send } from "./dispatch.ts";
 import { endDoubt, inDoubt, OpenDoubts } from "./doubts.ts";
+import { keyAfter } from "./idempotency-key.ts";
 import type { Identified } from "./identity.ts";
 import { KnownRows } from "./known-rows.ts";
 import { type Allowance, OverQuota, usedOf } from "./quotas.ts";
@@ -245,10 +246,6 @@ export class Writes {
   protected rowFor(write: Write, before: Row | undefined, journal: Journal): Omit<Row, "claim" | "state"> {
     const { mission, tenant, scope } = this.sender.lease.record;
     const { id, identity, key, argsDigest, args } = write;
-    // A service must not take a write that was released or undone, or that has changed, for the one it has seen.
-    const isAnother =
-      before && (before.state === "released" || before.state === "undone" || !sendsTheSame(before, write));
-    const idempotencyKey = isAnother ? digest(`${before.idempotencyKey} next`) : (before?.idempotencyKey ?? id);
     const given = write.parsed === args ? undefined : write.given;
     const holder = this.holderFor(write, journal);
     const history = before?.history ?? [];
@@ -265,7 +262,7 @@ export class Writes {
       editedBy: write.editedBy,
       identity,
       key,
-      idempotencyKey,
+      ...keyAfter(id, before, before !== undefined && sendsTheSame(before, write)),
       holder,
       despite: write.despite,
       firstOrder: before?.state === "undone" && this.isOurs(before) ? (before.firstOrder ?? before.order) : undefined,

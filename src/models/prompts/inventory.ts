@@ -38,8 +38,11 @@ function groupsOf(entries: readonly CatalogItem[]): string {
 export function inventory(grants: Grants, task: string): string {
   const entries = grantedEntries(grants);
   const listed = entries.filter(({ unlisted }) => !unlisted);
-  const more = listed.length < entries.length ? ['(apropos "words") finds more functions.'] : [];
-  if (listed.length === 0) return more.join("");
+  const outages = [...grants.upstreams].flatMap(([server, outage]) =>
+    outage ? [`The tools of ${server} cannot be reached now. If the task needs them, fail and say so.`] : [],
+  );
+  const more = [...(listed.length < entries.length ? ['(apropos "words") finds more functions.'] : []), ...outages];
+  if (listed.length === 0) return more.join("\n");
   const full = fitting(listed, documentationOf, INVENTORY_CHARACTERS);
   if (full.length === listed.length) return ["Tools:", ...full, ...more].join("\n");
   const brief = fitting(listed, summaryOf, INVENTORY_CHARACTERS);
@@ -52,5 +55,6 @@ export function inventory(grants: Grants, task: string): string {
     ...shown,
     `Find the others before you guess: (apropos "plain words") searches them all. ${DOC_HINT}`,
     `(dir group) lists a group: ${groupsOf(entries)}.`,
+    ...outages,
   ].join("\n");
 }

@@ -34,6 +34,8 @@ export interface StdioUpstream extends Shared {
 
 export interface HttpUpstream extends Shared {
   url: string;
+  /** For `onceover login`, where the server does not register clients by itself or the defaults do not suit. */
+  oauth?: { clientId?: string; clientSecret?: string; scope?: string; port?: number; file?: string };
   headers?: HeaderSource;
   trustHints?: boolean;
 }
@@ -50,7 +52,7 @@ const RULES = [...TOOL_RULES, "declined"];
 /** For each kind of upstream, its own options and the rules that only it has. */
 const BY_KIND = {
   command: { own: ["args", "env", "cwd", "trustHints"], rules: [] },
-  url: { own: ["headers", "trustHints"], rules: ["idempotencyHeader"] },
+  url: { own: ["headers", "oauth", "trustHints"], rules: ["idempotencyHeader"] },
   openapi: { own: ["headers"], rules: ["idempotencyHeader", "baseURL", "withHeaders"] },
 };
 
@@ -70,6 +72,10 @@ export function checkUpstream(name: string, options: UpstreamOptions): void {
   if (!kind) throw new TypeError(`${what} needs a command, a url or an openapi.`);
   const [key, { own, rules: more }] = kind;
   checkRules(what, options, [key, ...own, "allow", "tools", ...RULES, ...more]);
+  if ("url" in options) {
+    if (!(isUrl(options.url) && URL.canParse(options.url))) throw new TypeError(`${what} needs an http or https url.`);
+    refuseUnknownOptions(`${what}'s oauth`, options.oauth ?? {}, ["clientId", "clientSecret", "scope", "port", "file"]);
+  }
   for (const [pattern, rules] of Object.entries(options.tools ?? {}))
     checkRules(`${what}'s ${pattern}`, rules, [...RULES, ...more]);
 }
@@ -80,6 +86,8 @@ export const isUrl = (source: unknown): source is string => typeof source === "s
 export function locatedIn(folder: string, upstreams: Record<string, UpstreamOptions>): Record<string, UpstreamOptions> {
   const locate = (options: UpstreamOptions): UpstreamOptions => {
     if ("command" in options) return { ...options, cwd: resolve(folder, options.cwd ?? ".") };
+    if ("url" in options && options.oauth?.file)
+      return { ...options, oauth: { ...options.oauth, file: resolve(folder, options.oauth.file) } };
     const isFile = "openapi" in options && typeof options.openapi === "string" && !isUrl(options.openapi);
     return isFile ? { ...options, openapi: resolve(folder, String(options.openapi)) } : options;
   };

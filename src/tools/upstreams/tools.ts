@@ -36,6 +36,12 @@ export interface Offer {
   call(args: DataMap, context: CallContext, rules: ToolRules): Promise<unknown>;
 }
 
+/** Told what comes of connecting to an upstream. */
+export interface Listener {
+  onOffers(offers: Offer[]): void;
+  onFailure(error: unknown): void;
+}
+
 function matches(pattern: string, name: string): boolean {
   const parts = pattern.split("*").map((part) => part.replace(/[^\w]/g, "\\$&"));
   return new RegExp(`^${parts.join(".*")}$`, "s").test(name);

@@ -37,6 +37,9 @@ it.each([
   ["invalid parameters", "declined", (reply) => reply({ error: { code: -32602, message: "No such account." } })],
   ["an internal error", "in-doubt", (reply) => reply({ error: { code: -32603, message: "Oops." } })],
   ["a 502 that quotes a credential", "in-doubt", (_, response) => response.writeHead(502).end("Bearer sesame")],
+  ["a 408", "in-doubt", (_, response) => response.writeHead(408).end()],
+  ["a 404 with no session", "declined", (_, response) => response.writeHead(404).end()],
+  ["isError", "in-doubt", (reply) => reply({ result: { isError: true, content: [] } })],
   [
     "an event stream that breaks off",
     "in-doubt",

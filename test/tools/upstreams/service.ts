@@ -35,3 +35,37 @@ export async function service(operations, { answer, schemas, ...rules } = {}) {
 }
 
 export const takes = (type, schema, encoding) => ({ requestBody: { content: { [type]: { schema, encoding } } } });
+
+export const said = (text, more = {}) => ({ content: [{ type: "text", text }], ...more });
+
+/**
+ * An MCP server with sessions, written by hand so that it can misbehave. `tools` answer by name, and `gate` may answer
+ * any request in the server's place by giving something truthy.
+ */
+export async function mcpServer(tools, { gate, schemas = {} } = {}) {
+  const sessions = new Set();
+  const calls = [];
+  const { url, seen } = await serve(async (request, response, count) => {
+    if (await gate?.(request, response)) return;
+    if (request.method !== "POST") return response.writeHead(405).end();
+    const { id, method, params } = JSON.parse(request.body);
+    const reply = (result, headers) => json(response, 200, { jsonrpc: "2.0", id, result }, headers);
+    if (method === "initialize") {
+      sessions.add(String(count));
+      const about = {
+        protocolVersion: "2025-06-18",
+        capabilities: { tools: {} },
+        serverInfo: { name: "m", version: "1" },
+      };
+      return reply(about, { "mcp-session-id": count });
+    }
+    const session = request.headers["mcp-session-id"];
+    if (!sessions.has(session)) return json(response, session ? 404 : 400, {});
+    if (id === undefined) return response.writeHead(202).end();
+    const listed = Object.keys(tools).map((name) => ({ name, inputSchema: schemas[name] ?? { type: "object" } }));
+    if (method === "tools/list") return reply({ tools: listed });
+    calls.push(params.name);
+    tools[params.name](reply, response, request);
+  });
+  return { url, seen, sessions, calls };
+}

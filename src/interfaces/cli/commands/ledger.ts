@@ -120,12 +120,17 @@ export default function define(command: Command): void {
   about("resolve", "say whether a write in doubt happened")
     .addOption(new Option("--done <json|file>", "it happened, and this is its result").conflicts("notDone"))
     .option("--not-done", "it did not happen, and never will")
+    .addOption(
+      new Option("--fresh-key", "with --not-done: send it again under a new idempotency key").conflicts("done"),
+    )
     .option("--by <name>", "who is ruling (default: your user name)")
-    .action((id: string, flags: Flags & { done?: string; notDone?: true }) =>
+    .action((id: string, flags: Flags & { done?: string; notDone?: true; freshKey?: true }) =>
       withDatabase(command, async (database) => {
         if (flags.done === undefined && !flags.notDone) throw new Error("Give --done RESULT_JSON or --not-done.");
         const ruling =
-          flags.done === undefined ? ({ notDone: true } as const) : { done: await jsonOrFile("--done", flags.done) };
+          flags.done === undefined
+            ? ({ notDone: true, freshKey: flags.freshKey } as const)
+            : { done: await jsonOrFile("--done", flags.done) };
         const row = await new LedgerApi(database).resolve(id, ruling, { by: operator(flags.by) });
         await printRow(database, row, flags);
         tell(`Run the mission ${row.mission} again to resume it. If it was submitted, a worker does that.`);

@@ -1,47 +1,17 @@
 import type { ChildProcess } from "node:child_process";
 import type { Socket } from "node:net";
-import {
-  Client,
-  isJSONRPCRequest,
-  type Tool as McpTool,
-  ProtocolErrorCode,
-  StreamableHTTPClientTransport,
-} from "@modelcontextprotocol/client";
-import { DEFAULT_INHERITED_ENV_VARS, StdioClientTransport } from "@modelcontextprotocol/client/stdio";
+import { Client, type Tool as McpTool, ProtocolErrorCode } from "@modelcontextprotocol/client";
+import { StdioClientTransport } from "@modelcontextprotocol/client/stdio";
 import { Actor, type Behaviour, type Self } from "../../../supervisors/actor.ts";
 import { messageOf } from "../../call.ts";
 import { Declined } from "../../tool.ts";
-import type { HttpUpstream, StdioUpstream } from "../options.ts";
-
-export type McpOptions = StdioUpstream | HttpUpstream;
+import { keepOpening } from "../reconnect.ts";
+import type { Listener } from "../tools.ts";
+import { offersOf } from "./offers.ts";
+import { type McpOptions, transportFor } from "./transport.ts";
 
 const RECONNECT_WAIT_MS = 10_000;
 const MOST_LIST_PAGES = 1000;
-
-/** The SDK would hand on several of the host's variables. Windows cannot start a process without its own. */
-const WITHHELD = process.platform === "win32" ? [] : DEFAULT_INHERITED_ENV_VARS.filter((name) => name !== "PATH");
-
-/** The SDK would wait for ever for an answer whose event stream has broken off. */
-class HttpTransport extends StreamableHTTPClientTransport {
-  override send(...[message, options]: Parameters<StreamableHTTPClientTransport["send"]>): Promise<void> {
-    if (!isJSONRPCRequest(message) || message.method !== "tools/call") return super.send(message, options);
-    const error = { code: ProtocolErrorCode.InternalError, message: "The connection was lost before it answered." };
-    // After a real answer, the client ignores this one.
-    const onRequestStreamEnd = (): void => this.onmessage?.({ jsonrpc: "2.0", id: message.id, error });
-    return super.send(message, { ...options, onRequestStreamEnd });
-  }
-}
-
-function transportFor(options: McpOptions): StdioClientTransport | StreamableHTTPClientTransport {
-  if ("url" in options)
-    return new HttpTransport(new URL(options.url), { requestInit: { headers: options.headers as never } });
-  const { command, args, cwd } = options;
-  const env = { ...Object.fromEntries(WITHHELD.map((name) => [name, undefined])), ...options.env } as Record<
-    string,
-    string
-  >;
-  return new StdioClientTransport({ command, args, cwd, env, stderr: "pipe", maxBufferSize: 2 ** 27 });
-}
 
 /** A call in flight has its own timer, so the server's pipes need not keep an idle script alive. */
 function letIdle(transport: object): void {
@@ -52,27 +22,45 @@ function letIdle(transport: object): void {
 const refusesRevision = (error: unknown): boolean =>
   (error as { code?: unknown }).code === ProtocolErrorCode.UnsupportedProtocolVersion;
 
-/** Keeps one MCP server connected. When the connection ends the actor crashes, and its supervisor makes a new one. */
+type Page = { tools?: McpTool[]; nextCursor?: string };
+const ANY_PAGE = {
+  "~standard": { version: 1 as const, vendor: "onceover", validate: (value: unknown) => ({ value }) },
+};
+
+/** The SDK's own listing refuses every tool for the sake of one whose schema is odd. */
+async function listTools(client: Client): Promise<McpTool[]> {
+  if (!client.getServerCapabilities()?.tools) return [];
+  const tools: McpTool[] = [];
+  for (let pages = 0, cursor: string | undefined; pages < MOST_LIST_PAGES; pages++) {
+    const page = (await client.request({ method: "tools/list", params: cursor ? { cursor } : {} }, ANY_PAGE)) as Page;
+    tools.push(...(page.tools ?? []).filter((tool) => typeof tool?.name === "string"));
+    cursor = page.nextCursor;
+    if (!cursor) return tools;
+  }
+  throw new Error(`Its list of tools has more than ${MOST_LIST_PAGES} pages.`);
+}
+
+/** An open client, and the calls that are on it. */
+interface Link {
+  client: Client;
+  self: Self;
+  calls: Set<Promise<unknown>>;
+}
+
+/** Keeps one MCP server connected. When the connection ends so does the actor, and its supervisor makes a new one. */
 export class McpConnection extends Actor<never> {
-  /** Settles with the first attempt to connect. */
-  readonly opened: Promise<void>;
   private readonly server: string;
-  private live: { client: Client; self: Self } | undefined;
+  private live: Link | undefined;
+  private problem = "";
   private readonly waiters = new Set<() => void>();
 
-  constructor(server: string, options: McpOptions, onTools: (tools: McpTool[]) => void) {
-    super(`upstream ${server}`, (self) => this.connect(self, options, onTools));
+  constructor(server: string, options: McpOptions, listener: Listener) {
+    super(`upstream ${server}`, (self) => this.connect(self, options, listener));
     this.server = server;
-    this.opened = new Promise((resolve, reject) => {
-      this.waiters.add(resolve);
-      this.monitor((exit) =>
-        reject(exit.kind === "crashed" ? exit.error : new Error(`The upstream ${server} was closed.`)),
-      );
-    });
   }
 
   /** Waits a while for a connection. Nothing has been sent by then, so giving up is a decline. */
-  async client(): Promise<Client> {
+  private async link(): Promise<Link> {
     if (!this.live) {
       await new Promise<void>((resolve) => {
         const done = (): void => {
@@ -84,66 +72,86 @@ export class McpConnection extends Actor<never> {
         this.waiters.add(done);
       });
     }
-    if (!this.live) throw new Declined(`The upstream ${this.server} is not connected.`);
-    return this.live.client;
+    if (!this.live) throw new Declined(`The upstream ${this.server} is not connected. ${this.problem}`.trim());
+    return this.live;
   }
 
-  /** HTTP has no closing that would tell of a dead server, so a caller whose request broke says so. */
-  lost(client: Client, error: unknown): void {
-    if (this.live?.client !== client) return;
-    this.live.self.exit({ kind: "crashed", error });
-    this.live = undefined;
+  /**
+   * Makes one call. HTTP has no closing that would tell of a dead server or session, so `use` may ask for a new
+   * connection. The old one is closed only when the other calls on it have been answered.
+   */
+  async use<T>(use: (client: Client, renew: () => void) => Promise<T>): Promise<T> {
+    const link = await this.link();
+    const call = use(link.client, () => {
+      if (this.live !== link) return;
+      this.live = undefined;
+      link.self.exit({ kind: "recycled" });
+    });
+    link.calls.add(call);
+    return call.finally(() => link.calls.delete(call));
   }
 
-  private connect(self: Self, options: McpOptions, onTools: (tools: McpTool[]) => void): Behaviour<never> {
+  private connect(self: Self, options: McpOptions, { onOffers, onFailure }: Listener): Behaviour<never> {
     let client: Client;
     let stderr = "";
-    let isStopped = false;
-    const fail = (error: unknown): void => {
-      if (this.live?.client === client) this.live = undefined;
-      self.exit({
-        kind: "crashed",
-        error: new Error(`The upstream ${this.server} failed: ${messageOf(error)} ${stderr}`.trim()),
-      });
+    const calls = new Set<Promise<unknown>>();
+    const stopping = new AbortController();
+    let listings = 0;
+    const list = async (): Promise<void> => {
+      const listing = ++listings;
+      const tools = await listTools(client);
+      if (listing === listings) onOffers(offersOf(this, options, tools));
     };
     const open = async (mode: "auto" | "legacy"): Promise<void> => {
-      const transport = transportFor(options);
+      const transport = transportFor(this.server, options);
+      stderr = "";
       if (transport instanceof StdioClientTransport) {
         transport.stderr?.on("data", (text) => {
           stderr = (stderr + text).slice(-400);
         });
       }
+      // If the new list cannot be had, the old one stands.
+      const onChanged = (): void => void list().catch(onFailure);
       client = new Client(
         { name: "onceover", version: "1" },
-        {
-          listMaxPages: MOST_LIST_PAGES,
-          listChanged: { tools: { debounceMs: 0, onChanged: (_error, tools) => tools && onTools(tools) } },
-          versionNegotiation: { mode },
-        },
+        { listChanged: { tools: { debounceMs: 0, autoRefresh: false, onChanged } }, versionNegotiation: { mode } },
       );
       try {
         await client.connect(transport);
+        await list();
+        stopping.signal.throwIfAborted();
       } catch (error) {
-        if (mode === "auto" || !refusesRevision(error)) throw error;
         await client.close();
-        return isStopped ? undefined : open("auto");
+        if (mode === "legacy" && refusesRevision(error) && !stopping.signal.aborted) return open("auto");
+        throw new Error(`${messageOf(error)} ${stderr}`.trim(), { cause: error });
       }
-      client.onclose = () => fail("Its connection closed.");
-      onTools((await client.listTools()).tools);
+      client.onclose = () => {
+        if (this.live?.client === client) this.live = undefined;
+        self.exit({ kind: "crashed", error: new Error(`The upstream ${this.server} closed. ${stderr}`.trim()) });
+      };
       letIdle(transport);
-      this.live = { client, self };
+      this.live = { client, self, calls };
+      this.problem = "";
       for (const waiter of [...this.waiters]) waiter();
     };
     // Over stdio, asking which revision a server speaks starts it twice, so only one that refuses the older is asked.
-    open("url" in options ? "auto" : "legacy").catch(fail);
+    void keepOpening(() => open("url" in options ? "auto" : "legacy"), {
+      signal: stopping.signal,
+      isWanted: () => this.waiters.size > 0,
+      onFailure: (error) => {
+        this.problem = messageOf(error);
+        onFailure(error);
+      },
+    });
     return {
       receive() {},
-      stop: async () => {
-        isStopped = true;
+      stop: async ({ kind }) => {
+        stopping.abort();
         this.live = undefined;
+        if (kind === "recycled") return void Promise.allSettled(calls).then(() => client.close().catch(onFailure));
         // Nothing else may be keeping the process alive while the server is given time to end.
         const alive = setInterval(() => {}, 1000);
-        await client.close().finally(() => clearInterval(alive));
+        await Promise.resolve(client?.close()).finally(() => clearInterval(alive));
       },
     };
   }

@@ -1,28 +1,23 @@
-import {
-  type CallToolResult,
-  type Tool as McpTool,
-  ProtocolError,
-  ProtocolErrorCode,
-} from "@modelcontextprotocol/client";
+import type { CallToolResult, Client, Tool as McpTool } from "@modelcontextprotocol/client";
 import type { Data, DataMap } from "../../../data/data.ts";
 import { parseJson, toJson } from "../../../data/json.ts";
 import type { JsonSchema } from "../../../lisp/signatures/json-schema.ts";
 import { LONGEST_TIMER_MS } from "../../../supervisors/clock.ts";
 import { type CallContext, Declined } from "../../tool.ts";
 import { traceHeaders } from "../../trace-context.ts";
-import { neverSent } from "../network.ts";
+import { withoutCredentials } from "../headers.ts";
+import type { ToolRules } from "../options.ts";
+import { isSchema } from "../schemas/references.ts";
 import { selfContained } from "../schemas/standalone.ts";
 import { type Offer, ReportedFailure } from "../tools.ts";
-import type { McpConnection, McpOptions } from "./connection.ts";
+import { AFTER_RUNNING, failureOf, isSessionLost } from "./failures.ts";
+import { type McpOptions, type Sending, sendings } from "./transport.ts";
 
-const REFUSALS = new Set<number>([
-  ProtocolErrorCode.InvalidParams,
-  ProtocolErrorCode.MethodNotFound,
-  ProtocolErrorCode.InvalidRequest,
-]);
+interface Connection {
+  use<T>(use: (client: Client, renew: () => void) => Promise<T>): Promise<T>;
+}
 
-/** How a server on the official SDK refuses its own tool's result, once that tool has done its work. */
-const AFTER_RUNNING = /Output validation error|Invalid tools\/call result/;
+type Definition = Pick<McpTool, "name" | "inputSchema">;
 
 function fromText(text: string): Data {
   try {
@@ -51,49 +46,55 @@ function dataOf({ structuredContent, content = [] }: CallToolResult): unknown {
     : structuredContent;
 }
 
-async function call(
-  connection: McpConnection,
-  toolDefinition: Pick<McpTool, "name" | "inputSchema">,
-  args: DataMap,
-  { signal, idempotencyKey }: CallContext,
-): Promise<unknown> {
-  if (some(args, (leaf) => typeof leaf === "bigint"))
-    throw new Declined("MCP cannot carry an integer past 2^53 exactly. Pass it as a string.");
-  const client = await connection.client();
-  if (signal.aborted) throw new Declined("It was not sent: the upstream was not connected in time.");
-  const params = {
-    name: toolDefinition.name,
-    arguments: args,
-    _meta: { ...traceHeaders(), ...(idempotencyKey && { "onceover/idempotency-key": idempotencyKey }) },
-  };
-  // Given no output schema, the SDK checks no result. It reports one that strays as it would a refused request.
-  const result = await client.callTool(params, { signal, timeout: LONGEST_TIMER_MS, toolDefinition }).catch((error) => {
-    if (error instanceof ProtocolError)
-      throw REFUSALS.has(error.code) && !AFTER_RUNNING.test(error.message) ? new Declined(error.message) : error;
-    const status = error?.status ?? error?.data?.status;
-    // 400 and 404 are how a restarted server says that it does not know the session.
-    const isStale = status === 400 || status === 404;
-    if (isStale || error instanceof TypeError) connection.lost(client, error);
-    if (isStale || neverSent(error)) throw new Declined("The upstream could not be reached.", { retryAfterMs: 100 });
-    if (status >= 400 && status < 500) throw new Declined(`The upstream refused the call with HTTP ${status}.`);
-    // The SDK's message quotes the body, which may quote a credential.
-    throw status ? new Error(`The upstream answered HTTP ${status}.`) : error;
+/** Gives undefined, if it `mayRetry`, when the server no longer knows the session and so has run nothing. */
+function send(connection: Connection, toolDefinition: Definition, args: DataMap, sending: Sending, mayRetry: boolean) {
+  const { signal, idempotencyKey } = sending.context;
+  return connection.use(async (client, renew): Promise<CallToolResult | undefined> => {
+    if (signal.aborted) throw new Declined("It was not sent: the upstream was not connected in time.");
+    const _meta = { ...traceHeaders(), ...(idempotencyKey && { "onceover/idempotency-key": idempotencyKey }) };
+    sending.response = undefined;
+    sendings.set(args, sending);
+    try {
+      // Given no output schema, the SDK checks no result. It reports one that strays as it would a refused request.
+      const params = { name: toolDefinition.name, arguments: args, _meta };
+      return await client.callTool(params, { signal, timeout: LONGEST_TIMER_MS, toolDefinition });
+    } catch (error) {
+      const isLost = isSessionLost(error, sending);
+      if ((isLost && mayRetry) || error instanceof TypeError) renew();
+      if (isLost && mayRetry) return undefined;
+      throw failureOf(error, sending);
+    }
   });
-  if (!result.isError) return dataOf(result);
-  const said = result.content.flatMap((block) => (block.type === "text" ? [block.text] : [])).join("\n");
-  if (AFTER_RUNNING.test(said)) throw new Error(said);
-  // A server reports an error in the same way before and after its effect, so only a read's is a plain refusal.
-  const reason = said || (result.structuredContent === undefined ? "It failed." : toJson(result.structuredContent));
-  throw new ReportedFailure(reason, { isRefusal: idempotencyKey === "" });
 }
 
-export function offersOf(connection: McpConnection, options: McpOptions, tools: McpTool[]): Offer[] {
-  return tools.map(({ name, description = "", inputSchema, outputSchema, annotations }) => ({
-    name,
-    description,
-    input: () => selfContained(inputSchema as JsonSchema),
-    output: () => outputSchema && selfContained(outputSchema as JsonSchema),
-    defaults: { effect: options.trustHints && annotations?.readOnlyHint === true ? "read" : "write", approval: true },
-    call: (args, context) => call(connection, { name, inputSchema }, args, context),
-  }));
+async function call(connection: Connection, tool: Definition, args: DataMap, sending: Sending): Promise<unknown> {
+  if (some(args, (leaf) => typeof leaf === "bigint"))
+    throw new Declined("MCP cannot carry an integer past 2^53 exactly. Pass it as a string.");
+  const result = ((await send(connection, tool, args, sending, true)) ??
+    (await send(connection, tool, args, sending, false))) as CallToolResult;
+  if (!result.isError) return dataOf(result);
+  const { content = [], structuredContent } = result;
+  const texts = content.flatMap((block) => (block.type === "text" ? [block.text] : []));
+  // A server may repeat its structured content as text, or give the reason only there.
+  const isRepeated = texts.some((text) => typeof fromText(text) === "object");
+  if (structuredContent !== undefined && !isRepeated) texts.push(toJson(structuredContent));
+  const said = withoutCredentials(texts.join("\n"), sending.configured ?? new Headers()) || "It failed.";
+  if (AFTER_RUNNING.test(said)) throw new Error(said);
+  // A server reports an error in the same way before and after its effect, so only a read's is a plain refusal.
+  throw new ReportedFailure(said, { isRefusal: sending.context.idempotencyKey === "" });
+}
+
+export function offersOf(connection: Connection, options: McpOptions, tools: McpTool[]): Offer[] {
+  return tools.map(({ name, description, inputSchema: given, outputSchema, annotations }) => {
+    const inputSchema = { ...(isSchema(given) && given), type: "object" as const };
+    return {
+      name,
+      description: String(description ?? ""),
+      input: () => selfContained(inputSchema as JsonSchema),
+      output: () => outputSchema && selfContained(outputSchema as JsonSchema),
+      defaults: { effect: options.trustHints && annotations?.readOnlyHint === true ? "read" : "write", approval: true },
+      call: (args: DataMap, context: CallContext, { idempotencyHeader }: ToolRules) =>
+        call(connection, { name, inputSchema }, args, { context, idempotencyHeader }),
+    };
+  });
 }
