@@ -45,6 +45,8 @@ export interface Caution {
   reason: "possible-repeat" | "possibly-reversed" | "was-rejected" | "over-quota" | "was-amended" | "unknown-source";
   /** Its secrets are hidden already. */
   message: string;
+  /** For `over-quota`: what whoever approves it lets past. */
+  share?: { counter: string; amount: string } | undefined;
 }
 
 /** What a held write tells its reviewers, and asks of them. */

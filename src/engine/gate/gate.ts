@@ -301,7 +301,7 @@ export class Gate {
       const perform = () => ledger.perform(write, journal, frame.cancellation, leave);
       return this.traced(frame, write, perform).finally(() => this.cache?.clear());
     }).catch((error) => (error instanceof OverQuota ? error : Promise.reject(error)));
-    if (answered instanceof OverQuota) return this.holds.overQuota(write, described, answered.total);
+    if (answered instanceof OverQuota) return this.holds.overQuota(write, described, answered);
     this.holds.settled(write, answered);
     return { reply: answered.reply, how: answered.how, write: described };
   }

@@ -5,6 +5,7 @@ import { addressOf, type CallEntry, type Decision, isHeld, writeText } from "../
 import type { Journal } from "../../ledger/journal.ts";
 import type { Caution } from "../../ledger/outcome.ts";
 import { Precedence } from "../../ledger/program-order.ts";
+import type { Overdraft } from "../../ledger/writes/quotas.ts";
 import { isFree, type Row } from "../../ledger/writes/rows.ts";
 import { keyConflict, repeatedWrite, type Write } from "../../ledger/writes/writes.ts";
 import type { CatchableError } from "../../lisp/protocol.ts";
@@ -166,12 +167,13 @@ export class Holds {
     return this.holdNew(write, { ...described, approval, caution, ...(excess && { approval: true, ...excess }) });
   }
 
-  /** The answer to a write that was let through, and whose claim found that it would bring its quota to `total`. */
-  overQuota(write: Write, described: Described, total: string): Served {
-    const { refusal: reply, caution } = excessOf(write, total);
+  /** The answer to a write that was let through, and whose claim found no room in its quota. */
+  overQuota(write: Write, described: Described, overdraft: Overdraft): Served {
+    const { refusal: reply, caution } = excessOf(write, overdraft);
     if (!reply) return this.holdNew(write, { ...described, approval: true, caution });
     this.others.remove(write.id);
-    return { reply };
+    // Recorded as a service's decline is, so that a retry takes the branch that this run took.
+    return { reply, how: "sent", write: described };
   }
 
   private holdNew({ address }: Write, write: Described): Served {

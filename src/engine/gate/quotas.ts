@@ -2,7 +2,7 @@ import { writeText } from "../../ledger/entries.ts";
 import type { Journal } from "../../ledger/journal.ts";
 import type { Caution } from "../../ledger/outcome.ts";
 import { plans } from "../../ledger/plans.ts";
-import { type Allowance, counterId, exceeds, type Share, sum } from "../../ledger/writes/quotas.ts";
+import { type Allowance, counterId, exceeds, type Overdraft, type Share, sum } from "../../ledger/writes/quotas.ts";
 import type { Write } from "../../ledger/writes/writes.ts";
 import type { Reply } from "../../lisp/protocol.ts";
 import { keyText } from "../../tools/arguments.ts";
@@ -16,11 +16,11 @@ type Asked = Parameters<typeof writeText>[0];
 export type Excess = { caution: Caution; refusal?: undefined } | { refusal: Reply; caution?: undefined };
 
 /** Neither the key nor the amount is quoted, since either may be a secret. The plan shows the arguments beside it. */
-export function excessOf({ name, tool }: Write, total: string, other?: Caution): Excess {
+export function excessOf({ name, tool }: Write, { share, total }: Overdraft, other?: Caution): Excess {
   const { max, per, over } = tool.spec.quota as Quota;
   const message = `tool/${name} would bring its quota to ${total}, and the most is ${max}${per ? ` per ${per}` : ""}.`;
   if (over === "decline") return { refusal: refusal("declined", `${message} It was not sent.`) };
-  return { caution: { reason: "over-quota", message: other ? `${other.message} ${message}` : message } };
+  return { caution: { reason: "over-quota", message: other ? `${other.message} ${message}` : message, share } };
 }
 
 /** The quotas as one pass through a mission meets them. */
@@ -31,7 +31,7 @@ export class Quotas {
   private readonly held = new Map<string, string>();
   /** By counter, the shares that a reviewer let past. The rest of their plan must not be held again on that account. */
   private readonly waived = new Map<string, string[]>();
-  private seen: Promise<Set<string>> | undefined;
+  private seen: Promise<Map<string, Share | undefined>> | undefined;
 
   constructor(run: Run, journal: Journal) {
     this.run = run;
@@ -56,8 +56,9 @@ export class Quotas {
     let isWaived = false;
     return {
       share: () => ({ counter: counterId(...owner, periodAt(quota, Date.now())), amount }),
-      admits: async (total, { counter }) => {
-        isWaived = await this.reviewerSawExcess(asked);
+      admits: async (total, share) => {
+        const { counter } = share;
+        isWaived = await this.reviewerSawExcess(asked, share);
         return isWaived || !(await exceeds(total, await sum(String(quota.max), ...(this.waived.get(counter) ?? []))));
       },
       reserved: ({ counter }) => {
@@ -71,19 +72,22 @@ export class Quotas {
     const held = await sum(this.held.get(share.counter) ?? "0", share.amount);
     const total = await sum(held, await (await this.run.ledger()).used(share.counter));
     const { max } = write.tool.spec.quota as Quota;
-    const excess = (await exceeds(total, String(max))) ? excessOf(write, total, other) : undefined;
+    const excess = (await exceeds(total, String(max))) ? excessOf(write, { share, total }, other) : undefined;
     if (!excess?.refusal) this.held.set(share.counter, held);
     return excess;
   }
 
-  /** The stored plan is what a person saw. The journal also has the cautions of rehearsals that nobody was shown. */
-  private async reviewerSawExcess(asked: Asked): Promise<boolean> {
+  /**
+   * The stored plan is what a person saw: the journal also has the cautions of rehearsals that nobody was shown. An edit
+   * that raises the amount or moves it to another key, and a later period, are excesses that they did not see.
+   */
+  private async reviewerSawExcess(asked: Asked, { counter, amount }: Share): Promise<boolean> {
     const id = this.journal.decided?.decision.plan;
     if (id === undefined) return false;
-    this.seen ??= this.run.host.database.get(plans, id).then((plan) => {
-      const flagged = plan?.value.writes.filter(({ caution }) => caution?.reason === "over-quota");
-      return new Set(flagged?.map(writeText));
-    });
-    return (await this.seen).has(writeText(asked));
+    this.seen ??= this.run.host.database
+      .get(plans, id)
+      .then((plan) => new Map(plan?.value.writes.map((write) => [writeText(write), write.caution?.share])));
+    const seen = (await this.seen).get(writeText(asked));
+    return seen?.counter === counter && !(await exceeds(amount, seen.amount));
   }
 }

@@ -51,12 +51,19 @@ export interface Allowance {
   reserved(share: Share): void;
 }
 
-export class OverQuota extends Error {
-  /** What the write would have brought the counter to. */
+/** A share for which there is no room, and what it would bring its counter to. */
+export interface Overdraft {
+  share: Share;
+  total: string;
+}
+
+export class OverQuota extends Error implements Overdraft {
+  readonly share: Share;
   readonly total: string;
 
-  constructor(total: string) {
+  constructor(share: Share, total: string) {
     super("The write is over its quota.");
+    this.share = share;
     this.total = total;
   }
 }
@@ -90,7 +97,7 @@ export function reserving(
     if (!(await allowance.admits(used, share))) {
       // What fills the quota may be this very write, made by another mission.
       if ((await database.get(rows, row.id))?.version !== before?.version) return undefined;
-      throw new OverQuota(used);
+      throw new OverQuota(share, used);
     }
     row.share = share;
     transaction.put(counters, loaded, { ...now, used });
