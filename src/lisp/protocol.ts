@@ -51,8 +51,14 @@ export interface CatchableError {
 /** `held` numbers a write that was not sent. `halted` stops the asking branch, as looking at a held write does. */
 export type Reply = { value: Data } | { error: CatchableError } | { held: number } | { halted: true };
 
+/** What a type says that its values cannot show, by the names of its fields at any depth. */
+export interface Declared {
+  optional: string[];
+  enums: [field: string, words: string[]][];
+}
+
 /** `at` becomes the clock of the branch that asked. `decimals` is the type of a value or data that holds any. */
-export type Answer = { id: string; at: number; reply: Reply; decimals?: Type };
+export type Answer = { id: string; at: number; reply: Reply; decimals?: Type; declared?: Declared };
 
 export interface ProgramLimits {
   cpuMs: number;
@@ -97,7 +103,16 @@ export type Ending =
   | { kind: "error"; error: ProgramError }
   | { kind: "halted" };
 
+/** What a source says outright, for signatures to judge. `{ $pending: -1 }` stands for what it does not say. */
+export type Claim =
+  | { tool: string; args: Data }
+  | { returns: Data }
+  /** It reads this part of the tool's result, where null is any item, and compares it with these literals. */
+  | { tool: string; path: (string | null)[]; equals: { kind: "keyword" | "number" | "string"; text: string }[] };
+
 export type Verdict = Ending & {
+  /** Of a model's program that was given a held write, and stopped short or had its arguments refused. */
+  claims?: (Claim & Position)[];
   output?: string;
   /** A preview of each name that the turn defined. */
   defined?: [name: string, preview: string][];

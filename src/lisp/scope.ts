@@ -1,4 +1,5 @@
 import type { Data, DataMap } from "../data/data.ts";
+import { ScopeChecks } from "./checks/scope-checks.ts";
 import { RequestExporter } from "./closure-serialisation.ts";
 import { compile, type Unit } from "./compiler/compile.ts";
 import { SourceError, Thrown } from "./errors.ts";
@@ -15,6 +16,7 @@ import { Exporter } from "./values/export.ts";
 import { preview } from "./values/print.ts";
 import type { Lazy } from "./values/sequence.ts";
 import type { Value } from "./values/types.ts";
+import { watch } from "./values/watch.ts";
 
 /** Measures what a scope's programs use. The sandbox supplies it, since this folder reads no clock and no heap. */
 export interface Gauge {
@@ -67,6 +69,7 @@ export class Scope implements Running, Surroundings {
   private requestBytes = 0;
   private readonly namespace: Namespace;
   private readonly gauge: Gauge;
+  private readonly checks: ScopeChecks;
   private turn!: Turn;
   private scheduler!: Scheduler;
   /** Offsets below this belong to earlier turns. */
@@ -88,6 +91,7 @@ export class Scope implements Running, Surroundings {
     // A function that was passed in may call any tool.
     this.reachesGate = this.losesGate = setting.functions !== undefined;
     this.gauge = gauge;
+    this.checks = new ScopeChecks(inputs, setting.declared, (at) => this.locate(at));
   }
 
   get memoryBytes(): number {
@@ -151,12 +155,14 @@ export class Scope implements Running, Surroundings {
     this.namespace.touched = undefined;
     [this.output, this.outputCut, this.holding] = ["", 0, false];
     this.scheduler = new Scheduler(this);
+    this.checks.start(turn);
     let tools: Unit["tools"] = [];
     const step = this.step(() => {
       machine.at = this.base;
       this.scheduler.start(new Branch("", { now: turn.at, seed: turn.seed }), () => {
         const unit = this.compile(turn);
         tools = unit.tools;
+        this.checks.compiled(unit, this.base);
         return unit.run(this.namespace, this.base);
       });
     });
@@ -166,7 +172,11 @@ export class Scope implements Running, Surroundings {
 
   resume(answers: readonly Answer[]): Step {
     return this.step(() => {
-      for (const answer of answers) if (!this.scheduler.completion) this.scheduler.answer(answer);
+      for (const answer of answers) {
+        if (this.scheduler.completion) return;
+        this.checks.answered(answer);
+        this.scheduler.answer(answer);
+      }
     });
   }
 
@@ -186,12 +196,14 @@ export class Scope implements Running, Surroundings {
 
   /** Undoes the latest turn's definitions and mutations. */
   rollBack(): void {
+    this.checks.rollBack();
     for (const undo of this.rollbacks?.values() ?? []) undo();
     this.rollbacks = undefined;
   }
 
   private step(run: () => void): Step {
     enter(this);
+    watch.by = this.checks.slips;
     this.requestBytes = 0;
     machine.holding = this.holding;
     try {
@@ -201,9 +213,11 @@ export class Scope implements Running, Surroundings {
       if (completion) return { verdict: this.verdict(completion) };
       this.scheduler.requests = [];
       for (const request of requests) if (this.withFunctions?.delete(request.args)) request.functions = true;
+      this.checks.asked(requests);
       return { requests };
     } finally {
       enter();
+      watch.by = undefined;
     }
   }
 
@@ -215,6 +229,7 @@ export class Scope implements Running, Surroundings {
       // A lazy value runs only now, so it can still throw, return or fail.
       return this.verdict({ error });
     }
+    verdict = this.checks.ended(verdict);
     if (verdict.kind === "error") this.rollBack();
     if (this.output) verdict.output = this.output + (this.outputCut ? `… (${this.outputCut} more characters cut)` : "");
     return verdict;

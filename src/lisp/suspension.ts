@@ -34,6 +34,8 @@ export class Branch {
   afterHeld: boolean;
   /** Set while it makes a sequence that will be read only in part. */
   cutShort: CutShort | undefined;
+  /** Set within `as-written`, where nothing is a slip. */
+  asWritten: boolean;
   /** While set, printed text is collected here. */
   captured: string[] | undefined;
   private readonly seed: string;
@@ -47,6 +49,7 @@ export class Branch {
     this.tries = this.parent?.tries ?? 0;
     this.afterHeld = this.parent?.afterHeld ?? false;
     this.cutShort = this.parent?.cutShort;
+    this.asWritten = this.parent?.asWritten ?? false;
     this.captured = this.parent?.captured;
   }
 

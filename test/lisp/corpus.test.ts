@@ -35,6 +35,9 @@ const DIFFERENT = {
   ].flatMap((ids) => ids.split(" ")),
 };
 
+/** The programs that are refused as slips: one selects a key that no user has, and one cuts 122129.99999999999 down. */
+const SLIPS = ["(-> (first data/users) (select-keys [:id :name :nope])", "tree-04"];
+
 // A program compiles one way when nothing in its scope can reach the gate, and another when something does.
 const SCOPES = { "with no tools": "", "beside a tool": "(fn [] (tool/unused {}))\n" };
 
@@ -46,7 +49,9 @@ describe.each(Object.keys(DIFFERENT))("%s", (file) => {
 
   test.each(Object.keys(SCOPES))("gives what Clojure gives, %s", (scope) => {
     const misses = programs.flatMap(({ id, program, expect: expected }) => {
-      const { value, error } = verdictOf(SCOPES[scope] + program, data);
+      const isSlip = SLIPS.some((start) => id === start || program.startsWith(start));
+      if (isSlip) expect(verdictOf(SCOPES[scope] + program, data).error.reason).toBe("slip");
+      const { value, error } = verdictOf(SCOPES[scope] + (isSlip ? `(as-written ${program})` : program), data);
       const isDifferent = DIFFERENT[file].some((start) => id === start || program.startsWith(start));
       return (!error && agrees(value, expected)) === isDifferent ? [{ program, value, error: error?.message }] : [];
     });

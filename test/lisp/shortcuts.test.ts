@@ -73,14 +73,17 @@ test.each("+ - * / quot max < >= = not=".split(" "))("%s written in place agrees
     ...(name === "quot" ? [] : ["x y x", "x 4.0 y"]),
   ];
   const all = OPERANDS.join(" ");
-  const results = (write) => evaluate(`(for [x [${all}] y [${all}]] [${calls.map(write).map(attempt).join(" ")}])`);
+  const results = (write) =>
+    evaluate(`(as-written (for [x [${all}] y [${all}]] [${calls.map(write).map(attempt).join(" ")}]))`);
   expect(results((args) => `(${name} ${args})`)).toEqual(results((args) => `(apply ${name} [${args}])`));
 });
 
 test.each([":a", ":a-b", ":constructor", ":toString"])("%s written in place reads as the library does", (key) => {
   const rows = [{ a: 1, a_b: 2 }, { a: false, "a-b": null, a_b: 3 }, { a: null, constructor: 4 }, {}, null, [5], "a"];
   const read = (k) =>
-    evaluate(`[(map ${k} data/rows) (map #(${k} %) data/rows) (map ${k} data/rows (range))]`, { rows });
+    evaluate(`(as-written (mapv vec [(map ${k} data/rows) (map #(${k} %) data/rows) (map ${k} data/rows (range))]))`, {
+      rows,
+    });
   expect(read(key)).toEqual(read(`(identity ${key})`));
 });
 

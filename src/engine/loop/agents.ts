@@ -4,6 +4,7 @@ import type { Data, DataMap } from "../../data/data.ts";
 import { Packed } from "../../data/pack.ts";
 import { addressOf } from "../../ledger/entries.ts";
 import { type Ending, Stop, subjectFailure } from "../../ledger/outcome.ts";
+import { declaredBy } from "../../lisp/checks/declared.ts";
 import type { CallRequest, Reply } from "../../lisp/protocol.ts";
 import type { Setting } from "../../lisp/setting.ts";
 import { check } from "../../lisp/signatures/contract.ts";
@@ -61,6 +62,7 @@ function settingFor({ signature }: Agent, grants: Grants): Setting<PreludeSet> {
   return {
     library: grants.library,
     visible: grants.preludes,
+    declared: declaredBy(signature.input.type),
     functions: takesFunctions(signature.input.type) ? signature.input.type : undefined,
     decimals: holdsDecimals(signature.input.type) ? signature.input.type : undefined,
   };

@@ -1,5 +1,6 @@
 import { type Data, type DataMap, isDataMap } from "../../data/data.ts";
 import type { CallEntry } from "../../ledger/entries.ts";
+import { declaredBy } from "../../lisp/checks/declared.ts";
 import type { Answer } from "../../lisp/protocol.ts";
 import { holdsDecimals } from "../../lisp/signatures/decimals.ts";
 import type { Type } from "../../lisp/signatures/type.ts";
@@ -25,6 +26,9 @@ export function answerOf(entry: CallEntry, grants: Grants): Answer {
   const { id, at, reply } = entry;
   const isEarlierResult = "error" in reply && entry.kind === "tool" && reply.error.data !== undefined;
   const type = "value" in reply || isEarlierResult ? resultType(entry, grants) : undefined;
-  if (!type || !holdsDecimals(type)) return { id, at, reply };
-  return { id, at, reply, decimals: isEarlierResult ? holding("result", type) : type };
+  const answer: Answer = { id, at, reply };
+  if (type && holdsDecimals(type)) answer.decimals = isEarlierResult ? holding("result", type) : type;
+  const declared = type && declaredBy(type);
+  if (declared) answer.declared = declared;
+  return answer;
 }

@@ -141,7 +141,7 @@ export class Conversation {
     const turn = turnFor(this.gate, entry, entry.program, "preview");
     const within = await framed(this.gate, frame, entry);
     const recorded = this.gate.journal.at(frame.address)?.calls;
-    const judge = judgeOf(this.agent.signature.output, () => this.secrets);
+    const judge = judgeOf(frame.grants, this.agent.signature.output, () => this.secrets);
     const played = this.gate.closing(await playTurn(this.gate, scope, turn, within, recorded, judge), frame.address);
     const verdict =
       played.kind === "return" ? await validated(played, this.agent.signature.output, this.secrets.isNeeded) : played;

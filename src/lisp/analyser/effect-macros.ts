@@ -53,6 +53,12 @@ export const effectMacros: Macro[] = [
     "Gives the body's value. If the body throws or fails, undoes its writes, last first, and then goes on failing.",
     (body, at) => call("internal/saga", at, thunk(body, at)),
   ),
+  macro(
+    "as-written",
+    "[& body]",
+    "Gives the body's value, and says that what looks like a slip in it is meant.",
+    (body, at) => call("internal/as-written", at, thunk(body, at)),
+  ),
   macro("pvalues", "[& xs]", "The values of the expressions, whose tool calls run in parallel.", (forms, at) =>
     call("pcalls", at, ...forms.map((form) => thunk([form], at))),
   ),

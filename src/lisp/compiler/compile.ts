@@ -1,9 +1,12 @@
 import { analyse } from "../analyser/analyse.ts";
+import { claimsIn } from "../analyser/claims.ts";
 import type { Environment } from "../analyser/context.ts";
 import { DemandAnalysis } from "../analyser/demand.ts";
+import { markIntent } from "../analyser/intent.ts";
 import { ReachAnalysis } from "../analyser/reach.ts";
+import type { Intent } from "../checks/slips.ts";
 import type { Form } from "../forms.ts";
-import type { Position } from "../protocol.ts";
+import type { Claim, Position } from "../protocol.ts";
 import { positionOf, read } from "../reader.ts";
 import type { Reach, Result, Value } from "../values/types.ts";
 import { Generator } from "./generate.ts";
@@ -35,6 +38,8 @@ export interface Unit {
   /** See `ReachAnalysis.losesGate`. */
   losesGate: boolean;
   tools: ({ name: string } & Position)[];
+  intent: Intent;
+  claims: [at: number, claim: Claim][];
   aliases: ReadonlyMap<string, string>;
   /** Of each name that a prelude defines. */
   reaches: ReadonlyMap<string, Reach | undefined>;
@@ -44,7 +49,13 @@ export interface Unit {
 export function compile(source: string, environment: Environment, closed: boolean): Unit {
   const analysed = (forms: Form[]) => {
     const { root, findings } = analyse(forms, environment);
-    return { root, findings, reach: closed && !findings.mentionsGate ? undefined : new ReachAnalysis(findings) };
+    const intent = markIntent(findings);
+    return {
+      root,
+      findings,
+      intent,
+      reach: closed && !findings.mentionsGate ? undefined : new ReachAnalysis(findings),
+    };
   };
   const forms = read(source);
   const alone = analysed(forms);
@@ -70,5 +81,6 @@ export function compile(source: string, environment: Environment, closed: boolea
   const reaches = new Map(defined.map((name) => [name, reach?.ofGlobal({ kind: "global", name, at: 0 })]));
   // Last, since asking how far a name reaches marks it as called.
   const losesGate = reach?.losesGate ?? false;
-  return { run, mentionsGate, losesGate, tools, aliases, reaches };
+  const claims = mentionsGate && !environment.foreign ? claimsIn(alone.findings) : [];
+  return { run, mentionsGate, losesGate, tools, intent: alone.intent, claims, aliases, reaches };
 }

@@ -227,16 +227,16 @@ export class Generator {
     out.line("} }");
   }
 
-  private field(key: Keyword, coll: string): string {
+  private field(key: Keyword, coll: string, at: number): string {
     const { out } = this;
-    return out.bind(fieldOf(key, out.constant(key.name), coll, `get(${coll}, ${out.constant(key)})`));
+    return out.bind(fieldOf(key, out.constant(key.name), coll, `(${this.at(at)}, get(${coll}, ${out.constant(key)}))`));
   }
 
   /** A keyword as a callback. With code of its own, V8 sees one key where the library's reader sees them all. */
-  private reader(key: Keyword): string {
+  private reader(key: Keyword, at: number): string {
     const { out } = this;
     const general = out.hoist(`toFn(${out.constant(key)})`);
-    const slow = `${general}(coll, absent)`;
+    const slow = `(${this.notesSite ? "" : `${this.at(at)}, `}${general}(coll, absent))`;
     const read = fieldOf(key, out.constant(key.name), "coll", slow);
     return out.hoist(`Object.assign((coll, absent) => absent === undefined ? ${read} : ${slow}, ${general})`);
   }
@@ -270,7 +270,7 @@ export class Generator {
     const callbacks = builtin.callbacks(args.length) ?? [];
     const prepared = args.map(({ kind, constant, atom: arg }, index) => {
       if (kind === "fn" || kind === "builtin") return arg;
-      if (callbacks[index] && constant instanceof Keyword) return this.reader(constant);
+      if (callbacks[index] && constant instanceof Keyword) return this.reader(constant, at);
       if (callbacks[index]) return `toCallback(${arg}, ${out.constant(callbacks[index])})`;
       return this.reach && kind !== "constant" && index < builtin.firstCarried ? `look(${arg})` : arg;
     });
@@ -287,11 +287,11 @@ export class Generator {
     const { callee } = node;
     const [first, second] = node.args;
     if (callee.kind === "constant" && callee.value instanceof Keyword && node.args.length === 1) {
-      return this.field(callee.value, this.atom(first));
+      return this.field(callee.value, this.atom(first), node.at);
     }
     const isGet = callee.kind === "builtin" && callee.builtin.name === "get" && node.args.length === 2;
     if (isGet && second.kind === "constant" && second.value instanceof Keyword)
-      return this.field(second.value, this.atom(first));
+      return this.field(second.value, this.atom(first), node.at);
 
     const suspends = this.reach !== undefined && this.reach.ofCall(node) !== Reach.plain;
     const partly = suspends ? this.demand?.partlyRead.get(node) : undefined;

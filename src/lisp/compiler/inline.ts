@@ -70,7 +70,10 @@ function binary(name: string, left: Operand, right: Operand, scratch: string): S
   const areScalars = [left, right]
     .filter(({ isInteger, isText }) => !isInteger && !isText)
     .map(({ atom }) => `(typeof ${atom} !== "object" || ${atom} === null)`);
-  return { when: all(areScalars), gives: `${a} ${name === "=" ? "===" : "!=="} ${b}` };
+  // A number and its digits are not equal, but may be a slip. So may two floats that nearly are.
+  const areTexts = [left, right].filter(({ isText }) => !isText).map(({ atom }) => `typeof ${atom} === "string"`);
+  const isPlain = `(${a} === ${b} || ${a} === null || ${b} === null || (${all(areTexts)}) || (${areIntegers(left, right)}))`;
+  return { when: all([...areScalars, isPlain]), gives: `${a} ${name === "=" ? "===" : "!=="} ${b}` };
 }
 
 export function shortcut(name: string, args: readonly Operand[], scratch: string): Shortcut | undefined {
@@ -96,9 +99,6 @@ export function shortcut(name: string, args: readonly Operand[], scratch: string
 /** Reads a key of a record, and leaves anything else to `slow`. `name` is the atom that holds the key's name. */
 export function fieldOf(key: Keyword, name: string, coll: string, slow: string): string {
   if (key.name in Object.prototype) return slow;
-  const [isRecord, read] = [`${coll}?.constructor === Object`, `${coll}[${name}]`];
-  // A key with a hyphen may be spelled another way in the record.
-  return key.underscored === key
-    ? `(${isRecord} ? ${read} ?? null : ${slow})`
-    : `((${isRecord} ? ${read} : null) ?? ${slow})`;
+  // A key that is absent may be spelled another way, or be a slip.
+  return `((${coll}?.constructor === Object ? ${coll}[${name}] : null) ?? ${slow})`;
 }

@@ -1,4 +1,5 @@
 import type { Builtin } from "../builtin.ts";
+import { asWritten, guarded } from "../checks/guards.ts";
 import { agents } from "./agents.ts";
 import { collectionFamilies } from "./collections/index.ts";
 import { control } from "./control.ts";
@@ -20,7 +21,7 @@ export const families: Readonly<Record<string, readonly Builtin[]>> = {
 };
 
 export const builtins: ReadonlyMap<string, Builtin> = new Map(
-  [...Object.values(families).flat(), ...internal].flatMap((builtin) =>
-    [builtin.name, ...(builtin.traits.aliases ?? [])].map((name) => [name, builtin] as const),
-  ),
+  [...Object.values(families).flat(), ...internal, asWritten]
+    .map(guarded)
+    .flatMap((builtin) => [builtin.name, ...(builtin.traits.aliases ?? [])].map((name) => [name, builtin] as const)),
 );

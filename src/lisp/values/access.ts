@@ -26,6 +26,7 @@ import {
   type Value,
   type Vector,
 } from "./types.ts";
+import { watch } from "./watch.ts";
 
 // Reading and updating collections, whichever way each is represented. Small arrays and records are copied on update;
 // a large one is converted to its persistent form once.
@@ -102,9 +103,15 @@ export function lookup(coll: Value, key: Value): Value | undefined {
   return isIndex(key, (coll as string).length) ? Char.of((coll as string)[key]) : undefined;
 }
 
-export function get(coll: Value, key: Value, absent: Value = null): Value {
+/** A lookup that the program asked for, so the checks hear of a miss. */
+export function sought(coll: Value, key: Value, hasDefault: boolean): Value | undefined {
   const found = lookup(coll, key);
-  return found === undefined ? absent : found;
+  return found === undefined ? watch.by?.missed(coll, key, hasDefault) : found;
+}
+
+export function get(coll: Value, key: Value, absent?: Value): Value {
+  const found = sought(coll, key, absent !== undefined);
+  return found === undefined ? (absent ?? null) : found;
 }
 
 export function nth(coll: Value, index: number, absent?: Value): Value {

@@ -17,6 +17,7 @@ import {
   Sym,
   type Value,
 } from "./types.ts";
+import { watch } from "./watch.ts";
 
 export const CHARACTER_NAMES: ReadonlyMap<string, string> = new Map([
   ["\n", "newline"],
@@ -148,6 +149,13 @@ export const excerpt = (value: Value, characters: number, items: number): string
 /** What `str` gives. */
 export function toText(value: Value): string {
   if (typeof value === "string") return value;
+  const text = textOf(value);
+  if (value instanceof Keyword || (typeof value === "number" && text.length > 14)) watch.by?.printed(text);
+  else if (value instanceof Sequence && text.startsWith("(:")) watch.by?.printed(text.slice(1, -1).split(" ", 1)[0]);
+  return text;
+}
+
+function textOf(value: Value): string {
   if (value === null) return "";
   if (typeof value === "number") return Number.isFinite(value) ? numberText(value) : String(value);
   if (value instanceof Char) return value.text;

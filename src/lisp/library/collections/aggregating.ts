@@ -7,6 +7,7 @@ import { compareNumbers, divide, float, isInteger, toNumber } from "../../values
 import { Cursor, refuseEndless, toArray } from "../../values/sequence.ts";
 import { TableBuilder } from "../../values/table.ts";
 import { type Fn, look, type Result, type Value } from "../../values/types.ts";
+import { watch } from "../../values/watch.ts";
 import { andThen, collect, mapping } from "../stage.ts";
 import { sum } from "./reducing.ts";
 
@@ -36,7 +37,11 @@ function frequencies(coll: Value): Value {
   return new HashMap(builder.finish());
 }
 
-const present = (values: readonly Value[]): Value[] => values.filter((value) => look(value) !== null);
+function present(values: readonly Value[]): Value[] {
+  const found = values.filter((value) => look(value) !== null);
+  if (found.length === 0 && values.length > 0) watch.by?.aggregatedNothing();
+  return found;
+}
 
 const total = (values: readonly Value[]): Value => sum(0, present(values));
 
@@ -69,6 +74,8 @@ const byField =
       for (let index = 0; index < keys.length; index++) {
         if (look(keys[index]) !== null && (best < 0 || compare(keys[index], keys[best]) * sign > 0)) best = index;
       }
+      watch.by?.ordered(keys);
+      if (best < 0 && keys.length > 0) watch.by?.aggregatedNothing();
       return best < 0 ? null : items[best];
     });
 

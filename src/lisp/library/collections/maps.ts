@@ -11,6 +11,7 @@ import {
   get,
   lookup,
   mapOf,
+  sought,
   spelledIn,
   toEntry,
 } from "../../values/access.ts";
@@ -84,11 +85,11 @@ function contains(coll: Value, key: Value): boolean {
     : wrongType("a map or a set", coll);
 }
 
-function getIn(coll: Value, path: Value, absent: Value = null): Value {
+function getIn(coll: Value, path: Value, absent?: Value): Value {
   let value: Value | undefined = coll;
   for (const key of toArray(path)) {
-    value = lookup(value, key);
-    if (value === undefined) return absent;
+    value = sought(value, key, absent !== undefined);
+    if (value === undefined) return absent ?? null;
   }
   return value;
 }
@@ -103,7 +104,7 @@ const assocResult = (coll: Value, key: Value, result: Result): Result =>
 
 function changeIn(coll: Value, path: readonly Value[], depth: number, f: Fn, args: Value[]): Result {
   const key = path[depth] ?? null;
-  const old = get(coll, key);
+  const old = get(coll, key, null);
   return assocResult(
     coll,
     key,
@@ -198,7 +199,8 @@ export const maps = [
     "update",
     "[coll key f & args]",
     "Replaces the value at a key with (f value args…).",
-    (coll: Value, key: Value, f: Fn, ...args: Value[]) => assocResult(coll, key, callWith(f, get(coll, key), args)),
+    (coll: Value, key: Value, f: Fn, ...args: Value[]) =>
+      assocResult(coll, key, callWith(f, get(coll, key, null), args)),
     VALUES,
   ),
   define(

@@ -4,6 +4,7 @@ import { drive, type Steps } from "../../suspension.ts";
 import { toNumber } from "../../values/numbers.ts";
 import { sequenceOf, toArray } from "../../values/sequence.ts";
 import { type Fn, Keyword, type Result, truthy, type Value, WAITING } from "../../values/types.ts";
+import { watch } from "../../values/watch.ts";
 import { andThen, awaited, builtinName, collect, mapping, maySuspend } from "../stage.ts";
 import { combination } from "./functions.ts";
 import { DIRECTIONS, directOrder, FEW, positionsOf } from "./key-order.ts";
@@ -47,6 +48,7 @@ function* mergeSort(order: number[], compareAt: (a: number, b: number) => Result
 function sorted(items: readonly Value[], keys: readonly Value[], cmp: Fn | undefined): Result {
   allocate(items.length * 24);
   const name = cmp ? nameOf(cmp) : "compare";
+  if (DIRECTIONS.has(name)) watch.by?.ordered(keys);
   if (keys === items && items.length > FEW && DIRECTIONS.has(name) && items.every(Number.isFinite)) {
     const numbers = Float64Array.from(items as number[]).sort();
     return sequenceOf(Array.from(DIRECTIONS.get(name) === 1 ? numbers : numbers.reverse()));

@@ -1,0 +1,154 @@
+import { Builtin, define, stepwise } from "../builtin.ts";
+import { current, type Steps } from "../suspension.ts";
+import { lookup } from "../values/access.ts";
+import { isFloat, isNumber, toNumber } from "../values/numbers.ts";
+import { each, isEndless, toArray } from "../values/sequence.ts";
+import { type Fn, type Result, Sequence, type Value, WAITING } from "../values/types.ts";
+import { watch } from "../values/watch.ts";
+import { type Comparison, lookalikes } from "./matches.ts";
+import { cutShort } from "./numbers.ts";
+import { type Slips, slipsOf } from "./slips.ts";
+
+// The library's functions do not know that they are checked. A guard runs one, and looks at what went in and came out.
+
+type Run = Builtin["run"];
+type Guard = (slips: Slips, run: Run, args: Value[]) => Result;
+
+const after =
+  (look: (slips: Slips, args: Value[], result: Value) => void): Guard =>
+  (slips, run, args) => {
+    const result = run(...args);
+    if (result !== WAITING) look(slips, args, result);
+    return result;
+  };
+
+const equality = (whenUnequal: boolean): Guard =>
+  after((slips, [a, b], result) => {
+    if (result === whenUnequal && a !== null && b !== null && b !== undefined) slips.note(lookalikes(a, b));
+  });
+
+const ordering = after((slips, args) => {
+  if (typeof args[0] === "string") slips.ordered(args);
+});
+
+const rounding = after((slips, [x], result) => {
+  if (isNumber(result)) slips.note(cutShort(x, toNumber(result)));
+});
+
+const dividing = after((slips, [x, y], result) => {
+  if (isFloat(x) || isFloat(y)) slips.note(cutShort(toNumber(x) / toNumber(y), toNumber(result)));
+});
+
+const parsing = after((slips, [text], result) => {
+  if (typeof text === "string") slips.parsed(text, result !== null);
+});
+
+/** A parser that throws at what it cannot read, which a `catch` may turn into nothing. */
+const strictParsing: Guard = (slips, run, args) => {
+  let result: Result = null;
+  try {
+    result = run(...args);
+    return result;
+  } finally {
+    if (typeof args[0] === "string") slips.parsed(args[0], result !== null);
+  }
+};
+
+const respelling: Guard = (slips, run, [coll, key, ...more]) => run(coll, slips.spelledIn(coll, key), ...more);
+
+const containing: Guard = (slips, run, [coll, key]) => {
+  const isFound = run(coll, key);
+  if (isFound || !(coll instanceof Sequence)) return isFound || slips.missed(coll, key, true) !== undefined;
+  for (const item of each(coll)) slips.note(lookalikes(key, item));
+  return false;
+};
+
+const updatingIn: Guard = (slips, run, [coll, path, ...more]) => {
+  let within = coll;
+  const spelled = toArray(path).map((key) => {
+    const found = slips.spelledIn(within, key);
+    within = lookup(within, found) ?? null;
+    return found;
+  });
+  return run(coll, spelled, ...more);
+};
+
+const selecting: Guard = (slips, run, [coll, keys]) => {
+  const spelled = toArray(keys).map((key) => slips.spelledIn(coll, key));
+  for (const key of spelled) if (lookup(coll, key) === undefined) slips.missed(coll, key, false);
+  return run(coll, spelled);
+};
+
+const comparingSets = after((slips, [first, ...others]) => {
+  for (const other of others) slips.sought(other, first);
+});
+
+const GUARDS = new Map<string, Guard>(
+  (
+    [
+      ["=", equality(false)],
+      ["not=", equality(true)],
+      ["< > <= >= compare", ordering],
+      ["int long short bigint floor ceil trunc Math/floor Math/ceil .intValue .longValue", rounding],
+      ["quot", dividing],
+      ["parse-long parse-double", parsing],
+      ["Double/parseDouble Long/parseLong Integer/parseInt bigdec", strictParsing],
+      ["contains?", containing],
+      ["find update", respelling],
+      ["update-in", updatingIn],
+      ["select-keys", selecting],
+      ["dissoc", (slips, run, [coll, ...keys]) => run(coll, ...keys.map((key) => slips.spelledIn(coll, key)))],
+      ["clojure.set/difference clojure.set/intersection clojure.set/subset? clojure.set/superset?", comparingSets],
+    ] satisfies [string, Guard][]
+  ).flatMap(([names, guard]) => names.split(" ").map((name): [string, Guard] => [name, guard])),
+);
+
+const replacing = ({ name, usage, doc, traits }: Builtin, run: Run): Builtin =>
+  new Builtin(name, usage, doc, run, traits);
+
+export function guarded(builtin: Builtin): Builtin {
+  const guard = GUARDS.get(builtin.name);
+  if (!guard) return builtin;
+  const { run } = builtin;
+  return replacing(builtin, (...args) => {
+    const slips = slipsOf(watch);
+    return slips ? guard(slips, run, args) : run(...args);
+  });
+}
+
+/** For one call whose source shows that it is meant. The function must not be one that can wait. */
+export const unwatched = (builtin: Builtin): Builtin =>
+  replacing(builtin, (...args) => {
+    const { branch } = current;
+    const outer = branch.asWritten;
+    branch.asWritten = true;
+    try {
+      return builtin.run(...args);
+    } finally {
+      branch.asWritten = outer;
+    }
+  });
+
+/** Passes a field's value on to its comparison. */
+export const comparing = (comparison: Comparison): Builtin =>
+  define("identity", "[x]", "", (value: Value) => {
+    slipsOf(watch)?.compared(comparison, value);
+    return value;
+  });
+
+function* asWrittenSteps(f: Fn): Steps {
+  const { branch } = current;
+  const outer = branch.asWritten;
+  branch.asWritten = true;
+  try {
+    const result = f();
+    const value = result === WAITING ? yield : result;
+    // A lazy result would otherwise do its work later, outside the form.
+    if (value instanceof Sequence && !isEndless(value)) toArray(value);
+    return value;
+  } finally {
+    branch.asWritten = outer;
+  }
+}
+
+export const asWritten = define("internal/as-written", "[f]", "The body of an as-written.", stepwise(asWrittenSteps));
