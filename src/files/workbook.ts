@@ -61,6 +61,11 @@ function cellText(cell: unknown): string {
   return momentText(cell.getTime()).replace(/^1899-12-3[01]T/, "");
 }
 
+/** One column of text with a sentence in it. */
+const isNotes = (rows: unknown[][]): boolean =>
+  rows.every(([cell, ...rest]) => rest.length === 0 && (cell === null || typeof cell === "string")) &&
+  rows.some(([cell]) => /\s\S+\.$/.test(String(cell)));
+
 /** One sheet of an .xlsx file as a table with tabs, so that it is read by the rules of any other. */
 export async function sheetSource(path: string, { sheet: wanted }: ReadOptions): Promise<Source> {
   const name = nameOf(path);
@@ -72,8 +77,10 @@ export async function sheetSource(path: string, { sheet: wanted }: ReadOptions):
   } catch (error) {
     throw new FileError(name, `It cannot be read as an .xlsx workbook with no password. ${(error as Error).message}.`);
   }
-  const chosen = sheets.filter(({ sheet, data }) => (wanted === undefined ? data.length > 0 : sheet === wanted));
-  if (chosen.length > 1 || (chosen.length === 0 && wanted !== undefined)) {
+  const filled = sheets.filter(({ data }) => data.length > 0);
+  const tables = filled.length > 1 ? filled.filter(({ data }) => !isNotes(data)) : filled;
+  const chosen = wanted === undefined ? tables : sheets.filter(({ sheet }) => sheet === wanted);
+  if (chosen.length > 1 || (chosen.length === 0 && filled.length > 0)) {
     const names = sheets.map(({ sheet }) => sheet).join(", ");
     throw new FileError(name, `Its sheets are: ${names}. Name one of them with --sheet.`);
   }
