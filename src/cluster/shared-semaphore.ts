@@ -51,6 +51,7 @@ export class SharedSemaphore {
   private hasNews = false;
   private isTurning = false;
   private wake: (() => void) | undefined;
+  private settling: Promise<unknown> = Promise.resolve();
 
   constructor(database: Database, id: string, rule: Rule, leaseMs: number) {
     this.database = database;
@@ -75,7 +76,15 @@ export class SharedSemaphore {
   private readonly leave: Leave = (charge) => {
     this.inside--;
     if (charge) this.charges.push(charge);
+    // A runtime that closes now must still free the place, or the next would have to wait its lease out.
+    if (this.inside === 0) this.database.backlog.add(this.settleInTurn, this.leaseMs);
     this.stir();
+  };
+
+  private readonly settleInTurn = (): Promise<number> => {
+    const settled = this.settling.then(() => this.settle());
+    this.settling = settled.catch(() => {});
+    return settled;
   };
 
   private stir(): void {
@@ -88,7 +97,7 @@ export class SharedSemaphore {
     this.isTurning = true;
     while (this.hasNews || this.waiters.size > 0 || this.inside > 0) {
       this.hasNews = false;
-      const restMs = await this.settle().catch((error) => {
+      const restMs = await this.settleInTurn().catch((error) => {
         for (const waiter of this.waiters) waiter.reject(error);
         this.waiters.clear();
         return this.leaseMs / 3;

@@ -59,7 +59,7 @@ export const uniqueToken = (): string => PROCESS + (counter++).toString(36);
 const TIME_DIGITS = 9;
 
 /** Sorts before every `order` of that millisecond. */
-const orderAt = (time: number): string => time.toString(36).padStart(TIME_DIGITS, "0");
+export const orderAt = (time: number): string => time.toString(36).padStart(TIME_DIGITS, "0");
 
 export const timeOf = ({ order }: { order: string }): number => Number.parseInt(order.slice(0, TIME_DIGITS), 36);
 

@@ -3,6 +3,7 @@ import { type Database, type Loaded, Transaction } from "./database.ts";
 import { type SegmentRef, segmentId, segments } from "./histories.ts";
 import { isPrunable, journalLog, type MissionRecord, missions, missionsNamed, outcomes } from "./missions.ts";
 import { lateDecisions, type Plan, plans } from "./plans.ts";
+import { pruneQuotas } from "./writes/quotas.ts";
 import { isUnsettled, type Row, rows } from "./writes/rows.ts";
 import { termsLeft } from "./writes/terms.ts";
 
@@ -142,6 +143,7 @@ export async function prune(database: Database, filter: PruneFilter): Promise<Pr
     throw new TypeError("prune needs olderThanMs or a mission. olderThanMs: 0 erases even what has only just ended.");
   const { olderThanMs = 0, mission, tenant } = filter;
   if (typeof olderThanMs !== "number" || !(olderThanMs >= 0)) throw new TypeError("olderThanMs must be 0 or more.");
+  await pruneQuotas(database);
   const found = mission === undefined ? database.scan(missions, "prunable") : await missionsNamed(database, mission);
   return pruneAll(database, found, ({ value: record, at, now }) => {
     // A name without a tenant is the mission that has none, not every tenant's of that name.

@@ -1,3 +1,4 @@
+import { sameData } from "../data/canonical.ts";
 import { toData } from "../data/convert.ts";
 import { Redactor } from "../data/redactor.ts";
 import { messageOf } from "./call.ts";
@@ -42,7 +43,10 @@ export async function withoutCredentials(
     throw error instanceof Declined ? new Declined(message, error) : new Error(message);
   }
   try {
-    return redactor.data(toData(result, valueBytes));
+    const data = toData(result, valueBytes);
+    const hidden = redactor.data(data);
+    // As data, `{ done: undefined }` from a `reconcile` would no longer say that the write was done.
+    return sameData(data, hidden) ? result : hidden;
   } catch {
     // It is not data, so it will be refused, and not stored.
     return result;

@@ -54,7 +54,11 @@ function calendarOf(timeZone: string): Intl.DateTimeFormat {
 }
 
 const DAY_MS = 86_400_000;
+const DAYS = { hour: 1, day: 1, week: 7, month: 31, year: 366 };
 const CHARACTERS = { hour: 13, day: 10, month: 7, year: 4 };
+
+/** A time by which the period that `time` falls in is over, on every host's clock. */
+export const afterPeriod = ({ per }: Quota, time: number): number | undefined => per && time + (DAYS[per] + 1) * DAY_MS;
 
 /** Names the period that `time` falls in. A week is named after its Monday. */
 export function periodAt({ per, timezone }: Quota, time: number): string | null {

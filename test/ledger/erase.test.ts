@@ -63,10 +63,11 @@ onEveryStore("an erasure", (newStore) => {
     await rt.submit("clerk", { email: SUBJECT }, { labels });
     const session = rt.session({ labels });
     for (const program of [`(def who "${SUBJECT}")`, call("close"), call("close", "x")]) await session.eval(program);
+    await rt.chat("clerk", { email: SUBJECT }, { id: "help", labels }).send(`I am ${SUBJECT}`);
     await rt.eval(call("refund", "bob@example.com"), { mission: "other", labels: { customer: "bob" } });
     expect((await traces()).length).toBeGreaterThan(15);
 
-    expect(await rt.missions.erase({ labels, by })).toMatchObject({ missions: 6, remaining: [] });
+    expect(await rt.missions.erase({ labels, by })).toMatchObject({ missions: 7, remaining: [] });
     expect(await traces()).toEqual([]);
     expect((await rt.plans.get(waiting.plan.id)).state).toBe("rejected");
     expect(await rt.missions.get("refunded")).toMatchObject({ erasure: { by } });

@@ -7,7 +7,7 @@ import type { Write } from "../../ledger/writes/writes.ts";
 import type { Reply } from "../../lisp/protocol.ts";
 import { keyText } from "../../tools/arguments.ts";
 import { argumentsFor, messageOf, refusal } from "../../tools/call.ts";
-import { amountText, periodAt, type Quota } from "../../tools/quota.ts";
+import { afterPeriod, amountText, periodAt, type Quota } from "../../tools/quota.ts";
 import type { Run } from "../frame.ts";
 
 type Asked = Parameters<typeof writeText>[0];
@@ -56,6 +56,7 @@ export class Quotas {
     let isWaived = false;
     return {
       share: () => ({ counter: counterId(...owner, periodAt(quota, Date.now())), amount }),
+      keepUntil: () => afterPeriod(quota, Date.now()),
       admits: async (total, share) => {
         const { counter } = share;
         isWaived = await this.reviewerSawExcess(asked, share);

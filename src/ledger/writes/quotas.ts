@@ -1,5 +1,5 @@
 import { digest } from "../../data/canonical.ts";
-import type { Collection, Database, Loaded, Transaction } from "../database.ts";
+import { type Collection, type Database, type Loaded, orderAt, Transaction } from "../database.ts";
 import { type Row, rows } from "./rows.ts";
 
 // A quota is a condition of the claim: the claim raises a counter in its own commit, or is not made. What a write gives
@@ -14,9 +14,11 @@ interface Counter {
   used: string;
   /** How many of its adjustments `used` includes. */
   adjusted: number;
+  /** When it can be removed, if its period ever ends. */
+  order?: string | undefined;
 }
 
-const counters: Collection<Counter> = { name: "quota" };
+const counters: Collection<Counter> = { name: "quota", indexes: ({ order }) => (order ? ["periodic"] : []) };
 const adjustmentLog = (counter: string): string => `quota/${counter}`;
 
 /** A hash, so that a counter holds nothing of whom it is for. */
@@ -46,6 +48,7 @@ export const usedOf = async (database: Database, counter: string): Promise<strin
 export interface Allowance {
   /** Worked out at the claim, which may fall in a later period than the call did. */
   share(): Share;
+  keepUntil(): number | undefined;
   /** Whether the counter may come to `total`. */
   admits(total: string, share: Share): Promise<boolean>;
   reserved(share: Share): void;
@@ -100,11 +103,28 @@ export function reserving(
       throw new OverQuota(share, used);
     }
     row.share = share;
-    transaction.put(counters, loaded, { ...now, used });
+    const until = allowance.keepUntil();
+    const order = loaded?.value.order ?? (until === undefined ? undefined : orderAt(until));
+    transaction.put(counters, loaded, { ...now, used, order });
     const claimed = await save();
     if (claimed) allowance.reserved(share);
     return claimed;
   });
+}
+
+const COUNTERS_AT_ONCE = 500;
+
+/** Removes the counters of periods that are over. */
+export async function pruneQuotas(database: Database): Promise<void> {
+  const remove = (counter: Loaded<Counter>): Promise<unknown> =>
+    database.commit(
+      new Transaction().remove(counters, counter.value.id, counter).eraseLog(adjustmentLog(counter.value.id)),
+    );
+  for (;;) {
+    const past = await database.list(counters, "periodic", { until: Date.now(), limit: COUNTERS_AT_ONCE });
+    await Promise.all(past.map(remove));
+    if (past.length < COUNTERS_AT_ONCE) return;
+  }
 }
 
 /** A write in doubt may have happened, and one that was released did. */

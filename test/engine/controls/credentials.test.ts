@@ -74,7 +74,7 @@ it("asks afresh for a re-send, a reconcile and an undo", async () => {
   const pay = tool({
     idempotent: { forMs: 60_000 },
     run: hook("run", () => Promise.reject(new Error("reset"))),
-    reconcile: hook("reconcile", () => ({ done: 1 })),
+    reconcile: hook("reconcile", () => ({ done: undefined })),
     undo: hook("undo", () => true),
   });
   let count = 0;

@@ -123,6 +123,19 @@ describe("a quota", () => {
     expect(paid(tools.pay)).toEqual([0.1, "0.20", 0.3, 0.29, 0.28]);
   });
 
+  it("outlasts the pruning of its writes, and is pruned once its period is over", async () => {
+    const rt = await startRuntime({ tools: { pay: payer() } });
+    const afterPruning = async () => {
+      await rt.missions.prune({ olderThanMs: 0 });
+      return rt.host.database.count({ name: "quota" }, "periodic");
+    };
+    await rt.eval(pay(60));
+    expect([await afterPruning(), cautions(await rt.eval(pay(60)))]).toEqual([1, ["over-quota"]]);
+    vi.useFakeTimers({ toFake: ["Date"], now: Date.now() + 3 * 86_400_000, shouldAdvanceTime: true });
+    onTestFinished(() => vi.useRealTimers());
+    expect(await afterPruning()).toBe(0);
+  });
+
   it.each(["-1", "nil", '""', '"-5"', '"ten"', "[1]"])("refuses the amount %s", async (amount) => {
     const tools = { pay: payer() };
     const rt = await startRuntime({ tools });

@@ -3,7 +3,7 @@ import { createServer } from "node:http";
 import { setTimeout as sleep } from "node:timers/promises";
 import { describe, expect, it, onTestFinished } from "vitest";
 import { Declined, tool } from "../../../src/index.ts";
-import { counted, onEveryStore, startRuntime } from "../../support/runtime.ts";
+import { counted, onEveryStore, scratchFolder, startRuntime } from "../../support/runtime.ts";
 
 const burst = (name, count) => `(count (pmap #(tool/${name} {:n %}) (range ${count})))`;
 
@@ -86,6 +86,16 @@ describe("a tool's limits", () => {
     await expect.poll(() => pay.calls).toHaveLength(1);
     await rt.missions.cancel("m");
     expect(await running).toMatchObject({ status: "cancelled", effects: [{ state: "done" }] });
+  });
+
+  it("free their places when a runtime closes", async () => {
+    const tools = { look: tool({ effect: "read", concurrency: 1, run: () => 1 }) };
+    const options = { store: scratchFolder(), tools, limits: { leaseMs: 3_600_000 } };
+    for (let runs = 0; runs < 3; runs++) {
+      const rt = await startRuntime(options);
+      expect((await rt.eval("(tool/look {})")).value).toBe(1);
+      await rt.close();
+    }
   });
 
   it.each([{ concurrency: 0 }, { concurrency: 1.5 }, { requestsPerMinute: "60" }])("refuse %j", (limits) => {
