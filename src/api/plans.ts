@@ -1,11 +1,20 @@
 import { differences } from "../engine/fingerprint.ts";
 import type { Host } from "../engine/host.ts";
-import { type DecidedStatus, decide, PlanError } from "../engine/plans/decide.ts";
+import {
+  type DecidedStatus,
+  decide,
+  honours,
+  type Inspector,
+  PlanError,
+  type Verdict,
+} from "../engine/plans/decide.ts";
+import { EXPIRY, expireDue, upToDate } from "../engine/plans/expiry.ts";
+import { inspect } from "../engine/plans/inspect.ts";
 import { runMission } from "../engine/run-mission.ts";
 import type { Database } from "../ledger/database.ts";
 import { missions, missionsNamed, tenantIndex } from "../ledger/missions.ts";
 import type { Outcome } from "../ledger/outcome.ts";
-import { PLAN_STATUSES, type Plan, type PlanStatus, plans } from "../ledger/plans.ts";
+import { lateDecisions, PLAN_STATUSES, type Plan, type PlanStatus, plans } from "../ledger/plans.ts";
 import { refuseUnknownOptions } from "../tools/descriptor.ts";
 import { checkFilter, type Filter, matches } from "./ledger.ts";
 import { undoAndEnd } from "./undo.ts";
@@ -20,6 +29,14 @@ interface Decider {
 export interface Approval extends Decider {
   /** Skips repeating the plan's reads. */
   asRecorded?: boolean | undefined;
+  /** Leaves these writes out, with those that refer to them. Indexes count the plan's writes from 0. */
+  omit?: number[] | undefined;
+  /** Writes that share an id with an omitted one, and are to be sent all the same. */
+  keep?: number[] | undefined;
+  /** By index, the arguments to change. */
+  edit?: Record<number, object> | undefined;
+  /** The plan's `revision` as it was reviewed. If it has been changed since, the approval is refused. */
+  revision?: number | undefined;
 }
 
 export interface Rejection extends Decider {
@@ -29,12 +46,18 @@ export interface Rejection extends Decider {
   undo?: boolean | undefined;
 }
 
+/** With `isLate`, someone else had decided it, and this decision changed nothing. */
+export type DecidedPlan = Plan & { isLate?: true };
+
 const decidedBy = ({ id, state, decision }: Plan): PlanError =>
-  new PlanError(`${id} is already ${state}, by ${decision?.by}.`);
+  new PlanError(decision?.by === EXPIRY ? `${id} has expired.` : `${id} is already ${state}, by ${decision?.by}.`);
+
+const OPTIONS = { approved: ["asRecorded", "omit", "keep", "edit", "revision"], rejected: ["resume"] };
 
 /** Reviewing plans, which needs no tools. */
 export class PlanApi {
   protected readonly database: Database;
+  protected inspector: Inspector | undefined;
 
   constructor(database: Database) {
     this.database = database;
@@ -42,6 +65,7 @@ export class PlanApi {
 
   async list(filter: Filter<PlanStatus> = {}): Promise<Plan[]> {
     checkFilter(filter, PLAN_STATUSES);
+    await expireDue(this.database);
     const { mission, tenant, state } = filter;
     // Without a tenant, one name can stand for a mission of each.
     const named =
@@ -54,24 +78,33 @@ export class PlanApi {
           : tenant === undefined
             ? "all"
             : tenantIndex(tenant);
-    return (await this.database.list(plans, index, filter, matches(filter))).map(({ value }) => value);
+    return this.withLate((await this.database.list(plans, index, filter, matches(filter))).map(({ value }) => value));
   }
 
   /** With a `tenant`, another tenant's plan is not found. */
   async get(id: string, { tenant }: { tenant?: string | undefined } = {}): Promise<Plan | undefined> {
-    const plan = (await this.database.get(plans, id))?.value;
-    return tenant === undefined || tenant === plan?.tenant ? plan : undefined;
+    const loaded = await this.database.get(plans, id);
+    if (!loaded || (tenant !== undefined && tenant !== loaded.value.tenant)) return undefined;
+    return (await this.withLate([await upToDate(this.database, loaded)]))[0];
   }
 
-  /** Leaves the applying to a worker. Throws if the plan has been rejected. */
-  async approve(id: string, approval: Approval): Promise<Plan> {
+  private async withLate(found: Plan[]): Promise<Plan[]> {
+    const records = await this.database.getMany(
+      lateDecisions,
+      found.map(({ id }) => id),
+    );
+    return found.map((plan, index) => (records[index] ? { ...plan, late: records[index].value.late } : plan));
+  }
+
+  /** Leaves the applying to a worker, once the plan has all its approvers. Throws if it has been rejected. */
+  async approve(id: string, approval: Approval): Promise<DecidedPlan> {
     const plan = await this.decide(id, "approved", approval);
     if (plan.state === "rejected") throw decidedBy(plan);
     return plan;
   }
 
   /** Throws if the plan has been approved. */
-  async reject(id: string, rejection: Rejection): Promise<Plan | Outcome> {
+  async reject(id: string, rejection: Rejection): Promise<DecidedPlan | Outcome> {
     const { undo, ...decision } = rejection ?? { by: "" };
     if (undo && decision.resume) throw new PlanError("A rejection can have resume or undo, not both.");
     const plan = await this.decide(id, "rejected", decision);
@@ -80,16 +113,19 @@ export class PlanApi {
     return plan;
   }
 
-  protected async decide(id: string, status: DecidedStatus, given: Approval | Rejection = { by: "" }): Promise<Plan> {
-    refuseUnknownOptions("A decision", given, [
-      "by",
-      "note",
-      "tenant",
-      status === "approved" ? "asRecorded" : "resume",
-    ]);
-    const { tenant, ...decision } = given;
+  protected async decide(
+    id: string,
+    status: DecidedStatus,
+    given: Approval | Rejection = { by: "" },
+  ): Promise<DecidedPlan> {
+    refuseUnknownOptions("A decision", given, ["by", "note", "tenant", ...OPTIONS[status]]);
+    const { tenant, ...decision } = given as Verdict & Decider;
     if (tenant !== undefined && !(await this.get(id, { tenant }))) throw new PlanError(`There is no plan ${id}.`);
-    return decide(this.database, id, status, decision);
+    const { plan, isLate } = await decide(this.database, id, status, decision, this.inspector);
+    if (!isLate) return plan;
+    // Nobody must go away believing that a write was left out, when it is to be sent.
+    if (!honours(plan, decision)) throw decidedBy(plan);
+    return { ...(await this.withLate([plan]))[0], isLate };
   }
 }
 
@@ -100,9 +136,15 @@ export class RuntimePlanApi extends PlanApi {
   constructor(host: Host) {
     super(host.database);
     this.host = host;
+    this.inspector = async (writes, journal, { mission, tenant, context }) => {
+      const asker = { ...host, caller: { mission, tenant, context } };
+      const inspected = await inspect(writes, journal, host.grants, asker);
+      if (inspected.refused.size > 0) throw new PlanError([...inspected.refused.values()].join(" "));
+      return inspected.writes;
+    };
   }
 
-  /** Approves the plan if nobody has decided it, and gives what came of it. */
+  /** Approves the plan if nobody has decided it, and gives what came of it: `planned`, if it needs more approvers. */
   async apply(id: string, approval: Approval): Promise<Outcome> {
     await this.refuseIfUnfit(id, approval);
     return this.carryOut(await this.decide(id, "approved", approval));

@@ -1,4 +1,5 @@
 import type { Host } from "../engine/host.ts";
+import { expireDue } from "../engine/plans/expiry.ts";
 import { queueUndo, undoRequests } from "../engine/undo/mission.ts";
 import { type Collection, type Loaded, Transaction } from "../ledger/database.ts";
 import { type MissionRecord, missionKey, missions } from "../ledger/missions.ts";
@@ -39,6 +40,7 @@ export class Sweeper {
     const turn = await database.save(sweeps, last, { id: SWEEP, after: last?.value.after ?? {} });
     if (!turn) return;
     await this.sweepAll("running");
+    await expireDue(database);
     const after: Record<string, string | undefined> = {};
     for (const state of PAGED) after[state] = await this.sweepPages(state, turn.value.after[state]);
     for (const { value } of await database.list(undoRequests, "all", { limit: PAGE }))

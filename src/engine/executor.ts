@@ -209,7 +209,9 @@ export class Executor implements Run, MissionExecutor<Outcome> {
     journal.onRecord = undefined;
     if (!lease) return this.outcomeOf(ending as Ending);
     const outcome = this.outcomeOf(
-      ending.status === "paused" ? planState.pause(lease.record, journal, ending) : this.withDoubts(ending),
+      ending.status === "paused"
+        ? planState.pause(lease.record, journal, ending, this.clock.wall())
+        : this.withDoubts(ending),
     );
     const reason = outcome.status === "runtime-failure" ? outcome.error.reason : "";
     const isInterrupted = reason === SHUTDOWN || this.options.interruptions?.has(reason);

@@ -45,6 +45,8 @@ export interface Frame {
   readonly address: string;
   /** How many agents are above it. */
   readonly depth: number;
+  /** The name of the child agent, if it is in one. */
+  readonly agent?: string | undefined;
   readonly grants: Grants;
   /** The alias that a model call here uses unless it names another. */
   readonly model: string | undefined;

@@ -98,7 +98,7 @@ export class Precedent {
       this.hasDiverged ||= questionText(entry) !== questionText(request);
     if (!entry || !this.covers(before) || entry.kind === "saga") return undefined;
     if ((isMade(entry) && !this.wasUndone(entry)) || this.agents.has(before)) return undefined;
-    if ("held" in entry.reply || "halted" in entry.reply) return undefined;
+    if ("held" in entry.reply || "halted" in entry.reply || entry.how === "omitted") return undefined;
     // Nothing is sent for a write that was refused before.
     return { ...entry, how: isRead(entry) ? "cached" : undefined, write: undefined, usage: undefined };
   }

@@ -4,6 +4,7 @@ import { Cancellation } from "../supervisors/cancellation.ts";
 import { Executor, type ExecutorOptions, type MissionTarget } from "./executor.ts";
 import type { Host } from "./host.ts";
 import { withLimits } from "./limits.ts";
+import { hasExpired } from "./plans/expiry.ts";
 import { review } from "./plans/policies.ts";
 import { endMission } from "./telemetry/conventions.ts";
 
@@ -23,6 +24,8 @@ export async function runMission(host: Host, target: MissionTarget, given: Missi
   for (let stalePlans = 0; ; ) {
     const { outcome, executor } = await supervised(host, target, options);
     const plan = executor.planState.next;
+    const isOverdue = !plan && outcome.status === "planned" && (await hasExpired(host.database, outcome.plan));
+    if (isOverdue) return (await supervised(host, executor.caller, { ...options, taken: undefined })).outcome;
     if (!plan || outcome.status !== "planned" || executor.settings.dryRun) return outcome;
     stalePlans = plan.changes ? stalePlans + 1 : 0;
     if (!(await review(executor, plan, stalePlans, options.shutdown ?? host.cancellation))) return outcome;

@@ -131,7 +131,8 @@ export interface Term {
   /** As they were reviewed. */
   args: Data;
   omittedBy?: string | undefined;
-  edit?: { by: string; changes: DataMap } | undefined;
+  /** With `wasCautioned`, its reviewer was shown a caution, and it is not held again for where its values came from. */
+  edit?: { by: string; changes: DataMap; wasCautioned: boolean } | undefined;
 }
 
 /** A turn failed in the middle of a saga, whose writes are undone next. However it would replay, it ends like this. */

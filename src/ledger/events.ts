@@ -13,6 +13,8 @@ export type LedgerEvent = { at: number; mission: string; tenant?: string | undef
   | { type: "picked" }
   /** A worker's policies have looked at a pending plan, and left it to a person. */
   | { type: "referred"; plan: string }
+  /** Someone approved a plan that needs more approvers. */
+  | { type: "approval"; plan: string }
   | { type: "plan"; state: string; plan: string }
   | { type: "write"; state: string; row: string }
   | { type: "contradiction"; row: string }

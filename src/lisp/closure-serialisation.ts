@@ -11,6 +11,7 @@ import { Exporter } from "./values/export.ts";
 import { HashMap, HashSet } from "./values/hashed.ts";
 import { JsonObject } from "./values/json-object.ts";
 import { toSource } from "./values/print.ts";
+import { referable, referenceTo } from "./values/references.ts";
 import { toArray } from "./values/sequence.ts";
 import { compareKeys, SortedMap, SortedSet } from "./values/sorted.ts";
 import { TypedMap } from "./values/typed.ts";
@@ -26,6 +27,7 @@ import {
   look,
   Opaque,
   type Origin,
+  Pending,
   Sequence,
   Sym,
   typeName,
@@ -134,8 +136,15 @@ class Writer {
 /** Exports a request's arguments. Only the host knows whether the callee takes a function where one stands. */
 export class RequestExporter extends Exporter {
   sawFunction = false;
+  /** The objects that stand for pending values. */
+  references: Set<Data> | undefined;
 
   override export(value: Value, depth = 0): Data {
+    if (value instanceof Pending) {
+      const reference = super.export(referenceTo(referable(value)) as Value, depth);
+      this.references = (this.references ?? new Set<Data>()).add(reference);
+      return reference;
+    }
     if (typeof value !== "function") return super.export(value, depth);
     this.sawFunction = true;
     return { [FUNCTION_KEY]: super.export(new Writer().program(value)) };

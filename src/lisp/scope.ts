@@ -7,13 +7,14 @@ import { Suspects } from "./library/unread.ts";
 import { enter, exceed, exceedMemory, Halt, machine, type Running } from "./machine.ts";
 import { Namespace } from "./namespace.ts";
 import type { Library } from "./preludes/library.ts";
-import type { Answer, Ending, Position, ProgramError, ProgramLimits, Step, Turn, Verdict } from "./protocol.ts";
+import type { Answer, Ending, Path, Position, ProgramError, ProgramLimits, Step, Turn, Verdict } from "./protocol.ts";
 import { positionOf } from "./reader.ts";
 import { type Completion, Scheduler, type Surroundings } from "./scheduler.ts";
 import type { Setting } from "./setting.ts";
 import { Branch } from "./suspension.ts";
 import { Exporter } from "./values/export.ts";
 import { preview } from "./values/print.ts";
+import { pathsTo } from "./values/references.ts";
 import type { Lazy } from "./values/sequence.ts";
 import type { Value } from "./values/types.ts";
 import { watch } from "./values/watch.ts";
@@ -65,6 +66,7 @@ export class Scope implements Running, Surroundings {
   private readonly setting: Setting<Library>;
   /** The arguments, among those of the requests not yet reported, that hold a function. */
   private withFunctions: Set<Data> | undefined;
+  private withReferences: Map<Data, Path[]> | undefined;
   /** The footprint of their arguments. */
   private requestBytes = 0;
   private readonly namespace: Namespace;
@@ -133,6 +135,8 @@ export class Scope implements Running, Surroundings {
     this.requestBytes += exporter.footprint;
     if (this.requestBytes > this.memoryBytes) exceedMemory();
     if (exporter.sawFunction) this.withFunctions = (this.withFunctions ?? new Set<Data>()).add(data);
+    if (exporter.references)
+      this.withReferences = (this.withReferences ?? new Map()).set(data, pathsTo(exporter.references, data));
     return data;
   }
 
@@ -212,7 +216,12 @@ export class Scope implements Running, Surroundings {
       const { completion, requests } = this.scheduler;
       if (completion) return { verdict: this.verdict(completion) };
       this.scheduler.requests = [];
-      for (const request of requests) if (this.withFunctions?.delete(request.args)) request.functions = true;
+      for (const request of requests) {
+        if (this.withFunctions?.delete(request.args)) request.functions = true;
+        const references = this.withReferences?.get(request.args);
+        if (references) request.references = references;
+      }
+      this.withReferences = undefined;
       this.checks.asked(requests);
       return { requests };
     } finally {

@@ -4,12 +4,12 @@ import type { Journal } from "../../ledger/journal.ts";
 import { identify } from "../../ledger/writes/identity.ts";
 import { OverQuota } from "../../ledger/writes/quotas.ts";
 import type { Row } from "../../ledger/writes/rows.ts";
-import type { Write, Writes } from "../../ledger/writes/writes.ts";
+import type { Writes } from "../../ledger/writes/writes.ts";
 import type { CallRequest, Reply, Verdict } from "../../lisp/protocol.ts";
 import type { Cancellation } from "../../supervisors/cancellation.ts";
 import { Semaphore } from "../../supervisors/semaphore.ts";
 import type { Agent } from "../../tools/agent.ts";
-import { businessKeyOf, type Validated, validate, withoutKey } from "../../tools/arguments.ts";
+import { businessKeyOf, withoutKey } from "../../tools/arguments.ts";
 import { argumentsFor, messageOf, refusal, type ToolCall } from "../../tools/call.ts";
 import { serversIn } from "../../tools/servers.ts";
 import { Budget } from "../budget.ts";
@@ -19,10 +19,12 @@ import { stopIfUnavailable } from "../outages.ts";
 import { secretsSoFar } from "../secrets.ts";
 import { tracedToolCall } from "../telemetry/conventions.ts";
 import { EagerWrite, refuseEagerWrite } from "./eager-writes.ts";
-import { Holds } from "./holds.ts";
+import { type AskedWrite, Holds } from "./holds.ts";
 import { JournalSize } from "./journal-size.ts";
+import { type Asked, HALTED, heldOrHalted } from "./partial-calls.ts";
 import { read, SharedReads } from "./reads.ts";
 import { RetryGuard } from "./retry-guard.ts";
+import { Terms } from "./terms.ts";
 
 const undoability = ({ tool }: ToolCall) => tool.spec.undo && { undoable: true as const };
 
@@ -80,6 +82,7 @@ export class Gate {
   private readonly services: Services;
   private readonly size: JournalSize;
   private holds: Holds | undefined;
+  private terms: Terms | undefined;
   private retryGuard: RetryGuard | undefined;
   private cache: SharedReads | undefined;
   /** The latest call of each write in flight, which the next with that identity waits for. */
@@ -169,9 +172,10 @@ export class Gate {
   }
 
   private async answer(request: CallRequest, frame: Frame): Promise<Served> {
+    const granted = request.kind === "tool" ? frame.grants.find(request.name) : undefined;
+    if (request.references && granted?.callable.kind !== "tool") return { reply: HALTED };
     if (request.kind === "agent") return this.services.agent(this, request, frame);
     if (request.kind !== "tool") return this.services.other(this, request, frame);
-    const granted = frame.grants.find(request.name);
     if (!granted && request.name === "servers") return { reply: { value: serversIn(frame.grants) } };
     if (!granted) stopIfUnavailable(frame.grants, request.name);
     if (!granted) return { reply: refusal("unknown-tool", frame.grants.refusal(request.name)) };
@@ -179,11 +183,13 @@ export class Gate {
     if (callable.kind === "agent") return this.services.agent(this, request, frame, { name, agent: callable });
     if (request.functions)
       return { reply: refusal("invalid-arguments", `tool/${name} takes data, not a function. Pass its result.`) };
-    const call = await validate(name, callable, request.args);
-    return "tool" in call ? this.callTool(call, request, frame) : { reply: call };
+    this.terms ??= new Terms(this.run, this.journal);
+    const call = await this.terms.validate(name, callable, request, frame);
+    if (!("tool" in call)) return call;
+    return call.unknowns ? heldOrHalted(this.callTool(call, request, frame)) : this.callTool(call, request, frame);
   }
 
-  private callTool(call: Validated, request: CallRequest, frame: Frame): Served | Promise<Served> {
+  private callTool(call: Asked, request: CallRequest, frame: Frame): Served | Promise<Served> {
     const { name, tool } = call;
     let isRead: boolean;
     let businessKey: string | undefined;
@@ -199,7 +205,7 @@ export class Gate {
   }
 
   private async callWrite(
-    call: Validated,
+    call: Asked,
     businessKey: string | undefined,
     request: CallRequest,
     frame: Frame,
@@ -208,20 +214,15 @@ export class Gate {
     const { caller, host, writeScope: scope } = this.run;
     if (frame.beforeWrite) await frame.beforeWrite();
     const ledger = await this.run.ledger();
-    const args = withoutKey(tool.signature.input.schema ? ledger.known.identifying(call) : call.args);
+    const { original = call } = call;
+    const args = withoutKey(tool.signature.input.schema ? ledger.known.identifying(original) : original.args);
     const asked = { tool: name, args, businessKey, key: call.key };
     const within = { tenant: caller.tenant, scope };
     const own = (await host.renames?.identify(asked, within, host.grants, ledger.known)) ?? identify(asked, within);
     const identity =
       businessKey && host.renames ? await host.renames.keys.identify(own, call, caller, host.grants) : own;
-    const write: Write = Object.assign(identity, {
-      name,
-      tool,
-      args: call.args,
-      parsed: call.parsed,
-      given: call.given,
-      address: addressOf({ turn: frame.address, id: request.id }),
-    });
+    const address = addressOf({ turn: frame.address, id: request.id });
+    const write: AskedWrite = { ...call, ...identity, address, agent: frame.agent, editedBy: call.marks?.edited?.by };
     return this.inTurn(write.id, () =>
       this.write(ledger, write, call.key, frame, frame.afterHeld || request.afterHeld === true),
     );
@@ -271,15 +272,18 @@ export class Gate {
 
   private async write(
     ledger: Writes,
-    write: Write,
+    write: AskedWrite,
     key: string | undefined,
     frame: Frame,
     afterHeld: boolean,
   ): Promise<Served> {
     const { journal, mode, run } = this;
     frame.cancellation.throwIfCancelled();
-    const described = { row: write.id, tool: write.name, args: write.args, key, ...undoability(write) };
+    const described = { row: write.id, tool: write.name, args: write.args, key, ...write.marks, ...undoability(write) };
     this.holds ??= new Holds(run, journal, mode);
+    // Whether it repeats a failed turn's write depends on values that are not known yet.
+    if (write.unknowns && [...this.orphans().values()].some(({ tool }) => tool === write.name))
+      return { reply: HALTED };
     const replayable = ledger.replayable(write, journal);
     const reversed = replayable && this.guard?.beforeReplay(replayable, write);
     if (reversed) return { reply: reversed };

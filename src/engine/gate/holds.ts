@@ -1,64 +1,25 @@
 import { canonicalSpelling } from "../../data/canonical.ts";
-import { toData } from "../../data/convert.ts";
-import type { Data } from "../../data/data.ts";
 import { addressOf, type CallEntry, type Decision, isHeld, writeText } from "../../ledger/entries.ts";
 import type { Journal } from "../../ledger/journal.ts";
 import type { Caution } from "../../ledger/outcome.ts";
 import { Precedence } from "../../ledger/program-order.ts";
 import type { Overdraft } from "../../ledger/writes/quotas.ts";
-import { isFree, type Row } from "../../ledger/writes/rows.ts";
+import { isFree } from "../../ledger/writes/rows.ts";
 import { keyConflict, repeatedWrite, type Write } from "../../ledger/writes/writes.ts";
 import type { CatchableError } from "../../lisp/protocol.ts";
-import { argumentsFor, refusal } from "../../tools/call.ts";
-import { withDeadline } from "../../tools/deadline.ts";
+import { refusal } from "../../tools/call.ts";
 import { approvalRule } from "../../tools/review.ts";
 import type { Run, Served } from "../frame.ts";
+import { Amended } from "../plans/amended.ts";
+import { OtherWrites } from "./other-writes.ts";
+import { type Asked, HALTED } from "./partial-calls.ts";
 import { excessOf, Quotas } from "./quotas.ts";
+import { combined, needsApproval, reviewOf, suffices } from "./review.ts";
+import { Sources } from "./sources.ts";
 
 type Described = NonNullable<CallEntry["write"]>;
-type Made = { tool: string; args: Data };
 
-/** The writes that a mission has made, is making or holds, as `approval` predicates are shown them. */
-class OtherWrites {
-  private readonly byRow = new Map<string, Made>();
-  private readonly unshown = new Map<string, Made>();
-  private shown: Made[] | undefined;
-
-  private made: (() => Row[]) | undefined;
-
-  /** A session may have made very many, so they are listed only for a predicate that looks. */
-  constructor(made: () => Row[]) {
-    this.made = made;
-  }
-
-  add(row: string, write: Made): void {
-    if (!this.byRow.has(row)) this.unshown.set(row, write);
-  }
-
-  remove(row: string): void {
-    this.unshown.delete(row);
-    if (this.byRow.delete(row)) this.shown = undefined;
-  }
-
-  /** Each write is copied once, when it is first shown, so that no predicate can change what is sent. */
-  list(): Made[] {
-    if (this.made) {
-      const later = [...this.unshown];
-      this.unshown.clear();
-      for (const row of this.made()) this.add(row.id, row);
-      for (const [row, write] of later) this.add(row, write);
-      this.made = undefined;
-    }
-    this.shown ??= [...this.byRow.values()];
-    for (const [row, { tool, args }] of this.unshown) {
-      const copy = { tool, args: toData(args) };
-      this.byRow.set(row, copy);
-      this.shown.push(copy);
-    }
-    this.unshown.clear();
-    return this.shown.slice();
-  }
-}
+export type AskedWrite = Write & Asked & { agent?: string | undefined };
 
 /** Decides, one write at a time, whether it is sent or held for a plan. */
 export class Holds {
@@ -67,6 +28,8 @@ export class Holds {
   private readonly heldOrder = new Precedence();
   private readonly others: OtherWrites;
   private readonly quotas: Quotas;
+  private readonly sources: Sources;
+  private amended: Amended | undefined;
   /** By the text of each write that was rejected, who rejected it. */
   private readonly rejected: Map<string, string>;
   private readonly heeded = new Set<readonly Decision[]>();
@@ -87,6 +50,7 @@ export class Holds {
     this.journal = journal;
     this.others = new OtherWrites(() => run.writes?.rows.filter((row) => !isFree(row)) ?? []);
     this.quotas = new Quotas(run, journal);
+    this.sources = new Sources(journal, run.host.grants);
     this.dry = dry === true || rehearsal === true;
     this.rehearsal = rehearsal === true;
     this.unreviewed = unreviewed === true;
@@ -103,11 +67,11 @@ export class Holds {
   }
 
   mayHold(write: Write): boolean {
-    return this.holdsAll || Boolean(write.tool.spec.approval);
+    return this.holdsAll || Boolean(write.tool.spec.approval || write.tool.spec.from);
   }
 
   /** Gives the answer for a write that is not to be sent. `charge` is called for each new write that is held. */
-  decide(write: Write, described: Described, afterHeld: boolean, charge: () => void): Promise<Served | undefined> {
+  decide(write: AskedWrite, described: Described, afterHeld: boolean, charge: () => void): Promise<Served | undefined> {
     const decision = this.queue.then(() => this.decideNow(write, described, afterHeld, charge));
     this.queue = decision.catch(() => {});
     return decision;
@@ -117,8 +81,17 @@ export class Holds {
   heed(decisions: readonly Decision[]): void {
     if (this.heeded.has(decisions)) return;
     this.heeded.add(decisions);
-    for (const { refusal, writes, by } of decisions)
+    for (const { refusal, writes, by, terms = [] } of decisions) {
       if (refusal !== undefined) for (const text of writes) this.rejected.set(text, by);
+      for (const term of terms) {
+        const reviewer = term.omittedBy ?? term.edit?.by;
+        if (reviewer === undefined) continue;
+        // For a session's later programs, to which the terms themselves do not apply.
+        this.rejected.set(writes[term.index], reviewer);
+        this.amended ??= new Amended(this.journal);
+        this.amended.add(term, { omittedBy: term.omittedBy, editedBy: term.edit?.by });
+      }
+    }
   }
 
   /** Told what came of a write that was let through. One that was declined no longer counts among the mission's. */
@@ -133,7 +106,7 @@ export class Holds {
   }
 
   private async decideNow(
-    write: Write,
+    write: AskedWrite,
     described: Described,
     afterHeld: boolean,
     charge: () => void,
@@ -150,13 +123,16 @@ export class Holds {
     if (allowance && !("share" in allowance)) return { reply: allowance };
     write.allowance = allowance;
     // An approved write that follows a held one waits too, or the two would happen out of order.
-    const waits = afterHeld || (this.held.size > 0 && this.heldOrder.followsAny(write.address));
+    const waits = afterHeld || write.unknowns || (this.held.size > 0 && this.heldOrder.followsAny(write.address));
     // In a dry run only a plan can release a write: a vote cannot.
     const isBarred = this.rehearsal || (this.dry && this.journal.decided?.decision.plan === undefined);
-    const decision = waits || isBarred ? undefined : this.journal.takeDecided(described);
+    let decision = waits || isBarred ? undefined : this.journal.takeDecided(described);
     if (decision?.refusal !== undefined) return { reply: refusal("declined", decision.refusal), write: described };
-    const caution = decision ? undefined : (described.caution ?? this.earlierRejection(described));
-    const approval = !decision && (caution !== undefined || (await this.needsApproval(write)));
+    if (decision?.terms && !(await this.stillCovers(decision, write))) decision = undefined;
+    const caution = decision ? undefined : this.cautionFor(write, described);
+    const isAskedFor = !decision && (await this.needsApproval(write));
+    if (write.unknowns?.wasRead) return { reply: HALTED };
+    const approval = isAskedFor || caution !== undefined;
     if (decision || !(approval || this.holdsAll)) {
       this.others.add(write.id, described);
       return undefined;
@@ -164,22 +140,34 @@ export class Holds {
     const excess = allowance && (await this.quotas.preview(write, allowance.share(), caution));
     if (excess?.refusal) return { reply: excess.refusal };
     charge();
-    return this.holdNew(write, { ...described, approval, caution, ...(excess && { approval: true, ...excess }) });
+    return this.holdNew(
+      write,
+      { ...described, approval, caution, ...(excess && { approval: true, ...excess }) },
+      isAskedFor,
+    );
   }
 
   /** The answer to a write that was let through, and whose claim found no room in its quota. */
-  overQuota(write: Write, described: Described, overdraft: Overdraft): Served {
+  async overQuota(write: AskedWrite, described: Described, overdraft: Overdraft): Promise<Served> {
     const { refusal: reply, caution } = excessOf(write, overdraft);
-    if (!reply) return this.holdNew(write, { ...described, approval: true, caution });
+    if (!reply) return this.holdNew(write, { ...described, approval: true, caution }, await this.needsApproval(write));
     this.others.remove(write.id);
     // Recorded as a service's decline is, so that a retry takes the branch that this run took.
     return { reply, how: "sent", write: described };
   }
 
-  private holdNew({ address }: Write, write: Described): Served {
+  private holdNew(asked: AskedWrite, { decidedAs: _before, ...described }: Described, isAskedFor: boolean): Served {
+    const write = { ...described, ...reviewOf(asked, isAskedFor), agent: asked.agent };
     const number = this.held.size;
-    this.hold(number, write, address);
+    this.hold(number, write, asked.address);
     return { reply: { held: number }, how: "held", write };
+  }
+
+  private cautionFor(write: AskedWrite, described: Described): Caution | undefined {
+    const earlier = described.edited
+      ? undefined
+      : (this.earlierRejection(described) ?? this.amended?.cautionFor(described));
+    return combined(described.caution ?? earlier, this.sources.cautionFor(write));
   }
 
   /** What was rejected stays rejected, unless a person says otherwise. */
@@ -190,29 +178,17 @@ export class Holds {
       : { reason: "was-rejected", message: `${by} rejected this write in an earlier plan.` };
   }
 
-  /** A predicate that throws, or gives no answer in time, means hold. */
-  private async needsApproval(write: Write): Promise<boolean> {
-    const approval = approvalRule(write.tool.spec.approval).when;
-    if (typeof approval !== "function" || this.unreviewed) return Boolean(approval);
-    const { others } = this;
-    const { caller, limits, cancellation, clock } = this.run;
-    others.remove(write.id);
-    let listed: Made[] | undefined;
-    const mission = {
-      ...caller,
-      get writes() {
-        listed ??= others.list();
-        return listed;
-      },
-    };
-    const deadline = { caller, clock, timeoutMs: limits.toolTimeoutMs, within: cancellation };
-    cancellation.throwIfCancelled();
-    try {
-      return Boolean(await withDeadline(() => approval(argumentsFor(write), mission), deadline));
-    } catch {
-      cancellation.throwIfCancelled();
-      return true;
-    }
+  private async needsApproval(write: AskedWrite): Promise<boolean> {
+    const { when } = approvalRule(write.tool.spec.approval);
+    if (typeof when !== "function" || this.unreviewed) return Boolean(when);
+    this.others.remove(write.id);
+    return needsApproval(write, () => this.others.list(), this.run);
+  }
+
+  /** An edit, or a value that was not known, can bring a write or a total under a rule that it did not meet before. */
+  private async stillCovers(decision: Decision, write: AskedWrite): Promise<boolean> {
+    if (write.marks?.edited && !write.wasCautioned && this.sources.cautionFor(write)) return false;
+    return suffices(decision, write) || !(await this.needsApproval(write));
   }
 }
 

@@ -87,7 +87,13 @@ export async function runAgent(gate: Gate, call: AgentCall, caller: Frame): Prom
   const turnsLeft = Math.min(limits.turns, agent.turns ?? Infinity, call.turns ?? Infinity);
   // A passed function is its sender's code, and its calls cannot be told from those of the agent that runs it.
   const bound = takesFunctions(agent.signature.input.type) ? grants.withModelsOf(caller.grants) : grants;
-  const frame: Frame = { ...caller, grants: bound, turnsLeft, model: call.model ?? agent.model ?? caller.model };
+  const frame: Frame = {
+    ...caller,
+    agent: caller.address === "" ? undefined : name,
+    grants: bound,
+    turnsLeft,
+    model: call.model ?? agent.model ?? caller.model,
+  };
   const text = [name, agent.prompt ?? agent.program ?? "", typeText(agent.signature.output.type)];
   const isTop = caller.address === "";
   const identity = isTop ? "" : digest(canonical([...text, frame.model ?? null, input.args]));

@@ -15,6 +15,7 @@ import { hasFailed, validated } from "../checks/result.ts";
 import type { Frame, LoopEnding } from "../frame.ts";
 import type { Gate } from "../gate/gate.ts";
 import { secretsSoFar } from "../secrets.ts";
+import { amendmentsNote, NOT_AS_WRITTEN } from "./amendments-note.ts";
 import { askModel, replayFailure } from "./ask-model.ts";
 import { inTurn, type Loop, pausedAt, recordedTurn, turnFor } from "./loop.ts";
 import { framed, inheritedTurn, resuming } from "./precedents.ts";
@@ -178,9 +179,15 @@ export class Conversation {
     let judged = gate.journal.at(address)?.verdict;
     // A turn that failed left nothing behind, so a resumed loop needs only what the model was told of it.
     if (!judged?.failed) {
-      const verdict = await this.play(entry, frame);
+      let verdict = await this.play(entry, frame);
       if (!judged && (verdict.kind === "halted" || gate.journal.holdsWithin(address)))
         return pausedAt(verdict, verdict.kind === "return");
+      const wasTold = (line: string): boolean => messages.some(({ content }) => content.includes(line));
+      const amendments = judged ? undefined : amendmentsNote(gate.journal, address, () => this.secrets, wasTold);
+      if (amendments && verdict.kind === "return" && frame.turnsLeft > 1) {
+        this.loop.scope.undo();
+        verdict = { kind: "error", error: NOT_AS_WRITTEN, output: verdict.output };
+      }
       if (verdict.kind === "return") {
         if (!judged) this.keep(entry, verdict.value);
         return { status: "returned", value: verdict.value };
@@ -191,7 +198,9 @@ export class Conversation {
       if (!judged) {
         const feedback = this.isText
           ? textFeedback(verdict)
-          : this.secrets.printed(feedbackFor(verdict, frame.turnsLeft - 1)) + (error ? this.writesMade() : "");
+          : this.secrets.printed(feedbackFor(verdict, frame.turnsLeft - 1)) +
+            (amendments ? `\n\n${amendments}` : "") +
+            (error ? this.writesMade() : "");
         judged = { type: "verdict", address, failed: error !== undefined, error, feedback };
         gate.journal.record(judged);
       }

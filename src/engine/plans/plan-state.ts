@@ -8,8 +8,10 @@ import { type Plan, plans } from "../../ledger/plans.ts";
 import type { Paused, Run } from "../frame.ts";
 import { underCurrentName } from "../renames.ts";
 import { enact, type Pass } from "./apply.ts";
+import { watchExpiry } from "./expiry.ts";
 import { makePlan, summaryOf } from "./plan.ts";
 import type { Stale } from "./refresh.ts";
+import { following, withStates } from "./succession.ts";
 
 /** After any other, applying the plan again takes its mission up where it stopped. */
 const FINAL = new Set(["returned", "subject-failure", "provider-failure", "planned"]);
@@ -28,22 +30,30 @@ export class PlanState {
   }
 
   /** Makes the plan for a mission that has paused. */
-  pause(record: MissionRecord, journal: Journal, paused: Paused | Stale): Ending {
+  pause(record: MissionRecord, journal: Journal, paused: Paused | Stale, now: number): Ending {
     if ("entries" in paused) for (const entry of paused.entries) journal.record(entry);
-    this.next = makePlan(record, journal, paused);
+    const plan = makePlan(record, journal, paused, now);
+    const refused = "entries" in paused ? paused.refused : undefined;
+    this.next = this.decided ? following(plan, this.decided.value, journal, refused) : plan;
     return { status: "planned", plan: summaryOf(this.next) };
   }
 
-  /** Approved writes that the program did not ask for when it ran again, and then those that wait in the next plan. */
-  effects({ decided }: Journal): Effect[] {
+  /** Omitted writes, approved ones that the program did not ask for again, and those that wait in the next plan. */
+  effects({ decided, decisions }: Journal): Effect[] {
     const plan = this.decided?.value;
-    const held = this.next?.writes ?? [];
+    const held = this.next?.writes.filter(({ omitted }) => !omitted) ?? [];
     const waiting = new Set(held.map(writeText));
     const wasReleased = plan && decided?.decision.plan === plan.id && decided.decision.refusal === undefined;
     const unsent = wasReleased
-      ? plan.writes.filter((write) => decided.left.get(writeText(write)) && !waiting.has(writeText(write)))
+      ? plan.writes.filter(
+          (write) => !write.omitted && decided.left.get(writeText(write)) && !waiting.has(writeText(write)),
+        )
       : [];
+    const terms = decisions.flatMap(({ terms = [] }) => terms);
     return [
+      ...terms.flatMap(({ tool, args, omittedBy }): Effect[] =>
+        omittedBy ? [{ tool, args, state: "omitted", omittedBy }] : [],
+      ),
       ...unsent.map(({ tool, args }): Effect => ({ tool, args, state: "unsent" })),
       ...held.map(({ tool, args }): Effect => ({ tool, args, state: "held" })),
     ];
@@ -52,14 +62,18 @@ export class PlanState {
   /** Adds both plans to the transaction that stores the mission's outcome. */
   store(transaction: Transaction, journal: Journal, outcome: Outcome, next: Plan | undefined): void {
     const { decided } = this;
-    if (next)
+    if (next) {
       announce(transaction.put(plans, undefined, next), next, { type: "plan", state: "pending", plan: next.id });
+      watchExpiry(transaction, next);
+    }
     const isFinal = FINAL.has(outcome.status);
     if (!decided || decided.value.outcome || !(isFinal || outcome.status === "diverged")) return;
     const plan = decided.value;
     const wasEnacted = journal.decided?.decision.plan === plan.id;
-    const state = plan.state === "rejected" ? "rejected" : wasEnacted ? "applied" : "stale";
-    transaction.put(plans, decided, { ...plan, state, next: next?.id, outcome: isFinal ? outcome : undefined });
+    const writes = withStates(plan, journal, next);
+    const wasSent = writes.some(({ state }) => state === "done" || state === "declined");
+    const state = plan.state === "rejected" ? "rejected" : !wasEnacted ? "stale" : wasSent ? "applied" : "unsent";
+    transaction.put(plans, decided, { ...plan, writes, state, next: next?.id, outcome: isFinal ? outcome : undefined });
     if (state !== plan.state) announce(transaction, plan, { type: "plan", state, plan: plan.id });
   }
 }

@@ -5,9 +5,10 @@ import type { Journal } from "../../ledger/journal.ts";
 import type { MissionRecord } from "../../ledger/missions.ts";
 import type { PlanChanges, PlannedWrite, PlanSummary } from "../../ledger/outcome.ts";
 import type { Plan } from "../../ledger/plans.ts";
-import { heldCalls, readsAfterWrites } from "../../ledger/program-order.ts";
+import { readsAfterWrites } from "../../ledger/program-order.ts";
 import type { KnownRows } from "../../ledger/writes/known-rows.ts";
 import type { Paused } from "../frame.ts";
+import { heldWrites } from "./references.ts";
 
 /** The programs that led to these calls: of their own loops, of the loops above, and of the top one in any case. */
 function programsBehind(calls: CallEntry[], journal: Journal): string[] {
@@ -23,17 +24,13 @@ function programsBehind(calls: CallEntry[], journal: Journal): string[] {
 }
 
 export function plannedWrites(journal: Journal): { writes: PlannedWrite[]; programs: string[] } {
-  const held = heldCalls(journal.inForce);
+  const held = heldWrites(journal.inForce);
   const programs = new Map(programsBehind(held, journal).map((source, index) => [source, index]));
   const writes = held.map(({ write, turn, line, column }) => {
     const source = journal.at(turn)?.turn?.program ?? "";
-    const { tool, args, key, caution, undoable } = write as NonNullable<CallEntry["write"]>;
+    const { row: _row, approval: _approval, ...shown } = write;
     return {
-      tool,
-      args,
-      ...(key !== undefined && { key }),
-      ...(caution && { caution }),
-      ...(undoable && { undoable }),
+      ...(Object.fromEntries(Object.entries(shown).filter(([, value]) => value !== undefined)) as typeof shown),
       program: programs.get(source) as number,
       line,
       column,
@@ -42,16 +39,30 @@ export function plannedWrites(journal: Journal): { writes: PlannedWrite[]; progr
   return { writes, programs: [...programs.keys()] };
 }
 
+/** A plan asks as much as any of the writes that it would send. */
+export function demandsOf(writes: PlannedWrite[], createdAt: number): Pick<Plan, "approvers" | "expiresAt"> {
+  const kept = writes.filter(({ omitted }) => !omitted);
+  const approvers = kept.reduce((most, write) => Math.max(most, write.approvers ?? 1), 1);
+  const expiresMs = kept.reduce((least, write) => Math.min(least, write.expiresMs ?? Infinity), Infinity);
+  return {
+    approvers: approvers > 1 ? approvers : undefined,
+    expiresAt: expiresMs < Infinity ? createdAt + expiresMs : undefined,
+  };
+}
+
 export function makePlan(
   record: MissionRecord,
   journal: Journal,
   paused: Paused & { changes?: PlanChanges | undefined },
+  createdAt: number,
 ): Plan {
   const { mission, tenant, subject, secrets } = record;
   const order = nextOrder();
+  const planned = plannedWrites(journal);
   return {
     id: `plan-${digest(`${record.id} ${record.epoch} ${order}`).slice(0, 16)}`,
-    ...plannedWrites(journal),
+    ...planned,
+    ...demandsOf(planned.writes, createdAt),
     complete: paused.complete,
     changes: paused.changes,
     caution: paused.caution,
@@ -69,7 +80,7 @@ export function makePlan(
     error: paused.error,
     secrets,
     state: "pending",
-    createdAt: Date.now(),
+    createdAt,
   };
 }
 
@@ -80,6 +91,9 @@ export const summaryOf = ({
   readsAfterWrite,
   complete,
   changes,
+  follows,
+  approvers,
+  expiresAt,
   caution,
   error,
 }: Plan): PlanSummary => ({
@@ -89,12 +103,16 @@ export const summaryOf = ({
   readsAfterWrite,
   complete,
   ...(changes && { changes }),
+  ...(follows && { follows }),
+  ...(approvers && { approvers }),
+  ...(expiresAt && { expiresAt }),
   ...(caution && { caution }),
   ...(error && { error }),
 });
 
 export const needsAPerson = ({ caution, writes }: PlanSummary): boolean =>
-  caution !== undefined || writes.some((write) => write.caution);
+  caution !== undefined ||
+  writes.some((write) => write.caution ?? write.references ?? write.approvers ?? write.omitted ?? write.edited);
 
 /** The writes that stand and were made under the mission's earlier plans, in any attempt. */
 export function earlierWrites({ entries, decisions }: Journal, known: KnownRows | undefined): PlannedWrite[] {

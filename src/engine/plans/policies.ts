@@ -1,5 +1,4 @@
 import { toData } from "../../data/convert.ts";
-import { isHeld, writeText } from "../../ledger/entries.ts";
 import type { Journal } from "../../ledger/journal.ts";
 import type { Plan } from "../../ledger/plans.ts";
 import type { Cancellation } from "../../supervisors/cancellation.ts";
@@ -31,15 +30,14 @@ function decisionFor(ruling: PolicyDecision): {
   throw new TypeError('A policy gives "approve", "reject", { reject: why } or nothing.');
 }
 
-/** A model can reword what a person rejected, so only a person can approve another write with that tool. */
-function mayDodgeARejection({ writes }: Plan, { decisions, entries }: Journal): boolean {
-  const rejected = new Set(
-    decisions.flatMap((one) => (one.refusal === undefined || isPolicy(one.by) ? [] : one.writes)),
-  );
-  if (rejected.size === 0) return false;
-  const held = entries.filter(isHeld).flatMap(({ write }) => write ?? []);
-  const tools = new Set(held.filter((write) => rejected.has(writeText(write))).map(({ tool }) => tool));
-  return writes.some(({ tool }) => tools.has(tool));
+/** A model can reword what a person rejected, omitted or edited, so only a person can approve that tool again. */
+function mayDodgeARejection({ writes }: Plan, { decisions }: Journal): boolean {
+  const refused = decisions.flatMap(({ by, refusal, writes: texts, terms = [] }) => {
+    if (refusal !== undefined) return isPolicy(by) ? [] : texts;
+    return terms.filter((term) => term.omittedBy ?? term.edit).map(({ index }) => texts[index]);
+  });
+  const openings = new Set(writes.map(({ tool }) => `[${JSON.stringify(tool)},`));
+  return [...openings].some((opening) => refused.some((text) => text.startsWith(opening)));
 }
 
 /**
@@ -62,7 +60,7 @@ export async function review(
       if (ruling === undefined || ruling === null) continue;
       const { state, ...decision } = decisionFor(ruling);
       if (state === "approved" && (needsAPerson(plan) || mayDodgeARejection(plan, journal))) continue;
-      await decide(host.database, plan.id, state, { ...decision, by: `policy:${name}` });
+      await decide(host.database, plan.id, state, { ...decision, by: `policy:${name}`, revision: 0 });
       return true;
     } catch (error) {
       process.emitWarning(`The policy ${name} left ${plan.id} to a person: ${messageOf(error)}`, "OnceoverPolicy");

@@ -7,7 +7,12 @@ import { plannedWrites } from "./plan.ts";
 import { baselineOf, differsFromBaseline, isPolicy, readsToCheck, replyData, reread, unchecked } from "./rereads.ts";
 
 /** `entries` are the mission as it is now. They are to be stored only together with the plan that they give. */
-export type Stale = Paused & { changes: PlanChanges; entries: Entry[] };
+export type Stale = Paused & {
+  changes: PlanChanges;
+  entries: Entry[];
+  /** The indexes of the writes whose edits their tools refused. */
+  refused?: ReadonlySet<number>;
+};
 
 function lacking(writes: PlannedWrite[], others: PlannedWrite[]): PlannedWrite[] {
   const texts = new Set(others.map(writeText));

@@ -1,12 +1,13 @@
 import { sameData } from "../../data/canonical.ts";
 import { toData } from "../../data/convert.ts";
 import { type Data, isDataMap } from "../../data/data.ts";
-import type { Ballot, CallEntry } from "../../ledger/entries.ts";
+import type { Ballot } from "../../ledger/entries.ts";
 import type { Journal } from "../../ledger/journal.ts";
 import type { Group, Stance } from "../../ledger/outcome.ts";
-import { heldCalls } from "../../ledger/program-order.ts";
+import type { Reference } from "../../lisp/values/references.ts";
 import { withoutKey } from "../../tools/arguments.ts";
 import type { Paused } from "../frame.ts";
+import { heldWrites, indexesOf, renumbered } from "../plans/references.ts";
 import type { Compare } from "./settings.ts";
 
 const NOISE = 1e-12;
@@ -52,28 +53,27 @@ export function agree(a: Stance, b: Stance, compare?: Compare): boolean {
   }
 }
 
-/** Held writes are numbered as they arrive, which under `pmap` is a matter of timing. */
-function renumbered(value: Data, positions: Map<Data, number>): Data {
-  if (Array.isArray(value)) return value.map((item) => renumbered(item, positions));
+function withIndexes(value: Data, indexes: Map<number, number>): Data {
+  if (Array.isArray(value)) return value.map((item) => withIndexes(item, indexes));
   if (!isDataMap(value)) return value;
-  const fields = Object.entries(value);
-  if (fields.length === 1 && positions.has(value.$pending))
-    return { $pending: positions.get(value.$pending) as number };
-  return Object.fromEntries(fields.map(([key, item]) => [key, renumbered(item, positions)]));
+  if (indexes.has(value.$pending as number)) return renumbered(value as Reference, indexes);
+  return Object.fromEntries(Object.entries(value).map(([key, item]) => [key, withIndexes(item, indexes)]));
+}
+
+/** Two programs can take the same value from a result in different ways, so that is compared once it is known. */
+function isDerived(value: Data): boolean {
+  if (typeof value !== "object" || value === null) return false;
+  return "$str" in value || ("$pending" in value && "path" in value) || Object.values(value).some(isDerived);
 }
 
 /** What a pass through this journal stands for, given how it ended. */
 export function stanceOf(journal: Journal, ending: Paused | { status: "returned"; value: Data }): Stance {
   if (ending.status === "returned") return { value: ending.value, writes: [], complete: true };
-  const held = heldCalls(journal.inForce);
-  const writes = held
-    .map(({ write }) => write as NonNullable<CallEntry["write"]>)
-    .map(({ tool, args }) => ({ tool, args }));
+  const held = heldWrites(journal.inForce);
+  const writes = held.map(({ write: { tool, args } }) => ({ tool, args }));
   const { value = null, pending, complete } = ending;
-  const positions = new Map<Data, number>(
-    held.map(({ reply }, position) => [(reply as { held: number }).held, position]),
-  );
-  return { value: pending ? renumbered(value, positions) : value, writes, complete };
+  if (pending && isDerived(value)) return { value: null, writes, complete: false };
+  return { value: pending ? withIndexes(value, indexesOf(held)) : value, writes, complete };
 }
 
 /** Puts a ballot in the first group that it agrees with, or in a new one, and gives that group. */

@@ -1,9 +1,10 @@
 import type { Ballot, VoteEntry } from "../../ledger/entries.ts";
-import { type Entry, isHeld, isWithheld, writeText } from "../../ledger/entries.ts";
+import { type Entry, isHeld, isWithheld } from "../../ledger/entries.ts";
 import type { Journal } from "../../ledger/journal.ts";
 import type { Usage } from "../../ledger/outcome.ts";
 import { compacted } from "../../ledger/votes.ts";
 import { release } from "../plans/apply.ts";
+import { covering } from "../plans/decision.ts";
 import { plannedWrites } from "../plans/plan.ts";
 import { spentIn } from "./candidate.ts";
 
@@ -29,7 +30,7 @@ export function recordUndecided(journal: Journal, vote: VoteEntry): VoteEntry {
 }
 
 export function releaseWinner(journal: Journal): void {
-  release(journal, { by: "vote", writes: plannedWrites(journal).writes.map(writeText) });
+  release(journal, { by: "vote", ...covering(plannedWrites(journal).writes, journal) });
 }
 
 /**

@@ -2,6 +2,7 @@ import type { Ballot, VoteEntry } from "../../ledger/entries.ts";
 import { addressOf, type CallEntry, type Entry, isRead, isWithheld } from "../../ledger/entries.ts";
 import type { Journal } from "../../ledger/journal.ts";
 import { heldCalls, readsAfterWrites } from "../../ledger/program-order.ts";
+import { partAt, replacing } from "../plans/references.ts";
 
 /** The entries that stand once a ballot's writes are made: all but the reads that will be made afresh. */
 function standing({ entries }: Ballot): Entry[] {
@@ -21,7 +22,7 @@ export function followersOf(journal: Journal, { won, groups, ballots, from }: Vo
   const answered = new Map(made.filter(({ how }) => how !== "held").map((call) => [addressOf(call), call]));
   const results = heldCalls(leading.entries).map((held) => {
     const call = answered.get(addressOf(held));
-    return call?.write?.row === held.write?.row ? call : undefined;
+    return (held.references ? call?.write?.decidedAs : call?.write?.row === held.write?.row) ? call : undefined;
   });
   const readBefore = new Set(standing(leading).filter(isRead).map(addressOf));
   const readSince = made.filter((call) => call.kind === "wait" || (isRead(call) && !readBefore.has(addressOf(call))));
@@ -35,7 +36,11 @@ export function followersOf(journal: Journal, { won, groups, ballots, from }: Vo
     const real = new Map<Entry, CallEntry>();
     for (const [position, held] of heldCalls(ballot.entries).entries()) {
       const result = results[position];
-      if (result) real.set(held, { ...held, reply: result.reply, write: result.write, how: result.how ?? "replayed" });
+      if (!result) continue;
+      // Its references are the leader's, so they come to the same values.
+      const args = replacing(held, (_reference, path) => partAt(result.args, path) ?? null);
+      const { reply, write, how = "replayed" } = result;
+      real.set(held, { ...held, args, references: undefined, reply, write, how });
     }
     const own = standing(ballot);
     const first = own.findIndex(isWithheld);

@@ -3,8 +3,8 @@ import type { Data } from "../../data/data.ts";
 import type { Redactor } from "../../data/redactor.ts";
 import type { Database } from "../../ledger/database.ts";
 import { argsOf, type Entry } from "../../ledger/entries.ts";
-import type { Group, Outcome, PlanSummary, Tally } from "../../ledger/outcome.ts";
-import type { Plan } from "../../ledger/plans.ts";
+import type { Group, Outcome, PlannedWrite, PlanSummary, Tally } from "../../ledger/outcome.ts";
+import type { Plan, Signoff } from "../../ledger/plans.ts";
 import { type Owner, perMission, storedSecrets } from "../../ledger/stored-secrets.ts";
 
 export { storedSecrets };
@@ -68,12 +68,31 @@ export function redactedJournal(journal: readonly Entry[], secrets: Redactor): E
   return secrets.data(toData(journal.map(readable))) as unknown as Entry[];
 }
 
+function redactedWrites(writes: PlannedWrite[], secrets: Redactor): PlannedWrite[] {
+  secrets.learn(writes.map(({ edited }) => edited?.from ?? null));
+  return redactedCalls(writes, secrets).map(({ edited, summary, ...write }) => ({
+    ...write,
+    ...(edited && { edited: { ...edited, from: secrets.withinCall(edited.from) } }),
+    ...(summary && { summary: secrets.withinCall(toData(summary)) as unknown as typeof summary }),
+  }));
+}
+
+const redactedSignoff = <One extends Signoff>(one: One, secrets: Redactor): One =>
+  one.edit ? { ...one, edit: secrets.learn(one.edit).withinCall(one.edit) } : one;
+
 export function redactedPlan<Shown extends PlanSummary & Partial<Plan>>(plan: Shown, secrets: Redactor): Shown {
-  const { writes, programs, readsAfterWrite, changes, error, input, outcome } = plan;
+  const { writes, programs, readsAfterWrite, changes, follows, decision, error, input, outcome } = plan;
   secrets.learn([input ?? null, changes?.reads.map(({ args, before, after }) => [args, before, after]) ?? null]);
   return {
     ...plan,
-    writes: redactedCalls(writes, secrets),
+    writes: redactedWrites(writes, secrets),
+    ...(follows && { follows: { ...follows, removed: redactedWrites(follows.removed, secrets) } }),
+    ...(decision && { decision: redactedSignoff(decision, secrets) }),
+    ...Object.fromEntries(
+      (["approvals", "superseded", "late"] as const).flatMap((name) =>
+        plan[name] ? [[name, plan[name].map((one) => redactedSignoff(one, secrets))]] : [],
+      ),
+    ),
     readsAfterWrite: redactedCalls(readsAfterWrite, secrets),
     ...(changes && {
       changes: {
@@ -82,8 +101,8 @@ export function redactedPlan<Shown extends PlanSummary & Partial<Plan>>(plan: Sh
           before: secrets.data(read.before),
           after: secrets.data(read.after),
         })),
-        added: redactedCalls(changes.added, secrets),
-        removed: redactedCalls(changes.removed, secrets),
+        added: redactedWrites(changes.added, secrets),
+        removed: redactedWrites(changes.removed, secrets),
       },
     }),
     programs: programs.map((program) => secrets.program(program)),

@@ -271,7 +271,8 @@ export class Generator {
     const prepared = args.map(({ kind, constant, atom: arg }, index) => {
       if (kind === "fn" || kind === "builtin") return arg;
       if (callbacks[index] && constant instanceof Keyword) return this.reader(constant, at);
-      if (callbacks[index]) return `toCallback(${arg}, ${out.constant(callbacks[index])})`;
+      const callback = callbacks[index] && `toCallback(${arg}, ${out.constant(callbacks[index])})`;
+      if (callback) return this.reach ? `placed(${callback})` : callback;
       return this.reach && kind !== "constant" && index < builtin.firstCarried ? `look(${arg})` : arg;
     });
     const general = `(${this.at(at)}, ${out.constant(builtin.run)}(${prepared}))`;

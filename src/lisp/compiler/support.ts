@@ -48,6 +48,17 @@ function tool(name: string): Fn {
   return Object.assign(fn, { reach: Reach.gate, origin: { name: `tool/${name}` } });
 }
 
+/** A tool that a library function calls is called from where that is written, whatever else has run in between. */
+function placed(fn: Fn): Fn {
+  if (fn.reach !== Reach.gate || !fn.origin || "source" in fn.origin) return fn;
+  const { at } = machine;
+  const call: Fn = (...args) => {
+    machine.at = at;
+    return fn(...args);
+  };
+  return Object.assign(call, fn);
+}
+
 /** All that generated code can name, besides its table of constants and its scope. */
 export const support = {
   machine,
@@ -66,6 +77,7 @@ export const support = {
   toCallback,
   get,
   tool,
+  placed,
   wrongArity,
   Feed,
   CutShort,

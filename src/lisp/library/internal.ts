@@ -45,13 +45,19 @@ export const internal = [
   define("internal/lazy-seq", "[f]", "The body of a lazy-seq.", (f: Fn) =>
     staysLazy([f], false) ? new Lazy(() => immediately(f(), LAZILY)) : drive(realise(f)),
   ),
-  define("internal/as-map", "[x]", "What a map pattern reads: rest arguments count as a map.", (value: Value) => {
-    if (!(value instanceof Sequence)) return value;
-    const items = toArray(value);
-    if (items.length === 1) return items[0];
-    const named = mapOf(pairs(items));
-    return items.length % 2 === 0 ? named : conj(named, items[items.length - 1]);
-  }),
+  define(
+    "internal/as-map",
+    "[x]",
+    "What a map pattern reads: rest arguments count as a map.",
+    (value: Value) => {
+      if (!(value instanceof Sequence)) return value;
+      const items = toArray(value);
+      if (items.length === 1) return items[0];
+      const named = mapOf(pairs(items));
+      return items.length % 2 === 0 ? named : conj(named, items[items.length - 1]);
+    },
+    { carries: "all" },
+  ),
   define(
     "internal/in-order",
     "[x]",

@@ -4,6 +4,7 @@ import { namedArguments } from "../library/agents.ts";
 import { ask, type Steps } from "../suspension.ts";
 import { get } from "../values/access.ts";
 import { toText } from "../values/print.ts";
+import { PendingEnvelope } from "../values/references.ts";
 import { Keyword, Pending, type Value, WAITING } from "../values/types.ts";
 
 const nameOf = (value: Value): string => (value instanceof Keyword ? value.name : toText(value));
@@ -18,7 +19,8 @@ function* call(...given: Value[]): Steps {
       ? ask("tool", `${nameOf(server)}.${nameOf(tool)}`, get(named, "args") ?? {})
       : ask("tool", "call", named);
     const value: Value = asked === WAITING ? yield : asked;
-    return isUpstream && !(value instanceof Pending) ? { ok: true, value } : value;
+    if (!isUpstream) return value;
+    return value instanceof Pending ? new PendingEnvelope(value.write) : { ok: true, value };
   } catch (error) {
     const isWorldFault = error instanceof Thrown && ["declined", "tool-error", "tool-timeout"].includes(error.reason);
     if (!isUpstream || !isWorldFault) throw error;

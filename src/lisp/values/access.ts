@@ -1,8 +1,10 @@
 import { ownValue } from "../../data/data.ts";
 import { raise, wrongArity, wrongType } from "../errors.ts";
+import { machine } from "../machine.ts";
 import { Draft, WIDEST } from "./draft.ts";
 import { HashMap } from "./hashed.ts";
 import { inheriting } from "./metadata.ts";
+import { pendingField } from "./references.ts";
 import { Cells, Container, drop, List, Queue, toArray } from "./sequence.ts";
 import { hasTwin, hasTwinUpdates, mergedKey, noteTwinUpdate, refuseLostRenaming } from "./spelling.ts";
 import { CHUNK, Trie } from "./trie.ts";
@@ -20,6 +22,7 @@ import {
   LispSet,
   look,
   Opaque,
+  Pending,
   type Result,
   Sequence,
   Sym,
@@ -105,6 +108,8 @@ export function lookup(coll: Value, key: Value): Value | undefined {
 
 /** A lookup that the program asked for, so the checks hear of a miss. */
 export function sought(coll: Value, key: Value, hasDefault: boolean): Value | undefined {
+  // Whether a default applies depends on the result itself.
+  if (machine.holding && coll instanceof Pending && !hasDefault) return pendingField(coll, key);
   const found = lookup(coll, key);
   return found === undefined ? watch.by?.missed(coll, key, hasDefault) : found;
 }

@@ -6,6 +6,7 @@ import { Draft } from "./draft.ts";
 import { rowsOf } from "./hashed.ts";
 import { JsonObject } from "./json-object.ts";
 import { toText } from "./print.ts";
+import { referenceTo } from "./references.ts";
 import { Container, toArray } from "./sequence.ts";
 import {
   BoxedFloat,
@@ -147,7 +148,7 @@ export class Exporter {
     if (value instanceof LispMap) return this.map(value, depth + 1);
     if (value instanceof Pending && this.allowsPending) {
       this.sawPending = true;
-      return { $pending: value.write };
+      return referenceTo(value);
     }
     return this.list(toArray(look(value)), depth + 1);
   }

@@ -123,8 +123,11 @@ export class Char {
 /** Stands for the result of a held write. It can be carried about; looking at it halts the branch. */
 export class Pending {
   readonly write: number;
-  constructor(write: number) {
+  /** The part of that result which it stands for. */
+  readonly path: (string | number)[];
+  constructor(write: number, path: (string | number)[] = []) {
     this.write = write;
+    this.path = path;
   }
 }
 

@@ -85,6 +85,6 @@ it("holds a rejected write for a person when its mission is restarted", async ()
 it("shows a policy the writes of earlier stages, so that its cap holds for the mission", async () => {
   const cap = ({ writes }) => (writes.reduce((sum, { args }) => sum + args.cents, 0) <= 100 ? "approve" : "reject");
   const { rt, pay } = await bank({ approval: true, policies: { cap } });
-  const { status } = await rt.eval("(mapv #(:receipt (tool/pay {:order % :cents 40})) (range 9))");
+  const { status } = await rt.eval("(mapv #(some? (tool/pay {:order % :cents 40})) (range 9))");
   expect([status, pay.calls.length]).toEqual(["cancelled", 2]);
 });

@@ -83,13 +83,13 @@ onEachStore("plans", (newStore) => {
     const { plan } = await bank({ store: await newStore() });
     const looks = [
       "(if r 1 2)",
-      "(:receipt r)",
+      "(inc (:receipt r))",
       "(= r nil)",
-      "(str r)",
+      "(count (str r))",
       "(nil? r)",
       "(count r)",
-      "r",
-      "[r]",
+      "(pr-str r)",
+      "(str [r])",
       "(some identity [r])",
       "(get {1 2} r)",
       "(sort [r 1])",

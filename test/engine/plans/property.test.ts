@@ -51,7 +51,9 @@ onEachStore("over generated programs", (newStore) => {
       let outcome = await rt.eval(program, { dryRun: true });
       expect(sent).toEqual([]);
       for (let stage = 0; outcome.status === "planned"; stage++) {
-        const approved = outcome.plan.writes.map(({ args }) => JSON.stringify(args));
+        const { writes } = outcome.plan;
+        const filledIn = (_, value) => (value?.$pending === undefined ? value : writes[value.$pending].args.n);
+        const approved = writes.map(({ args }) => JSON.stringify(args, filledIn));
         const before = sent.length;
         if (drifts && stage < 2) drift++;
         outcome = await rt.plans.apply(outcome.plan.id, { by: "test" });

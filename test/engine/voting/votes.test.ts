@@ -94,8 +94,8 @@ describe("what a program does with a write's result", () => {
   it("is confirmed stage by stage, with keys spelled differently and one answer to each later read", async () => {
     let looks = 0;
     const script = (key) => `
-      (let [a (:receipt ${pay(5, ` :idempotency-key "${key}"`)})
-            b (:receipt (tool/mail {:about a :seen (tool/look) :at (System/currentTimeMillis)}))]
+      (let [a (name (:receipt ${pay(5, ` :idempotency-key "${key}"`)}))
+            b (name (:receipt (tool/mail {:about a :seen (tool/look) :at (System/currentTimeMillis)})))]
         (return [a b (:receipt ${pay(6)})]))`;
     const tools = { look: counted({ effect: "read", run: () => ++looks }) };
     const { vote, ...seen } = await panel([script("a"), script("b")], { tools });

@@ -1,19 +1,20 @@
 import { type Command, Option } from "commander";
-import { PlanApi } from "../../../api/plans.ts";
+import { type DecidedPlan, PlanApi } from "../../../api/plans.ts";
 import { PlanError } from "../../../engine/plans/decide.ts";
 import type { Database } from "../../../ledger/database.ts";
 import { PLAN_STATUSES, type Plan, type PlanStatus } from "../../../ledger/plans.ts";
 import { withStoredRuntime } from "../config.ts";
 import { configPathOf, NO_CONFIG } from "../location.ts";
+import { addPartFlags, type PartFlags, withPartAdvice } from "../plan-flags.ts";
 import { applyAdvice, type Detail, storedPlanLines, totalsOf } from "../plan-text.ts";
 import { redactedEach, redactedPlan, storedSecrets } from "../redacted.ts";
 import { report } from "../report.ts";
 import { addListFlags, type ListFlags, operator, printList, withDatabase } from "../store.ts";
 import { suggested } from "../suggested.ts";
-import { emit, emitJson, tell, timeText } from "../terminal.ts";
+import { emit, emitJson, printable, tell, timeText } from "../terminal.ts";
 import { undoCommand } from "../undo.ts";
 
-interface Flags extends Detail {
+interface Flags extends Detail, PartFlags {
   by?: string;
   note?: string;
   asRecorded?: boolean;
@@ -26,15 +27,23 @@ interface Flags extends Detail {
 const shown = async (database: Database, plan: Plan): Promise<Plan> =>
   redactedPlan(plan, await storedSecrets(database, plan));
 
-async function decided(database: Database, plan: Plan, { json }: Flags): Promise<void> {
+function standing({ id, state, decision, approvals = [], approvers }: Plan, isLate?: boolean): string {
+  if (state === "pending")
+    return `${id} has ${approvals.length} of its ${approvers} approvals (${printable(approvals.map(({ by }) => by).join(", "))}).`;
+  const late = isLate ? " Your decision came second: it is on the record, and changed nothing." : "";
+  return `${id} is ${state}, by ${decision?.by}.${late}`;
+}
+
+async function decided(database: Database, plan: DecidedPlan, { json }: Flags): Promise<void> {
   if (json) emitJson(await shown(database, plan));
+  if (plan.state === "pending") return tell(`${standing(plan)} Nothing is sent until it has them all.`);
   const byHand = `or now with: ${suggested("plans", "apply", plan.id)}`;
   const next = plan.outcome
     ? `Its outcome was ${plan.outcome.status}.`
     : plan.state !== "rejected" || plan.decision?.resume
       ? `The mission goes on when a worker takes it, ${byHand}`
       : `The mission ${plan.mission} is cancelled.`;
-  tell(`${plan.id} is ${plan.state}, by ${plan.decision?.by}. ${next}`);
+  tell(`${standing(plan, plan.isLate)} ${next}`);
 }
 
 async function show(database: Database, id: string, flags: Flags): Promise<void> {
@@ -77,8 +86,12 @@ export default function define(command: Command): void {
       .option("--by <name>", "who is deciding (default: your user name)")
       .option("--note <text>", "recorded with the decision");
   const approving = (name: string, description: string): Command =>
-    deciding(name, description).option("--as-recorded", "do not check that its reads still hold");
+    addPartFlags(deciding(name, description).option("--as-recorded", "do not check that its reads still hold"));
   const decision = ({ by, note, tenant }: Flags) => ({ by: operator(by), note, tenant });
+  const approval = (flags: Flags) => {
+    const { asRecorded, omit, keep, edit, revision } = flags;
+    return { ...decision(flags), asRecorded, omit, keep, edit, revision };
+  };
 
   about("show", "show what a plan would do")
     .option("--full", "shorten nothing")
@@ -88,26 +101,22 @@ export default function define(command: Command): void {
     .option("--full", "shorten nothing in a plan that follows")
     .action((id: string, flags: Flags) =>
       withStoredRuntime(command, async ({ plans, host }) => {
-        const outcome = await plans.apply(id, { ...decision(flags), asRecorded: flags.asRecorded }).catch((error) => {
+        const outcome = await plans.apply(id, approval(flags)).catch((error) => {
           // The library can say that a tool is missing, but not why.
           if (error instanceof PlanError && configPathOf(command) === undefined) error.message += ` ${NO_CONFIG}`;
-          throw error;
+          return withPartAdvice(error);
         });
         const plan = (await plans.get(id)) as Plan;
         const made = outcome.effects.filter(({ state }) => state === "done");
-        if (!flags.json)
-          tell(`${id} is ${plan.state}, by ${plan.decision?.by}. The mission has made ${totalsOf(made)}.`);
+        const isLate = plan.late?.some(({ by }) => by === operator(flags.by));
+        if (!flags.json) tell(`${standing(plan, isLate)} The mission has made ${totalsOf(made)}.`);
         await report(outcome, { ...flags, tenant: plan.tenant, host });
       }),
     );
 
   approving("approve", "approve a plan, and leave it to a worker").action((id: string, flags: Flags) =>
     withDatabase(command, async (database) =>
-      decided(
-        database,
-        await new PlanApi(database).approve(id, { ...decision(flags), asRecorded: flags.asRecorded }),
-        flags,
-      ),
+      decided(database, await new PlanApi(database).approve(id, approval(flags)).catch(withPartAdvice), flags),
     ),
   );
 

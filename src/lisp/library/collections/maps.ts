@@ -87,7 +87,7 @@ function contains(coll: Value, key: Value): boolean {
 
 function getIn(coll: Value, path: Value, absent?: Value): Value {
   let value: Value | undefined = coll;
-  for (const key of toArray(path)) {
+  for (const key of toArray(look(path))) {
     value = sought(value, key, absent !== undefined);
     if (value === undefined) return absent ?? null;
   }
@@ -180,8 +180,8 @@ function updateSide(side: 0 | 1, coll: Value, f: Fn): Result {
 const VALUES = { carries: "after-second" } as const;
 
 export const maps = [
-  define("get", "[coll key] [coll key default]", "The value at a key or index.", get, VALUES),
-  define("get-in", "[coll path] [coll path default]", "The value at a path of keys.", getIn, VALUES),
+  define("get", "[coll key] [coll key default]", "The value at a key or index.", get, { carries: "all" }),
+  define("get-in", "[coll path] [coll path default]", "The value at a path of keys.", getIn, { carries: "all" }),
   define("contains?", "[coll key]", "Whether a map has the key, a set the member or a vector the index.", contains),
   define("find", "[map key]", "The [key value] entry, or nil.", find),
   define("assoc", "[coll key value & more]", "The map or vector with these keys set.", assocAll, VALUES),

@@ -1,11 +1,12 @@
 import { define } from "../../builtin.ts";
 import { raise } from "../../errors.ts";
-import { allocate } from "../../machine.ts";
+import { allocate, machine } from "../../machine.ts";
 import { immediately } from "../../suspension.ts";
 import { toFn } from "../../values/access.ts";
 import { toText } from "../../values/print.ts";
+import { pendingText } from "../../values/references.ts";
 import { toArray } from "../../values/sequence.ts";
-import { Char, type Value } from "../../values/types.ts";
+import { Char, Pending, type Value } from "../../values/types.ts";
 import { asIndex, asNeedle, asString, joinText, scanned } from "../operands.ts";
 import { Matcher, Pattern, quotePattern, replaceMatches, split } from "./pattern.ts";
 
@@ -78,7 +79,8 @@ export function joinValues(separator: Value, coll: Value): string {
   return joinText(toArray(coll).map(toText), toText(separator));
 }
 
-function str(...values: Value[]): string {
+function str(...values: Value[]): Value {
+  if (machine.holding && values.some((value) => value instanceof Pending)) return pendingText(values, toText);
   // Concatenation builds a rope, so growing a string in a loop does not copy it each time.
   let text = "";
   for (const value of values) {
@@ -96,7 +98,7 @@ const everywhere = (name: string, usage: string, doc: string, run: (...args: Val
   define(`clojure.string/${name}`, usage, doc, run, { aliases: [name, ...more] });
 
 export const strings = [
-  define("str", "[& xs]", "The values as text, joined. Nil gives nothing.", str),
+  define("str", "[& xs]", "The values as text, joined. Nil gives nothing.", str, { carries: "all" }),
   define("subs", "[s start] [s start end]", "The text from start up to end.", substring),
   everywhere("join", "[coll] [separator coll]", "The items as text, joined.", (a, b) =>
     b === undefined ? joinValues("", a) : joinValues(a, b),
