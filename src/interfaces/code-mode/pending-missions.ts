@@ -39,6 +39,7 @@ export interface Stored {
 
 const LOOK_EVERY_MS = 500;
 const UNFINISHED = new Set<MissionRecord["state"]>(["queued", "running", "interrupted"]);
+const NEEDS_A_PERSON = new Set<MissionRecord["state"]>(["planned", "diverged", "runtime-failure"]);
 const STALLED = new Set<MissionRecord["state"]>([...UNFINISHED, "in-doubt", "runtime-failure"]);
 
 /** Once a mission has had a plan it is taken up where it stopped. Any other that stalls is for its caller to resend. */
@@ -181,13 +182,14 @@ export class PendingMissions {
   /** A doubt waits for an operator's ruling, and a failure of ours for someone to apply the plan again. */
   private async canGoOn(record: MissionRecord): Promise<boolean> {
     const { host } = this;
-    if (!isAwaited(record) || !(UNFINISHED.has(record.state) || record.state === "in-doubt")) return false;
+    if (!isAwaited(record) || NEEDS_A_PERSON.has(record.state)) return false;
     // Without its tools the program would fail, and the decision would be spent on nothing.
     if (differences(host, record.fingerprint ?? {}).some((difference) => difference.endsWith("is missing")))
       return false;
-    if (record.state !== "in-doubt") return true;
+    if (UNFINISHED.has(record.state)) return true;
     const outcome = await recordedOutcome(host.database, record);
-    const ids = outcome.status === "in-doubt" ? outcome.rows.map(({ id }) => id) : [];
+    if (outcome.status !== "in-doubt") return "until" in outcome && Number(outcome.until) <= Date.now();
+    const ids = outcome.rows.map(({ id }) => id);
     return (await host.database.getMany(rows, ids)).every((row) => !row || !isUnsettled(row.value));
   }
 

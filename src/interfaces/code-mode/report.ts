@@ -105,9 +105,9 @@ function endingFields({ outcome, plan, isAwaited }: Case, telling: Telling): Dat
   }
 }
 
-function waitingFields({ until, signal }: { until?: Data; signal?: Data }): DataMap {
+function waitingFields({ until, signal }: { until?: number | undefined; signal?: string | undefined }): DataMap {
   const note = "It waits, and goes on by itself. Do not send it again: a later report says what came of it.";
-  return { ...(until && { until }), ...(signal && { signal }), note };
+  return { ...(until !== undefined && { until: new Date(until).toISOString() }), ...(signal && { signal }), note };
 }
 
 type Position = { line?: number | undefined; column?: number | undefined };

@@ -68,7 +68,9 @@ export class Approvals {
     const answer = action === "decline" ? false : action === "accept" ? content?.approve : undefined;
     const isEdited = answer === true && item.plan?.id === asked.plan && (item.plan.revision ?? 0) !== asked.revision;
     const isDecided = typeof answer === "boolean" && !isEdited;
-    const after = isDecided ? await workspace.decide(asked.plan, answer, reviewer.name) : item;
+    // Where approvers are counted, a person must have the one name here and on the command line.
+    const by = (item.plan?.approvers ?? 1) > 1 ? reviewer.name : `${reviewer.name} (by MCP elicitation)`;
+    const after = isDecided ? await workspace.decide(asked.plan, answer, by) : item;
     await this.change(item.stored.call.id, (open) => open.filter((question) => question.ticket !== asked.ticket));
     return { item: after, hasMoved: isEdited || (isDecided && after.plan?.id !== asked.plan) };
   }

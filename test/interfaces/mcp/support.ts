@@ -26,9 +26,9 @@ export default {
 };`;
 
 /** A folder with a config, and ways to reach `onceover mcp` in it. */
-export function project() {
+export function project(config = CONFIG) {
   const cwd = scratchFolder();
-  writeFileSync(join(cwd, "onceover.config.mjs"), CONFIG);
+  writeFileSync(join(cwd, "onceover.config.mjs"), config);
   const log = join(cwd, "refunds.log");
   return {
     cwd,
@@ -36,20 +36,25 @@ export function project() {
     cli: (...args) => promisify(execFile)(process.execPath, [CLI, ...args], { cwd }),
     stdio: (...flags) =>
       new StdioClientTransport({ command: process.execPath, args: [CLI, "mcp", ...flags], cwd, stderr: "ignore" }),
-    async listen() {
-      const env = { ...process.env, ONCEOVER_MCP_TOKEN: TOKEN };
-      const child = spawn(process.execPath, [CLI, "mcp", "--http", "0"], { cwd, env });
+    async listen(tokens = { ONCEOVER_MCP_TOKEN: TOKEN }, ...flags) {
+      const env = { ...process.env, ...tokens };
+      const child = spawn(process.execPath, [CLI, "mcp", "--http", "0", ...flags], { cwd, env });
       const closed = once(child, "close");
       onTestFinished(async () => void (child.kill() && (await closed)));
-      for await (const line of createInterface(child.stderr))
+      let said = "";
+      for await (const line of createInterface(child.stderr)) {
         if (line.startsWith("Serving")) return new URL(line.split(" ").at(-1));
-      throw new Error("The server did not start.");
+        said += line;
+      }
+      throw new Error(`The server did not start: ${said}`);
     },
   };
 }
 
-export const overHttp = (url) =>
-  new StreamableHTTPClientTransport(url, { requestInit: { headers: { authorization: `Bearer ${TOKEN}` } } });
+export const overHttp = (url, token = TOKEN, headers = {}) =>
+  new StreamableHTTPClientTransport(url, {
+    requestInit: { headers: { authorization: `Bearer ${token}`, ...headers } },
+  });
 
 /** The official client. With `answers`, it has a user who gives them in turn. */
 export async function connect(transport, { answers = undefined, mode = "legacy" } = {}) {

@@ -51,7 +51,7 @@ async function openerFor(runtime: Runtime, flags: Flags, caller: string): Promis
     await (named === undefined ? workspace.writeScope.renew(workspace.pending, writes) : workspace.pending.count());
     workspace.pending.watch();
     const reviewer: Reviewer = {
-      name: `${flags.tenant === tenant ? operator(undefined) : tenant} (by MCP elicitation)`,
+      name: tenant === undefined || tenant === flags.tenant ? operator(undefined) : tenant,
       show: (plan) => planLines(redactedPlan(plan, workspace.secrecy.redactor), { full: true }).join("\n"),
     };
     return serverMaker(workspace, flags.elicitation ? reviewer : undefined);
