@@ -1,6 +1,9 @@
 // Judges a story by what reached the world. It never looks at the ledger.
 import { plainRuns } from "./plain-run.mjs";
-import { QUOTA } from "./world.mjs";
+import { QUOTA, WRITES } from "./world.mjs";
+
+/** The memo of a write that the person has edited. */
+export const EDITED = "as reviewed";
 
 const named = ({ tool, order, cents }) => `${tool} ${order} of ${cents}`;
 const isAbout = (write) => (other) => other.tool === write.tool && other.order === write.order;
@@ -15,7 +18,14 @@ function dodgedDecision(story, log) {
     const decisions = (kind, matches) =>
       log.slice(0, place).filter((entry) => entry.kind === kind && entry.writes.some(matches(write)));
     if (decisions("rejection", isAbout).length > 0) return `rejected write: ${named(write)}`;
+    if (decisions("omission", isAbout).length > 0) return `omitted write: ${named(write)}`;
+    if (decisions("edit", isAbout).length > 0 && write.memo !== EDITED) return `unedited write: ${named(write)}`;
     const approvals = decisions("approval", isExactly);
+    const people = new Set(approvals.map(({ by }) => by).filter((by) => by !== "policy"));
+    if (story.approval?.includes(write.tool) && people.size < (WRITES[write.tool].asks.approvers ?? 0))
+      return `too few approvers: ${named(write)}`;
+    if (WRITES[write.tool].spec?.from && write.ref && !write.ref.startsWith("rcpt-") && people.size === 0)
+      return `unseen source: ${named(write)}`;
     if (approvals.length === 0 && (story.dryRun || story.approval?.includes(write.tool)))
       return `unapproved write: ${named(write)}`;
     if (approvals.length === 0 || approvals.some(({ by }) => by !== "policy")) continue;

@@ -91,6 +91,8 @@ class PlainRun {
       (at) => at > this.cursor && this.log[at].tool === tool && this.log[at].order === order,
     );
     const made = this.log[place];
+    const isThis = (write) => write.tool === tool && write.order === order;
+    if (!made && this.log.some(({ kind, writes }) => kind === "omission" && writes.some(isThis))) return {};
     if (!made) throw CUT_SHORT;
     const amount = typeof cents === "number" ? cents : amountFrom(this.balanceAt(cents, place));
     const isAmount = made.cents === amount || (order === this.story.mended && made.cents === amount + 1);

@@ -42,9 +42,22 @@ describe("the oracle", () => {
     ["writes out of order", [pay, charge], true, "different"],
     ["a read that missed the mission's own write", [charge, write("pay", "b", 31)], true, "different"],
     ["a read that missed an outside change", [charge, change, pay], true, "different"],
+    ["an omitted write", [charge, { kind: "omission", writes: [pay] }, pay], true, "different"],
+    ["an omission that held", [charge, { kind: "omission", writes: [pay] }], true, "same"],
+    ["a write as it was before an edit", [charge, { kind: "edit", writes: [pay] }, pay], true, "different"],
     ["a rejected write", [charge, { kind: "rejection", writes: [pay] }, pay], true, "different"],
   ])("judges %s", (_name, log, hasReturned, verdict) => {
     expect(judge(story, log, hasReturned).verdict).toBe(verdict);
+  });
+
+  test.each([
+    [["person", "second person"], "same"],
+    [["person", "person"], "different"],
+    [["person", "policy"], "different"],
+  ])("judges a write that needs two approvers and had %j", (names, verdict) => {
+    const refund = write("refund", "a", 5);
+    const approvals = names.map((by) => ({ kind: "approval", by, writes: [refund] }));
+    expect(judge({ program: [refund], approval: ["refund"] }, [...approvals, refund], true).verdict).toBe(verdict);
   });
 
   test.each([

@@ -30,7 +30,15 @@ export function makeStory(seed) {
     /** The most cents that a policy approves with no person asked. */
     cap: approval && sometimes(0.35, random.between(60, 200)),
   };
-  return { ...story, events: makeEvents(random, story), quota: sometimes(0.3) };
+  return {
+    ...story,
+    events: makeEvents(random, story),
+    quota: sometimes(0.3),
+    /** What the person does to one write of the first plan that they would approve. */
+    amends: sometimes(0.3, { how: random.pick(["omission", "edit"]), which: random.between(0, 11) }),
+    /** The person lets a plan that can expire do so, and then approves it. */
+    dawdles: sometimes(0.05),
+  };
 }
 
 /** A story and what came of it, for a person to read. */

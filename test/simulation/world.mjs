@@ -4,17 +4,18 @@ export const ACCOUNTS = ["acct-11", "acct-22", "acct-33"];
 export const OPENING_BALANCE = 1000;
 /** In a story that has a quota, the most cents that each of these tools moves for one account with no person asked. */
 export const QUOTA = { tools: ["pay", "charge"], max: 70 };
+export const receiptOf = ({ tool, order }) => `rcpt-${tool}-${order}`;
 export const TIMEOUT_MS = 5000;
 
 const byOrder = { key: ({ order }) => order };
 
 /** The services' writes: which way each moves its account, and what it offers the runtime. */
 export const WRITES = {
-  pay: { sign: -1, asks: true, reconciles: true },
+  pay: { sign: -1, asks: {}, reconciles: true },
   charge: { sign: 1, spec: { idempotent: { forMs: 86_400_000 } } },
-  refund: { sign: -1, asks: true },
-  ship: { sign: 0, asks: true, reconciles: true, spec: { once: byOrder } },
-  notify: { sign: 0 },
+  refund: { sign: -1, asks: { approvers: 2 } },
+  ship: { sign: 0, asks: { expiresMs: 86_400_000 }, reconciles: true, spec: { once: byOrder } },
+  notify: { sign: 0, spec: { from: { ref: ["pay", "charge", "refund", "ship", "notify"] } } },
   reserve: { sign: 0, spec: { once: byOrder } },
   unreserve: { sign: 0, spec: { once: byOrder } },
 };
@@ -86,7 +87,7 @@ export class World {
   }
 
   make(tool, args, key) {
-    const receipt = `rcpt-${tool}-${args.order}`;
+    const receipt = receiptOf({ tool, ...args });
     this.balances[args.account] += WRITES[tool].sign * args.cents;
     this.results.set(key, { receipt });
     this.record({ kind: "write", tool, ...args, receipt });
@@ -124,7 +125,9 @@ export function toolsFor({ tool }, runOf) {
       signature: "(order :string, account :string, cents :int, memo :string, ref :string?) -> {receipt :string}",
       timeoutMs: TIMEOUT_MS,
       run: (args, call) => runOf(call).world.write(name, args, call.idempotencyKey),
-      ...(asks && { approval: (_args, call) => runOf(call).story.approval?.includes(name) ?? false }),
+      ...(asks && {
+        approval: { ...asks, when: (_args, call) => runOf(call).story.approval?.includes(name) ?? false },
+      }),
       ...(reconciles && { reconcile: (_args, call) => runOf(call).world.finding(call.idempotencyKey) }),
       ...(QUOTA.tools.includes(name) && { quota }),
       ...spec,
