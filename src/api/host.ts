@@ -1,6 +1,7 @@
 import { availableParallelism } from "node:os";
 import { LedgerActor } from "../actors/ledger.ts";
 import { SandboxPool } from "../actors/sandbox-pool.ts";
+import type { Schedule } from "../cluster/schedules/ticker.ts";
 import { sharedToolThrottle } from "../cluster/shared-throttle.ts";
 import type { Host } from "../engine/host.ts";
 import { DEFAULT_LIMITS, withLimits } from "../engine/limits.ts";
@@ -22,6 +23,7 @@ import type { Upstreams } from "../tools/upstreams/start.ts";
 import { checkCorpusOptions } from "./corpus.ts";
 import { RUNTIME_OPTIONS, type RuntimeOptions } from "./options.ts";
 import { preludesOf, usePreludes } from "./preludes.ts";
+import { checkedSchedules } from "./schedules.ts";
 
 /** The root never gives up: when a branch escalates, its callers are told, and later callers get a fresh one. */
 export const ROOT_SUPERVISION: Supervision = {
@@ -95,6 +97,7 @@ async function equip(host: Host, options: RuntimeOptions, supervisor: Supervisor
 export interface Started {
   host: Host;
   root: Supervisor;
+  schedules: ReadonlyMap<string, Schedule>;
 }
 
 /** Builds and starts the supervision tree. It stops in reverse: missions, sandboxes, upstreams, then the ledger. */
@@ -134,9 +137,9 @@ export async function startHost(options: RuntimeOptions): Promise<Started> {
   try {
     await equip(host, options, connections);
     await usePreludes(host, await preludesOf(options));
+    return { host, root, schedules: await checkedSchedules(host, options.schedules) };
   } catch (error) {
     await root.stop();
     throw error;
   }
-  return { host, root };
 }

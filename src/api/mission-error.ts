@@ -8,7 +8,10 @@ export class MissionError extends Error {
   constructor(outcome: Outcome) {
     const detail =
       "error" in outcome ? `: ${outcome.error.message}` : "message" in outcome ? `: ${outcome.message}` : ".";
-    super(`The mission ${outcome.mission} ended as ${outcome.status}${detail}`);
+    const waits = "is waiting. A worker goes on with it, and `wait` gives its outcome.";
+    super(
+      `The mission ${outcome.mission} ${outcome.status === "waiting" ? waits : `ended as ${outcome.status}${detail}`}`,
+    );
     this.outcome = outcome;
   }
 }

@@ -31,6 +31,7 @@ export const MISSION_STATES: readonly MissionState[] = [
   "queued",
   "running",
   "interrupted",
+  "waiting",
   "returned",
   "subject-failure",
   "provider-failure",

@@ -1,3 +1,4 @@
+import type { ScheduleSpec } from "../cluster/schedules/schedule.ts";
 import { toData } from "../data/convert.ts";
 import type { MissionRequest } from "../engine/admission.ts";
 import type { PlanPolicy } from "../engine/host.ts";
@@ -38,6 +39,8 @@ export interface RuntimeOptions<Agents extends Record<string, Agent> = Record<st
   limits?: Partial<Limits>;
   /** Asked in order about each new plan of a live run. The name is recorded as who decided. */
   policies?: Record<string, PlanPolicy>;
+  /** Workers start one mission for each tick. */
+  schedules?: Record<string, ScheduleSpec>;
   /** The most sandbox processes for ordinary work. They start as they are needed. */
   sandboxes?: number;
 }
@@ -56,6 +59,7 @@ export const RUNTIME_OPTIONS = [
   "store",
   "limits",
   "policies",
+  "schedules",
   "sandboxes",
 ];
 

@@ -9,10 +9,12 @@ import type { InlineWorker } from "../cluster/inline-worker.ts";
 import { checkWhole, MOST_PRIORITY } from "../cluster/queue.ts";
 import { QueueClient, type WaitOptions } from "../cluster/queue-client.ts";
 import { publishedSecrets } from "../cluster/secrets.ts";
+import { SignalError, type SignalStatus, storeSignal } from "../cluster/signals.ts";
 import type { Submission, Submitted } from "../cluster/submit.ts";
 import type { Worker, WorkerOptions } from "../cluster/worker.ts";
 import { toData } from "../data/convert.ts";
 import { type DataMap, isDataMap } from "../data/data.ts";
+import { instantMs, LATEST_TIME } from "../data/time.ts";
 import type { MissionRequest } from "../engine/admission.ts";
 import { endingOf } from "../engine/ending.ts";
 import { fingerprintOf } from "../engine/fingerprint.ts";
@@ -27,12 +29,30 @@ import { StoreError } from "../ledger/stores/store.ts";
 import type { Supervisor } from "../supervisors/supervisor.ts";
 import type { Agent } from "../tools/agent.ts";
 import { refuseUnknownOptions } from "../tools/descriptor.ts";
+import type { Started } from "./host.ts";
 import { MissionError } from "./mission-error.ts";
 import { checkName, RUN_OPTIONS, type RunOptions, requestFor } from "./options.ts";
 
 export interface SubmitOptions extends Omit<RunOptions, "signal" | "onProgress"> {
   /** Lower runs first. From -1000 to 1000, and 0 unless given. */
   priority?: number | undefined;
+  /** It waits until then. A string is an ISO 8601 time with an offset. */
+  runAt?: Date | string | undefined;
+}
+
+export interface SignalOptions {
+  /** A second signal with this name and id is not stored. */
+  id?: string | undefined;
+  tenant?: string | undefined;
+}
+
+const MOST_SIGNAL_BYTES = 2 ** 20;
+
+function timeOf(runAt: SubmitOptions["runAt"]): number | undefined {
+  if (runAt === undefined) return undefined;
+  const time = typeof runAt === "string" ? instantMs(runAt) : runAt instanceof Date ? runAt.getTime() : undefined;
+  if (time !== undefined && time <= LATEST_TIME) return time;
+  throw new TypeError('runAt must be a Date, or an ISO 8601 time with an offset, such as "2030-01-31T09:00:00Z".');
 }
 
 export interface BatchOptions extends BatchSettings, Omit<SubmitOptions, "mission"> {}
@@ -42,7 +62,11 @@ const BATCH_PRIORITY = 10;
 const BATCH_GOODBYE_MS = 2000;
 
 /** A function or a signal cannot travel to a worker. */
-const SUBMIT_OPTIONS = [...RUN_OPTIONS.filter((name) => name !== "signal" && !/^on[A-Z]/.test(name)), "priority"];
+const SUBMIT_OPTIONS = [
+  ...RUN_OPTIONS.filter((name) => name !== "signal" && !/^on[A-Z]/.test(name)),
+  "priority",
+  "runAt",
+];
 
 /** Handing missions to workers, and hearing what came of them. It needs no tools. */
 export class QueueApi {
@@ -65,6 +89,26 @@ export class QueueApi {
     return this.queueClient.wait(mission, options);
   }
 
+  /** Nil is how a program learns of a timeout, so a signal with no data gives it `true`. */
+  async signal(
+    mission: string,
+    name: string,
+    data: unknown = true,
+    options: SignalOptions = {},
+  ): Promise<{ status: SignalStatus }> {
+    refuseUnknownOptions("signal", options, ["id", "tenant"]);
+    const { id, tenant } = options;
+    checkName("mission", mission ?? "");
+    checkName("A signal's name", name ?? "");
+    checkName("A signal's id", id);
+    checkName("tenant", tenant);
+    const signal = { name, id, data: toData(data, Math.min(MOST_SIGNAL_BYTES, this.limits.valueBytes)) ?? true };
+    const stored = await storeSignal(this.queueClient.database, missionKey(mission, tenant), signal);
+    if (!stored) throw new SignalError(`There is no mission ${mission}${tenant ? ` of the tenant ${tenant}` : ""}.`);
+    if (stored.woken) this.queueClient.offer(stored.woken.value);
+    return { status: stored.status };
+  }
+
   events(options?: EventOptions): AsyncGenerator<StreamedEvent, void> {
     return streamEvents(this.queueClient, this.limits.leaseMs, options);
   }
@@ -84,6 +128,7 @@ export class QueueApi {
     checkName("An agent's name", agent);
     const { priority = 0 } = options;
     checkWhole("priority", priority, -MOST_PRIORITY, MOST_PRIORITY);
+    const runAt = timeOf(options.runAt);
     const { valueBytes } = withLimits(this.limits, options.limits);
     const request = requestFor({ agent, args: {} }, options, SUBMIT_OPTIONS);
     if (request.compare) throw new TypeError("candidates.compare is a function, which cannot be sent to a worker.");
@@ -94,6 +139,7 @@ export class QueueApi {
       return await this.queueClient.submit({
         request,
         queue: { priority, batch },
+        runAt,
         ...(await this.vet(agent, request)),
       });
     } catch (error) {
@@ -112,14 +158,16 @@ export class QueueApi {
 export class RuntimeQueueApi extends QueueApi {
   private readonly host: Host;
   private readonly root: Supervisor;
+  private readonly schedules: Started["schedules"];
   private readonly workers = new Set<Promise<Worker>>();
   private readonly batches = new Set<Promise<unknown>>();
   private inlineWorker: Promise<InlineWorker> | undefined;
 
-  constructor(host: Host, root: Supervisor, location: string) {
+  constructor({ host, root, schedules }: Started, location: string) {
     super(host.database, location, host.limits);
     this.host = host;
     this.root = root;
+    this.schedules = schedules;
   }
 
   override async wait(mission: string, options: WaitOptions = {}): Promise<Outcome> {
@@ -131,7 +179,7 @@ export class RuntimeQueueApi extends QueueApi {
   async worker(options: WorkerOptions = {}): Promise<Worker> {
     this.queueClient.closing.throwIfCancelled();
     const starting = import("../cluster/worker.ts").then(({ Worker }) =>
-      new Worker(this.host, this.root, this.queueClient, options).start(),
+      new Worker(this.host, this.root, this.queueClient, options).start(this.schedules),
     );
     this.workers.add(starting);
     return starting;

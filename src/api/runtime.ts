@@ -72,7 +72,7 @@ export class Runtime<Agents extends Record<string, Agent> = Record<string, Agent
     this.corpus = new CorpusApi(this.host, options.corpus);
     this.skills = new RuntimeSkillApi(this.host, options);
     this.cluster = new ClusterApi(this.host.database);
-    this.queue = new RuntimeQueueApi(this.host, this.root, options.store ?? DEFAULT_STORE);
+    this.queue = new RuntimeQueueApi(started, options.store ?? DEFAULT_STORE);
   }
 
   /** The supervision tree, with how often each actor has been restarted. */
@@ -145,6 +145,11 @@ export class Runtime<Agents extends Record<string, Agent> = Record<string, Agent
   /** Gives a mission's outcome once it has one. With a folder store and no worker, this runtime does the work. */
   wait(mission: string, options?: WaitOptions): Promise<Outcome> {
     return this.queue.wait(mission, options);
+  }
+
+  /** Stores a signal for a mission, once for each `id`, whether or not the mission waits for it yet. */
+  signal(...given: Parameters<RuntimeQueueApi["signal"]>): ReturnType<RuntimeQueueApi["signal"]> {
+    return this.queue.signal(...given);
   }
 
   /** Runs an agent on each row, through the queue, and gives how the batch ended. Results go to `onResult`. */

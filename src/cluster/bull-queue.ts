@@ -12,11 +12,17 @@ type Reference = { v: number; mission: string; candidate?: number | undefined };
 /** The ledger has the outcome, so BullMQ keeps nothing. */
 const FORGET = { removeOnComplete: true, removeOnFail: true } as const;
 
-const jobFor = ({ mission, id, rank, candidate }: QueuedRequest) => ({
+const jobFor = ({ mission, id, rank, candidate, at = 0 }: QueuedRequest) => ({
   name: candidate === undefined ? "mission" : "candidate",
   data: { v: FORMAT_VERSION, mission, candidate },
   // A failed child would otherwise hold its parent back for ever.
-  opts: { jobId: id, priority: rank, ...FORGET, ...(candidate !== undefined && { ignoreDependencyOnFailure: true }) },
+  opts: {
+    jobId: id,
+    priority: rank,
+    delay: Math.max(0, at - Date.now()),
+    ...FORGET,
+    ...(candidate !== undefined && { ignoreDependencyOnFailure: true }),
+  },
 });
 
 /** Requests as BullMQ jobs. */

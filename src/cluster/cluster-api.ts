@@ -2,9 +2,13 @@ import type { Database, Paging } from "../ledger/database.ts";
 import { missions } from "../ledger/missions.ts";
 import { type BatchProgress, getBatch, listBatches } from "./batches/record.ts";
 import { listWorkers, type WorkerReport } from "./heartbeat.ts";
+import { listSchedules, type ScheduleRecord } from "./schedules/record.ts";
 
 /** How many missions there are in each state that someone has yet to act on. `stranded` are among the `queued`. */
-export type Depth = Record<"queued" | "stranded" | "running" | "interrupted" | "planned" | "inDoubt", number>;
+export type Depth = Record<
+  "queued" | "stranded" | "running" | "interrupted" | "waiting" | "planned" | "inDoubt",
+  number
+>;
 
 export interface Stranded {
   mission: string;
@@ -18,6 +22,7 @@ const INDEXES: Record<keyof Depth, string> = {
   stranded: "stranded",
   running: "state/running",
   interrupted: "state/interrupted",
+  waiting: "state/waiting",
   planned: "state/planned",
   inDoubt: "state/in-doubt",
 };
@@ -53,6 +58,11 @@ export class ClusterApi {
         obstacle: queue?.obstacle ?? "",
       }),
     );
+  }
+
+  /** Those that a worker has started with, whether or not any still has them. */
+  schedules(): Promise<ScheduleRecord[]> {
+    return listSchedules(this.database);
   }
 
   batches(paging: Paging = {}): Promise<BatchProgress[]> {

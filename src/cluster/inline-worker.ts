@@ -9,7 +9,7 @@ import { Sweeper } from "./sweep.ts";
 
 const ROUND_MS = 500;
 const MOST_REMEMBERED = 100_000;
-const UNFINISHED = new Set(["queued", "running", "interrupted"]);
+const UNFINISHED = new Set(["queued", "running", "interrupted", "waiting"]);
 
 /**
  * With a folder store and no worker, whoever waits does the work. While anyone waits, this runs the missions that its

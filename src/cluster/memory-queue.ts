@@ -11,7 +11,9 @@ export class MemoryQueue implements Queue {
   add(request: QueuedRequest): void {
     if (this.offers.has(request.id)) return;
     this.offers.set(request.id, 0);
-    this.line(request);
+    const delayMs = (request.at ?? 0) - Date.now();
+    if (delayMs > 0) setTimeout(() => this.line(request), delayMs).unref();
+    else this.line(request);
   }
 
   async consume(handler: Handler, { concurrency, onError }: Consumption): Promise<Consumer> {

@@ -1,5 +1,6 @@
 import { Counter, Gauge, Histogram, Registry } from "prom-client";
-import type { Usage } from "../ledger/outcome.ts";
+import type { TickState } from "../ledger/events.ts";
+import type { Outcome, Usage } from "../ledger/outcome.ts";
 import type { TreeNode } from "../supervisors/supervisor.ts";
 import type { Depth } from "./cluster-api.ts";
 import type { WorkerStatus } from "./heartbeat.ts";
@@ -21,6 +22,11 @@ export class Metrics {
       this.metric("missions_handed_back_total", "Missions that it gave up unfinished.", "reason"),
     ),
     recovered: new Counter(this.metric("missions_recovered_total", "Missions that it took over from a dead worker.")),
+    waits: new Counter(this.metric("missions_suspended_total", "Times that a mission it ran stopped to wait.")),
+    undos: new Counter(
+      this.metric("undos_total", "Writes of the missions that it ended that were to be undone.", "result"),
+    ),
+    ticks: new Counter(this.metric("schedule_ticks_total", "Ticks that it dealt with.", "schedule", "state")),
     modelCalls: new Counter(this.metric("model_calls_total", "Model calls of the missions that it ended.")),
     toolCalls: new Counter(this.metric("tool_calls_total", "Tool calls of the missions that it ended.")),
     tokens: new Counter(this.metric("tokens_total", "Tokens of the missions that it ended.", "direction")),
@@ -28,6 +34,10 @@ export class Metrics {
   };
   private readonly duration = new Histogram({
     ...this.metric("mission_duration_seconds", "From taking a mission to ending it."),
+    buckets: BUCKET_SECONDS,
+  });
+  private readonly lateness = new Histogram({
+    ...this.metric("wake_delay_seconds", "From the time that a mission waited for to taking it."),
     buckets: BUCKET_SECONDS,
   });
   private readonly gauges = {
@@ -47,17 +57,34 @@ export class Metrics {
     const { counters } = this;
     if (happening.what === "recovered") counters.recovered.inc();
     if (happening.what === "handed-back") counters.handedBack.inc({ reason: happening.reason });
+    if (happening.what === "woken") this.lateness.observe(happening.lateMs / 1000);
     if (happening.what !== "ended") return;
     const { outcome, record, ms } = happening;
-    this.ended[outcome.status] = (this.ended[outcome.status] ?? 0) + 1;
-    counters.ended.inc({ status: outcome.status });
-    // A mission that stopped at a plan or a doubt has been counted up to there.
-    const before = record.plan === undefined && !record.queue?.inquiries ? undefined : record.usage;
+    if (outcome.status === "waiting") counters.waits.inc();
+    else this.countEnding(outcome);
+    // A mission that stopped at a plan, a doubt or a wait, or is being undone, has been counted up to there.
+    const before =
+      record.plan === undefined && !record.queue?.inquiries && !record.queue?.hasWaited && !record.undo
+        ? undefined
+        : record.usage;
     const spent = (name: keyof Usage): number => Math.max(0, outcome.usage[name] - (before?.[name] ?? 0));
     for (const name of ["modelCalls", "toolCalls", "cost"] as const) counters[name].inc(spent(name));
     counters.tokens.inc({ direction: "input" }, spent("inputTokens"));
     counters.tokens.inc({ direction: "output" }, spent("outputTokens"));
     this.duration.observe(ms / 1000);
+  }
+
+  tick(schedule: string, state: TickState): void {
+    this.counters.ticks.inc({ schedule, state });
+  }
+
+  private countEnding({ status, effects }: Outcome): void {
+    this.ended[status] = (this.ended[status] ?? 0) + 1;
+    this.counters.ended.inc({ status });
+    // Those that go on are counted when they end for good.
+    if (status === "planned" || status === "in-doubt") return;
+    for (const { state, notUndone } of effects)
+      if (state === "undone" || notUndone) this.counters.undos.inc({ result: notUndone ? "standing" : "undone" });
   }
 
   /** In the Prometheus text format. There is no `depth` while the store is away. */

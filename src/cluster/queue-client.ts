@@ -80,7 +80,7 @@ export class QueueClient {
     await this.queue?.close();
   }
 
-  private offer(record: MissionRecord): void {
+  offer(record: MissionRecord): void {
     if (this.queue) this.queue.add(queuedRequestFor(record));
     else this.feed.nudge();
   }

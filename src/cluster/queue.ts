@@ -8,6 +8,8 @@ export interface QueuedRequest {
   id: string;
   /** Lower runs first. A whole number, from 1. */
   rank: number;
+  /** It is not handed out before this time. */
+  at?: number | undefined;
   /** For one candidate of the mission's poll. */
   candidate?: number | undefined;
 }
@@ -52,6 +54,17 @@ export const DEFAULT_CONCURRENCY = 32;
 export function queuedRequestFor({ id, epoch, queue }: MissionRecord): QueuedRequest {
   const rank = 2 * ((queue?.priority ?? 0) + MOST_PRIORITY + 1) - (epoch > 0 ? 1 : 0);
   return { mission: id, id: `m${id}-${epoch}`, rank };
+}
+
+/** A waiting mission has no request until its time is this near, so the queue holds nothing for those that are far off. */
+export const WAKE_AHEAD_MS = 2000;
+
+/** Ends the id of such a request, which must not stand in for that of a signal which comes before it. */
+export const WAKING = "-at";
+
+export function wakingRequestFor(record: MissionRecord, at: number): QueuedRequest {
+  const request = queuedRequestFor(record);
+  return { ...request, id: request.id + WAKING, at };
 }
 
 export function checkWhole(name: string, value: number, least: number, most: number): void {

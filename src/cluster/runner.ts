@@ -7,7 +7,7 @@ import { type Loaded, Transaction } from "../ledger/database.ts";
 import type { Entry } from "../ledger/entries.ts";
 import { announce } from "../ledger/events.ts";
 import { acquire } from "../ledger/lease.ts";
-import { type MissionRecord, missions, readJournal } from "../ledger/missions.ts";
+import { type MissionRecord, missions, readJournal, VOTING } from "../ledger/missions.ts";
 import type { Outcome } from "../ledger/outcome.ts";
 import type { Queueing } from "../ledger/queueing.ts";
 import { Cancellation } from "../supervisors/cancellation.ts";
@@ -15,8 +15,16 @@ import { BatchBudgets } from "./batches/budget.ts";
 import { incompatibilities, obstacleTo } from "./compatibility.ts";
 import { scatteringCollector } from "./polls/collector.ts";
 import { VoteCoordinator } from "./polls/coordinator.ts";
-import { type Again, type FlowQueue, type Handler, type Queue, queuedRequestFor } from "./queue.ts";
-import { endUnrun, INTERRUPTIONS, isDue, isVoting, queueingOf, VOTING } from "./scheduler.ts";
+import {
+  type Again,
+  type FlowQueue,
+  type Handler,
+  type Queue,
+  queuedRequestFor,
+  WAKE_AHEAD_MS,
+  WAKING,
+} from "./queue.ts";
+import { endUnrun, INTERRUPTIONS, isDue, isVoting, queueingOf } from "./scheduler.ts";
 import { POISON_DEATHS, poisoned, Suspects } from "./suspects.ts";
 
 const RETRY_MS = { first: 100, most: 5000 };
@@ -27,6 +35,7 @@ export type Happening =
   | { what: "ended"; record: MissionRecord; outcome: Outcome; ms: number }
   | { what: "handed-back"; record: MissionRecord; reason: string }
   | { what: "recovered"; record: MissionRecord }
+  | { what: "woken"; record: MissionRecord; lateMs: number }
   | { what: "stranded"; record: MissionRecord; obstacle: string };
 
 export interface RunnerOptions {
@@ -73,7 +82,7 @@ export class Runner {
     this.lenientUntil = performance.now() + this.host.limits.leaseMs / 2;
   }
 
-  readonly handle: Handler = async ({ mission, candidate }, { offers, stalls }) => {
+  readonly handle: Handler = async ({ mission, id, candidate }, { offers, stalls }) => {
     const { host, suspects, coordinator } = this;
     if (this.shutdown.reason !== undefined) return later(1);
     this.active++;
@@ -81,6 +90,9 @@ export class Runner {
       // What this host still owes the store may be the last results of this very mission.
       await host.database.backlog.catchUp();
       const current = await host.database.get(missions, mission);
+      // A timer can fire a moment early, and so can a request that another machine's clock timed.
+      const earlyMs = current?.value.state === "waiting" ? (current.value.wait?.until ?? 0) - Date.now() : 0;
+      if (earlyMs > 0 && earlyMs <= WAKE_AHEAD_MS && id.endsWith(WAKING)) return { retryMs: earlyMs };
       if (!current || !(candidate === undefined ? isDue(current) : isVoting(current.value))) return undefined;
       const leniencyMs = current.value.state === "running" ? Math.ceil(this.lenientUntil - performance.now()) : 0;
       if (leniencyMs > 0) return { retryMs: leniencyMs };
@@ -169,10 +181,13 @@ export class Runner {
     const loaded = await this.take(current, deaths);
     if (!loaded) return later(1);
     const record = loaded.value;
+    const until = current.value.state === "waiting" ? current.value.wait?.until : undefined;
+    if (until !== undefined) observe({ what: "woken", record, lateMs: Date.now() - until });
     if (deaths) observe({ what: "recovered", record });
     const outcome = await this.execute(loaded, early ?? read());
-    const reason = outcome.status === "runtime-failure" ? outcome.error.reason : "";
-    if (INTERRUPTIONS.has(reason) || reason === "lease-lost") observe({ what: "handed-back", record, reason });
+    const reason = outcome.status === "runtime-failure" ? outcome.error.reason : "voting" in outcome ? VOTING : "";
+    if (INTERRUPTIONS.has(reason) || reason === VOTING || reason === "lease-lost")
+      observe({ what: "handed-back", record, reason });
     else observe({ what: "ended", record, outcome, ms: performance.now() - began });
     // The sweep finds those that were interrupted otherwise, which gives whatever failed a moment to recover.
     if (reason === SHUTDOWN) this.queue.add(queuedRequestFor(record));

@@ -2,7 +2,7 @@ import { SHUTDOWN } from "../actors/mission.ts";
 import { UPSTREAM_UNAVAILABLE } from "../engine/outages.ts";
 import { type Database, type Loaded, Transaction } from "../ledger/database.ts";
 import { announce } from "../ledger/events.ts";
-import { concluded, type MissionRecord, type MissionState, missions, outcomes } from "../ledger/missions.ts";
+import { concluded, type MissionRecord, type MissionState, missions, outcomes, VOTING } from "../ledger/missions.ts";
 import { type Ending, noUsage, type Outcome } from "../ledger/outcome.ts";
 import { isOwned } from "../ledger/owner.ts";
 import type { Queueing } from "../ledger/queueing.ts";
@@ -13,31 +13,30 @@ import { effectOf, isUnsettled, type Row, rows, rowsOf } from "../ledger/writes/
 /** The reason of a mission that was set aside until its batch is run again. */
 export const BATCH_PAUSED = "batch-paused";
 
-/** The reason of a mission that waits, holding no worker, while its candidates run as jobs of their own. */
-export const VOTING = "voting";
-
 /** Endings that are not the mission's own. It is left `interrupted`, and goes on later. */
 export const INTERRUPTIONS: ReadonlySet<string> = new Set([
   SHUTDOWN,
   BATCH_PAUSED,
-  VOTING,
   "store-unavailable",
   "sandbox-unavailable",
   UPSTREAM_UNAVAILABLE,
 ]);
 
-export const isVoting = ({ state, reason }: MissionRecord): boolean => state === "interrupted" && reason === VOTING;
+/** Version 0.2.0 left such a mission `interrupted`. */
+export const isVoting = ({ state, reason }: MissionRecord): boolean =>
+  (state === "waiting" || state === "interrupted") && reason === VOTING;
 
 export const isParked = ({ state, reason }: MissionRecord): boolean =>
   state === "interrupted" && reason === BATCH_PAUSED;
 
 /**
- * Whether a worker should run this mission now. One that a caller ran itself is left to that caller, who was told
- * that it stopped and may already have done the work another way.
+ * Whether a worker should run this mission now. One that a caller ran itself is left to that caller, unless it waits: the
+ * caller was told that it stopped, and may already have done the work another way.
  */
 export function isDue(loaded: Loaded<MissionRecord>): boolean {
   const { state, queue } = loaded.value;
   if (state === "queued") return true;
+  if (state === "waiting") return (loaded.value.wait?.until ?? Infinity) <= Date.now();
   if (!queue) return false;
   if (state === "interrupted") return !isParked(loaded.value) && !isVoting(loaded.value);
   return state === "running" && !isOwned(loaded);
@@ -53,7 +52,14 @@ export function requeue(
   transaction = new Transaction(),
 ): Promise<Loaded<MissionRecord> | undefined> {
   announce(transaction, loaded.value, { type: "mission", state: "queued" });
-  const record = { ...loaded.value, reason: undefined, owner: undefined, ...change, updatedAt: Date.now() };
+  const record = {
+    ...loaded.value,
+    reason: undefined,
+    owner: undefined,
+    wait: undefined,
+    ...change,
+    updatedAt: Date.now(),
+  };
   return database.save<MissionRecord>(missions, loaded, { ...record, state: "queued" }, transaction);
 }
 

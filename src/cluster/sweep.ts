@@ -6,7 +6,7 @@ import { type MissionRecord, missionKey, missions } from "../ledger/missions.ts"
 import type { Row } from "../ledger/writes/rows.ts";
 import type { StreamedEvent } from "./event-feed.ts";
 import type { VoteCoordinator } from "./polls/coordinator.ts";
-import { type Queue, queuedRequestFor } from "./queue.ts";
+import { type Queue, queuedRequestFor, WAKE_AHEAD_MS, wakingRequestFor } from "./queue.ts";
 import { isDue, isVoting, openDoubts, requeue } from "./scheduler.ts";
 
 /** Whose turn it is to sweep is settled by who rewrites this first. It holds where each long index was left. */
@@ -16,6 +16,8 @@ const SWEEP = "missions";
 /** These can be long, so a sweep reads their oldest page and one more. All that are running are read each time. */
 const PAGED = ["queued", "interrupted", "in-doubt"];
 const PAGE = 200;
+/** After an outage all may be due. A look leaves the later ones for the next. */
+const MOST_WOKEN = 5000;
 const LONGEST_INQUIRY_WAIT_MS = 3_600_000;
 
 /** Finds the missions that are due and may have no request, so that nothing is lost between the store and the queue. */
@@ -40,6 +42,7 @@ export class Sweeper {
     const turn = await database.save(sweeps, last, { id: SWEEP, after: last?.value.after ?? {} });
     if (!turn) return;
     await this.sweepAll("running");
+    for await (const loaded of database.scan(missions, "voting")) await this.consider(loaded);
     await expireDue(database);
     const after: Record<string, string | undefined> = {};
     for (const state of PAGED) after[state] = await this.sweepPages(state, turn.value.after[state]);
@@ -51,6 +54,12 @@ export class Sweeper {
 
   async sweepAll(state: string): Promise<void> {
     for await (const loaded of this.host.database.scan(missions, `state/${state}`)) await this.consider(loaded);
+  }
+
+  /** Gives a request to each waiting mission whose time is near. It reads no other, however many there are. */
+  async wakeSoon(): Promise<void> {
+    const near = { until: Date.now() + WAKE_AHEAD_MS, limit: MOST_WOKEN };
+    await this.considerAll(await this.host.database.list(missions, "waking", near));
   }
 
   /** Looks at the missions that these events may have made due. */
@@ -77,6 +86,9 @@ export class Sweeper {
 
   private async consider(loaded: Loaded<MissionRecord>): Promise<void> {
     if (isVoting(loaded.value)) return this.coordinator?.tend(loaded);
+    const until = loaded.value.state === "waiting" ? loaded.value.wait?.until : undefined;
+    if (until !== undefined && until < Date.now() + WAKE_AHEAD_MS)
+      return this.queue.add(wakingRequestFor(loaded.value, until));
     const due = isDue(loaded) ? loaded : await this.reopen(loaded);
     if (due) this.queue.add(queuedRequestFor(due.value));
   }

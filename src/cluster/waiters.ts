@@ -16,7 +16,8 @@ interface Awaited {
 
 function isUnderWay(record: MissionRecord): boolean {
   const { state, queue } = record;
-  return state === "queued" || state === "running" || (state === "interrupted" && !!queue && !isParked(record));
+  if (state === "interrupted") return !!queue && !isParked(record);
+  return state === "queued" || state === "running" || state === "waiting";
 }
 
 /** Everyone who waits for an outcome. They share one feed, and missions that end together are read together. */

@@ -24,10 +24,13 @@ function lineFor(happening: Happening): Line {
       const reason = status === "runtime-failure" || status === "provider-failure" ? outcome.error.reason : undefined;
       const rows = status === "in-doubt" ? outcome.rows.map(({ id }) => id).join(" ") : undefined;
       const plan = status === "planned" ? outcome.plan.id : undefined;
+      if (status === "waiting") named.event = "mission-waiting";
       return { level, ...named, status, reason, rows, plan, ms: Math.round(happening.ms), cost: usage.cost };
     }
     case "handed-back":
       return { level: "info", ...named, reason: happening.reason };
+    case "woken":
+      return { level: "info", ...named, lateMs: happening.lateMs };
     case "recovered":
       return { level: "warn", ...named, deaths: happening.record.queue?.deaths?.count };
     case "stranded":

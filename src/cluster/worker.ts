@@ -15,10 +15,11 @@ import { beat, forgetDeadWorkers, signOff, type WorkerStatus } from "./heartbeat
 import { MemoryQueue } from "./memory-queue.ts";
 import { Metrics } from "./metrics.ts";
 import { periodic } from "./periodic.ts";
-import { checkWhole, DEFAULT_CONCURRENCY, type Queue } from "./queue.ts";
+import { checkWhole, DEFAULT_CONCURRENCY, type Queue, WAKE_AHEAD_MS } from "./queue.ts";
 import type { QueueClient } from "./queue-client.ts";
 import { Rescuer } from "./rescue.ts";
 import { Runner } from "./runner.ts";
+import type { Schedule, Ticker, TickListener } from "./schedules/ticker.ts";
 import { publishSecrets } from "./secrets.ts";
 import { sharedThrottle } from "./shared-throttle.ts";
 import { Sweeper } from "./sweep.ts";
@@ -100,12 +101,14 @@ export class Worker {
   }
 
   /** Rejects if the store cannot be used or the port is taken, and then leaves nothing running. */
-  async start(): Promise<this> {
+  async start(schedules: ReadonlyMap<string, Schedule>): Promise<this> {
     const { host, queueClient, supervisor, sweeper } = this;
     host.sandboxes.warm();
     host.aliases.throttle ??= sharedThrottle(host.database, host.limits.leaseMs);
+    const tickers = await this.tickersFor(schedules);
     let server: Server | undefined;
     try {
+      await Promise.all(tickers.map((ticker) => ticker.register()));
       await queueClient.feed.follow(this.listener);
       await Promise.all([
         queueClient.queue?.load(),
@@ -130,7 +133,14 @@ export class Worker {
       repeated("heartbeat", () => beat(host.database, this.status)),
       repeated("sweeper", () => sweeper.takeTurn()),
       repeated("rescuer", () => this.rescuer.rescueAll()),
+      periodic(
+        "waker",
+        WAKE_AHEAD_MS / 2,
+        () => sweeper.wakeSoon(),
+        (error) => this.log.complain("waker", error),
+      ),
       this.consumer(),
+      ...tickers.map((ticker) => ticker.actor()),
     ];
     for (const actor of actors) supervisor.add(actor, "permanent");
     this.log.write({
@@ -164,10 +174,30 @@ export class Worker {
     return this.supervisor.stop();
   }
 
+  private async tickersFor(schedules: ReadonlyMap<string, Schedule>): Promise<Ticker[]> {
+    if (schedules.size === 0) return [];
+    const { Ticker } = await import("./schedules/ticker.ts");
+    const listener: TickListener = {
+      ticked: (schedule, state, started) => {
+        this.metrics.tick(schedule, state);
+        this.log.write({
+          level: state === "started" ? "info" : "warn",
+          event: `tick-${state}`,
+          schedule,
+          mission: started?.mission,
+        });
+        if (started) this.queueClient.offer(started);
+      },
+      failed: (error) => this.log.complain("schedules", error),
+    };
+    return [...schedules].map(([name, schedule]) => new Ticker(this.host, name, schedule, listener));
+  }
+
   private hear(events: readonly StreamedEvent[]): void {
     this.runner.coordinator?.hear(events);
     const promising = events.filter((event) => {
       if (event.type === "picked" || event.type === "undo-requested") return true;
+      if (event.type === "mission" && event.until !== undefined) return event.until < Date.now() + WAKE_AHEAD_MS;
       if (event.type === "plan") return event.state !== "pending";
       if (event.type === "write") return event.state !== "in-doubt";
       // On Redis, whoever queues a mission in any other way adds its job.

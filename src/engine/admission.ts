@@ -9,6 +9,7 @@ import { acquire, disown, takenOver } from "../ledger/lease.ts";
 import {
   appendEntries,
   cancellations,
+  isStillWaiting,
   type JournalPart,
   type MissionRecord,
   missionKey,
@@ -19,6 +20,7 @@ import {
 import { noUsage, type Outcome, Stop, subjectFailure } from "../ledger/outcome.ts";
 import { isOwned, thisMachine } from "../ledger/owner.ts";
 import type { Cancellation } from "../supervisors/cancellation.ts";
+import type { Clock } from "../supervisors/clock.ts";
 import { activeTrace } from "../tools/trace-context.ts";
 import type { Limits } from "./limits.ts";
 import type { Compare, VoteSettings } from "./voting/settings.ts";
@@ -106,7 +108,15 @@ export function newMission(
 
 export function owned(record: MissionRecord, leaseMs: number): MissionRecord {
   const owner = { machine: thisMachine(), pid: process.pid, leaseMs };
-  return { ...record, state: "running", reason: undefined, epoch: record.epoch + 1, owner, updatedAt: Date.now() };
+  return {
+    ...record,
+    state: "running",
+    reason: undefined,
+    wait: undefined,
+    epoch: record.epoch + 1,
+    owner,
+    updatedAt: Date.now(),
+  };
 }
 
 /** Whoever takes a mission may know of secret fields that a client, or an older config, did not. */
@@ -141,7 +151,7 @@ type Next = "give-outcome" | "resume" | "restart";
 export async function nextFor(
   database: Database,
   record: MissionRecord,
-  { isCaller, restarts }: { isCaller: boolean; restarts: boolean },
+  { isCaller, restarts, now = Date.now() }: { isCaller: boolean; restarts: boolean; now?: number },
 ): Promise<Next> {
   if (record.prunedAt) return "give-outcome";
   switch (record.state) {
@@ -149,6 +159,8 @@ export async function nextFor(
     case "planned":
     case "diverged":
       return "give-outcome";
+    case "waiting":
+      return isStillWaiting(record, now) ? "give-outcome" : "resume";
     case "cancelled":
       // An aborted signal speaks only for the caller who gave it. A person's cancellation is final.
       return isCaller && !(await database.get(cancellations, record.id)) ? "resume" : "give-outcome";
@@ -186,7 +198,12 @@ export interface Taken {
 
 /** Becomes the owner of a stored mission, waiting while another is, or gives the outcome that it already has. */
 export async function take(
-  { database, limits, secrets }: { database: Database; limits: Limits; secrets: readonly string[] },
+  {
+    database,
+    limits,
+    secrets,
+    clock,
+  }: { database: Database; limits: Limits; secrets: readonly string[]; clock: Clock },
   id: string,
   request: MissionRequest | undefined,
   cancellation: Cancellation,
@@ -202,7 +219,11 @@ export async function take(
       await cancellation.pause(looks);
       continue;
     }
-    const next = await nextFor(database, current.value, { isCaller, restarts: isCaller && looks === 0 });
+    const next = await nextFor(database, current.value, {
+      isCaller,
+      restarts: isCaller && looks === 0,
+      now: clock.wall(),
+    });
     const restart = next === "restart";
     if (next === "give-outcome" || (!restart && request?.options.dryRun && wouldApplyPlan(current.value)))
       return recordedOutcome(database, current.value);

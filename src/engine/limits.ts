@@ -9,6 +9,7 @@ export interface Limits extends ProgramLimits {
   depth: number;
   toolCalls: number;
   modelCalls: number;
+  waits: number;
   parallel: number;
   tokens: number;
   cost: number;
@@ -27,6 +28,7 @@ export const DEFAULT_LIMITS: Limits = {
   depth: 4,
   toolCalls: 10_000,
   modelCalls: 200,
+  waits: 1000,
   parallel: 32,
   tokens: Infinity,
   cost: Infinity,
@@ -34,7 +36,7 @@ export const DEFAULT_LIMITS: Limits = {
 };
 
 const NAMES = Object.keys(DEFAULT_LIMITS);
-const MAY_BE_ZERO = ["depth", "toolCalls", "modelCalls", "tokens", "cost"];
+const MAY_BE_ZERO = ["depth", "toolCalls", "modelCalls", "waits", "tokens", "cost"];
 
 export function withLimits(base: Limits, overrides: Partial<Limits> | undefined): Limits {
   if (!overrides) return base;

@@ -8,6 +8,8 @@ export interface Collection<T extends { id: string }> {
   name: string;
   /** The indexes that a record is listed in. A listed record has an `order`, from `nextOrder`. */
   indexes?(value: T): string[];
+  /** The indexes in which a record is sorted by a time, and not by its `order`, each with that time. */
+  timed?(value: T): [index: string, time: number][];
   /** A log that is given the record's id whenever it changes, so that a reader can keep up without reading them all. */
   changeLog?(value: T): string | undefined;
   /** The format of a record that an earlier version would misread. */
@@ -124,11 +126,27 @@ export class Transaction {
     return this;
   }
 
+  private retime<T extends { id: string }>(
+    collection: Collection<T>,
+    before: T | undefined,
+    after: T | undefined,
+  ): void {
+    const places = (value: T | undefined): [string, string][] =>
+      (value &&
+        collection.timed?.(value).map(([name, at]) => [keyOf(collection, name), `${orderAt(at)}/${value.id}`])) ??
+      [];
+    const [was, is] = [places(before), places(after)];
+    const isAmong = (place: string[], others: string[][]): boolean => others.some((other) => `${other}` === `${place}`);
+    for (const place of was) if (!isAmong(place, is)) this.change.index.push([...place, false]);
+    for (const place of is) if (!isAmong(place, was)) this.change.index.push([...place, true]);
+  }
+
   private reindex<T extends { id: string }>(
     collection: Collection<T>,
     before: T | undefined,
     after: T | undefined,
   ): void {
+    if (collection.timed) this.retime(collection, before, after);
     if (!collection.indexes) return;
     const was = before ? collection.indexes(before) : [];
     const is = after ? collection.indexes(after) : [];

@@ -233,6 +233,8 @@ export type Entry =
   | CallEntry
   | VerdictEntry
   | LostEntry
+  /** The wait at the address `call` began. Without `until`, only a signal can end it. */
+  | { type: "timer"; call: string; until?: number | undefined }
   | RewindEntry
   | VoteEntry
   | {
@@ -289,6 +291,7 @@ function needsThirdFormat(entry: Entry): boolean {
   switch (entry.type) {
     case "baseline":
     case "lost":
+    case "timer":
       return true;
     case "turn":
       // An earlier version would replay it with nil for broken JSON.

@@ -2,9 +2,15 @@ import type { Transaction } from "./database.ts";
 
 export const EVENTS = "events";
 
+/** One `missed` stands for all the ticks that were missed in a row. */
+export type TickState = "started" | "missed" | "overlapped";
+
 /** A change of status. Events name things and carry no payloads, so pruning has nothing to erase from them. */
 export type LedgerEvent = { at: number; mission: string; tenant?: string | undefined } & (
-  | { type: "mission"; state: string; plan?: string | undefined }
+  | { type: "mission"; state: string; plan?: string | undefined; until?: number | undefined }
+  | { type: "signal"; name: string }
+  /** `mission` is the id that the tick's mission has, or would have had. */
+  | { type: "tick"; schedule: string; state: TickState }
   | { type: "cancel-requested" }
   | { type: "undo-requested" }
   /** It stays queued, because a worker whose config differs could not run it. */

@@ -11,8 +11,11 @@ import {
   missions,
 } from "./missions.ts";
 import { type Outcome, runtimeFailure, Stop } from "./outcome.ts";
+import { mindingSignals } from "./signals.ts";
 import { StoreError } from "./stores/store.ts";
 
+/** More than a mission can have signals. */
+const MOST_TRIES = 2000;
 const WRITE_BEHIND_MS = 20;
 const KEEP_FINISHING_MS = 600_000;
 const LONGEST_RENEWAL_MS = 60_000;
@@ -218,12 +221,23 @@ export class Lease {
       const record = concluded(this.record, ending, this.withUnsaved(transaction), as);
       return (await database.save(missions, this.loaded, record, transaction)) && ending;
     };
+    let tries = 0;
     const conclude = async (): Promise<Outcome | undefined> => {
       const transaction = new Transaction();
       prepare?.(transaction);
-      if (outcome.status !== "planned" && state === undefined) return store(outcome, transaction);
-      const stored = await store(outcome, this.uncancelled(transaction), state);
-      if (stored || !(await database.get(cancellations, this.record.id))) return stored;
+      const { status } = outcome;
+      const { id } = this.record;
+      if (status !== "planned" && status !== "waiting" && state === undefined) return store(outcome, transaction);
+      const ending = await mindingSignals(database, id, this.journal, outcome, transaction);
+      const stored = await store(ending, this.uncancelled(transaction), state);
+      if (stored) return stored;
+      if (!(await database.get(cancellations, id))) {
+        const hasSignalCome =
+          "signal" in outcome &&
+          (await database.get(missions, id))?.version === this.loaded.version &&
+          ++tries < MOST_TRIES;
+        return hasSignalCome ? conclude() : undefined;
+      }
       const { mission, usage } = outcome;
       const effects = outcome.effects.filter((effect) => effect.state !== "held");
       return store({ status: "cancelled", mission, usage, effects }, new Transaction());

@@ -49,6 +49,8 @@ export interface MissionRecord {
   segment?: SegmentRef | undefined;
   /** An operator has ended it for good. From then on, running it undoes its writes. */
   undo?: { by: string; at: number } | undefined;
+  /** What it waits for, while its state is `waiting`. */
+  wait?: { until?: number | undefined; signals?: string[] | undefined } | undefined;
   /** Its latest plan. */
   plan?: string | undefined;
   createdAt: number;
@@ -76,10 +78,18 @@ export const isPrunable = ({ state, erased }: MissionRecord): boolean => FINISHE
 /** Of a session or a chat, whose missions would otherwise each read the records of all those before. */
 export const scopeChanges = (scope: string): string => `missions/${scope}`;
 
+/** The reason of a mission that waits while its candidates run as jobs of their own. */
+export const VOTING = "voting";
+
+/** Whether there is nothing to be gained from running a mission yet. A signal that it waits for puts it back in line. */
+export const isStillWaiting = ({ state, reason, wait }: MissionRecord, now: number): boolean =>
+  state === "waiting" && reason !== VOTING && now < (wait?.until ?? Infinity);
+
 export const missions: Collection<MissionRecord> = {
   name: "mission",
   changeLog: ({ id, scope }) => (scope === id ? undefined : scopeChanges(scope)),
-  format: ({ undo }) => (undo ? Format.third : undefined),
+  format: ({ undo, state }) => (undo || state === "waiting" ? Format.third : undefined),
+  timed: ({ state, wait }) => (state === "waiting" && wait?.until !== undefined ? [["waking", wait.until]] : []),
   indexes(record) {
     const { mission, state, tenant } = record;
     const indexes = ["all", `state/${state}`];
@@ -87,12 +97,16 @@ export const missions: Collection<MissionRecord> = {
     if (record.labels) indexes.push(...new Set(Object.values(record.labels).map(termOf).map(termIndex)));
     if (isPrunable(record)) indexes.push("prunable");
     if (state === "queued" && record.queue?.obstacle) indexes.push("stranded");
+    if (state === "waiting" && record.reason === VOTING) indexes.push("voting");
     return indexes;
   },
 };
 
 /** Apart from the mission, so that listing missions does not read their values. */
-export const outcomes: Collection<{ id: string; outcome: Outcome }> = { name: "outcome" };
+export const outcomes: Collection<{ id: string; outcome: Outcome }> = {
+  name: "outcome",
+  format: ({ outcome }) => (outcome.status === "waiting" ? Format.third : undefined),
+};
 
 /** Apart from the mission, so that its owner can still settle and finish while every new claim is refused. */
 export const cancellations: Collection<{ id: string; by: string; at: number }> = { name: "cancellation" };
@@ -156,12 +170,17 @@ export function concluded(
   state: MissionState = outcome.status,
 ): MissionRecord {
   const plan = outcome.status === "planned" ? outcome.plan.id : undefined;
-  announce(transaction.overwrite(outcomes, { id: record.id, outcome }), record, { type: "mission", state, plan });
-  const reason = "error" in outcome ? outcome.error.reason : undefined;
+  const waiting = outcome.status === "waiting" ? outcome : undefined;
+  const { until, signal, signals = signal === undefined ? undefined : [signal] } = waiting ?? {};
+  const event = { type: "mission", state, plan, ...(until !== undefined && { until }) } as const;
+  announce(transaction.overwrite(outcomes, { id: record.id, outcome }), record, event);
+  const reason = "error" in outcome ? outcome.error.reason : waiting?.voting && VOTING;
   return {
     ...record,
     state,
     reason,
+    wait: waiting && { until, signals },
+    queue: record.queue && waiting && !waiting.voting ? { ...record.queue, hasWaited: true } : record.queue,
     owner: undefined,
     plan: plan ?? record.plan,
     usage: outcome.usage,

@@ -154,6 +154,8 @@ export type Ending<Value = Data> =
   | { status: "in-doubt"; rows: { id: string; tool: string; args: Data }[]; message: string }
   | { status: "planned"; plan: PlanSummary }
   | { status: "diverged"; groups: Group[] }
+  /** For a time, a signal, or whichever comes first. `signals` has them all, if its branches wait for several. */
+  | { status: "waiting"; until?: number; signal?: string; signals?: string[]; voting?: true }
   | { status: "cancelled" };
 
 export type Status = Ending["status"];

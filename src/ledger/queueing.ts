@@ -17,6 +17,8 @@ export interface Queueing {
   obstacle?: string | undefined;
   /** How many workers in a row have died under it while its journal stayed at `entries` entries. */
   deaths?: { count: number; entries: number } | undefined;
+  /** It has stopped to wait, and what it had spent by then has been counted. */
+  hasWaited?: true | undefined;
   /** How often workers have gone back to it to try to end a doubt. */
   inquiries?: number | undefined;
 }

@@ -48,7 +48,7 @@ test("a candidate that is frozen, run again elsewhere and then woken votes once"
     // It has one slot, so it has dealt with its stale candidate once it has taken anything else.
     for (let n = 0; zombie.logged("mission-ended").length === 0; n++)
       await client.wait((await client.submit("writer", { id: `w${n}` })).mission);
-    expect(await client.missions.get("z")).toMatchObject({ state: "interrupted", reason: "voting" });
+    expect(await client.missions.get("z")).toMatchObject({ state: "waiting", reason: "voting" });
     expect(service.calls.pay).toEqual([]);
     release();
     const { votes } = await client.wait("z");

@@ -1,8 +1,7 @@
 import { type Collector, collectHere, type Poll } from "../../engine/voting/poll.ts";
 import { type Loaded, nextOrder, Transaction } from "../../ledger/database.ts";
 import { type MissionRecord, missions } from "../../ledger/missions.ts";
-import { runtimeFailure, Stop } from "../../ledger/outcome.ts";
-import { VOTING } from "../scheduler.ts";
+import { Stop } from "../../ledger/outcome.ts";
 import { erasing, polls, type Slip, slipLog } from "./record.ts";
 
 /** Each candidate's even share of the model calls that the mission has left. */
@@ -54,6 +53,6 @@ export function scatteringCollector(mission: Loaded<MissionRecord>): Collector {
       };
       await database.save(polls, undefined, opened, fenced());
     }
-    throw new Stop(runtimeFailure(VOTING, "It waits for its candidates."));
+    throw new Stop({ status: "waiting", voting: true });
   };
 }

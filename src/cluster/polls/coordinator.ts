@@ -79,7 +79,7 @@ export class VoteCoordinator {
   /** Erases a poll once its mission's journal has the vote, or has no more use for it. */
   async tidy(id: string): Promise<void> {
     const [poll, mission] = await Promise.all([this.database.get(polls, id), this.database.get(missions, id)]);
-    if (!poll || (mission && UNDER_WAY.has(mission.value.state))) return;
+    if (!poll || (mission && (UNDER_WAY.has(mission.value.state) || isVoting(mission.value)))) return;
     await this.database.commit(await erasing(this.database, poll, new Transaction().expect(missions, id, mission)));
   }
 

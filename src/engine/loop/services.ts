@@ -10,6 +10,7 @@ import { LLM_QUERY } from "../../tools/grants.ts";
 import type { Frame, Served } from "../frame.ts";
 import type { Gate, Services } from "../gate/gate.ts";
 import { serveSaga } from "../undo/sagas.ts";
+import { serveWait } from "../waits/waits.ts";
 import { type AgentCall, callAgent } from "./agents.ts";
 import { callWithRetry } from "./retried-call.ts";
 import { isToldOf, writeData } from "./writes-note.ts";
@@ -111,6 +112,7 @@ export const services: Services = {
   async other(gate, request, frame) {
     if (request.kind === "llm-query") return serveAgent(gate, request, frame, () => queryCall(request.args));
     if (request.kind === "saga") return { reply: await serveSaga(gate, request, frame) };
+    if (request.kind === "wait") return serveWait(gate, request, frame);
     if (request.kind === "budget") return { reply: { value: gate.budget.remaining(frame) } };
     if (request.kind === "propose-skill") return { reply: { value: null } };
     if (request.kind !== "discover") return { reply: refusal("unsupported", `${request.kind} is not available here.`) };

@@ -3,12 +3,14 @@ import { sameData } from "../../data/canonical.ts";
 import { addressOf, type CallEntry } from "../../ledger/entries.ts";
 import { runtimeFailure, Stop } from "../../ledger/outcome.ts";
 import type { Answer, CallRequest, Step, Turn, Verdict } from "../../lisp/protocol.ts";
+import type { Clock } from "../../supervisors/clock.ts";
 import type { Judge } from "../checks/rehearsal.ts";
 import { TurnChecks } from "../checks/turn-checks.ts";
 import type { Frame } from "../frame.ts";
 import type { Gate } from "../gate/gate.ts";
 import { stopIfUnavailable } from "../outages.ts";
 import { withSagas } from "../undo/sagas.ts";
+import { Parking, Waiting } from "../waits/parking.ts";
 import { answerOf } from "./answers.ts";
 
 const TURN_OVER = new Error("The turn that made this call has ended.");
@@ -87,10 +89,13 @@ class OpenCalls {
   private readonly checks: TurnChecks;
   private readonly frame: Frame;
   private answered: Answer[] = [];
+  private readonly parking: Parking;
+  private given = 0;
   private inFlight = 0;
   private wake: (() => void) | undefined;
 
-  constructor(checks: TurnChecks, frame: Frame) {
+  constructor(checks: TurnChecks, frame: Frame, clock: Clock) {
+    this.parking = new Parking(clock, (request) => this.start([request]));
     this.checks = checks;
     this.frame = frame;
   }
@@ -101,12 +106,15 @@ class OpenCalls {
 
   /** Answers are collected in the order that the gate journalled them, which is the order that a replay gives. */
   private async serve(request: CallRequest): Promise<void> {
+    const { given } = this;
     this.inFlight++;
     try {
       const entry = await this.checks.serve(request);
       this.answered.push(answerOf(entry, this.frame.grants));
+      this.given++;
     } catch (error) {
-      this.frame.cancellation.cancel(error);
+      if (error instanceof Waiting) this.parking.add(request, error, given);
+      else this.frame.cancellation.cancel(error);
     }
     this.inFlight--;
     this.wake?.();
@@ -115,14 +123,20 @@ class OpenCalls {
   /** Waits for at least one answer, and gives it with those that came together with it. */
   async answers(): Promise<Answer[]> {
     const { cancellation } = this.frame;
-    if (this.answered.length === 0 && this.inFlight > 0 && cancellation.reason === undefined) await this.oneEnds();
+    while (this.answered.length === 0 && cancellation.reason === undefined) {
+      if (this.inFlight === 0) this.parking.idle(this.given);
+      if (this.inFlight === 0) break;
+      await this.oneEnds();
+    }
     if (this.inFlight > 0) await new Promise((resolve) => process.nextTick(resolve));
     cancellation.throwIfCancelled();
     return this.answered.splice(0);
   }
 
   async allEnd(): Promise<void> {
+    this.parking.clear();
     while (this.inFlight > 0) await this.oneEnds();
+    this.parking.clear();
   }
 
   private oneEnds(): Promise<void> {
@@ -147,7 +161,7 @@ async function play(
   recorded: readonly CallEntry[] | undefined,
   judge?: Judge,
 ): Promise<Verdict> {
-  const calls = new OpenCalls(new TurnChecks(gate, scope, turn, frame, judge), frame);
+  const calls = new OpenCalls(new TurnChecks(gate, scope, turn, frame, judge), frame, gate.run.clock);
   let step: Step;
   try {
     step = await catchUp(gate, scope, turn, frame, recorded);

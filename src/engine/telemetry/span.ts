@@ -15,7 +15,8 @@ export interface Closing {
 /** Work that was called off, as a vote's last candidates are, has not failed. A fault of ours shows on the mission. */
 function stoppedBy(error: unknown): Closing {
   const ending = error instanceof Stop ? error.ending : undefined;
-  if (!ending || ending.status === "cancelled") return { attributes: { "onceover.stopped": true } };
+  if (!ending || ending.status === "cancelled" || ending.status === "waiting")
+    return { attributes: { "onceover.stopped": true } };
   return { error: "error" in ending ? ending.error.reason : ending.status };
 }
 

@@ -12,4 +12,5 @@ export const EXIT_CODES: Record<Status, number> = {
   planned: 6,
   diverged: 7,
   cancelled: 8,
+  waiting: 9,
 };

@@ -9,6 +9,7 @@ import { applyAdvice, callLines, type Detail, planLines } from "./plan-text.ts";
 import { redactedOutcome, storedSecrets } from "./redacted.ts";
 import { emitJson, printable, tell } from "./terminal.ts";
 import { groupLines, pickAdvice, tallyLine } from "./vote-text.ts";
+import { waitText } from "./wait-text.ts";
 
 export interface Showing extends Detail {
   json?: boolean | undefined;
@@ -51,6 +52,10 @@ function account(
         ...(outcome.votes ?? []).slice(-1).flatMap((tally) => groupLines(tally, showing)),
         pickAdvice(outcome.mission, showing.tenant),
       ];
+    case "waiting":
+      return [
+        `waiting: ${waitText(outcome)}. A worker goes on with it, or run this again with --mission ${shellWord(outcome.mission)}`,
+      ];
     case "cancelled":
       return ["cancelled"];
   }
@@ -92,6 +97,6 @@ export async function report(outcome: Outcome, flags: Showing, program?: Program
   await show(outcome, flags, program);
   const made = outcome.effects.filter(({ state }) => state === "done").length;
   // Running the command again under a new id would be new work, and would make them again.
-  if (made > 0 && outcome.status !== "returned" && outcome.status !== "planned" && !flags.json)
+  if (made > 0 && !["returned", "planned", "waiting"].includes(outcome.status) && !flags.json)
     tell(`Writes already made: ${made}. To go on without repeating them, use --mission ${shellWord(outcome.mission)}`);
 }

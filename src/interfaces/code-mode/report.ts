@@ -121,7 +121,7 @@ export function reportOf(item: Case, telling: Telling): Report {
   const writes = effects.filter(({ state }) => state !== "held");
   return {
     status,
-    ...((effects.length > 0 || status === "planned" || item.plan) && { mission }),
+    ...((effects.length > 0 || status === "planned" || status === "waiting" || item.plan) && { mission }),
     ...(item.isResent && { resent: RESENT }),
     ...endingFields(item, telling),
     ...(output && { printed: cutText(secrecy.hide(output), Math.min(most, 2 * TEXT_CHARACTERS)) }),

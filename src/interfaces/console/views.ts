@@ -275,7 +275,7 @@ export interface BatchView {
 }
 
 export interface ClusterView {
-  depth: Record<"queued" | "stranded" | "running" | "interrupted" | "planned" | "inDoubt", number>;
+  depth: Record<"queued" | "stranded" | "running" | "interrupted" | "waiting" | "planned" | "inDoubt", number>;
   stranded: { id: string; mission: string; obstacle: string }[];
   workers: WorkerView[];
   batches: BatchView[];

@@ -8,6 +8,7 @@ import { internal } from "./internal.ts";
 import { scalarFamilies } from "./scalars.ts";
 import { skills } from "./skills.ts";
 import { upstreams } from "./upstreams.ts";
+import { waits } from "./waits.ts";
 
 /** Every family of functions, by the heading it has in the reference. */
 export const families: Readonly<Record<string, readonly Builtin[]>> = {
@@ -15,6 +16,7 @@ export const families: Readonly<Record<string, readonly Builtin[]>> = {
   ...scalarFamilies,
   Control: control,
   Agents: agents,
+  Waiting: waits,
   Upstreams: upstreams,
   Discovery: discovery,
   Skills: skills,

@@ -29,6 +29,7 @@ const DEPTHS = {
   queued: "queued",
   running: "running",
   interrupted: "interrupted",
+  waiting: "waiting",
   planned: "planned",
   "in-doubt": "inDoubt",
 } as const;
