@@ -87,6 +87,10 @@ export class Column {
     if (isText) this.isBoolean = this.fits.point = this.fits.comma = false;
   }
 
+  copy(): Column {
+    return Object.assign(new Column(this.name, false), this, { fits: { ...this.fits }, uses: { ...this.uses } });
+  }
+
   see(cell: string, line: number): void {
     if (cell === "") return;
     const { fits, uses } = this;

@@ -34,7 +34,7 @@ export class DateColumn {
   private cells = 0;
   private dates = 0;
   private serials = 0;
-  private latest = { cell: "", isDate: false };
+  private latestDate = "";
   private first: Example | undefined;
   private respelled: Example | undefined;
   /** For each order, the first cell that is no date in it. */
@@ -52,13 +52,15 @@ export class DateColumn {
     this.cells++;
     this.first ??= { cell, line };
     if (this.hasDateName && SERIAL.test(cell)) this.serials++;
-    if (cell !== this.latest.cell) this.latest = { cell, isDate: this.isDate(cell, line) };
-    if (this.latest.isDate) this.dates++;
+    if (cell !== this.latestDate && !this.isDate(cell, line)) return;
+    this.latestDate = cell;
+    this.dates++;
   }
 
   private isDate(cell: string, line: number): boolean {
-    if (cell.length < "1/1/26".length || !looksLikeDate(cell)) return false;
+    if (cell.length < "1/1/26".length) return false;
     if (isIsoDate(cell)) return true;
+    if (!looksLikeDate(cell)) return false;
     if (!this.hasDateName && DOUBTFUL.test(cell)) return false;
     const readings = DATE_ORDERS.map((order) => isoDate(cell, order));
     for (const [index, order] of DATE_ORDERS.entries())

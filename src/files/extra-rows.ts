@@ -1,5 +1,5 @@
 import { digitsOf, isCurrencyCode, splitAmount } from "../data/amounts.ts";
-import { looksLikeDate } from "../data/dates.ts";
+import { isIsoDate, looksLikeDate } from "../data/dates.ts";
 import { isNumeric } from "./columns.ts";
 import { isFigure, type Line } from "./layout.ts";
 
@@ -21,6 +21,8 @@ const BALANCE =
 const UNIT = /^(?:[%°\p{Sc}][CF]?|[([][^\d]{1,12}[)\]]|kg|km|cm|mm|ms|pcs)$/u;
 const NOTE =
   /^(?:[*#=©]|--|(?:end of|generated|exported|printed|created (?:on|by|at)|page \d|notes?|source|confidential|disclaimer)\b)|:(?:\s|$)|\S+ \S+ \S+(?: \S|[.!]$)/i;
+
+const PROSE_SAMPLE = 1000;
 
 const isFiller = (cell: string): boolean => cell === "" || cell === "-";
 
@@ -54,10 +56,11 @@ class Habit {
     if (cell === "") this.isAlwaysFilled = false;
     if (isFiller(cell)) return;
     this.filled++;
+    if (this.isTyped && isIsoDate(cell)) return;
     const size = this.isTyped ? sizeOf(cell) : Number.NaN;
     if (Number.isNaN(size)) {
       this.isTyped &&= looksLikeDate(cell) || isFigure(cell);
-      this.hasProse ||= !this.isTyped && NOTE.test(cell);
+      this.hasProse ||= !this.isTyped && this.filled <= PROSE_SAMPLE && NOTE.test(cell);
     } else if (size !== 0) {
       for (const running of this.sums) {
         running.sum += size;

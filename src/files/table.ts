@@ -47,8 +47,7 @@ export async function* tableRows(
   const { delimiter, header, lines: top } = layoutOf(source.name, head, options);
   const names = namesOf(source.name, header, top, options);
   const columns = names.map((name) => new TypedColumn(name, options));
-  for (const index of source.pointColumns ?? [])
-    if (columns[index]) columns[index].plain.isPoint = columns[index].amounts.isPoint = true;
+  for (const index of source.pointColumns ?? []) if (columns[index]) columns[index].plain.isPoint = true;
   const width = names.findLastIndex((name) => name !== "") + 1;
   const { extraRows } = options;
   const judge = extraRows === "keep" ? undefined : new ExtraRows(header, width);

@@ -5,6 +5,8 @@ import type { ReadOptions } from "./source.ts";
 
 // A column is plain numbers or booleans if it can be. Failing that it is amounts, then dates, and then text.
 
+const BARE = /^-?\d[\d.]*$/;
+
 const bare = (cell: string): string => splitAmount(cell)?.number ?? cell;
 
 const asDigits = (mark: Mark) => (cell: string) => {
@@ -25,8 +27,8 @@ const markRead = (reader: CellReader): Mark | undefined =>
 export class TypedColumn {
   readonly name: string;
   readonly plain: Column;
-  /** The same cells less their signs and currencies. */
-  readonly amounts: Column;
+  /** The same cells less their signs and currencies. It is `plain` itself until a cell has either. */
+  amounts: Column;
   readonly dates: DateColumn | undefined;
   private currency: string | undefined;
   private readonly has = { money: false, negative: false, positive: false };
@@ -36,27 +38,31 @@ export class TypedColumn {
     const isString = isText || (stringColumns?.includes(name) ?? false);
     this.name = name;
     this.plain = new Column(name, isString);
-    this.amounts = new Column(name, isString);
+    this.amounts = this.plain;
     this.dates = isText ? undefined : new DateColumn(name);
   }
 
   see(cell: string, line: number): void {
     if (cell === "") return;
+    const { fits } = this.amounts;
+    if (fits.point || fits.comma) {
+      const isBare = BARE.test(cell);
+      if (!isBare && this.amounts === this.plain) this.amounts = this.plain.copy();
+      const amount = isBare ? { number: cell, currency: undefined } : splitAmount(cell);
+      if (amount) this.note(amount);
+      if (this.amounts !== this.plain) this.amounts.see(amount?.number ?? cell, line);
+    }
     this.plain.see(cell, line);
     this.dates?.see(cell, line);
-    const { fits } = this.amounts;
-    if (!fits.point && !fits.comma) return;
-    const amount = /^-?\d[\d.]*$/.test(cell) ? { number: cell, currency: undefined } : splitAmount(cell);
-    if (amount) this.note(amount);
-    this.amounts.see(amount?.number ?? cell, line);
   }
 
   private note({ number, currency }: Amount): void {
     const { has, amounts } = this;
     this.currency ??= currency;
     if (currency && currency !== this.currency) amounts.fits.point = amounts.fits.comma = false;
-    has.money ||= /[.,]\d{1,4}$/.test(number) || /\p{Sc}/u.test(currency ?? "");
-    has[number[0] === "-" ? "negative" : "positive"] = true;
+    has.money ||= /[.,]\d{1,4}$/.test(number) || (currency !== undefined && /\p{Sc}/u.test(currency));
+    if (number[0] === "-") has.negative = true;
+    else has.positive = true;
   }
 
   /** A sign or three capitals alone do not make money of `+4930123`, `(212)` or `TOP 10`. */
