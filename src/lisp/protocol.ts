@@ -69,7 +69,8 @@ export interface ProgramLimits {
 
 /**
  * The edition of the language that new turns run in. A stored turn keeps its own, or has none, so that it replays as it
- * ran. From edition 2, broken JSON throws and requests are marked with `cutShortBy`.
+ * ran. From edition 2, broken JSON throws, requests are marked with `cutShortBy`, and `:decimal`, large ratios, quoted
+ * literals, computed keys and `SimpleDateFormat` are as the docs say.
  */
 export const EDITION = 3;
 

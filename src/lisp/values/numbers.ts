@@ -27,7 +27,7 @@ export function toNumber(value: Value): number {
   return wrongType(
     "a number",
     value,
-    typeof value === "string" ? "Parse it with parse-long or parse-double." : undefined,
+    typeof value === "string" ? "Parse it with parse-long or parse-double, or money with parse-amount." : undefined,
   );
 }
 
