@@ -286,6 +286,10 @@ type MadeCall = CallEntry & { write: NonNullable<CallEntry["write"]> };
 export const isMade = (entry: Entry): entry is MadeCall =>
   entry.type === "call" && entry.write !== undefined && entry.how !== "omitted" && meansMade(entry.reply);
 
+/** What an earlier version would replay with another meaning. See `EDITION`. */
+const CHANGED_MEANING =
+  /\/(parse-string|parse-lines|decode)\b|SimpleDateFormat|update-vals|\(keyword\b|(\(case\b|\(quote\b|')[\s\S]{0,2000}?(\dM|\d\/\d|#")/;
+
 /** Whether 0.2.0 would misread it. */
 function needsThirdFormat(entry: Entry): boolean {
   switch (entry.type) {
@@ -294,11 +298,7 @@ function needsThirdFormat(entry: Entry): boolean {
     case "timer":
       return true;
     case "turn":
-      // An earlier version would replay it with nil for broken JSON.
-      return (
-        entry.seed !== undefined ||
-        (entry.edition !== undefined && /\/(parse-string|parse-lines|decode)\b/.test(entry.program ?? ""))
-      );
+      return entry.seed !== undefined || (entry.edition !== undefined && CHANGED_MEANING.test(entry.program ?? ""));
     case "call":
       return (
         entry.kind === "saga" ||
