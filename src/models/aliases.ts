@@ -129,13 +129,18 @@ export class Aliases {
     return [...this.models.values()].some((model) => "maxCalls" in model && model.maxCalls !== undefined);
   }
 
-  /** The aliases that cannot make a request as they stand, for want of a key, say. Asks no provider. */
-  problems(): Unusable[] {
-    const names = new Set([...this.models.keys(), ...(this.fallback === undefined ? [] : [this.fallback])]);
-    return [...names].map((name) => this.resolve(name)).filter((found) => "error" in found);
+  get names(): string[] {
+    return [...new Set([...this.models.keys(), ...(this.fallback === undefined ? [] : [this.fallback])])];
   }
 
-  private open(alias: string, { model, baseURL, apiKey, ...settings }: ModelOptions): Model | Unusable {
+  /** The aliases that cannot make a request as they stand, for want of a key, say. Asks no provider. */
+  problems(): Unusable[] {
+    return this.names.map((name) => this.resolve(name)).filter((found) => "error" in found);
+  }
+
+  private open(alias: string, options: ModelOptions): Model | Unusable {
+    const { model, baseURL, apiKey, reasoningEffort, temperature, providerOptions, ...settings } = options;
+    const tuning = { reasoningEffort, temperature, providerOptions };
     const around = (revision: string, send: Send): Model => ({
       ...settings,
       alias,
@@ -153,7 +158,7 @@ export class Aliases {
       return around("function", (request, _, call) => callFunction(model, request, call));
     const streamed = (settings.timeoutMs ?? 0) > FETCH_PATIENCE_MS && { onText() {} };
     if (typeof model !== "string")
-      return around(model.modelId, (request, tool) => generate(model, { ...streamed, ...request }, tool));
+      return around(model.modelId, (request, tool) => generate(model, { ...streamed, ...request }, tool, tuning));
 
     const [name, id] = splitName(model);
     const provider = PROVIDERS.get(name);
@@ -170,10 +175,14 @@ export class Aliases {
       };
     }
     if (endpoint.apiKey) this.keys.push(endpoint.apiKey);
-    let connected: Promise<LanguageModel> | undefined;
+    // Chat Completions stores nothing unless it is asked to, and the Responses API does unless it is asked not to.
+    const unstored = { ...providerOptions, openai: { store: false, ...providerOptions?.openai } };
+    const connected = new Map<boolean, Promise<LanguageModel>>();
     return around(id, async (request, tool) => {
-      connected ??= connect(provider, id, endpoint);
-      return generate(await connected, { ...streamed, ...request }, tool);
+      if (!connected.has(tool)) connected.set(tool, connect(provider, id, endpoint, tool));
+      const opened = (await connected.get(tool)) as LanguageModel;
+      const own = opened.provider === "openai.responses" ? { ...tuning, providerOptions: unstored } : tuning;
+      return generate(opened, { ...streamed, ...request }, tool, own);
     });
   }
 }

@@ -1,3 +1,4 @@
+import { retryAfterMs } from "../tools/upstreams/network.ts";
 import { causesOf, dig, type Evidence } from "./evidence.ts";
 import type { FailureReason } from "./failure.ts";
 
@@ -22,7 +23,7 @@ const CODES: Rule[] = [
 
 const PHRASES: Rule[] = [
   ["billing", /credit balance is too low|reached your specified (workspace )?API usage limits|\blimit: 0(?![\d.]\d)/i],
-  ["context-overflow", /prompt is too long|exceeds the context (window|length)|maximum context length is/i],
+  ["context-overflow", /(prompt|input) is too long|exceeds the context (window|length)|maximum context length is/i],
   ["context-overflow", /input token count.{0,40}exceeds the maximum|exceeds the available context size/i],
 ];
 
@@ -89,13 +90,22 @@ function stoppedBy(body: unknown): FailureReason | undefined {
   if (finishes.includes("model_context_window_exceeded")) return "context-overflow";
   const isBlocked =
     String(dig(body, "promptFeedback", "blockReason") ?? "UNSPECIFIED").endsWith("UNSPECIFIED") === false;
-  const isRefused = isBlocked || dig(choice, "message", "refusal") || dig(choice, "delta", "refusal");
+  const said = listAt(body, "output").flatMap((item) => listAt(item, "content"));
+  const isRefusal = (part: unknown): boolean => /^(refusal|response\.refusal\.\w+)$/.test(String(dig(part, "type")));
+  const isRefused =
+    isBlocked ||
+    [body, ...said].some(isRefusal) ||
+    dig(choice, "message", "refusal") ||
+    dig(choice, "delta", "refusal");
   if (isRefused || finishes.some((finish) => REFUSING_FINISHES.test(String(finish)))) return "content-refusal";
   return finishes.includes("error") ? "server-error" : undefined;
 }
 
 /** Whether the body of a 200, or a chunk of one, reports a failure. */
 export const reportsFailure = (body: unknown): boolean => Boolean(errorIn(body) || stoppedBy(body));
+
+/** Whether it stopped the reply, and so the tokens that were spent are still to be reported. */
+export const reportsStop = (body: unknown): boolean => !errorIn(body) && stoppedBy(body) !== undefined;
 
 function byStatus(status: unknown): FailureReason | undefined {
   if (typeof status !== "number" || status < 300 || status > 599) return undefined;
@@ -133,12 +143,11 @@ function reasonOf({ status, headers, body, thrown }: Evidence): FailureReason {
 }
 
 function retryAfterOf({ headers = {}, body }: Evidence): number | undefined {
-  const after = headers["retry-after"] ?? "";
   const delays = listAt(errorIn(body), "details").map((detail) => dig(detail, "retryDelay"));
   const delay = String(delays.find(Boolean));
   const hints = [
     Number.parseFloat(headers["retry-after-ms"] ?? ""),
-    /^[\d.]+$/.test(after) ? Number(after) * 1000 : Math.max(0, Date.parse(after) - Date.now()),
+    retryAfterMs(headers["retry-after"]) ?? Number.NaN,
     Number.parseFloat(delay) * (delay.endsWith("ms") ? 1 : 1000),
   ];
   const ms = hints.find((hint) => Number.isFinite(hint) && hint >= 0);

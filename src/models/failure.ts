@@ -10,6 +10,7 @@ export const FAILURE_REASONS = {
     "model-not-found",
     "bad-request",
     "context-overflow",
+    "output-limit",
     "content-refusal",
     "unknown",
   ],

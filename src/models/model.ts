@@ -53,7 +53,7 @@ export interface ModelSettings {
   price?: Price | undefined;
   /** Of one request. */
   timeoutMs?: number | undefined;
-  /** A longer transcript is trimmed. */
+  /** A longer transcript is trimmed, and a prompt that is still longer is refused. */
   maxInputTokens?: number | undefined;
   maxOutputTokens?: number | undefined;
   /** Offers the model a native tool by which to send its programs. */

@@ -1,3 +1,4 @@
+import { patientFetch } from "../tools/upstreams/network.ts";
 import type { LanguageModel } from "./language-model.ts";
 
 /** Where requests go, and the key that goes with them. */
@@ -14,7 +15,7 @@ interface Provider {
   baseURL?: string;
   /** Servers of one's own often have no key. */
   keyless?: boolean;
-  open(id: string, settings: Endpoint & { fetch: typeof fetch }): Promise<LanguageModel>;
+  open(id: string, settings: Endpoint & { fetch: typeof fetch }, offersTool: boolean): Promise<LanguageModel>;
 }
 
 const compatible =
@@ -22,13 +23,19 @@ const compatible =
   async (id, settings) =>
     (await import("@ai-sdk/openai-compatible")).createOpenAICompatible({ name, includeUsage: true, ...settings })(id);
 
+const REASONS = /^(ft:)?(o\d|gpt-([5-9]|\d\d)(?!-chat))/;
+
 export const PROVIDERS: ReadonlyMap<string, Provider> = new Map(
   Object.entries<Provider>({
     openai: {
       keys: ["OPENAI_API_KEY"],
       address: "OPENAI_BASE_URL",
       baseURL: "https://api.openai.com/v1",
-      open: async (id, settings) => (await import("@ai-sdk/openai")).createOpenAI(settings).chat(id),
+      async open(id, settings, offersTool) {
+        const openai = (await import("@ai-sdk/openai")).createOpenAI(settings);
+        // Chat Completions refuses tools to a model that reasons.
+        return offersTool && REASONS.test(id) ? openai.responses(id) : openai.chat(id);
+      },
     },
     anthropic: {
       keys: ["ANTHROPIC_API_KEY"],
@@ -95,5 +102,14 @@ export function endpointOf(
 }
 
 /** A redirect is not followed: `fetch` would carry a key in `x-api-key` along to the other host. */
-export const connect = (provider: Provider, id: string, endpoint: Endpoint): Promise<LanguageModel> =>
-  provider.open(id, { ...endpoint, fetch: (url, init) => fetch(url, { ...init, redirect: "manual" }) });
+export const connect = (
+  provider: Provider,
+  id: string,
+  endpoint: Endpoint,
+  offersTool: boolean,
+): Promise<LanguageModel> =>
+  provider.open(
+    id,
+    { ...endpoint, fetch: (url, init) => patientFetch(url, { ...init, redirect: "manual" }) },
+    offersTool,
+  );

@@ -44,6 +44,9 @@ const OPENS_REASONING = new RegExp(`^\\s*${REASONING_OPENER}`, "i");
 const CLOSER = new RegExp(REASONING_CLOSER, "i");
 const CLOSER_ON_ITS_LINE = new RegExp(`^${REASONING_CLOSER}\\r?$`, "im");
 
+/** Whether a reply has nothing after the reasoning that leads it, which may be unfinished. */
+export const isOnlyReasoning = (text: string): boolean => "problem" in textIn({ text, cutOff: false });
+
 /** A reply without the reasoning that leads it. A tag that the text merely mentions is left alone. */
 export function textIn({ text, cutOff }: Reply): { value: string } | Problem {
   const isPaired = OPENS_REASONING.test(text);

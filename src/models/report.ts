@@ -20,6 +20,7 @@ const SENTENCES: Partial<Record<FailureReason, string>> = {
   "model-not-found": "was not found at its provider",
   "bad-request": "refused the request as not valid",
   "context-overflow": "was sent more than fits its context window",
+  "output-limit": "used up its output limit on reasoning. Raise maxOutputTokens, or lower reasoningEffort",
   "content-refusal": "refused the content",
 };
 

@@ -1,12 +1,14 @@
+import { isDataMap } from "../data/data.ts";
 import { didYouMean } from "../data/suggest.ts";
 import { refuseUnknownOptions } from "../tools/descriptor.ts";
 import { type LanguageModel, SPECIFICATIONS } from "./language-model.ts";
 import type { ModelRequest, ModelSettings } from "./model.ts";
 import { isHttpUrl, PROVIDERS } from "./providers.ts";
+import { type Tuning, takesEffort } from "./tuning.ts";
 
 export type ModelFunction = (request: ModelRequest) => string | Promise<string>;
 
-export interface ModelOptions extends ModelSettings {
+export interface ModelOptions extends ModelSettings, Tuning {
   model: string | LanguageModel | ModelFunction;
   baseURL?: string | undefined;
   apiKey?: string | undefined;
@@ -15,7 +17,8 @@ export interface ModelOptions extends ModelSettings {
 export type ModelSpec = ModelOptions["model"] | ModelOptions;
 
 const COUNTS = ["concurrency", "requestsPerMinute", "timeoutMs", "maxInputTokens", "maxOutputTokens"] as const;
-const OPTIONS = ["model", "baseURL", "apiKey", "price", "toolCall", "maxCalls", ...COUNTS];
+const TUNING = ["reasoningEffort", "temperature", "providerOptions"] as const;
+const OPTIONS = ["model", "baseURL", "apiKey", "price", "toolCall", "maxCalls", ...COUNTS, ...TUNING];
 
 /** An id may hold colons of its own, as `ollama:qwen3:8b` does. */
 export function splitName(name: string): [provider: string, id: string] {
@@ -36,6 +39,19 @@ const isLanguageModel = (spec: unknown): spec is LanguageModel =>
   typeof (spec as LanguageModel | undefined)?.doGenerate === "function";
 
 const isAtLeast = (value: unknown, least: number): boolean => typeof value === "number" && value >= least;
+
+function problemWithTuning(options: ModelOptions): string | undefined {
+  const { model, reasoningEffort, temperature = 0, providerOptions = {} } = options;
+  const tuned = TUNING.find((name) => options[name] !== undefined);
+  if (tuned && typeof model === "function") return `a function makes its own request, so it cannot have ${tuned}.`;
+  if (!isAtLeast(temperature, 0)) return "temperature must be a number, at least 0.";
+  if (!isDataMap(providerOptions) || !Object.values(providerOptions).every(isDataMap))
+    return "providerOptions must be objects by provider, as in { openai: { … } }.";
+  if (reasoningEffort === undefined) return undefined;
+  if (typeof reasoningEffort !== "string") return 'reasoningEffort must be a word, such as "low".';
+  const isKnown = !isLanguageModel(model) || takesEffort(model);
+  return isKnown ? undefined : "reasoningEffort is not known for this provider. Set its own option in providerOptions.";
+}
 
 function problemWith(options: ModelOptions): string | undefined {
   const { model, baseURL, apiKey, price, maxCalls = 0, toolCall } = options;
@@ -58,7 +74,7 @@ function problemWith(options: ModelOptions): string | undefined {
 export function optionsOf(alias: string, spec: ModelSpec): ModelOptions {
   const options = typeof spec === "object" && spec && !isLanguageModel(spec) ? spec : { model: spec };
   refuseUnknownOptions(`models.${alias}`, options, OPTIONS);
-  const problem = problemWith(options);
+  const problem = problemWith(options) ?? problemWithTuning(options);
   if (problem) throw new TypeError(`In models.${alias}, ${problem}`);
   return options;
 }

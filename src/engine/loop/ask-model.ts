@@ -1,6 +1,7 @@
 import { type FailureEntry, lineage } from "../../ledger/entries.ts";
 import type { Journal } from "../../ledger/journal.ts";
 import { Stop, type Usage } from "../../ledger/outcome.ts";
+import { overflowOf } from "../../models/context-window.ts";
 import type { ProviderError } from "../../models/failure.ts";
 import {
   bytesOf,
@@ -83,6 +84,12 @@ export function askModel(
   if ("error" in resolved) throw failure(resolved.error, resolved);
   const model = gate.run.meter?.(resolved) ?? resolved;
   const prompt = promptFor(model);
+  const failed = ({ error, diagnostics }: Failed, usage: Partial<Usage>): Stop => {
+    gate.journal.record({ type: "failure", address, at: Date.now(), model: model.alias, error, diagnostics, usage });
+    return failure(error, model);
+  };
+  const overflow = overflowOf(model, prompt);
+  if (overflow) throw failed({ error: overflow }, {});
   return gate.slots.run(async () => {
     const reservation = await gate.budget.reserve(model, bytesOf(prompt), cancellation);
     if ("kind" in reservation) throw failure(reservation, model);
@@ -99,8 +106,6 @@ export function askModel(
     }
     const usage = settle(answer);
     if (!("error" in answer)) return { ...answer, model, ms: Math.round(performance.now() - began), usage };
-    const { error, diagnostics } = answer;
-    gate.journal.record({ type: "failure", address, at: Date.now(), model: model.alias, error, diagnostics, usage });
-    throw failure(error, model);
+    throw failed(answer, usage);
   });
 }

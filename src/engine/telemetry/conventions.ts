@@ -107,11 +107,19 @@ export function tracedTurn<T extends Ended>(
   );
 }
 
+/** The conventions' names for the providers that the AI SDK names otherwise. */
+const PROVIDER_NAMES: [ours: RegExp, theirs: string][] = [
+  [/^(amazon-)?bedrock/, "aws.bedrock"],
+  [/^(google\.)?vertex|^googleVertex/, "gcp.vertex_ai"],
+  [/^google\b/, "gcp.gen_ai"],
+  [/^azure\b/, "azure.ai.openai"],
+  [/^mistral\b/, "mistral_ai"],
+  [/^xai\b/, "x_ai"],
+];
+
 /** The AI SDK writes `openai.chat` and `google.generative-ai`. */
-function providerName({ provider = "custom" }: Model): string {
-  const [name] = provider.split(".");
-  return name === "google" ? "gcp.gen_ai" : name;
-}
+export const providerName = ({ provider = "custom" }: Pick<Model, "provider">): string =>
+  PROVIDER_NAMES.find(([ours]) => ours.test(provider))?.[1] ?? provider.split(".")[0];
 
 const parts = (content: string): object[] => [{ type: "text", content }];
 

@@ -1,6 +1,7 @@
 import { Command, CommanderError, Option } from "commander";
 import { StoreError } from "../../ledger/stores/store.ts";
 import { packageVersion } from "../../package-file.ts";
+import { readEnvFile } from "../../tools/upstreams/env-file.ts";
 import { EXIT_CODES, USAGE_EXIT } from "./exit-codes.ts";
 import { finish, guardOutput } from "./lifetime.ts";
 import { causeOf, tell } from "./terminal.ts";
@@ -23,6 +24,7 @@ const COMMANDS: Record<string, [summary: string, load: Definition]> = {
   skills: ["mine, benchmark and promote the helpers that missions keep writing", () => import("./commands/skills.ts")],
   console: ["review plans, doubts and missions in a browser", () => import("./commands/console.ts")],
   mcp: ["serve code mode to an MCP client, over stdio or HTTP", () => import("./commands/mcp.ts")],
+  login: ["sign in to an MCP server that uses OAuth", () => import("./commands/login.ts")],
   doctor: ["check the config, the store and the models' keys", () => import("./commands/doctor.ts")],
 };
 
@@ -35,6 +37,11 @@ const program = new Command("onceover")
       "ONCEOVER_STORE",
     ),
   )
+  .option("--env-file <file>", "a file of environment variables; those that are already set win")
+  // As it is parsed, so that other options can be read from it.
+  .on("option:env-file", (file: string) => {
+    for (const [name, value] of Object.entries(readEnvFile(file))) process.env[name] ??= value;
+  })
   .configureHelp({ showGlobalOptions: true })
   .exitOverride();
 

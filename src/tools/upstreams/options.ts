@@ -18,6 +18,8 @@ export interface ToolRules extends Rules {
 interface Shared extends ToolRules {
   /** The tools to offer, by the upstream's own names. `*` stands for any text. */
   allow?: string[];
+  /** The tools to leave out, even if they are allowed. */
+  deny?: string[];
   /** Rules by tool name or pattern. A later entry overrides an earlier, and both override the upstream's own. */
   tools?: Record<string, ToolRules>;
 }
@@ -27,6 +29,8 @@ export interface StdioUpstream extends Shared {
   args?: string[];
   /** The server's whole environment, but for `PATH`. */
   env?: Record<string, string | undefined>;
+  /** A file of more variables for it. Those in `env` win. */
+  envFile?: string;
   cwd?: string;
   /** Lets the server's `readOnlyHint` mark a tool as a read. */
   trustHints?: boolean;
@@ -51,7 +55,7 @@ export type UpstreamOptions = StdioUpstream | HttpUpstream | OpenApiUpstream;
 const RULES = [...TOOL_RULES, "declined"];
 /** For each kind of upstream, its own options and the rules that only it has. */
 const BY_KIND = {
-  command: { own: ["args", "env", "cwd", "trustHints"], rules: [] },
+  command: { own: ["args", "env", "envFile", "cwd", "trustHints"], rules: [] },
   url: { own: ["headers", "oauth", "trustHints"], rules: ["idempotencyHeader"] },
   openapi: { own: ["headers"], rules: ["idempotencyHeader", "baseURL", "withHeaders"] },
 };
@@ -71,7 +75,7 @@ export function checkUpstream(name: string, options: UpstreamOptions): void {
   const kind = Object.entries(BY_KIND).find(([key]) => key in Object(options));
   if (!kind) throw new TypeError(`${what} needs a command, a url or an openapi.`);
   const [key, { own, rules: more }] = kind;
-  checkRules(what, options, [key, ...own, "allow", "tools", ...RULES, ...more]);
+  checkRules(what, options, [key, ...own, "allow", "deny", "tools", ...RULES, ...more]);
   if ("url" in options) {
     if (!(isUrl(options.url) && URL.canParse(options.url))) throw new TypeError(`${what} needs an http or https url.`);
     refuseUnknownOptions(`${what}'s oauth`, options.oauth ?? {}, ["clientId", "clientSecret", "scope", "port", "file"]);
@@ -85,7 +89,10 @@ export const isUrl = (source: unknown): source is string => typeof source === "s
 /** The same upstreams, with their relative paths taken from `folder`. */
 export function locatedIn(folder: string, upstreams: Record<string, UpstreamOptions>): Record<string, UpstreamOptions> {
   const locate = (options: UpstreamOptions): UpstreamOptions => {
-    if ("command" in options) return { ...options, cwd: resolve(folder, options.cwd ?? ".") };
+    if ("command" in options) {
+      const envFile = options.envFile && resolve(folder, options.envFile);
+      return { ...options, cwd: resolve(folder, options.cwd ?? "."), ...(envFile && { envFile }) };
+    }
     if ("url" in options && options.oauth?.file)
       return { ...options, oauth: { ...options.oauth, file: resolve(folder, options.oauth.file) } };
     const isFile = "openapi" in options && typeof options.openapi === "string" && !isUrl(options.openapi);

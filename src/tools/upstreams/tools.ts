@@ -114,11 +114,13 @@ function toTool(offer: Offer, configured: ToolRules, upstreamLimits: Tool["upstr
 /** A rule that names no tool is a mistake, and may be the one that was meant to ask for approval. */
 export function refuseUnmatched(
   server: string,
-  { allow = [], tools = {} }: UpstreamOptions,
+  { allow = [], deny = [], tools = {} }: UpstreamOptions,
   offers: readonly Offer[],
 ): void {
   const names = offers.map(({ name }) => name);
-  const unmatched = [...allow, ...Object.keys(tools)].find((pattern) => !names.some((name) => matches(pattern, name)));
+  const unmatched = [...allow, ...deny, ...Object.keys(tools)].find(
+    (pattern) => !names.some((name) => matches(pattern, name)),
+  );
   if (unmatched !== undefined)
     throw new TypeError(`The upstream ${server} has no tool ${unmatched}.${didYouMean(unmatched, names)}`);
 }
@@ -128,7 +130,7 @@ export function toolsFor(
   options: UpstreamOptions,
   offers: readonly Offer[],
 ): [name: string, tool: Tool][] {
-  const { allow = ["*"], tools = {} } = options;
+  const { allow = ["*"], deny = [], tools = {} } = options;
   // A service counts its calls together, so the upstream's own limits are one for all its tools.
   const { concurrency, requestsPerMinute, ...forEach } = ownRules(options);
   const limits =
@@ -136,8 +138,9 @@ export function toolsFor(
   checkRateLimits(limits ?? {}, (why) => {
     throw new TypeError(`The upstream ${server}'s ${why}`);
   });
+  const isAmong = (patterns: string[], name: string): boolean => patterns.some((pattern) => matches(pattern, name));
   return offers
-    .filter(({ name }) => allow.some((pattern) => matches(pattern, name)))
+    .filter(({ name }) => isAmong(allow, name) && !isAmong(deny, name))
     .map((offer) => {
       const specific = Object.entries(tools).flatMap(([pattern, rules]) =>
         matches(pattern, offer.name) ? [rules] : [],

@@ -3,6 +3,7 @@ import { createRuntime } from "../../../api/runtime.ts";
 import type { Database } from "../../../ledger/database.ts";
 import { messageOf } from "../../../tools/call.ts";
 import type { Check, Finding, Patient } from "../checks/check.ts";
+import { checkConnections, checkUpstreams } from "../checks/connections.ts";
 import { checkPending } from "../checks/pending.ts";
 import { checkConfig, checkModels, checkSandbox } from "../checks/setup.ts";
 import { checkLedger, checkStore } from "../checks/store.ts";
@@ -18,6 +19,7 @@ const CHECKS: Record<string, Check> = {
   store: checkStore,
   ledger: checkLedger,
   models: checkModels,
+  upstreams: checkUpstreams,
   sandbox: checkSandbox,
 };
 
@@ -35,34 +37,40 @@ async function examine(checks: typeof CHECKS, patient: Patient): Promise<(Findin
 
 export default function define(command: Command): void {
   command.option("--pending", "also check this config against waiting missions and recorded keys");
-  command.option("--json", "print JSON").action(async ({ json, pending }: { json?: boolean; pending?: boolean }) => {
-    const checks = pending ? { ...CHECKS, pending: checkPending } : CHECKS;
-    exitWhenDone();
-    const store = storeFlagOf(command);
-    if (store !== undefined) checkedLocation(store);
-    const hasConfig = configPathOf(command) !== undefined;
-    const isStoreConfigured = hasConfig && store === undefined;
-    const runtime = await loadConfig(command)
-      .then(createRuntime)
-      .catch((error) => (error instanceof Error ? error : new Error(String(error))));
-    const examineWith = (database: Database | undefined) => {
-      // Only a config's own store is made by being checked. Any other that is missing may be a typing mistake.
-      const isAbsent = database !== undefined && lacksLedger(database.location) && (pending || !isStoreConfigured);
-      return examine(checks, { runtime, hasConfig, ...(isAbsent ? { absent: database.location } : { database }) });
-    };
-    const findings = await (runtime instanceof Error
-      ? store === undefined
-        ? examineWith(undefined)
-        : usingDatabase(store, examineWith)
-      : examineWith(runtime.host.database).finally(() => runtime.close()));
-    if (json) emitJson(findings);
-    else
-      emit(
-        table(
-          ["CHECK", "STATUS", ""],
-          findings.map(({ check, status, message }) => [check, status, message]),
-        ),
-      );
-    if (findings.some(({ status }) => status === "fail")) process.exitCode = 1;
-  });
+  command.option("--connect", "also make one small real request of each model and upstream");
+  command
+    .option("--json", "print JSON")
+    .action(async ({ json, pending, connect }: Record<string, true | undefined>) => {
+      const checks: typeof CHECKS = pending ? { ...CHECKS, pending: checkPending } : { ...CHECKS };
+      exitWhenDone();
+      const store = storeFlagOf(command);
+      if (store !== undefined) checkedLocation(store);
+      const hasConfig = configPathOf(command) !== undefined;
+      const isStoreConfigured = hasConfig && store === undefined;
+      const runtime = await loadConfig(command)
+        .then((config) => {
+          if (connect) checks.connect = checkConnections(config.upstreams);
+          return createRuntime(config);
+        })
+        .catch((error) => (error instanceof Error ? error : new Error(String(error))));
+      const examineWith = (database: Database | undefined) => {
+        // Only a config's own store is made by being checked. Any other that is missing may be a typing mistake.
+        const isAbsent = database !== undefined && lacksLedger(database.location) && (pending || !isStoreConfigured);
+        return examine(checks, { runtime, hasConfig, ...(isAbsent ? { absent: database.location } : { database }) });
+      };
+      const findings = await (runtime instanceof Error
+        ? store === undefined
+          ? examineWith(undefined)
+          : usingDatabase(store, examineWith)
+        : examineWith(runtime.host.database).finally(() => runtime.close()));
+      if (json) emitJson(findings);
+      else
+        emit(
+          table(
+            ["CHECK", "STATUS", ""],
+            findings.map(({ check, status, message }) => [check, status, message]),
+          ),
+        );
+      if (findings.some(({ status }) => status === "fail")) process.exitCode = 1;
+    });
 }

@@ -2,6 +2,7 @@ import { randomUUID } from "node:crypto";
 import { isJSONRPCRequest, ProtocolErrorCode, StreamableHTTPClientTransport } from "@modelcontextprotocol/client";
 import { DEFAULT_INHERITED_ENV_VARS, StdioClientTransport } from "@modelcontextprotocol/client/stdio";
 import { type CallContext, Declined } from "../../tool.ts";
+import { readEnvFile } from "../env-file.ts";
 import { headersFor } from "../headers.ts";
 import { neverSent, patientFetch } from "../network.ts";
 import type { HttpUpstream, StdioUpstream } from "../options.ts";
@@ -77,8 +78,12 @@ const WITHHELD = process.platform === "win32" ? [] : DEFAULT_INHERITED_ENV_VARS.
 
 export function transportFor(server: string, options: McpOptions): StdioClientTransport | HttpTransport {
   if ("url" in options) return new HttpTransport(server, options);
-  const { command, args, cwd } = options;
-  const env = { ...Object.fromEntries(WITHHELD.map((name) => [name, undefined])), ...options.env };
+  const { command, args, cwd, envFile } = options;
+  const env = {
+    ...Object.fromEntries(WITHHELD.map((name) => [name, undefined])),
+    ...(envFile && readEnvFile(envFile)),
+    ...options.env,
+  };
   const settings = { command, args, cwd, env: env as Record<string, string> };
   return new StdioClientTransport({ ...settings, stderr: "pipe", maxBufferSize: 2 ** 27 });
 }
