@@ -92,7 +92,7 @@ export function auditor(database: Database): (row: Row) => Promise<AuditRecord> 
       plan: plan?.id ?? null,
       caution: place?.caution?.message ?? plan?.caution ?? null,
       approvers: approversOf(plan, secrets),
-      editedBy: place?.edited?.by ?? null,
+      editedBy: row.editedBy ?? null,
       rulings: row.history.map(({ by, at, what }) => ({ by, at: iso(at), what })),
       prunedAt: row.prunedAt ? iso(row.prunedAt) : null,
       erasedBy: record?.erasure?.by ?? null,

@@ -62,6 +62,16 @@ onEveryStore("the audit trail", (newStore) => {
   });
 });
 
+it("names each of several approvers, and who edited the write", async () => {
+  const rt = await startRuntime({ tools: { pay: counted({ approval: { approvers: 2 } }) } });
+  const { plan } = await rt.eval("(tool/pay {:cents 500})");
+  await rt.plans.approve(plan.id, { by: "ana" });
+  await rt.plans.approve(plan.id, { by: "bo", edit: { 0: { cents: 400 } } });
+  await rt.plans.apply(plan.id, { by: "cy" });
+  const approvers = [{ by: "bo" }, { by: "cy" }];
+  expect(await exported(rt)).toMatchObject([{ args: { cents: 400 }, approvers, editedBy: "bo" }]);
+});
+
 it("finds the plan of a write that does not name one, as those of version 0.2.0 do not", async () => {
   const { rt, plan } = await books();
   const [{ id }] = await rt.ledger.list();

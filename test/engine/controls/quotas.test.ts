@@ -76,6 +76,33 @@ describe("a quota", () => {
     expect([tools.pay.calls, tools.note.calls]).toEqual([[], []]);
   });
 
+  it("takes an edit that lowers a write, and holds one that raises it past what was seen", async () => {
+    const tools = { pay: payer() };
+    const rt = await startRuntime({ tools });
+    const edited = async (amount, to) => {
+      const { plan } = await rt.eval(pay(amount), { dryRun: true });
+      return rt.plans.apply(plan.id, { by: "ana", edit: { 0: { customer: "c-7", amount: to } } });
+    };
+    expect((await edited(150, 120)).status).toBe("returned");
+    const raised = await edited(10, 900);
+    expect([cautions(raised), paid(tools.pay)]).toEqual([["over-quota"], [120]]);
+    await rt.plans.apply(raised.plan.id, { by: "bo" });
+    expect(paid(tools.pay)).toEqual([120, 900]);
+  });
+
+  it("ends a plan at an amount that is not known yet, and lets through an excess beside a reference", async () => {
+    const tools = { pay: payer(), quote: counted({ run: () => ({ id: "q-1", amount: 70 }) }) };
+    const rt = await startRuntime({ tools });
+    const program = `(let [q (tool/quote {})] ${pay(101, ":quote (:id q)")} ${pay("(:amount q)")})`;
+    const first = await rt.eval(program, { dryRun: true });
+    const second = await rt.plans.apply(first.plan.id, { by: "ana" });
+    expect([cautions(first), cautions(second), paid(tools.pay)]).toEqual([
+      [undefined, "over-quota"],
+      ["over-quota"],
+      [101],
+    ]);
+  });
+
   it("charges once for a re-send, a replay and a business key that is done", async () => {
     let sendings = 0;
     const run = () => (sendings++ === 0 ? Promise.reject(new Error("reset")) : "ok");
