@@ -5,9 +5,10 @@ import type { Fork, ForkOptions } from "../../evaluation/corpus/fork.ts";
 import { readText } from "../../files/source.ts";
 import type { Entry } from "../../ledger/entries.ts";
 import { payloadsOf } from "../../ledger/secrets.ts";
+import { storedSecrets } from "../../ledger/stored-secrets.ts";
 import { EXIT_CODES } from "./exit-codes.ts";
 import { positiveInteger } from "./flags.ts";
-import { redactedJournal, storedSecrets } from "./redacted.ts";
+import { redactedJournal } from "./redacted.ts";
 import { emit, emitJson, printableLines } from "./terminal.ts";
 
 function endingLines({ ending, writes }: Fork): string[] {

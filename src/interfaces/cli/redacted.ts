@@ -7,8 +7,6 @@ import type { Group, Outcome, PlannedWrite, PlanSummary, Tally } from "../../led
 import type { Plan, Signoff } from "../../ledger/plans.ts";
 import { type Owner, perMission, storedSecrets } from "../../ledger/stored-secrets.ts";
 
-export { storedSecrets };
-
 // Copies of plans, votes and outcomes that are fit to print. The library gives its caller the real values.
 
 /** Redacts each item with the secrets of its own mission, which is read once. */

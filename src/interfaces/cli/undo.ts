@@ -2,10 +2,11 @@ import type { Command } from "commander";
 import { MissionApi } from "../../api/missions.ts";
 import type { UndoOptions } from "../../api/undo.ts";
 import type { Database } from "../../ledger/database.ts";
+import { storedSecrets } from "../../ledger/stored-secrets.ts";
 import { EXIT_CODES } from "./exit-codes.ts";
 import { configPathOf } from "./location.ts";
 import { callLines } from "./plan-text.ts";
-import { redactedOutcome, storedSecrets } from "./redacted.ts";
+import { redactedOutcome } from "./redacted.ts";
 import { withDatabase } from "./store.ts";
 import { emit, emitJson, printable, tell } from "./terminal.ts";
 

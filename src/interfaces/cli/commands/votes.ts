@@ -1,10 +1,11 @@
 import type { Command } from "commander";
 import { VoteApi } from "../../../api/votes.ts";
 import { missionKey, missions } from "../../../ledger/missions.ts";
+import { storedSecrets } from "../../../ledger/stored-secrets.ts";
 import { withStoredRuntime } from "../config.ts";
 import { wholeNumber } from "../flags.ts";
 import type { Detail } from "../plan-text.ts";
-import { redactedTally, storedSecrets } from "../redacted.ts";
+import { redactedTally } from "../redacted.ts";
 import { report } from "../report.ts";
 import { operator, withDatabase } from "../store.ts";
 import { emit, emitJson, tell } from "../terminal.ts";
