@@ -104,8 +104,10 @@ export class Session {
     this.options = rest;
     this.wiring = wiring;
     this.secrets = new CarriedSecrets(host);
-    this.scope = this.openScope(new Packed(data, options.limits?.valueBytes ?? host.limits.valueBytes));
-    if (wiring.thread !== undefined) this.thread = new Thread(host, wiring.thread, digest(canonical(toData(data))));
+    const most = options.limits?.valueBytes ?? host.limits.valueBytes;
+    this.scope = this.openScope(new Packed(data, most));
+    if (wiring.thread !== undefined)
+      this.thread = new Thread(host, wiring.thread, digest(canonical(toData(data, most))));
   }
 
   /** Programs run one after another. One that does not return leaves no definitions behind. */

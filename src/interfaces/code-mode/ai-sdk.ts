@@ -98,8 +98,12 @@ export function codeMode(runtime: Runtime, options: CodeModeOptions = {}): CodeM
         if (!answer) break;
         if (typeof answer.approved !== "boolean" || !answer.by)
           throw new TypeError("review must give { approved, by }, or nothing.");
-        item = await workspace.decide(plan.id, answer.approved, answer.by);
-        // It needs other people's approval too.
+        item = await workspace.decide(
+          { plan: plan.id, revision: item.plan?.revision ?? 0 },
+          answer.approved,
+          answer.by,
+        );
+        // It needs other people's approval too, or was edited meanwhile.
         if (item.plan?.id === plan.id) break;
       }
       return toJson(await workspace.reporter.report(item, abortSignal));

@@ -138,15 +138,13 @@ export class PendingMissions {
     if (!stored) return;
     const { database } = this.host;
     const { id } = stored.call;
-    const isIdle = outcome.status === "returned" && outcome.effects.length === 0 && !stored.mission.value.plan;
-    if (isIdle && !isNeeded) {
+    const { version, value: record } = stored.mission;
+    if (isOwned(stored.mission)) return;
+    if (!isOpen && !isNeeded && !record.plan && outcome.effects.length === 0 && outcome.status !== "in-doubt") {
       const current = await database.get(calls, id);
       if (current) await database.commit(new Transaction().remove(calls, id, current));
-    } else if (
-      !isOwned(stored.mission) &&
-      (stored.call.told !== stored.mission.version || stored.call.isOpen !== isOpen)
-    )
-      await database.update(calls, id, (call) => call && { ...call.value, told: stored.mission.version, isOpen });
+    } else if (stored.call.told !== version || stored.call.isOpen !== isOpen)
+      await database.update(calls, id, (call) => call && { ...call.value, told: version, isOpen });
   }
 
   /** Looks for decisions until no mission is awaited. */

@@ -24,6 +24,7 @@ interface Parts {
   /** Those that this process has open, by key. */
   sessions: ReadonlyMap<string, Session>;
   maxCharacters: number;
+  mayHaveNews(): boolean;
 }
 
 /** Tells a calling model of its missions, and keeps track of what it has been told. */
@@ -51,7 +52,7 @@ export class Reporter {
     const { pending, allowance, maxCharacters } = this.parts;
     const report = this.reportOf(item, maxCharacters, item.session);
     try {
-      const news = await this.newsFor(item);
+      const news = this.parts.mayHaveNews() ? await this.newsFor(item) : [];
       const meanwhile = news.map((other) => this.reportOf(other, NEWS_CHARACTERS, item.session));
       if (news.length > 0) report.meanwhile = meanwhile;
       if (allowance) report.budget = (await allowance.left()) as DataMap;

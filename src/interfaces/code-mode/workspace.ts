@@ -15,12 +15,15 @@ import { withLock } from "../../ledger/locks.ts";
 import { missionKey } from "../../ledger/missions.ts";
 import type { Outcome } from "../../ledger/outcome.ts";
 import { isOwned, thisMachine } from "../../ledger/owner.ts";
+import type { KnownRows } from "../../ledger/writes/known-rows.ts";
+import { isFree } from "../../ledger/writes/rows.ts";
 import type { Cancellation } from "../../supervisors/cancellation.ts";
 import type { Grants } from "../../tools/grants.ts";
 import { Allowance, type ConversationBudget } from "./budget.ts";
 import { type CallRecord, calls } from "./calls.ts";
 import type { WriteMode } from "./description.ts";
 import { type Case, isAwaited, PendingMissions, type Stored } from "./pending-missions.ts";
+import { withRows } from "./repeats.ts";
 import { DEFAULT_CHARACTERS } from "./report.ts";
 import { Reporter } from "./reporter.ts";
 import { mayMeanOther } from "./resends.ts";
@@ -68,6 +71,7 @@ export class Workspace {
   /** Of the conversation. */
   private readonly key: string;
   private readonly isLasting: boolean;
+  private hasStored = false;
   private readonly data: SessionOptions["data"];
   private readonly options: RunOptions;
   private readonly allowance: Allowance | undefined;
@@ -93,7 +97,17 @@ export class Workspace {
     const conversation = { key: this.key, tenant: run.tenant, scopes: () => this.writeScope.recent() };
     this.pending = new PendingMissions(host, conversation, this.secrecy, this.allowance);
     const { pending, secrecy, allowance, sessions } = this;
-    this.reporter = new Reporter({ host, tenant: run.tenant, pending, secrecy, allowance, sessions, maxCharacters });
+    const mayHaveNews = (): boolean => this.isLasting || this.hasStored;
+    this.reporter = new Reporter({
+      mayHaveNews,
+      host,
+      tenant: run.tenant,
+      pending,
+      secrecy,
+      allowance,
+      sessions,
+      maxCharacters,
+    });
     if (this.secrecy.isNeeded) this.secrecy.redactor.learn(toData([data ?? null, run.context ?? null]));
   }
 
@@ -131,10 +145,10 @@ export class Workspace {
     return item;
   }
 
-  /** Records a person's answer and carries it out. If another has decided the plan first, their decision stands. */
-  async decide(plan: string, isApproved: boolean, by: string): Promise<Case> {
+  /** Records a person's answer and carries it out. It changes nothing if another has decided the plan, or edited it since. */
+  async decide({ plan, revision }: { plan: string; revision: number }, isApproved: boolean, by: string): Promise<Case> {
     const { plans } = this.runtime;
-    await (isApproved ? plans.approve(plan, { by }) : plans.reject(plan, { by })).catch((error) => {
+    await (isApproved ? plans.approve(plan, { by, revision }) : plans.reject(plan, { by })).catch((error) => {
       if (!(error instanceof PlanError)) throw error;
     });
     const item = await this.look(plan);
@@ -165,13 +179,15 @@ export class Workspace {
     const { pending, allowance, options } = this;
     const { host } = this.runtime;
     const { program } = asked;
-    await this.catchUp(program?.key);
-    const earlier = await this.earlierCall(text, within);
+    // A conversation that has stored nothing needs no store, for as long as its programs only read.
+    const isNew = !this.isLasting && !this.hasStored;
+    if (!isNew) await this.catchUp(program?.key);
+    const earlier = isNew ? undefined : await this.earlierCall(text, within);
     const answered = earlier && (await this.resent(asked, earlier));
     if (answered) return answered;
     // A retry belongs with the writes of the run that failed.
     const isRetry = earlier && earlier.mission.value.state !== "returned";
-    const generation = isRetry ? earlier.call.generation : await this.writeScope.generation();
+    const generation = isRetry ? earlier.call.generation : isNew ? 0 : await this.writeScope.generation();
     const lowered = await allowance?.lowered(withLimits(host.limits, options.limits));
     let isStored = false;
     const alongside: MissionRequest["alongside"] = (transaction, id) => {
@@ -188,7 +204,7 @@ export class Workspace {
       transaction.put(calls, undefined, call);
       this.reporter.expect(id);
       this.secrecy.observes(id);
-      isStored = true;
+      isStored = this.hasStored = true;
     };
     const limits = lowered && { limits: { ...options.limits, ...lowered } };
     const outcome = await asked.run({ ...limits }, { session: this.writeScope.nameOf(generation), alongside });
@@ -239,16 +255,17 @@ export class Workspace {
   private async resent({ program }: Asked, stored: Stored): Promise<Case | undefined> {
     const { pending } = this;
     const record = stored.mission.value;
-    if (!isAwaited(record) && record.state !== "returned") return undefined;
+    // Its rows say so even once it is pruned, or a write of it is released.
+    const hasWritten = (known: KnownRows): boolean => !known.heldBy(record.id).every(isFree);
+    const stands = record.state === "returned" && (await withRows(this.runtime.host, record.scope, hasWritten));
+    if (!stands && !isAwaited(record)) return undefined;
     if (program) {
       await program.session.catchUp();
       const { session } = stored.call;
       const before = session?.key === program.key ? session.programs : 0;
       if (mayMeanOther(program.source, program.session.programs, before)) return undefined;
     }
-    const item = await pending.load(await pending.advance(stored));
-    const wasIdle = item.outcome.status === "returned" && item.outcome.effects.length === 0 && !item.plan;
-    return wasIdle ? undefined : { ...item, session: program?.key, isResent: true };
+    return { ...(await pending.load(await pending.advance(stored))), session: program?.key, isResent: true };
   }
 
   private keyOf(name: SessionName): string {

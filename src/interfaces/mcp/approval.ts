@@ -66,13 +66,13 @@ export class Approvals {
       throw new Error("That question is no longer open. Call status to see where its mission stands.");
     const { action, content } = Object(response);
     const answer = action === "decline" ? false : action === "accept" ? content?.approve : undefined;
-    const isEdited = answer === true && item.plan?.id === asked.plan && (item.plan.revision ?? 0) !== asked.revision;
-    const isDecided = typeof answer === "boolean" && !isEdited;
+    const isDecided = typeof answer === "boolean";
     // Where approvers are counted, a person must have the one name here and on the command line.
     const by = (item.plan?.approvers ?? 1) > 1 ? reviewer.name : `${reviewer.name} (by MCP elicitation)`;
-    const after = isDecided ? await workspace.decide(asked.plan, answer, by) : item;
+    const after = isDecided ? await workspace.decide(asked, answer, by) : item;
     await this.change(item.stored.call.id, (open) => open.filter((question) => question.ticket !== asked.ticket));
-    return { item: after, hasMoved: isEdited || (isDecided && after.plan?.id !== asked.plan) };
+    const isAsAsked = after.plan?.id === asked.plan && (after.plan.revision ?? 0) === asked.revision;
+    return { item: after, hasMoved: isDecided && !isAsAsked };
   }
 
   private async change(id: string, changed: (open: Questions) => Questions): Promise<void> {

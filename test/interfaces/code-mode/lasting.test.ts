@@ -1,5 +1,7 @@
+import { existsSync } from "node:fs";
+import { join } from "node:path";
 import { expect, it, onTestFinished, vi } from "vitest";
-import { codeMode, tool } from "../../../src/index.ts";
+import { codeMode, Declined, tool } from "../../../src/index.ts";
 import { Workspace } from "../../../src/interfaces/code-mode/workspace.ts";
 import { counted, onEachStore, scratchFolder, startRuntime } from "../../support/runtime.ts";
 
@@ -61,6 +63,24 @@ it("runs a program that only reads afresh each time", async () => {
   const { run } = await service({}, { tools: { look } });
   for (const _ of [1, 2]) expect((await run("(tool/look {})")).resent).toBeUndefined();
   expect(look.calls.length).toBe(2);
+});
+
+it("runs a call again if all its writes were declined, but not once a write that it made is pruned", async () => {
+  const book = counted({ run: () => Promise.reject(new Declined("Full.")) });
+  const { rt, pay, run } = await service({ ...ALLOW, maxCharacters: 50 }, { tools: { book } });
+  for (const _ of [1, 2]) {
+    await run("(try (tool/book {}) (catch Exception e :full))");
+    await run(RANDOM);
+    expect((await run("(vec (range 99))")).status).toBe("returned");
+    await rt.missions.prune({ olderThanMs: 0 });
+  }
+  expect([book.calls.length, pay.calls.length]).toEqual([2, 1]);
+});
+
+it("needs no store while it has no id and only reads", async () => {
+  const store = join(scratchFolder(), "store");
+  const code = codeMode(await startRuntime({ store }));
+  expect([JSON.parse(await code.execute({ program: "(+ 1 2)" })).value, existsSync(store)]).toEqual([3, false]);
 });
 
 it("never advises a new key for a write that an earlier program made, and marks a plan that repeats it", async () => {
@@ -146,7 +166,7 @@ it.each([
   ['(zipmap (map #(str "k" %) (range 60)) (range))', (pages) => Object.keys(Object.assign({}, ...pages)).length, 60],
   ['(apply str (repeat 200 "a😀"))', (pages) => pages.map((page) => page.toWellFormed()).join(""), "a😀".repeat(200)],
   ['[(apply str (repeat 450 "x"))]', (pages) => JSON.parse(pages.join("")), ["x".repeat(450)]],
-])("pages %s, on whichever host is asked", async (program, join, whole) => {
+])("pages %s, on whichever host is asked", async (program, joined, whole) => {
   const { rt, run } = await service({ maxCharacters: 200 });
   const first = await run(program);
   const pages = [];
@@ -155,7 +175,7 @@ it.each([
     pages.push(next.page);
     cursor = next.cursor;
   }
-  expect([pages.length > 2, join(pages)]).toEqual([true, whole]);
+  expect([pages.length > 2, joined(pages)]).toEqual([true, whole]);
   await expect(run(program, { cursor: first.cursor, id: "c-2" })).rejects.toThrow("no longer kept");
   await rt.missions.prune({ olderThanMs: 0 });
   await expect(run(program, { cursor: first.cursor })).rejects.toThrow("no longer kept");
@@ -194,4 +214,15 @@ it("moves a server's writes to a new scope only after a quiet spell with nothing
   expect((await restarted("[[(tool/pay {})]]")).error.reason).toBe("repeated-write");
   hours = 9;
   expect([(await restarted("[[[(tool/pay {})]]]")).status, pay.calls.length]).toEqual(["returned", 2]);
+});
+
+it("takes no Yes to a plan that was edited while it was being read", async () => {
+  const wire = counted({ approval: { approvers: 2 } });
+  const { rt, run } = await service({}, { tools: { wire } });
+  const review = async ({ id }) => {
+    await rt.plans.approve(id, { by: "bob", edit: { 0: { cents: 900 } } });
+    return { approved: true, by: "ann" };
+  };
+  const report = await run("(tool/wire {:cents 5})", { review });
+  expect([report, wire.calls]).toMatchObject([{ status: "planned", plan: { writes: [{ args: { cents: 900 } }] } }, []]);
 });

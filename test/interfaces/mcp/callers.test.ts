@@ -91,3 +91,31 @@ it("carries out a plan that was approved while it was down, and tells the next c
   await expect.poll(async () => (await call("status")).missions).toMatchObject([{ mission, status: "returned" }]);
   expect((await call("eval", { program: "1" })).meanwhile).toMatchObject([{ mission, value: { receipt: "r-1" } }]);
 });
+
+it("takes the answer to a question that was asked before it restarted", async () => {
+  const { stdio, refunds } = project();
+  const params = { name: "eval", arguments: { program: REFUND } };
+  const first = await connect(stdio(), { answers: [], mode: MODERN });
+  const { requestState } = await first.client.callTool(params, { allowInputRequired: true });
+  await first.client.close();
+  const { client } = await connect(stdio(), { answers: [], mode: MODERN });
+  const answered = async () =>
+    (await client.callTool({ ...params, requestState, inputResponses: { approval: YES } })).content[0].text;
+  expect([await answered(), await answered(), refunds()]).toEqual([
+    expect.stringContaining("r-1"),
+    expect.stringContaining("no longer open"),
+    ["1"],
+  ]);
+});
+
+it("reports one Yes of two as one, and counts that person once", async () => {
+  const { stdio, cli, refunds } = project();
+  const { run, call, questions } = await connect(stdio(), { answers: [YES] });
+  const program = '(tool/wire {:to "x"})';
+  const { status, note, plan } = await run(program);
+  expect([status, note]).toEqual(["planned", expect.stringContaining("1 of the 2 approvals")]);
+  await cli("plans", "approve", plan.id).catch(() => {});
+  expect([(await run(program)).note, questions.length, refunds()]).toEqual([note, 1, []]);
+  await cli("plans", "approve", plan.id, "--by", "someone else");
+  expect([(await call("status", { mission: plan.id, wait: 20 })).value, refunds()]).toEqual(["wired", ["x"]]);
+});

@@ -20,6 +20,7 @@ export default {
     user: tool({ description: "Fetch a customer", effect: "read", secret: ["ssn"], run: () => (console.log("read"), { name: "Ann", ssn: "078-05-1120" }) }),
     refund: tool({ description: "Refund an order", signature: "(order :string) -> {receipt :string}",
       run: ({ order }) => (appendFileSync("refunds.log", order + "\\n"), { receipt: "r-" + order }) }),
+    wire: tool({ approval: { approvers: 2 }, run: ({ to }) => (appendFileSync("refunds.log", to + "\\n"), "wired") }),
   },
   agents: { clerk: agent({ description: "Settles an order", signature: "(order :string) -> :string", prompt: "Settle {{order}}", tools: ["refund"] }) },
   models: { main: () => "\`\`\`clojure\\n(return (:receipt (tool/refund {:order data/order})))\\n\`\`\`" },

@@ -5,6 +5,7 @@ import { checkName } from "../../../api/options.ts";
 import type { Runtime } from "../../../api/runtime.ts";
 import { canonical, digest } from "../../../data/canonical.ts";
 import { toData } from "../../../data/convert.ts";
+import { storeOpener } from "../../../ledger/stores/open.ts";
 import { type ConversationBudget, checkBudget } from "../../code-mode/budget.ts";
 import { DEFAULT_CHARACTERS } from "../../code-mode/report.ts";
 import { Workspace } from "../../code-mode/workspace.ts";
@@ -38,18 +39,21 @@ const TOKENS_VARIABLE = "ONCEOVER_MCP_TOKENS";
 const SHORTEST_TOKEN = 16;
 
 /** `caller` tells apart those who share a store and a tenant, and have given no id. */
-async function openerFor(runtime: Runtime, flags: Flags, caller: string): Promise<Opener> {
+async function openerFor(command: Command, runtime: Runtime, flags: Flags, caller: string): Promise<Opener> {
   const { allowWrites, maxCharacters, budget } = flags;
   if (flags.context === "-") throw new Error("Give --context as JSON or a file. Stdin may be the client's.");
   const context = flags.context === undefined ? undefined : await jsonOrFile("--context", flags.context);
+  // Otherwise the first to hear of a store that is away would be the model.
+  if (storeOpener(runtime.host.database.location).server) await runtime.host.database.describe();
+  const usual = `mcp ${digest(canonical([caller, toData(context ?? null)]))}`;
   const writes = allowWrites ? "allow" : "hold";
   return async (tenant, conversation) => {
     const named = conversation ?? flags.id;
-    const id = named ?? `mcp ${digest(canonical([caller, toData(context ?? null)]))}`;
+    // With no config there are no writes to remember, and the folder that it was started in may not be one to write to.
+    const id = named ?? (configPathOf(command) === undefined ? undefined : usual);
     const workspace = new Workspace(runtime, { id, writes, maxCharacters, tenant, context, budget });
-    // This is also where a store that is away comes to light, and not at the model's first call.
-    await (named === undefined ? workspace.writeScope.renew(workspace.pending, writes) : workspace.pending.count());
-    workspace.pending.watch();
+    if (id === usual) await workspace.writeScope.renew(workspace.pending, writes);
+    if (id !== undefined) workspace.pending.watch();
     const reviewer: Reviewer = {
       name: tenant === undefined || tenant === flags.tenant ? operator(undefined) : tenant,
       show: (plan) => planLines(redactedPlan(plan, workspace.secrecy.redactor), { full: true }).join("\n"),
@@ -61,7 +65,7 @@ async function openerFor(runtime: Runtime, flags: Flags, caller: string): Promis
 async function overStdio(command: Command, flags: Flags): Promise<void> {
   const { output, release } = reserveStdout();
   await withRuntime(command, async (runtime, signal) => {
-    const open = await openerFor(runtime, flags, `stdio ${operator(undefined)}`);
+    const open = await openerFor(command, runtime, flags, `stdio ${operator(undefined)}`);
     await serveOverStdio(await open(flags.tenant, undefined), output, signal);
   }).finally(release);
 }
@@ -96,7 +100,7 @@ async function overHttp(command: Command, flags: Flags, port: number): Promise<v
   const { serveOverHttp } = await import("../../mcp/http.ts");
   await withRuntime(command, async (runtime, signal) => {
     const options = { port, host: flags.host, bearers, allowedHosts: flags.allowHost ?? [] };
-    const server = await serveOverHttp(await openerFor(runtime, flags, "http"), options);
+    const server = await serveOverHttp(await openerFor(command, runtime, flags, "http"), options);
     if (made) tell(`Bearer token: ${made} (set ${TOKEN_VARIABLE} to keep one)`);
     tell(`Serving MCP at ${server.url}`);
     if (!signal.aborted) await once(signal, "abort");
