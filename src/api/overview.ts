@@ -15,7 +15,7 @@ export interface Period {
 const MINUTE_MS = 60_000;
 const REMEMBERED_MS = 8 * 24 * 60 * MINUTE_MS;
 const EVENTS_A_READ = 2000;
-const UNDER_WAY = new Set(["queued", "running", "interrupted"]);
+const UNDER_WAY = new Set(["queued", "running", "interrupted", "waiting"]);
 
 /** Totals over the whole store, from its indexes and its event log, so that no mission is read. */
 export class OverviewApi {

@@ -64,6 +64,13 @@ export interface Frame {
   readonly span?: Span | undefined;
 }
 
+/** The arguments of a request to wait. A signal with no timeout has neither `ms` nor `until`. */
+export interface Wait {
+  ms?: number | null;
+  until?: number;
+  signal?: string;
+}
+
 /** The gate's answer to a request, as it is journalled. */
 export type Served = Pick<CallEntry, "reply" | "how" | "write" | "usage"> & { at?: number };
 

@@ -3,6 +3,7 @@ import { type Database, type Loaded, Transaction } from "./database.ts";
 import { type SegmentRef, segmentId, segments } from "./histories.ts";
 import { isPrunable, journalLog, type MissionRecord, missions, missionsNamed, outcomes } from "./missions.ts";
 import { lateDecisions, type Plan, plans } from "./plans.ts";
+import { mailboxes, signalLog } from "./signals.ts";
 import { pruneQuotas } from "./writes/quotas.ts";
 import { isUnsettled, type Row, rows } from "./writes/rows.ts";
 import { termsLeft } from "./writes/terms.ts";
@@ -118,6 +119,7 @@ async function pruneMission(
   const { id, prunedAt } = loaded.value;
   const record: MissionRecord = { ...loaded.value, context: undefined, options: {}, prunedAt: prunedAt ?? Date.now() };
   const erasure = new Transaction().eraseLog(journalLog(id)).remove(outcomes, id);
+  erasure.remove(mailboxes, id).eraseLog(signalLog(id));
   const tombstone = prunedAt ? loaded : await database.save(missions, loaded, record, erasure);
   if (!tombstone) return;
   if (!prunedAt) total.missions++;

@@ -19,6 +19,9 @@ export const LLM_QUERY = "llm-query";
 
 const NO_UPSTREAMS: ReadonlyMap<string, undefined> = new Map();
 
+/** Likewise for `wait/sleep` and its kin, unless a tool has this name. */
+export const WAIT = "wait";
+
 const folded = (name: string): string => name.replaceAll("-", "_").replaceAll("/", ".");
 
 const within = (wanted: readonly string[] | undefined, had: readonly string[] | undefined) =>
@@ -169,7 +172,7 @@ export class Grants {
       }
       const granted = this.find(name);
       if (granted) kept.set(granted.name, granted.callable);
-      else if (name !== LLM_QUERY && this.outageOf(name) === undefined) return { missing: name };
+      else if (name !== LLM_QUERY && name !== WAIT && this.outageOf(name) === undefined) return { missing: name };
     }
     const drawsOn = (server: string): boolean =>
       wanted.tools.some(

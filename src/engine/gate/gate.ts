@@ -14,7 +14,7 @@ import { argumentsFor, messageOf, refusal, type ToolCall } from "../../tools/cal
 import { serversIn } from "../../tools/servers.ts";
 import { Budget } from "../budget.ts";
 import { refuseUnsent } from "../checks/unsent.ts";
-import type { Frame, Run, Served } from "../frame.ts";
+import type { Frame, Run, Served, Wait } from "../frame.ts";
 import { stopIfUnavailable } from "../outages.ts";
 import { secretsSoFar } from "../secrets.ts";
 import { tracedToolCall } from "../telemetry/conventions.ts";
@@ -52,6 +52,8 @@ export interface PassMode {
   advice?: string | undefined;
   /** Answers a read in place of its tool, or gives `live()`. */
   read?: ((call: ToolCall, live: () => Promise<Reply>) => Promise<Reply>) | undefined;
+  /** Ends a wait at once. */
+  skipWait?: ((wait: Wait) => Served) | undefined;
   /** A clock that stands still. */
   clock?: number | undefined;
   /** For a replay of a recording. */

@@ -5,16 +5,19 @@ import { subjectFailure } from "../../ledger/outcome.ts";
 import { EDITION, type ProgramError, type Verdict } from "../../lisp/protocol.ts";
 import { preview } from "../../lisp/values/print.ts";
 import type { Message, Model } from "../../models/model.ts";
+import { WAIT_CARD } from "../../models/prompts/durable-cards.ts";
 import { briefingFor, feedbackFor, LANGUAGE_CARD, taskFor } from "../../models/prompts/prompt.ts";
 import { textBriefing, textFeedback, textTask, textVerdict } from "../../models/prompts/text-mode.ts";
 import { fitted } from "../../models/prompts/transcript.ts";
 import { programIn } from "../../models/reply.ts";
 import type { Agent } from "../../tools/agent.ts";
+import { WAIT } from "../../tools/grants.ts";
 import { judgeOf } from "../checks/judge.ts";
 import { hasFailed, validated } from "../checks/result.ts";
 import type { Frame, LoopEnding } from "../frame.ts";
 import type { Gate } from "../gate/gate.ts";
 import { secretsSoFar } from "../secrets.ts";
+import { canWait } from "../waits/waits.ts";
 import { amendmentsNote, NOT_AS_WRITTEN } from "./amendments-note.ts";
 import { askModel, replayFailure } from "./ask-model.ts";
 import { inTurn, type Loop, pausedAt, recordedTurn, turnFor } from "./loop.ts";
@@ -63,7 +66,7 @@ export class Conversation {
     if (!opening) {
       const waiting = chat?.waiting ? `\n\n${chat.waiting}` : "";
       const task = (this.chat?.said ?? ownTask()) + waiting + this.writesMade();
-      const briefing = shown(this.isText ? textBriefing(agent) : briefingFor(agent, grants));
+      const briefing = shown(this.isText ? textBriefing(agent) : briefingFor(agent, grants) + this.waitCard);
       opening = { type: "loop", address, agent: loop.name, briefing, task };
       gate.journal.record(opening);
     }
@@ -91,6 +94,11 @@ export class Conversation {
     const { run, journal } = this.gate;
     const secrets = secretsSoFar(run, journal, [...this.agent.secrets, ...(run.writes?.secrets ?? [])]);
     return writesNote(run.writes?.rows ?? [], secrets, (tool) => isToldOf(tool, this.loop.frame));
+  }
+
+  private get waitCard(): string {
+    const isWanted = this.agent.tools.includes(WAIT) && !this.loop.frame.grants.find(WAIT);
+    return isWanted && canWait(this.gate.run) ? `\n\n${WAIT_CARD}` : "";
   }
 
   private get isTop(): boolean {

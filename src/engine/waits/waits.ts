@@ -4,11 +4,9 @@ import { Stop, subjectFailure } from "../../ledger/outcome.ts";
 import { heardIn, mailboxes, signalData } from "../../ledger/signals.ts";
 import type { CallRequest, Reply } from "../../lisp/protocol.ts";
 import { refusal } from "../../tools/call.ts";
-import type { Frame, Run, Served } from "../frame.ts";
+import type { Frame, Run, Served, Wait } from "../frame.ts";
 import type { Gate } from "../gate/gate.ts";
 import { Waiting } from "./parking.ts";
-
-type Wait = { ms?: number | null; until?: number; signal?: string };
 
 /** The missions of a session or a chat follow one another, so one that waited would be overtaken by the next. */
 export const canWait = ({ writeScope, missionKey }: Run): boolean => writeScope === missionKey;
@@ -46,8 +44,9 @@ async function hear(gate: Gate, call: string, name: string, until: number): Prom
 
 /** Answers a request to wait if the wait is over, and otherwise throws `Waiting`. */
 export async function serveWait(gate: Gate, request: CallRequest, frame: Frame): Promise<Served> {
-  const { run, journal } = gate;
+  const { run, journal, mode } = gate;
   const wait = request.args as Wait;
+  if (mode.skipWait) return mode.skipWait(wait);
   if (!canWait(run))
     return {
       reply: refusal("unsupported", `A session or a chat cannot use ${request.name}. Only a mission can wait.`),

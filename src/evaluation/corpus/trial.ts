@@ -12,6 +12,7 @@ import type { Grade, Result } from "./options.ts";
 import { madeCalls, writesOf } from "./project.ts";
 import type { Recording } from "./recording.ts";
 import { TrialJournal } from "./trial-journal.ts";
+import { skippingWaits } from "./waits.ts";
 import { World } from "./world.ts";
 
 /** One new run of a recorded mission. */
@@ -66,7 +67,11 @@ export async function runTrial(
     };
   const caller = callerOf(recording, host);
   const run = new OfflineRun(host, { caller, limits, answerWrite: answered("write") });
-  const { ending, gate } = await run.pass(journal, { read: answered("read"), clock: journal.attempt.at }, model);
+  const { ending, gate } = await run.pass(
+    journal,
+    { read: answered("read"), clock: journal.attempt.at, skipWait: skippingWaits(recording, journal.attempt.at) },
+    model,
+  );
   host.cancellation.throwIfCancelled();
   const programs = journal.inForce.flatMap((entry) =>
     entry.type === "turn" && !entry.address.includes("/") ? (entry.program ?? []) : [],

@@ -9,7 +9,7 @@ import { Stop } from "../outcome.ts";
 import { thisProcess, whileOutstanding } from "./outstanding.ts";
 import { type Access, type Permit, permitFor } from "./permits.ts";
 import { type Allowance, reserving } from "./quotas.ts";
-import { type Row, rows, sentKey } from "./rows.ts";
+import { type Row, rows } from "./rows.ts";
 import { doneWith, settle, type WriteResult } from "./transitions.ts";
 import { hookFor } from "./undo-call.ts";
 
@@ -176,7 +176,7 @@ async function claimAndCall(
   const result = withDeadline(dispatch, {
     caller,
     clock: lease.clock,
-    idempotencyKey: sentKey(draft),
+    idempotencyKey: draft.idempotencyKey,
     timeoutMs,
   });
   const returned = (value: unknown): WriteResult => doneWith(value, limits.valueBytes);

@@ -8,7 +8,7 @@ import { storeFlag } from "../stores/flag.ts";
 import { type Sender, send } from "./dispatch.ts";
 import { mayStillBeRunning } from "./outstanding.ts";
 import { permitFor } from "./permits.ts";
-import { isUnsettled, type Row, rows, sentKey } from "./rows.ts";
+import { isUnsettled, type Row, rows } from "./rows.ts";
 import { doneWith, resolve } from "./transitions.ts";
 
 const RESENDS = 3;
@@ -16,12 +16,11 @@ const RESEND_BACKOFF_MS = 50;
 const DOUBTS_EXPLAINED = 5;
 
 /** What to check, and the commands that record the finding. */
-export function adviceOn(row: Row, database: Database): string {
-  const { id, tool, message = "", undo } = row;
+export function adviceOn({ id, tool, message = "", idempotencyKey, undo }: Row, database: Database): string {
   const command = (ruling: string): string => `onceover ledger resolve ${id} ${ruling}${storeFlag(database.location)}`;
   return (
     `${undo ? "The undo of " : ""}${tool} may or may not have happened: ${message.replace(/\.?$/, ".")} ` +
-    `Check with its service (idempotency key ${sentKey(row)}). If it happened, run \`${command("--done RESULT_JSON")}\`; ` +
+    `Check with its service (idempotency key ${idempotencyKey}). If it happened, run \`${command("--done RESULT_JSON")}\`; ` +
     `if not, \`${command("--not-done")}\`. Then run the mission again.`
   );
 }

@@ -54,8 +54,8 @@ export interface Row {
   history: { at: number; by: string; what: string }[];
   /** Its doubt was ruled on, and then its tool reported the opposite. It stays so until someone rules again. */
   contradicted?: true | undefined;
-  /** Once an undo has claimed the row. Its claim, and any doubt, are then the undo's. */
-  undo?: { by: string; idempotencyKey: string } | undefined;
+  /** Once an undo has claimed the row. Its claim, its `idempotencyKey` and any doubt are then the undo's. */
+  undo?: { by: string; writeKey: string } | undefined;
   /** It was to be undone, and still stands: why. */
   notUndone?: string | undefined;
   /** The `order` that it had before it was undone and made again. */
@@ -83,9 +83,6 @@ export const rows: Collection<Row> = {
 export const isFree = ({ state }: Row): boolean =>
   state === "declined" || state === "not-done" || state === "released" || state === "undone";
 export const isUnsettled = ({ state }: Row): boolean => state === "attempted" || state === "in-doubt";
-
-/** The key that the row's latest sending was given. */
-export const sentKey = (row: Pick<Row, "undo" | "idempotencyKey">): string => (row.undo ?? row).idempotencyKey;
 
 export const lastFirst = (made: Row[]): Row[] => made.sort((one, other) => (one.order < other.order ? 1 : -1));
 

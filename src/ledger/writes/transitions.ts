@@ -37,9 +37,12 @@ const NOT_UNDONE = "not-undone";
 
 /** What becomes of a row when `change` is what came of its undo. It keeps the write's own result. */
 function byUndo(row: Row, change: Partial<Row>): Partial<Row> {
-  if (change.state === "in-doubt") return change;
+  // Whoever rules on it must not take the question for whether the write happened.
+  if (change.state === "in-doubt")
+    return { ...change, message: `The write was made, and this is about its undo. ${change.message}` };
   const kept = { ...change, result: row.result, message: undefined };
-  return change.state === "done" ? { ...kept, state: "undone" } : { ...kept, state: "done", undo: undefined };
+  if (change.state === "done") return { ...kept, state: "undone" };
+  return { ...kept, state: "done", undo: undefined, idempotencyKey: row.undo?.writeKey ?? row.idempotencyKey };
 }
 
 /** `ruler` is given for a transition that is not the plain settling of a claim, which is then recorded and announced. */
@@ -63,7 +66,9 @@ function contradicted(row: Row, sent: Row, outcome: WriteResult, transaction: Tr
   announce(transaction, row, { type: "contradiction", row: row.id });
   const isAsRuled = sent.undo ? row.state === "done" && row.order === sent.order : isFree(row) && !row.undo;
   const takesIt = outcome.state === "done" && isAsRuled && row.argsDigest === sent.argsDigest;
-  const taken = sent.undo ? { ...byUndo(row, outcome), undo: sent.undo, notUndone: undefined } : outcome;
+  const taken = sent.undo
+    ? { ...byUndo(row, outcome), undo: sent.undo, idempotencyKey: sent.idempotencyKey, notUndone: undefined }
+    : outcome;
   const history = [...row.history, { at: Date.now(), by: `late settle as ${outcome.state}`, what: CONTRADICTED }];
   // The ruling gave its share of a quota back, and it has happened all the same.
   if (outcome.state === "done" && !sent.undo) adjust(transaction, sent.share, "");

@@ -30,7 +30,8 @@ const MOST_SENDINGS = 5;
 /** The row as its undo claims it. The undo has a key of its own, and its own window for re-sends. */
 const draftOf = (row: Row, by: string): Row => ({
   ...row,
-  undo: { by, idempotencyKey: digest(`${row.idempotencyKey} undo`) },
+  undo: { by, writeKey: row.idempotencyKey },
+  idempotencyKey: digest(`${row.idempotencyKey} undo`),
   notUndone: undefined,
   firstSentAt: undefined,
 });

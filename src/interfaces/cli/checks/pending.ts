@@ -6,7 +6,7 @@ import { KEYED_TOOLS, keyedTools, upToDate } from "../../../ledger/writes/keyed-
 import { rows } from "../../../ledger/writes/rows.ts";
 import type { Check, Finding } from "./check.ts";
 
-const WAITING: MissionState[] = ["queued", "running", "interrupted", "planned", "in-doubt", "diverged"];
+const WAITING: MissionState[] = ["queued", "running", "interrupted", "waiting", "planned", "in-doubt", "diverged"];
 const MOST_NAMED = 3;
 /** Business keys hold for ever, and a changed function shows in any of them, so the newest stand for the rest. */
 const NEWEST_WRITES = 10_000;

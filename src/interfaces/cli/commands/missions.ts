@@ -25,6 +25,7 @@ import {
 import { suggested } from "../suggested.ts";
 import { emit, emitJson, printableLines, tell, timeText } from "../terminal.ts";
 import { undoCommand } from "../undo.ts";
+import { waitText } from "../wait-text.ts";
 
 interface Flags {
   tenant?: string;
@@ -90,6 +91,7 @@ function printMission(mission: MissionDetail): void {
     state: stateText(mission),
     created: timeText(mission.createdAt),
     updated: timeText(mission.updatedAt),
+    waiting: outcome?.status === "waiting" ? waitText(outcome) : undefined,
     plan: mission.plan,
     cancelled: cancellation && `${timeText(cancellation.at)} by ${cancellation.by}`,
     undo: mission.undo && `asked ${timeText(mission.undo.at)} by ${mission.undo.by}`,

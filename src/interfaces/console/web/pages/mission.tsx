@@ -10,7 +10,7 @@ import { Text } from "../parts/text.tsx";
 import { Timeline } from "../parts/timeline.tsx";
 import { withQuery } from "../route.ts";
 
-const CANCELLABLE = ["queued", "running", "abandoned", "interrupted", "planned", "in-doubt", "diverged"];
+const CANCELLABLE = ["queued", "running", "abandoned", "interrupted", "waiting", "planned", "in-doubt", "diverged"];
 
 function Cancel({ id }: MissionView) {
   const dialog = useRef<HTMLDialogElement>(null);
