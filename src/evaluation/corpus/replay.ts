@@ -1,6 +1,6 @@
 import type { Host } from "../../engine/host.ts";
 import type { Agent } from "../../tools/agent.ts";
-import { LLM_QUERY } from "../../tools/grants.ts";
+import { LLM_QUERY, WAIT } from "../../tools/grants.ts";
 import { type Tool, tool } from "../../tools/tool.ts";
 import { Auditor } from "./audit.ts";
 import { type Divergence, divergenceText } from "./divergence.ts";
@@ -23,8 +23,11 @@ export function replayHost(host: Host, recordings: readonly Recording[]): Host {
   const wanted = [...host.grants.callables.values(), ...passed].flatMap((one) =>
     one.kind === "agent" ? one.tools : [],
   );
-  const names = new Set([...recordings.flatMap(({ tools }) => tools), ...wanted]);
-  const missing = [...names].filter((name) => !name.endsWith("*") && name !== LLM_QUERY);
+  const called = new Set(recordings.flatMap(({ tools }) => tools));
+  const names = new Set([...called, ...wanted]);
+  const missing = [...names].filter(
+    (name) => !name.endsWith("*") && name !== LLM_QUERY && (name !== WAIT || called.has(name)),
+  );
   return offlineHost(
     host,
     missing.map((name): [string, Tool] => [name, standIn]),
