@@ -1,13 +1,18 @@
-// Runs missions on four workers while workers are killed, frozen and woken, sandboxes are killed and Redis is killed
-// and restarted. A separate service counts the payments. Linux only, since sandboxes are found through /proc.
+// Runs missions on four workers while workers are killed, frozen and woken, sandboxes are killed and the store's
+// servers are disturbed. A separate service counts the payments. Linux only, since sandboxes are found through /proc.
 //
 //   npm run chaos:cluster -- [--missions 10000] [--faults 60] [--seed 1] [--idempotent]
+//                            [--store redis|postgres|cluster] [--partitions]
+//
+// With --partitions, which needs root, every fault cuts a worker off from the store.
 import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
 import { fileURLToPath } from "node:url";
 import { parseArgs } from "node:util";
 import { inParallel, persistently, until, withRig } from "../test/support/cluster/harness.mjs";
+import { enterOwnNetwork, machine } from "./cluster-network.mjs";
+import { STORES } from "./cluster-stores.mjs";
 
 const WORKERS = 4;
 
@@ -25,13 +30,17 @@ function killSandboxes({ pid }) {
 }
 
 /** Faults are spaced by the payments made, so a seed gives the same story on a slow machine as on a quick one. */
-async function makeTrouble(rig, { redis, service, settings }, workers, { missions, faults, seed }, isOver) {
-  const random = randomFrom(seed);
+async function makeTrouble(
+  { servers, machines, service, settings },
+  workers,
+  { missions, faults, random, partitions },
+  isOver,
+) {
   const wakings = [];
   const kinds = {
     async killed(index) {
       await workers[index].end();
-      workers[index] = rig.worker(settings);
+      workers[index] = machines[index].worker(settings);
     },
     frozen(index) {
       const worker = workers[index];
@@ -39,34 +48,51 @@ async function makeTrouble(rig, { redis, service, settings }, workers, { mission
       wakings.push(sleep(settings.leaseMs * (0.5 + random(20) / 10)).then(() => worker.kill("SIGCONT")));
     },
     sandboxes: (index) => killSandboxes(workers[index]),
-    async redis() {
+    async partitioned(index) {
+      // From a third of a lease, which is ridden out, to longer than any timeout of a connection.
+      await machines[index].cutOff(settings.leaseMs * [0.3, 1.5, 4][random(3)], random(2) === 0);
+    },
+    async store() {
       // A worker that cannot reach its store when it starts exits, as it should.
       await Promise.all(workers.map((worker) => worker.started));
-      await redis.kill();
       // Half of these outlast the time for which a store operation is retried.
-      await sleep(random(2) * settings.leaseMs * 1.2);
-      await redis.start();
+      return servers.disturb(random(2) * settings.leaseMs * 1.2);
     },
   };
-  const deck = ["killed", "frozen", "sandboxes", "redis", "killed", "frozen", "sandboxes", "killed"];
-  const made = { killed: 0, frozen: 0, sandboxes: 0, redis: 0 };
+  const deck = partitions
+    ? ["partitioned"]
+    : ["killed", "frozen", "sandboxes", "store", "killed", "frozen", "sandboxes", "killed"];
+  const made = {};
   for (let fault = 0; fault < faults; fault++) {
     await until(() => isOver() || service.paid.size >= (missions * 0.9 * (fault + 1)) / faults, "progress", 600_000);
     const kind = deck[fault % deck.length];
-    await kinds[kind](random(WORKERS));
-    made[kind]++;
+    const what = (await kinds[kind](random(WORKERS))) ?? kind;
+    made[what] = (made[what] ?? 0) + 1;
   }
   await Promise.all(wakings);
   return made;
 }
 
-export function chaos({ missions = 10_000, faults = 60, seed = 1, idempotent = false, leaseMs = 3000 } = {}) {
+export function chaos({
+  missions = 10_000,
+  faults = 60,
+  seed = 1,
+  idempotent = false,
+  leaseMs = 3000,
+  store = "redis",
+  partitions = false,
+} = {}) {
   return withRig(async (rig) => {
-    const world = await rig.standard({ leaseMs, idempotent, modelMs: 20, keepsEndings: false });
+    const random = randomFrom(seed);
+    const servers = await STORES[store](rig, random);
+    const world = await rig.standard({ store: servers.url, leaseMs, idempotent, modelMs: 20, keepsEndings: false });
     const { client, service } = world;
     // A payment takes a moment, so that there are always some in flight for a fault to catch.
     service.hooks.pay = () => sleep(15);
-    const workers = await rig.startWorkers(WORKERS, world.settings);
+    const machines = await Promise.all(
+      Array.from({ length: WORKERS }, (_, number) => (partitions ? machine(rig, number, service.url) : rig)),
+    );
+    const workers = await Promise.all(machines.map((one) => one.worker(world.settings).started));
     const began = performance.now();
     const outcomes = new Map();
     const settle = async (id) => outcomes.set(id, await persistently(() => client.wait(id)));
@@ -75,7 +101,12 @@ export function chaos({ missions = 10_000, faults = 60, seed = 1, idempotent = f
       await persistently(() => client.submit("clerk", { id }, { mission: id, ...(n % 10 === 0 && { candidates: 3 }) }));
       await settle(id);
     });
-    const trouble = makeTrouble(rig, world, workers, { missions, faults, seed }, () => outcomes.size === missions);
+    const trouble = makeTrouble(
+      { ...world, servers, machines },
+      workers,
+      { missions, faults, random, partitions },
+      () => outcomes.size === missions,
+    );
     const [made] = await Promise.all([trouble, running]);
     const everInDoubt = [...outcomes.keys()].filter((id) => outcomes.get(id).status === "in-doubt");
 
@@ -123,10 +154,21 @@ export function chaos({ missions = 10_000, faults = 60, seed = 1, idempotent = f
 }
 
 if (process.argv[1] === fileURLToPath(import.meta.url)) {
-  const number = { type: "string" };
+  const [number, flag] = [{ type: "string" }, { type: "boolean" }];
   const { values } = parseArgs({
-    options: { missions: number, faults: number, seed: number, idempotent: { type: "boolean" } },
+    options: {
+      missions: number,
+      faults: number,
+      seed: number,
+      idempotent: flag,
+      store: { type: "string" },
+      partitions: flag,
+    },
   });
-  const options = Object.entries(values).map(([name, value]) => [name, value === true || Number(value)]);
+  const options = Object.entries(values).map(([name, value]) => [
+    name,
+    name === "store" ? value : value === true || Number(value),
+  ]);
+  if (values.partitions) enterOwnNetwork();
   console.log(await chaos(Object.fromEntries(options)));
 }

@@ -3,6 +3,7 @@ import { LedgerActor } from "../actors/ledger.ts";
 import { SandboxPool } from "../actors/sandbox-pool.ts";
 import type { Schedule } from "../cluster/schedules/ticker.ts";
 import { sharedToolThrottle } from "../cluster/shared-throttle.ts";
+import { durationMs } from "../data/duration.ts";
 import type { Host } from "../engine/host.ts";
 import { DEFAULT_LIMITS, withLimits } from "../engine/limits.ts";
 import { checkPolicies } from "../engine/plans/policies.ts";
@@ -108,6 +109,9 @@ export async function startHost(options: RuntimeOptions): Promise<Started> {
     throw new TypeError('retired must be a list of names of tools, such as ["refund"].');
   if (options.credentials !== undefined && typeof options.credentials !== "function")
     throw new TypeError("credentials must be a function, which is asked before each call of a tool.");
+  const retainMs = options.retain === undefined ? undefined : durationMs(options.retain);
+  if (options.retain !== undefined && !retainMs)
+    throw new TypeError('retain must be a duration, such as "30d" or "12h", and more than none.');
   const limits = withLimits(DEFAULT_LIMITS, options.limits);
   const ledger = new LedgerActor(storeOpener(options.store ?? DEFAULT_STORE));
   const database = new Database(ledger);
@@ -116,6 +120,7 @@ export async function startHost(options: RuntimeOptions): Promise<Started> {
     aliases: new Aliases(options.models ?? {}, options.defaultModel),
     limits,
     secrets: [],
+    retainMs,
     policies: checkPolicies(options.policies),
     sandboxes: new SandboxPool(options.sandboxes ?? Math.min(MOST_SANDBOXES, availableParallelism()), limits.memoryMb),
     missions: new Supervisor("missions", MISSION_SUPERVISION),

@@ -107,6 +107,9 @@ export class MissionApi {
     const outcome = stored?.value.outcome;
     return {
       ...summaryOf(loaded),
+      // A tombstone has neither.
+      mission,
+      ...(tenant !== undefined && { tenant }),
       outcome: outcome?.status === loaded.value.state ? outcome : undefined,
       journal,
       cancellation: cancellation && { by: cancellation.value.by, at: cancellation.value.at },

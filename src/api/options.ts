@@ -22,6 +22,8 @@ export interface RuntimeOptions<Agents extends Record<string, Agent> = Record<st
   tools?: Record<string, Tool | AiSdkTool>;
   /** Tools that the store knows, and that were removed or are another service's, and not renamed. */
   retired?: string[];
+  /** How long workers keep what has ended, such as `"30d"`. For ever, unless given. */
+  retain?: string | undefined;
   /** Asked before each call of a tool, which is given the answer as `credentials`. It is never stored. */
   credentials?: Credentials;
   agents?: Agents;
@@ -34,7 +36,7 @@ export interface RuntimeOptions<Agents extends Record<string, Agent> = Record<st
   corpus?: CorpusOptions;
   models?: Record<string, ModelSpec>;
   defaultModel?: string;
-  /** A folder, or a Redis URL. */
+  /** A folder, a Redis or PostgreSQL URL, or `":memory:"`. */
   store?: string;
   limits?: Partial<Limits>;
   /** Asked in order about each new plan of a live run. The name is recorded as who decided. */
@@ -48,6 +50,7 @@ export interface RuntimeOptions<Agents extends Record<string, Agent> = Record<st
 export const RUNTIME_OPTIONS = [
   "tools",
   "retired",
+  "retain",
   "credentials",
   "agents",
   "upstreams",

@@ -1,5 +1,6 @@
 import { skills } from "../evaluation/skills/skill.ts";
 import type { Database } from "../ledger/database.ts";
+import { firstEventSince } from "../ledger/event-times.ts";
 import { EVENTS, type LedgerEvent } from "../ledger/events.ts";
 import { type MissionRecord, type MissionState, missions, tenantIndex } from "../ledger/missions.ts";
 import { plans } from "../ledger/plans.ts";
@@ -79,7 +80,8 @@ export class OverviewApi {
   private async catchUp(): Promise<void> {
     const since = Date.now() - REMEMBERED_MS;
     for (const minute of this.minutes.keys()) if (minute * MINUTE_MS < since) this.minutes.delete(minute);
-    this.position ??= await this.firstEventSince(since);
+    this.position ??= await firstEventSince(this.database, since);
+    this.position = Math.max(this.position, await this.database.logStart(EVENTS));
     for (;;) {
       const events: LedgerEvent[] = await this.database.log(EVENTS, this.position, EVENTS_A_READ);
       this.position += events.length;
@@ -92,17 +94,5 @@ export class OverviewApi {
       }
       if (events.length < EVENTS_A_READ) return;
     }
-  }
-
-  /** The log is in order of time, give or take its writers' clocks, for which `REMEMBERED_MS` has a day to spare. */
-  private async firstEventSince(since: number): Promise<number> {
-    let [low, high] = [0, await this.database.logLength(EVENTS)];
-    while (low < high) {
-      const middle = Math.floor((low + high) / 2);
-      const [event] = await this.database.log<LedgerEvent>(EVENTS, middle, 1);
-      if (event.at < since) low = middle + 1;
-      else high = middle;
-    }
-    return low;
   }
 }

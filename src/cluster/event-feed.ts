@@ -30,6 +30,7 @@ export class EventFeed {
   private latest: StreamedEvent[] = [];
   private readonly server: Server | undefined;
   private notifier: Notifier | undefined;
+  private checkedStartAt = 0;
   private wasAway = false;
   private isClosed = false;
   private isNudged = false;
@@ -79,8 +80,11 @@ export class EventFeed {
     return behind <= this.latest.length ? this.latest.slice(-behind) : this.read(position);
   }
 
-  private async read(position: number): Promise<StreamedEvent[]> {
+  /** Where `position` has been trimmed, it reads from the first event that is left, if `mayBeTrimmed`. */
+  private async read(position: number, mayBeTrimmed = true): Promise<StreamedEvent[]> {
     const events = await this.database.log<LedgerEvent>(EVENTS, position, PAGE);
+    const start = events.length === 0 && mayBeTrimmed ? await this.database.logStart(EVENTS) : 0;
+    if (start > position) return this.read(start);
     return events.map((event, index) => Object.assign(event, { cursor: String(position + index + 1) }));
   }
 
@@ -104,7 +108,7 @@ export class EventFeed {
   }
 
   private deliver(events: StreamedEvent[]): void {
-    [this.position, this.latest] = [this.position + events.length, events];
+    [this.position, this.latest] = [Number(events[events.length - 1].cursor), events];
     // Otherwise a mission that runs in this process would learn of its cancellation only when it renewed its lease.
     for (const { type, mission, tenant } of events)
       if (type === "cancel-requested") this.database.owned.get(missionKey(mission, tenant))?.();
@@ -116,7 +120,9 @@ export class EventFeed {
       this.isNudged = false;
       try {
         if (this.wasAway) await this.regain();
-        const events = await this.read(this.position);
+        const isDue = performance.now() - this.checkedStartAt > RETRY_MS;
+        if (isDue) this.checkedStartAt = performance.now();
+        const events = await this.read(this.position, isDue);
         if (events.length > 0) {
           quietLooks = 0;
           this.deliver(events);

@@ -1,4 +1,5 @@
 import type { Database } from "../ledger/database.ts";
+import { EVENTS } from "../ledger/events.ts";
 import { Cancellation } from "../supervisors/cancellation.ts";
 import { refuseUnknownOptions } from "../tools/descriptor.ts";
 import type { EventFeed, StreamedEvent } from "./event-feed.ts";
@@ -17,11 +18,16 @@ export interface EventOptions {
 
 const RETRY_MS = 500;
 
+const trimmed = (cursor: number): RangeError =>
+  new RangeError(
+    `Events after the cursor ${cursor} have been trimmed. Leave out after to start at the oldest that is kept.`,
+  );
+
 /** The events after `position` that pass the filter, in order, until `stopped` is cancelled. */
 async function* follow(
   feed: EventFeed,
   position: number,
-  { mission, tenant }: EventOptions,
+  { mission, tenant, group }: EventOptions,
   stopped: Cancellation,
 ): AsyncGenerator<StreamedEvent, void> {
   let hasNews = false;
@@ -41,6 +47,8 @@ async function* follow(
       else if (events.length === 0 && !hasNews) await stopped.race(new Promise<void>((resolve) => (wake = resolve)));
       for (const event of events ?? []) {
         if (stopped.reason !== undefined) return;
+        // A group has nobody to tell, and a stream from the start is owed only what is there.
+        if (position > 0 && group === undefined && Number(event.cursor) > position + 1) throw trimmed(position);
         position = Number(event.cursor);
         if ((mission ?? event.mission) === event.mission && (tenant ?? event.tenant) === event.tenant) yield event;
       }
@@ -77,6 +85,7 @@ export function streamEvents(
     try {
       const first = after === "now" ? await end : Number(after);
       if (first > (await end)) throw new RangeError(`This store has no event with the cursor ${after}.`);
+      if (first > 0 && group === undefined && first < (await database.logStart(EVENTS))) throw trimmed(first);
       const read = (position: number, within: Cancellation) => follow(feed, position, options, within);
       if (group === undefined) yield* read(first, stopped);
       else yield* asMember({ database, name: [group, mission, tenant], leaseMs, first, read }, closing, stopped);

@@ -103,7 +103,7 @@ export class Waiters {
     );
     for (const [index, { value: record }] of ended.entries()) {
       const outcome = stored[index]?.value.outcome;
-      if (!outcome) give(record.id, await recordedOutcome(this.database, record));
+      if (!outcome) give(record.id, await recordedOutcome(this.database, record, this.awaited.get(record.id)?.mission));
       else if (outcome.status === record.state || record.state === "interrupted") give(record.id, outcome);
       // It has been run again between the two reads.
       else this.recheck(record.id);

@@ -18,6 +18,7 @@ import { periodic } from "./periodic.ts";
 import { checkWhole, DEFAULT_CONCURRENCY, type Queue, WAKE_AHEAD_MS } from "./queue.ts";
 import type { QueueClient } from "./queue-client.ts";
 import { Rescuer } from "./rescue.ts";
+import { retention } from "./retention.ts";
 import { Runner } from "./runner.ts";
 import type { Schedule, Ticker, TickListener } from "./schedules/ticker.ts";
 import { publishSecrets } from "./secrets.ts";
@@ -139,6 +140,7 @@ export class Worker {
         () => sweeper.wakeSoon(),
         (error) => this.log.complain("waker", error),
       ),
+      ...retention(host, (error) => this.log.complain("retention", error)),
       this.consumer(),
       ...tickers.map((ticker) => ticker.actor()),
     ];

@@ -19,6 +19,7 @@ import {
 } from "../ledger/missions.ts";
 import { noUsage, type Outcome, Stop, subjectFailure } from "../ledger/outcome.ts";
 import { isOwned, thisMachine } from "../ledger/owner.ts";
+import { FORGOTTEN } from "../ledger/tombstones.ts";
 import type { Cancellation } from "../supervisors/cancellation.ts";
 import type { Clock } from "../supervisors/clock.ts";
 import { activeTrace } from "../tools/trace-context.ts";
@@ -126,6 +127,8 @@ export const withSecrets = (record: MissionRecord, names: readonly string[]): Mi
 });
 
 export function refuseOtherJob(record: MissionRecord, request: MissionRequest): void {
+  // A tombstone does not know its job, and refuses every one.
+  if (record.jobDigest === FORGOTTEN) return;
   // An agent with no name may be mended and run again, but it is never given what another agent returned.
   const isOtherAgent = record.state === "returned" && record.agentDigest !== agentDigest(request);
   if (record.jobDigest === jobDigest(request) && !isOtherAgent) return;
@@ -133,13 +136,17 @@ export function refuseOtherJob(record: MissionRecord, request: MissionRequest): 
   throw new Stop(subjectFailure("mission-conflict", message));
 }
 
-export async function recordedOutcome(database: Database, record: MissionRecord): Promise<Outcome> {
+export async function recordedOutcome(
+  database: Database,
+  record: MissionRecord,
+  mission = record.mission,
+): Promise<Outcome> {
   const stored = await database.get(outcomes, record.id);
   if (stored) return stored.value.outcome;
-  const message = `The mission ${record.mission} ended as ${record.state} and has been pruned. It is not run again.`;
+  const message = `The mission ${mission} ended as ${record.state} and has been pruned. It is not run again.`;
   return {
     ...subjectFailure("mission-pruned", message),
-    mission: record.mission,
+    mission,
     usage: record.usage ?? noUsage(),
     effects: [],
   };
@@ -226,7 +233,7 @@ export async function take(
     });
     const restart = next === "restart";
     if (next === "give-outcome" || (!restart && request?.options.dryRun && wouldApplyPlan(current.value)))
-      return recordedOutcome(database, current.value);
+      return recordedOutcome(database, current.value, request?.mission);
     const stored = current.value.options as StoredOptions;
     const options = restart && request ? request.options : resumedOptions(stored, request?.options);
     const record = {

@@ -26,6 +26,8 @@ export interface Host {
   aliases: Aliases;
   limits: Limits;
   secrets: string[];
+  /** How long its workers keep what has ended. For ever, unless given. */
+  retainMs?: number | undefined;
   sandboxes: SandboxPool;
   database: Database;
   access: Access;

@@ -1,6 +1,6 @@
 import { randomBytes } from "node:crypto";
 import { Backlog } from "./backlog.ts";
-import { decode, encode } from "./format.ts";
+import { decode, encode, Format } from "./format.ts";
 import type { Change, Store } from "./stores/store.ts";
 
 /** A kind of record. */
@@ -14,6 +14,8 @@ export interface Collection<T extends { id: string }> {
   changeLog?(value: T): string | undefined;
   /** The format of a record that an earlier version would misread. */
   format?(value: T): number | undefined;
+  /** The record that a tombstone stands for, given the time that it was left. */
+  fromTombstone?(id: string, tombstone: unknown[], at: number): T;
 }
 
 /** A record as it was read or written. A change made from it succeeds only if nobody has changed it since. */
@@ -111,6 +113,23 @@ export class Transaction {
     return before ? this.expect(collection, id, before) : this;
   }
 
+  /**
+   * Replaces a record with a tombstone, which is in no index. Its version is one letter, to save room. That is safe,
+   * since every tombstone of a record means the same, but the transaction must put nothing else.
+   */
+  bury<T extends { id: string }>(
+    collection: Collection<T>,
+    id: string,
+    before: Loaded<T> | undefined,
+    tombstone: unknown[],
+  ): this {
+    this.change.id ??= this.change.version;
+    this.change.version = "t";
+    this.change.put.push([keyOf(collection, id), encode(tombstone, Format.third)]);
+    this.reindex(collection, before?.value, undefined);
+    return this.expect(collection, id, before);
+  }
+
   touch(collection: { name: string }, id: string): this {
     this.change.touch.push(keyOf(collection, id));
     return this;
@@ -139,6 +158,12 @@ export class Transaction {
     const isAmong = (place: string[], others: string[][]): boolean => others.some((other) => `${other}` === `${place}`);
     for (const place of was) if (!isAmong(place, is)) this.change.index.push([...place, false]);
     for (const place of is) if (!isAmong(place, was)) this.change.index.push([...place, true]);
+  }
+
+  /** Drops a log's items before this position. The rest keep theirs. */
+  trim(log: string, start: number): this {
+    this.change.trim = [...(this.change.trim ?? []), [log, start]];
+    return this;
   }
 
   private reindex<T extends { id: string }>(
@@ -186,9 +211,12 @@ export class Database {
   ): Promise<(Loaded<T> | undefined)[]> {
     if (ids.length === 0) return [];
     const { now, records } = await this.connection.query((store) => store.read(ids.map((id) => keyOf(collection, id))));
-    return records.map(
-      (record) => record && { value: decode<T>(record.bytes), version: record.version, at: record.at, now },
-    );
+    return records.map((record, index) => {
+      if (!record) return undefined;
+      const stored = decode<T>(record.bytes);
+      const value = (Array.isArray(stored) && collection.fromTombstone?.(ids[index], stored, record.at)) || stored;
+      return { value, version: record.version, at: record.at, now };
+    });
   }
 
   async get<T extends { id: string }>(collection: Collection<T>, id: string): Promise<Loaded<T> | undefined> {
@@ -283,6 +311,10 @@ export class Database {
 
   count(collection: { name: string }, index: string): Promise<number> {
     return this.connection.query((store) => store.count(keyOf(collection, index)));
+  }
+
+  logStart(name: string): Promise<number> {
+    return this.connection.query((store) => store.start(name));
   }
 
   logLength(name: string): Promise<number> {

@@ -12,6 +12,7 @@ import type { Labels } from "./labels.ts";
 import type { Outcome, Status, Usage } from "./outcome.ts";
 import type { Queueing } from "./queueing.ts";
 import { termIndex, termOf } from "./terms.ts";
+import { forgottenMission } from "./tombstones.ts";
 
 /** `interrupted` was stopped by its host, and is resumed as it stands. */
 export type MissionState = "queued" | "running" | "interrupted" | Status;
@@ -87,6 +88,7 @@ export const isStillWaiting = ({ state, reason, wait }: MissionRecord, now: numb
 
 export const missions: Collection<MissionRecord> = {
   name: "mission",
+  fromTombstone: forgottenMission,
   changeLog: ({ id, scope }) => (scope === id ? undefined : scopeChanges(scope)),
   format: ({ undo, state }) => (undo || state === "waiting" ? Format.third : undefined),
   timed: ({ state, wait }) => (state === "waiting" && wait?.until !== undefined ? [["waking", wait.until]] : []),

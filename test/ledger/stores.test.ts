@@ -4,12 +4,13 @@ import { readdirSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { setImmediate } from "node:timers/promises";
 import { promisify } from "node:util";
-import { expect, it, onTestFinished } from "vitest";
+import { beforeAll, describe, expect, it, onTestFinished } from "vitest";
 import { LedgerActor } from "../../src/actors/ledger.ts";
 import { pack } from "../../src/data/pack.ts";
 import { decode } from "../../src/ledger/format.ts";
 import { storeOpener } from "../../src/ledger/stores/open.ts";
 import { startRoot } from "../../src/supervisors/actor.ts";
+import { startCluster } from "../support/redis-cluster.mjs";
 import { onEveryStore, scratchFolder } from "../support/runtime.ts";
 
 const DIST = new URL("../../dist/index.js", import.meta.url).href;
@@ -33,7 +34,7 @@ async function open(location) {
   return store;
 }
 
-onEveryStore("a store", (newStore) => {
+const storeSuite = (newStore) => {
   it("keeps the last word on each of thousands of members, and each change's own bytes after one that fails", async () => {
     const store = await open(await newStore());
     const members = Array.from({ length: 9000 }, (_, number) => `m${number}`);
@@ -208,6 +209,17 @@ onEveryStore("a store", (newStore) => {
     );
     expect(stdout).toBe("paid 1\n");
   });
+};
+
+onEveryStore("a store", storeSuite);
+
+describe("a store, sharded over a Redis Cluster", () => {
+  let cluster;
+  beforeAll(async () => {
+    cluster = await startCluster();
+    return cluster.stop;
+  });
+  storeSuite(async () => (await Promise.all(cluster.nodes.map((node) => node.call("FLUSHALL")))) && cluster.url);
 });
 
 it.each([

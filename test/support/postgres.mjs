@@ -1,7 +1,7 @@
 import { execFile, spawn } from "node:child_process";
 import { randomUUID } from "node:crypto";
 import { once } from "node:events";
-import { chownSync, existsSync, mkdtempSync, readdirSync, rmSync, writeFileSync } from "node:fs";
+import { appendFileSync, chownSync, existsSync, mkdtempSync, readdirSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { delimiter, join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
@@ -77,6 +77,8 @@ export const startPostgres = (settings = {}, { standbyOf } = {}) =>
     const data = join(dir, "data");
     if (standbyOf) await run("pg_basebackup", "-D", data, "-d", standbyOf.url, "-R", "--no-sync", "-c", "fast");
     else await run("initdb", "-D", data, "-U", "onceover", "-A", "trust", "-E", "UTF8", "--no-sync");
+    // For workers in other network namespaces. It listens only on loopback.
+    appendFileSync(join(data, "pg_hba.conf"), "host all all 10.0.0.0/8 trust\n");
     const flags = Object.entries(settings).flatMap(([name, value]) => ["-c", `${name}=${value}`]);
     return ["-D", data, "-h", "127.0.0.1", "-p", port, "-k", dir, ...flags];
   });

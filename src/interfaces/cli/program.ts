@@ -20,6 +20,7 @@ const COMMANDS: Record<string, [summary: string, load: Definition]> = {
   votes: ["show how candidates voted, and pick among those that diverged", () => import("./commands/votes.ts")],
   ledger: ["list writes, and resolve those in doubt", () => import("./commands/ledger.ts")],
   missions: ["list, show, fork, cancel and prune missions", () => import("./commands/missions.ts")],
+  store: ["move, back up, restore and shard a store", () => import("./commands/store.ts")],
   corpus: ["record missions, replay them, and compare models on them", () => import("./commands/corpus.ts")],
   skills: ["mine, benchmark and promote the helpers that missions keep writing", () => import("./commands/skills.ts")],
   console: ["review plans, doubts and missions in a browser", () => import("./commands/console.ts")],

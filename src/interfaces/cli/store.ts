@@ -5,6 +5,7 @@ import type { Filter } from "../../api/ledger.ts";
 import { toJson } from "../../data/json.ts";
 import { Database } from "../../ledger/database.ts";
 import { storeOpener } from "../../ledger/stores/open.ts";
+import type { Change } from "../../ledger/stores/store.ts";
 import { startRoot } from "../../supervisors/actor.ts";
 import { loadConfig } from "./config.ts";
 import { positiveInteger } from "./flags.ts";
@@ -21,7 +22,9 @@ export async function usingDatabase<T>(location: string, use: (database: Databas
   const ledger = new LedgerActor(storeOpener(location));
   startRoot(ledger);
   try {
-    return await use(new Database(ledger));
+    // A restored store takes an operator's rulings, which send nothing.
+    const commit = (change: Change): Promise<number | undefined> => ledger.commit({ ...change, pass: "restored" });
+    return await use(new Database({ location: ledger.location, commit, query: (read) => ledger.query(read) }));
   } finally {
     await ledger.stop();
   }

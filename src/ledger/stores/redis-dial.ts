@@ -70,7 +70,7 @@ function optionsFor(url: RedisUrl, address: Address): RedisOptions {
   return { host, port, username, password, db, family: Number(settings.get("family")), tls: tlsFor(url, address) };
 }
 
-function primaryOf(url: RedisUrl): ReturnType<typeof findPrimary> {
+export function primaryOf(url: RedisUrl, slot?: number): ReturnType<typeof findPrimary> {
   const sentinels = url.topology === "sentinel" && {
     username: url.settings.get("sentinelUsername") ?? undefined,
     password: url.settings.get("sentinelPassword") ?? undefined,
@@ -78,7 +78,7 @@ function primaryOf(url: RedisUrl): ReturnType<typeof findPrimary> {
   };
   // RESP2, in which a sentinel's answers are flat lists.
   const brief = { ...ONE_CONNECTION, protocol: 2, connectTimeout: SURVEY_MS, commandTimeout: SURVEY_MS } as const;
-  return findPrimary(url, (address) => new Redis({ ...optionsFor(url, address), ...sentinels, ...brief }));
+  return findPrimary(url, (address) => new Redis({ ...optionsFor(url, address), ...sentinels, ...brief }), slot);
 }
 
 function vouchedBy({ settings }: RedisUrl): Sync | undefined {
@@ -86,7 +86,8 @@ function vouchedBy({ settings }: RedisUrl): Sync | undefined {
   return settings.get("appendfsync") === "always" ? "always" : undefined;
 }
 
-export function dialerFor(location: string): Dialer {
+/** In a Cluster, `slot` says whose primary is wanted. */
+export function dialerFor(location: string, slot?: () => number): Dialer {
   const url = parseRedisUrl(location);
   const passwords = [url.password ?? "", url.settings.get("sentinelPassword") ?? ""].filter(Boolean);
   const described = {
@@ -106,7 +107,7 @@ export function dialerFor(location: string): Dialer {
   return {
     ...described,
     async dial() {
-      const primary = await primaryOf(url);
+      const primary = await primaryOf(url, slot?.());
       promotable = primary.replicas;
       hasReplicas = primary.knownReplicas > 0;
       return dial(primary);
@@ -115,7 +116,7 @@ export function dialerFor(location: string): Dialer {
     async confirm(redis, copies) {
       admit(copies);
       if (copies < promotable) {
-        const primary = await primaryOf(url);
+        const primary = await primaryOf(url, slot?.());
         if (!isSame(primary, redis.options)) throw new Error("Another server has become the primary.");
         promotable = primary.replicas;
       }
@@ -125,7 +126,7 @@ export function dialerFor(location: string): Dialer {
 }
 
 /** Finds the primary afresh for each connection. It never gives up, since ioredis would then not try again. */
-const primaryConnector = (url: RedisUrl) =>
+const primaryConnector = (url: RedisUrl, slot: number | undefined) =>
   class extends AbstractConnector {
     constructor() {
       super(0);
@@ -133,7 +134,7 @@ const primaryConnector = (url: RedisUrl) =>
 
     async connect(): Promise<Socket> {
       for (this.connecting = true; this.connecting; await sleep(RECONNECT_MS, undefined, { ref: false })) {
-        const primary = await primaryOf(url).catch(() => undefined);
+        const primary = await primaryOf(url, slot).catch(() => undefined);
         if (!primary || !this.connecting) continue;
         const address = { host: primary.host, port: primary.port, family: Number(url.settings.get("family")) };
         const tls = tlsFor(url, primary);
@@ -157,11 +158,11 @@ function keptToItsDatabase(redis: Redis): Redis {
 }
 
 /** A connection that reconnects for ever, for the queue and the event notifier. Neither holds anything that cannot be lost. */
-export function lastingConnection(location: string): Redis {
+export function lastingConnection(location: string, slot?: number): Redis {
   const url = parseRedisUrl(location);
   const redis = new Redis({
     ...optionsFor(url, url.hosts[0]),
-    Connector: url.topology === "server" ? undefined : primaryConnector(url),
+    Connector: url.topology === "server" ? undefined : primaryConnector(url, slot),
     maxRetriesPerRequest: null,
     retryStrategy: () => RECONNECT_MS,
     // The server has been demoted, or its slot has moved. 2 sends the command again on the new connection.

@@ -77,6 +77,11 @@ export class RedisLink {
 
   close(): void {
     this.closed = true;
+    this.hangUp();
+  }
+
+  /** The next use dials afresh. */
+  hangUp(): void {
     if (this.current) this.drop(this.current);
   }
 

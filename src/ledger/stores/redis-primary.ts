@@ -1,7 +1,8 @@
+import slotOf from "cluster-key-slot";
 import type { Redis } from "ioredis";
 import type { RedisUrl } from "./redis-url.ts";
 
-// Every key shares one hash tag, so under Sentinel and in a Cluster alike there is one primary to find.
+// Finds the one primary under Sentinel, or in a Cluster the one that has a slot.
 
 export const HASH_TAG = "{onceover}";
 
@@ -16,6 +17,8 @@ interface View extends Address {
   /** Higher is newer. */
   epoch: number;
   isFailingOver: boolean;
+  /** In a Cluster, who has which slots. */
+  ranges?: { first: number; last: number; address: string }[];
 }
 
 const fieldsOf = (flat: string[]): Record<string, string> =>
@@ -36,9 +39,8 @@ async function askSentinel(sentinel: Redis, name: string): Promise<View> {
   };
 }
 
-async function askNode(node: Redis, asked: Address): Promise<View> {
-  const [slot, ranges, info, nodes] = await Promise.all([
-    node.cluster("KEYSLOT", HASH_TAG),
+async function askNode(node: Redis, asked: Address, slot: number): Promise<View> {
+  const [ranges, info, nodes] = await Promise.all([
     node.cluster("SLOTS"),
     node.cluster("INFO"),
     node.cluster("NODES") as Promise<string>,
@@ -49,14 +51,26 @@ async function askNode(node: Redis, asked: Address): Promise<View> {
   // The fourth field of a node's line is the id of its primary.
   const knownReplicas = nodes.split("\n").filter((line) => line.split(" ")[3] === primary[2]).length;
   const [host, port] = primary;
-  return { host: host || asked.host, port, replicas: replicas.length, knownReplicas, epoch, isFailingOver: false };
+  return {
+    host: host || asked.host,
+    port,
+    replicas: replicas.length,
+    knownReplicas,
+    epoch,
+    isFailingOver: false,
+    ranges: ranges.map(([first, last, owner]) => ({ first, last, address: `${owner[0]}:${owner[1]}` })),
+  };
 }
 
 /**
  * Asks all of the URL's hosts at once, and gives the newest answer. Throws while a failover is under way, since the
  * primary that it would give is about to be replaced.
  */
-export async function findPrimary(url: RedisUrl, open: (address: Address) => Redis): Promise<View> {
+export async function findPrimary(
+  url: RedisUrl,
+  open: (address: Address) => Redis,
+  slot = slotOf(HASH_TAG),
+): Promise<View> {
   const answers = await Promise.allSettled(
     url.hosts.map(async (address) => {
       const redis = open(address);
@@ -66,7 +80,7 @@ export async function findPrimary(url: RedisUrl, open: (address: Address) => Red
       });
       try {
         await redis.connect();
-        return await (url.topology === "sentinel" ? askSentinel(redis, url.primary) : askNode(redis, address));
+        return await (url.topology === "sentinel" ? askSentinel(redis, url.primary) : askNode(redis, address, slot));
       } catch (error) {
         throw reason ?? error;
       } finally {

@@ -5,7 +5,14 @@ import type { Change, Space, Store } from "./store.ts";
 
 // How changes and questions are put to the scripts in lua/. A name is a key without its prefix.
 
-const SCRIPTS = { commit: ["changes", "commit"], read: ["read"], fence: ["fence"] };
+const SCRIPTS = {
+  commit: ["changes", "commit"],
+  read: ["read"],
+  fence: ["fence"],
+  layout: ["layout"],
+  partition: ["changes", "partition"],
+  relay: ["relay"],
+};
 export const MARKS: Record<Space, string[]> = { records: ["r:"], logs: ["l:", "o:"], indexes: ["i:"] };
 
 type Argument = string | number | Buffer;

@@ -67,7 +67,7 @@ export function parseRedisUrl(location: string): RedisUrl {
   if ((settings.get("durability") ?? "provider") !== "provider") refuse("Its durability can only be provider.");
   if (topology !== "cluster" && (settings.has("layout") || settings.has("queues")))
     refuse("Only a redis+cluster:// URL has a layout or queues.");
-  if (!/^(single|sharded)$/.test(settings.get("layout") ?? "single")) refuse("Its layout can be single or sharded.");
+  if ((settings.get("layout") ?? "single") !== "single") refuse("Its layout can only be single.");
   if (!/^[1-9]\d?$/.test(settings.get("queues") ?? "1")) refuse("Its queues can be from 1 to 99.");
   if (!secure && ["ca", "cert", "key", "servername"].some((name) => settings.has(name)))
     refuse("It has settings for TLS, so its scheme must begin with rediss.");

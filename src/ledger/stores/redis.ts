@@ -8,10 +8,11 @@ import { EVENTS, type Fence, refuseIfFenced, type Store } from "./store.ts";
 export const PREFIX = `${HASH_TAG}:`;
 export const CHANNEL = `${PREFIX}${EVENTS}`;
 const FENCE = `${PREFIX}fence`;
-const FENCED_PREFIX = `${PREFIX}fenced:`;
+export const FENCED_PREFIX = `${PREFIX}fenced:`;
 
 /** Version 0.2.0 cannot start a mission, claim a write or list either without one of these. */
 const TRAPS = ["l:events", "i:mission/all", "i:write/all", "i:write/state/attempted", "i:plan/all", "i:worker/all"];
+export const FENCE_KEYS = [FENCE, ...TRAPS.map((name) => PREFIX + name)];
 
 /** A store on one Redis primary. How that is found is the dialer's business, and staying connected is the link's. */
 export function openRedisStore(dialer: Dialer): Store {
@@ -40,7 +41,7 @@ export function openRedisStore(dialer: Dialer): Store {
   return {
     ...readsBy(ask),
     async commit(changes, onSent) {
-      const { names, args } = encodeChanges(changes, [`receipt:${changes[0].version}`, "fence"]);
+      const { names, args } = encodeChanges(changes, [`receipt:${changes[0].id ?? changes[0].version}`, "fence"]);
       const channel = changes.some(({ append }) => append.some(([log]) => log === EVENTS)) ? CHANNEL : "";
       for (let isStale = known !== ""; ; isStale = true) {
         const current = isStale ? await fence() : undefined;
@@ -66,8 +67,9 @@ export function openRedisStore(dialer: Dialer): Store {
     },
     fence,
     async setFence(next) {
-      const keys = [FENCE, ...TRAPS.map((name) => PREFIX + name)];
-      await link.write((redis) => runScript(redis, "fence", keys, [PREFIX, FENCED_PREFIX, JSON.stringify(next) ?? ""]));
+      await link.write((redis) =>
+        runScript(redis, "fence", FENCE_KEYS, [PREFIX, FENCED_PREFIX, JSON.stringify(next) ?? ""]),
+      );
     },
     describe: () => link.describe(),
     close: async () => link.close(),

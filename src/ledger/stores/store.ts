@@ -13,8 +13,9 @@ export interface StoredRecord {
 }
 
 export interface Change {
-  /** Unique to this change. */
+  /** What its records are marked with. It is unique to this change, unless the change has an `id` that is. */
   version: string;
+  id?: string;
   /** Nothing happens unless each key has this version, or is absent where the version is null. */
   expect: [key: string, version: string | null][];
   /** Null deletes. */
@@ -27,7 +28,7 @@ export interface Change {
   /** Drops a log's items before this position, ahead of the appends. A log that ends sooner goes on from there. */
   trim?: [log: string, start: number][];
   /** What its records are dated with, in place of now. A copy keeps their times with it. */
-  at?: number;
+  at?: number | undefined;
   /** The kind of fence that it may pass. The first change of a commit speaks for them all. */
   pass?: Fence["kind"];
 }

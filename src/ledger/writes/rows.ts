@@ -4,6 +4,7 @@ import { Format } from "../format.ts";
 import { type MissionRecord, tenantIndex } from "../missions.ts";
 import type { Effect, WriteState } from "../outcome.ts";
 import { termIndex } from "../terms.ts";
+import { forgottenWrite } from "../tombstones.ts";
 
 export interface Row {
   /** The write's identity. */
@@ -68,6 +69,7 @@ export const scopeLog = (scope: string): string => `writes/${scope}`;
 
 export const rows: Collection<Row> = {
   name: "write",
+  fromTombstone: forgottenWrite,
   format: ({ editedBy, undo }) => (editedBy === undefined && !undo ? undefined : Format.third),
   changeLog: ({ scope, holder }) => (scope === holder.mission ? undefined : scopeLog(scope)),
   indexes: ({ state, scope, tenant, contradicted, terms = [] }) => [

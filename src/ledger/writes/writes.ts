@@ -184,7 +184,7 @@ export class Writes {
   private async again(write: Write, done: Loaded<Row>, journal: Journal, rehearsal = false): Promise<Answered> {
     const row = done.value;
     const earlier = { result: row.result ?? null, mission: row.mission };
-    if (row.argsDigest !== write.argsDigest) return { reply: keyConflict(write, earlier) };
+    if (row.argsDigest && row.argsDigest !== write.argsDigest) return { reply: keyConflict(write, earlier) };
     if (!this.isOurs(row) || row.prunedAt) {
       return {
         reply: refusal(

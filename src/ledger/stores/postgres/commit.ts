@@ -51,7 +51,7 @@ export function commitArguments(changes: readonly Change[], pass: Change["pass"]
     for (const entry of change.index) members.add(number, ...entry);
   }
   return [
-    changes[0].version,
+    changes[0].id ?? changes[0].version,
     pass,
     changes.map(({ version }) => version),
     changes.map(({ at }) => at),
