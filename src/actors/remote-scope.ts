@@ -1,5 +1,5 @@
 import type { Packed } from "../data/pack.ts";
-import type { Answer, Step, Turn } from "../lisp/protocol.ts";
+import type { Answer, Declared, Step, Turn } from "../lisp/protocol.ts";
 import type { Setting } from "../lisp/setting.ts";
 import type { PreludeSet } from "../tools/preludes/prelude.ts";
 import type { SandboxActor } from "./sandbox.ts";
@@ -52,6 +52,7 @@ export class RemoteScope {
   /** Its place among the steps that sandboxes have been asked for. Zero unless it waits for one. */
   queuedAs = 0;
   private turnStart = 0;
+  private told: Set<Declared> | undefined;
   private readonly placement: Placement;
 
   constructor(inputs: Packed, placement: Placement) {
@@ -63,11 +64,20 @@ export class RemoteScope {
     this.turn = turn;
     this.turnStart = this.log.length;
     this.heavy = false;
+    this.told = undefined;
     return this.step({ turn });
   }
 
   resume(answers: readonly Answer[]): Promise<Step> {
-    return this.step({ answers });
+    return this.step({ answers: answers.map((answer) => this.withoutRepeat(answer)) });
+  }
+
+  /** What a tool declares can be long, and the turn needs to be told only once. */
+  private withoutRepeat(answer: Answer): Answer {
+    if (!answer.declared) return answer;
+    const { declared, ...rest } = answer;
+    this.told ??= new Set();
+    return this.told.size < this.told.add(declared).size ? answer : rest;
   }
 
   /** Another scope, as this one was after its latest step. What is done in either leaves the other as it is. */

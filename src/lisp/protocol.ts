@@ -108,11 +108,13 @@ export type Ending =
 export type Claim =
   | { tool: string; args: Data }
   | { returns: Data }
+  /** It reads a key that an input lacks. */
+  | { slip: string }
   /** It reads this part of the tool's result, where null is any item, and compares it with these literals. */
   | { tool: string; path: (string | null)[]; equals: { kind: "keyword" | "number" | "string"; text: string }[] };
 
 export type Verdict = Ending & {
-  /** Of a model's program that was given a held write, and stopped short or had its arguments refused. */
+  /** Of a program that was given a held write, and stopped short or had its arguments refused. */
   claims?: (Claim & Position)[];
   output?: string;
   /** A preview of each name that the turn defined. */

@@ -77,6 +77,7 @@ export function misfit(returns: Contract, sketch: Data): ProgramError | undefine
 }
 
 export function faultIn(claim: Claim, grants: Grants, returns: Contract): ProgramError | undefined {
+  if ("slip" in claim) return { reason: "slip", message: claim.slip };
   if ("returns" in claim) return misfit(returns, claim.returns);
   const callable = grants.find(claim.tool)?.callable;
   if (!callable) return undefined;

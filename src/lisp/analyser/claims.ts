@@ -6,13 +6,12 @@ import { toArray } from "../values/sequence.ts";
 import { BoxedFloat, isMap, isVector, type KeyValue, Keyword, type Value } from "../values/types.ts";
 import type { Findings } from "./context.ts";
 import type { Binding, CallNode, Node } from "./nodes.ts";
-import { builtinOf, comparisonIn, fieldRead, literalOf, nameOf, resolved } from "./patterns.ts";
+import { among, builtinOf, comparisonIn, fieldRead, literalOf, nameOf, resolved } from "./patterns.ts";
 
 // What a source says outright about tools and its result. Nothing is evaluated: the rest is unknown, and passes.
 
 const UNKNOWN: Data = { $pending: -1 };
 
-const among = (names: string): ReadonlySet<string | undefined> => new Set(names.split(" "));
 /** Their first argument is called with each item of their second. */
 const MAPS = among("map mapv pmap internal/for");
 const VISITS = among("filter filterv remove keep mapcat some every? run! sort-by group-by sum-by avg-by min-by max-by");
@@ -45,7 +44,7 @@ function sketchOf(node: Node): Data {
   return literal === undefined ? UNKNOWN : dataOf(literal);
 }
 
-/** A part of a tool's result, within `lists` of the program's own making. A null step is to an item of a list. */
+/** A part of a tool's result or of an input, within `lists` of the program's own making. A null step is to an item of a list. */
 interface Part {
   tool: string;
   path: (string | null)[];
@@ -99,6 +98,7 @@ class Parts {
     }
     const values = node.kind === "global" ? this.findings.definitions.get(node.name) : undefined;
     if (values?.length === 1) return this.of(values[0]);
+    if (node.kind === "data") return { tool: `data/${node.name}`, path: [], lists: 0 };
     if (node.kind !== "call") return undefined;
     if (node.callee.kind === "tool") return { tool: node.callee.name, path: [], lists: 0 };
     const read = fieldRead(node);
@@ -146,7 +146,11 @@ function claimsOf(node: CallNode, parts: Parts): Claim[] {
 /** In the order of the source, each with its offset. */
 export function claimsIn(findings: Findings): [at: number, claim: Claim][] {
   const parts = new Parts(findings);
+  // A key that the source asks after may be absent, and is not read if it is.
+  const askedAfter = new Set(findings.calls.map(([node]) => builtinOf(node) === "contains?" && nameOf(literalOf(node.args[1]))));
+  const isGuarded = (claim: Claim): boolean => "path" in claim && claim.path.some((step) => step !== null && askedAfter.has(step));
   return findings.calls
     .flatMap(([node]) => claimsOf(node, parts).map((claim): [number, Claim] => [node.at, claim]))
+    .filter(([, claim]) => !isGuarded(claim))
     .sort(([a], [b]) => a - b);
 }

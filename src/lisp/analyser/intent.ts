@@ -6,11 +6,9 @@ import { toArray } from "../values/sequence.ts";
 import { isMap, isVector, type KeyValue, Keyword, LispSet, type Value } from "../values/types.ts";
 import type { Findings } from "./context.ts";
 import { type CallNode, NIL, type Node } from "./nodes.ts";
-import { alternativesIn, builtinOf, comparisonIn, fieldRead, literalOf, nameOf, resolved } from "./patterns.ts";
+import { alternativesIn, among, builtinOf, comparisonIn, fieldRead, literalOf, nameOf, resolved } from "./patterns.ts";
 
-const among = (names: string): ReadonlySet<string | undefined> => new Set(names.split(" "));
-
-const AGGREGATES = among("+ sum avg sum-by avg-by max min max-by min-by max-key min-key");
+const AGGREGATES = among("+ sum avg sum-by avg-by max min max-by min-by max-key min-key sort-by");
 const WALKS = among("tree-seq clojure.walk/walk clojure.walk/prewalk clojure.walk/postwalk");
 const CONVERSIONS = among("str name keyword parse-long parse-double long int double");
 const MATCHES = among("= not= get contains?");

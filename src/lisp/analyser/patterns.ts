@@ -4,6 +4,8 @@ import type { CallNode, Node } from "./nodes.ts";
 
 // The ways in which a source reads a field or compares one with literals, as the checks recognise them.
 
+export const among = (names: string): ReadonlySet<string | undefined> => new Set(names.split(" "));
+
 export const builtinOf = (node: Node): string | undefined =>
   node.kind === "call" && node.callee.kind === "builtin" ? node.callee.builtin.name : undefined;
 

@@ -1,9 +1,14 @@
+import type { Data } from "../../data/data.ts";
+import { compare } from "../values/compare.ts";
 import { Builtin, define, stepwise } from "../builtin.ts";
 import { current, type Steps } from "../suspension.ts";
 import { lookup } from "../values/access.ts";
 import { isFloat, isNumber, toNumber } from "../values/numbers.ts";
-import { each, isEndless, toArray } from "../values/sequence.ts";
-import { type Fn, type Result, Sequence, type Value, WAITING } from "../values/types.ts";
+import { count, each, isEndless, toArray } from "../values/sequence.ts";
+import { equals } from "../values/identity.ts";
+import { JsonObject } from "../values/json-object.ts";
+import { compareKeys, SortedMap, SortedSet } from "../values/sorted.ts";
+import { isArray, isRecord, isVector, type KeyValue, type Fn, type Result, Sequence, type Value, WAITING } from "../values/types.ts";
 import { watch } from "../values/watch.ts";
 import { type Comparison, lookalikes } from "./matches.ts";
 import { cutShort } from "./numbers.ts";
@@ -58,6 +63,8 @@ const respelling: Guard = (slips, run, [coll, key, ...more]) => run(coll, slips.
 
 const containing: Guard = (slips, run, [coll, key]) => {
   const isFound = run(coll, key);
+  if (!isFound && isVector(coll) && !isNumber(key) && toArray(coll).some((item) => equals(item, key)))
+    slips.note("contains? asks a vector for an index, and not for an item. Use a set, or (some #{x} xs).");
   if (isFound || !(coll instanceof Sequence)) return isFound || slips.missed(coll, key, true) !== undefined;
   for (const item of each(coll)) slips.note(lookalikes(key, item));
   return false;
@@ -83,6 +90,20 @@ const comparingSets = after((slips, [first, ...others]) => {
   for (const other of others) slips.sought(other, first);
 });
 
+/** Looking at each `into` of a growing collection would take quadratic time. */
+const MOST_SORTED = 100;
+
+const sorting = after((slips, _, result) => {
+  const isSorted = result instanceof SortedMap ? result.order === compareKeys : result instanceof SortedSet && result.order === compare;
+  if (!isSorted || count(result) > MOST_SORTED) return;
+  slips.ordered(toArray(result).map((item) => (result instanceof SortedMap ? (item as KeyValue)[0] : item)));
+});
+
+const readingJson = after((slips, _, result) => {
+  const plain = (value: Value): Value => (value instanceof JsonObject ? value.parsed : isRecord(value) ? value : null);
+  slips.received("the parsed JSON", (isArray(result) ? result.map(plain) : plain(result)) as Data);
+});
+
 const GUARDS = new Map<string, Guard>(
   (
     [
@@ -91,6 +112,8 @@ const GUARDS = new Map<string, Guard>(
       ["< > <= >= compare", ordering],
       ["int long short bigint floor ceil trunc Math/floor Math/ceil .intValue .longValue", rounding],
       ["quot", dividing],
+      ["into sorted-set sorted-map", sorting],
+      ["json/parse-string json/parse-lines json/read-str", readingJson],
       ["parse-long parse-double", parsing],
       ["Double/parseDouble Long/parseLong Integer/parseInt bigdec", strictParsing],
       ["contains?", containing],

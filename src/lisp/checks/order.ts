@@ -61,8 +61,10 @@ const NOTATIONS: Notation[] = [
   },
 ];
 
+const ISO_DATE = /^\d{4}-\d\d-\d\d$/;
+
 /** Most text that is ordered is a name or an ISO date, which is told cheaply. */
-const mayMislead = (text: string): boolean => text.length <= 40 && /\d/.test(text) && !/^\d{4}-\d\d-\d\d$/.test(text);
+const mayMislead = (text: string): boolean => text.length <= 40 && /\d/.test(text) && !ISO_DATE.test(text);
 
 /** Two of the texts that are the other way round when read, if all of them can be read. */
 function inversion(texts: readonly string[], read: (text: string) => number): [string, string] | undefined {
@@ -84,6 +86,10 @@ export function misordered(keys: readonly Value[]): string | undefined {
     const columns = sample.flatMap((part, index) => (typeof part === "string" && mayMislead(part) ? [index] : []));
     return columns.map((index) => misordered(keys.map((key) => (isArray(key) ? key[index] : null)))).find(Boolean);
   }
+  const isIso = (key: Value): boolean => typeof key === "string" && ISO_DATE.test(key);
+  const isYearLast = (key: Value): boolean => typeof key === "string" && YEAR_LAST.test(key);
+  if (keys.length === 2 && keys.some(isYearLast) && keys.some(isIso))
+    return `The dates "${keys[0]}" and "${keys[1]}" are text in two notations. Parse them first.`;
   if (typeof sample !== "string" || !mayMislead(sample)) return undefined;
   let texts: string[] | undefined;
   for (const { what, advice, readings } of NOTATIONS) {

@@ -10,6 +10,9 @@ import {
   type Turn,
   type Verdict,
 } from "../protocol.ts";
+import { lookup } from "../values/access.ts";
+import { Keyword } from "../values/types.ts";
+import { missingKey } from "./keys.ts";
 import { Given, surveyOf } from "./given.ts";
 import { type Intent, type Slip, Slips } from "./slips.ts";
 import type { Survey } from "./survey.ts";
@@ -22,25 +25,26 @@ const MOST_CLAIMS = 500;
 export class ScopeChecks {
   /** Of the running turn. Undefined if its edition had no checks. */
   slips: Slips | undefined;
+  private readonly data: DataMap;
   private readonly inputs: () => Survey;
   private readonly locate: (at: number) => Position;
   /** As of the last turn that was kept. */
   private given: Given | undefined;
   private claims: (readonly [at: number, claim: Claim])[] = [];
   private base = 0;
-  private isModels = false;
   private hasHeld = false;
   private wasRefused = false;
 
   constructor(inputs: DataMap, declared: Declared | undefined, locate: (at: number) => Position) {
+    this.data = inputs;
     this.inputs = surveyOf(inputs, declared);
     this.locate = locate;
   }
 
-  start({ edition = 1, wants }: Turn): void {
+  start({ edition = 1 }: Turn): void {
     this.given = this.slips?.given ?? this.given;
     this.slips = edition >= CHECKED_EDITION ? new Slips(new Given(this.inputs, this.given)) : undefined;
-    [this.claims, this.isModels, this.hasHeld, this.wasRefused] = [[], wants === "preview", false, false];
+    [this.claims, this.hasHeld, this.wasRefused] = [[], false, false];
   }
 
   /** A scope that is rebuilt has never seen an undone turn's data, and this one must judge as that one would. */
@@ -84,7 +88,7 @@ export class ScopeChecks {
       return verdict;
     }
     if (slip) return { kind: "error", error: this.errorOf(slip) };
-    if (this.isModels && this.hasHeld && (verdict.kind === "halted" || this.wasRefused || "pending" in verdict))
+    if (this.hasHeld && (verdict.kind === "halted" || this.wasRefused || "pending" in verdict))
       verdict.claims = this.openClaims(slips.given);
     return verdict;
   }
@@ -105,9 +109,22 @@ export class ScopeChecks {
         .some((name) => shapes.some(({ source, keys }) => source === `tool/${tool}` && keys.has(name)));
     const isOpen = (claim: Claim): boolean =>
       !("path" in claim) || claim.equals.length > 0 || !isSeen(claim.tool, claim.path.at(-1) ?? null);
-    return this.claims
-      .slice(0, MOST_CLAIMS)
-      .filter(([, claim]) => isOpen(claim))
-      .map(([at, claim]) => ({ ...claim, ...this.locate(this.base + at) }));
+    return this.claims.slice(0, MOST_CLAIMS).flatMap(([at, claim]) => {
+      const open = "path" in claim && claim.tool.startsWith("data/") ? this.ofInput(claim, given) : isOpen(claim) && claim;
+      return open ? [{ ...open, ...this.locate(this.base + at) }] : [];
+    });
+  }
+
+  /** An input is at hand, so what the source says of it is judged here, by its first record. */
+  private ofInput({ tool, path }: Extract<Claim, { path: unknown }>, given: Given): Claim | undefined {
+    let part = lookup(this.data, new Keyword(tool.slice("data/".length)));
+    for (const step of path) {
+      if (part === undefined || part === null) return undefined;
+      const found = lookup(part, step === null ? 0 : new Keyword(step));
+      const slip = found === undefined && step !== null && missingKey(part, new Keyword(step), given);
+      if (slip && given.spellingsOf(step).length === 0) return { slip };
+      part = found;
+    }
+    return undefined;
   }
 }

@@ -70,6 +70,7 @@ export class Slips implements Watcher {
   private readonly comparisons = new Map<Comparison, { seen: Value[]; at: number }>();
   /** By their digits, amounts that did not parse and have not parsed since. */
   private readonly unparsed = new Map<string, { text: string; at: number }>();
+  private latestUnparsed: string | undefined;
   private readonly texts = new Map<string, number>();
 
   constructor(given: Given) {
@@ -94,9 +95,14 @@ export class Slips implements Watcher {
     if (source === undefined) return;
     this.sources.delete(id);
     if (declared) this.given.results.declared.set(source, declared);
-    if (!("value" in reply)) return;
-    this.given.results.add(source, reply.value);
-    this.spellings.clear();
+    if ("value" in reply) this.received(source, reply.value);
+  }
+
+  received(source: string, data: Data): void {
+    const { results } = this.given;
+    const before = results.shapes.size;
+    results.add(source, data);
+    if (results.shapes.size > before) this.spellings.clear();
   }
 
   /** For a slip that nothing later can excuse. */
@@ -170,13 +176,15 @@ export class Slips implements Watcher {
 
   parsed(text: string, hasParsed: boolean): void {
     if (!this.intent?.aggregates) return;
+    this.latestUnparsed = hasParsed ? undefined : text;
     if (hasParsed && this.unparsed.size > 0) this.unparsed.delete(digitsOf(text));
     else if (!hasParsed && !this.isMeant && this.unparsed.size < MOST_TEXTS && isAmount(text))
       this.unparsed.set(digitsOf(text), { text, at: machine.at });
   }
 
   aggregatedNothing(): void {
-    const { latestMiss: miss } = this;
+    const { latestMiss: miss, latestUnparsed: text } = this;
+    if (text && !isAmount(text)) this.note(`Nothing in this aggregate parsed as a number: one text was ${JSON.stringify(text.slice(0, 40))}.`);
     if (miss) this.note(unmadeKey(miss.coll, miss.name, this.given), miss.at);
   }
 

@@ -39,8 +39,10 @@ interface Style {
 
 function numberText(value: number): string {
   if (Number.isSafeInteger(value)) return String(value);
-  if (Number.isFinite(value)) return floatText(value);
-  return `##${String(value).replace("Infinity", "Inf")}`;
+  if (!Number.isFinite(value)) return `##${String(value).replace("Infinity", "Inf")}`;
+  const text = floatText(value);
+  if (text.length > 14) watch.by?.printed(text);
+  return text;
 }
 
 class Printer {
@@ -146,19 +148,18 @@ export const preview = (value: Value, characters: number, items = 20): string =>
 export const excerpt = (value: Value, characters: number, items: number): string =>
   printed(value, { readable: true, most: { items, characters } });
 
+const LISTED_KEYWORD = /^(?:[([]|#\{)(:[^\s)\]}]+)/;
+
 /** What `str` gives. */
 export function toText(value: Value): string {
   if (typeof value === "string") return value;
-  const text = textOf(value);
-  if (value instanceof Keyword || (typeof value === "number" && text.length > 14)) watch.by?.printed(text);
-  else if (value instanceof Sequence && text.startsWith("(:")) watch.by?.printed(text.slice(1, -1).split(" ", 1)[0]);
-  return text;
-}
-
-function textOf(value: Value): string {
   if (value === null) return "";
   if (typeof value === "number") return Number.isFinite(value) ? numberText(value) : String(value);
   if (value instanceof Char) return value.text;
   if (value instanceof Thrown && value.data !== null) return `${value.toText()} ${toSource(value.data)}`;
-  return value instanceof Opaque ? value.toText() : toSource(value);
+  if (value instanceof Opaque) return value.toText();
+  const text = toSource(value);
+  const keyword = value instanceof Keyword ? text : watch.by && LISTED_KEYWORD.exec(text)?.[1];
+  if (keyword) watch.by?.printed(keyword);
+  return text;
 }

@@ -39,6 +39,7 @@ describe("a program that would fail after its first write", () => {
     [`${REFUND} (doseq [o (tool/orders)] (when (= :paid (:status o)) (println o)))`, /never equals the keyword paid/],
     [`${REFUND} (filter #(#{"payed"} (:status %)) (tool/orders))`, /Did you mean paid/],
     [`${REFUND} (map :email (map #(tool/customer {:id %}) ["7"]))`, /has no key :email/],
+    [`${REFUND} (tool/report) (sum-by :cost data/sheet)`, /data\/sheet has the key :cost/],
     [`${REFUND} (return {:count (count (tool/orders))})`, /result: missing/],
   ])("is judged by the signatures where it cannot be run: %s", async (program, why) => {
     const { calls, told } = await play([program]);
