@@ -8,7 +8,11 @@ const api = await import(process.argv[2] ? pathToFileURL(resolve(process.argv[2]
 
 const ORDER = "{id :string, cents :int, status :enum[paid open], coupon :string?}";
 const orders = (count) =>
-  Array.from({ length: count }, (_, index) => ({ id: `A-${index}`, cents: index, status: index % 2 ? "paid" : "open" }));
+  Array.from({ length: count }, (_, index) => ({
+    id: `A-${index}`,
+    cents: index,
+    status: index % 2 ? "paid" : "open",
+  }));
 const PAID = (count) => `(filter #(and (= "paid" (:status %)) (not (:coupon %))) (tool/orders {:count ${count}}))`;
 const refunding = (items) => `(doseq [o ${items}] (tool/refund {:order (:id o) :cents (:cents o)})) (return 1)`;
 

@@ -76,6 +76,8 @@ export interface SessionWiring extends Pick<ExecutorOptions, "onEntry"> {
   thread?: string | undefined;
   /** Before each program it takes on the definitions of one that has returned elsewhere. */
   adopts?: boolean;
+  /** A model writes its programs, so each is rehearsed. */
+  byModel?: boolean;
   /** Told of the journals that it goes on from, secrets and all. */
   onRecall?(journal: readonly Entry[]): void;
 }
@@ -122,7 +124,8 @@ export class Session {
       const { scope, thread, keys, onEntry } = this;
       const merged = overriding(this.options, options);
       const history = [...scope.log];
-      const request = requestFor(this.secrets.into({ program, args: scope.inputs, history }), merged, RUN_OPTIONS);
+      const job = { program, args: scope.inputs, history, ...(this.wiring.byModel && { byModel: true as const }) };
+      const request = requestFor(this.secrets.into(job), merged, RUN_OPTIONS);
       const id = missionKey(request.mission, request.tenant);
       await thread?.begin(id, keys.kept.at(-1), { ...keys, open: [...keys.open, id] });
       const executing = { scope, signal: merged.signal, onProgress: merged.onProgress, onEntry, lazy: !thread };

@@ -81,5 +81,8 @@ export async function runPass(gate: Gate, options: PassOptions): Promise<LoopEnd
     host.sandboxes.open(job.args instanceof Packed ? job.args : new Packed(job.args, limits.valueBytes));
   if (grants.library && scope.log.length === 0) scope.setting ??= { library: grants.library };
   if (!options.scope) for (const step of job.history ?? []) scope.log.push(step);
-  return runProgram(gate, { name: "eval", identity: "", scope, frame }, job.program, { last: !options.scope });
+  return runProgram(gate, { name: "eval", identity: "", scope, frame }, job.program, {
+    last: !options.scope,
+    byModel: job.byModel,
+  });
 }

@@ -45,6 +45,8 @@ export type RequestBody = {
   | {
       program: string /** The steps that rebuild a session's scope. */;
       history?: Steps;
+      /** A calling model wrote it, so it is rehearsed. */
+      byModel?: true;
     }
 );
 

@@ -110,11 +110,16 @@ export type Claim =
   | { returns: Data }
   /** It reads a key that an input lacks. */
   | { slip: string }
-  /** It reads this part of the tool's result, where null is any item, and compares it with these literals. */
-  | { tool: string; path: (string | null)[]; equals: { kind: "keyword" | "number" | "string"; text: string }[] };
+  /** It reads this part of the tool's result, where null is any item, and compares it with these literals or does sums with it. */
+  | {
+      tool: string;
+      path: (string | null)[];
+      equals: { kind: "keyword" | "number" | "string"; text: string }[];
+      isOperand?: true;
+    };
 
 export type Verdict = Ending & {
-  /** Of a program that was given a held write, and stopped short or had its arguments refused. */
+  /** Of a program that was given a held write, and whose run leaves them in doubt. */
   claims?: (Claim & Position)[];
   output?: string;
   /** A preview of each name that the turn defined. */

@@ -63,6 +63,7 @@ function partProblem(claim: Extract<Claim, { path: unknown }>, result: Type): st
   const words =
     type.kind === "enum" && type.values.every((value) => typeof value === "string") ? type.values : undefined;
   const holds = words || type.kind === "string" ? "string" : /^(int|float)$/.test(type.kind) ? "number" : undefined;
+  if (claim.isOperand && holds === "string") return `${name} is a string, and is used as a number.`;
   for (const { kind, text } of claim.equals) {
     if (holds && kind !== holds) return `${name} is a ${holds}, so it never equals the ${kind} ${text}.`;
     if (words && !words.includes(text)) return outsideEnum(name, text, words);

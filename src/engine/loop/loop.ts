@@ -2,12 +2,15 @@ import type { RemoteScope } from "../../actors/remote-scope.ts";
 import type { TurnEntry } from "../../ledger/entries.ts";
 import { EDITION, type Turn, type Verdict } from "../../lisp/protocol.ts";
 import type { Contract } from "../../lisp/signatures/contract.ts";
+import { ANY } from "../../lisp/signatures/type.ts";
 import { Cancellation } from "../../supervisors/cancellation.ts";
+import { judgeOf } from "../checks/judge.ts";
 import { hasFailed, validated } from "../checks/result.ts";
 import type { Frame, LoopEnding, Paused } from "../frame.ts";
 import type { Gate } from "../gate/gate.ts";
 import { programLimits } from "../limits.ts";
 import { seedOf } from "../precedent.ts";
+import { secretsSoFar } from "../secrets.ts";
 import { tracedTurn } from "../telemetry/conventions.ts";
 import { framed, inheritedTurn, resuming, type Task } from "./precedents.ts";
 import { playTurn } from "./turn.ts";
@@ -83,7 +86,7 @@ export function runProgram(
   gate: Gate,
   loop: Loop,
   source: string,
-  { returns, hasSecrets, last }: { returns?: Contract; hasSecrets?: boolean; last: boolean },
+  { returns, hasSecrets, last, byModel }: { returns?: Contract; hasSecrets?: boolean; last: boolean; byModel?: true },
 ): Promise<LoopEnding> {
   return inTurn(gate, loop.frame, 1, async (frame) => {
     const { address } = frame;
@@ -105,7 +108,8 @@ export function runProgram(
       gate.journal.record(entry);
     }
     const turn = turnFor(gate, entry, source, "data", last);
-    const verdict = await playTurn(gate, loop.scope, turn, await framed(gate, frame, entry), recorded);
+    const judge = byModel && judgeOf(frame.grants, { type: ANY }, () => secretsSoFar(gate.run, gate.journal));
+    const verdict = await playTurn(gate, loop.scope, turn, await framed(gate, frame, entry), recorded, judge);
     return programEnding(gate, address, await validated(gate.closing(verdict, address), returns, hasSecrets));
   });
 }

@@ -281,7 +281,7 @@ export class Workspace {
   private session(key: string, isLasting: boolean): Session {
     const { sessions, data, options } = this;
     const { observe: onEntry, recall: onRecall } = this.secrecy;
-    const wiring = { thread: isLasting ? key : undefined, adopts: true, onEntry, onRecall };
+    const wiring = { thread: isLasting ? key : undefined, adopts: true, byModel: true, onEntry, onRecall };
     const session = sessions.get(key) ?? new Session(this.runtime.host, { ...options, data }, wiring);
     sessions.delete(key);
     sessions.set(key, session);

@@ -17,6 +17,7 @@ const MAPS = among("map mapv pmap internal/for");
 const VISITS = among("filter filterv remove keep mapcat some every? run! sort-by group-by sum-by avg-by min-by max-by");
 /** These give some of the items of their last argument, or one of them. */
 const KEEPS = among("filter filterv remove sort-by take drop reverse vec seq doall internal/as-map");
+const ARITHMETIC = among("+ - * / max min");
 const PICKS = among("first second last min-by max-by");
 
 function dataOf(value: Value): Data {
@@ -108,6 +109,8 @@ class Parts {
     if (last && PICKS.has(name) && node.args.length <= 2) return itemOf(this.of(last));
     if (name === "identity" && last) return this.of(last);
     const f = MAPS.has(name) ? visitIn(node)?.f : undefined;
+    const column = literalOf(f) instanceof Keyword ? fieldOf(itemOf(this.of(node.args[1])), [literalOf(f)]) : undefined;
+    if (column) return { ...column, lists: 1 };
     const made = f?.kind === "fn" && f.arities.length === 1 ? this.of(f.arities[0].body) : undefined;
     return made && literalOf(node.args[3]) !== true ? { ...made, lists: made.lists + 1 } : undefined;
   }
@@ -120,6 +123,22 @@ function visitIn(node: Node): { f: Node; coll: Node } | undefined {
 }
 
 const kindOf = (literal: Value) => (literal instanceof Keyword ? "keyword" : isNumber(literal) ? "number" : "string");
+
+/** The parts that a call takes to be numbers. */
+function operandsOf(node: CallNode, parts: Parts): (Part | undefined)[] {
+  const [name, [first], last] = [builtinOf(node), node.args, node.args.at(-1)];
+  if (!last) return [];
+  if (ARITHMETIC.has(name)) return node.args.length > 1 ? node.args.map((arg) => parts.of(arg)) : [];
+  if (name === "sum-by" || name === "avg-by") return [fieldOf(itemOf(parts.of(last)), [literalOf(first)])];
+  const folds =
+    (name === "reduce" || name === "apply") && first.kind === "builtin" && ARITHMETIC.has(first.builtin.name);
+  return folds || name === "sum" || name === "avg" ? [itemOf(parts.of(last))] : [];
+}
+
+const sumsOf = (node: CallNode, parts: Parts): Claim[] =>
+  operandsOf(node, parts).flatMap((part) =>
+    part?.lists === 0 ? [{ tool: part.tool, path: part.path, equals: [], isOperand: true as const }] : [],
+  );
 
 function claimsOf(node: CallNode, parts: Parts): Claim[] {
   const { callee, args } = node;
@@ -147,10 +166,15 @@ function claimsOf(node: CallNode, parts: Parts): Claim[] {
 export function claimsIn(findings: Findings): [at: number, claim: Claim][] {
   const parts = new Parts(findings);
   // A key that the source asks after may be absent, and is not read if it is.
-  const askedAfter = new Set(findings.calls.map(([node]) => builtinOf(node) === "contains?" && nameOf(literalOf(node.args[1]))));
-  const isGuarded = (claim: Claim): boolean => "path" in claim && claim.path.some((step) => step !== null && askedAfter.has(step));
+  const askedAfter = new Set(
+    findings.calls.map(([node]) => builtinOf(node) === "contains?" && nameOf(literalOf(node.args[1]))),
+  );
+  const isGuarded = (claim: Claim): boolean =>
+    "path" in claim && claim.path.some((step) => step !== null && askedAfter.has(step));
   return findings.calls
-    .flatMap(([node]) => claimsOf(node, parts).map((claim): [number, Claim] => [node.at, claim]))
+    .flatMap(([node]) =>
+      [...claimsOf(node, parts), ...sumsOf(node, parts)].map((claim): [number, Claim] => [node.at, claim]),
+    )
     .filter(([, claim]) => !isGuarded(claim))
     .sort(([a], [b]) => a - b);
 }

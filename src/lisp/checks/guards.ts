@@ -1,14 +1,24 @@
 import type { Data } from "../../data/data.ts";
-import { compare } from "../values/compare.ts";
 import { Builtin, define, stepwise } from "../builtin.ts";
 import { current, type Steps } from "../suspension.ts";
 import { lookup } from "../values/access.ts";
-import { isFloat, isNumber, toNumber } from "../values/numbers.ts";
-import { count, each, isEndless, toArray } from "../values/sequence.ts";
+import { compare } from "../values/compare.ts";
 import { equals } from "../values/identity.ts";
 import { JsonObject } from "../values/json-object.ts";
+import { isFloat, isNumber, toNumber } from "../values/numbers.ts";
+import { count, each, isEndless, toArray } from "../values/sequence.ts";
 import { compareKeys, SortedMap, SortedSet } from "../values/sorted.ts";
-import { isArray, isRecord, isVector, type KeyValue, type Fn, type Result, Sequence, type Value, WAITING } from "../values/types.ts";
+import {
+  type Fn,
+  isArray,
+  isRecord,
+  isVector,
+  type KeyValue,
+  type Result,
+  Sequence,
+  type Value,
+  WAITING,
+} from "../values/types.ts";
 import { watch } from "../values/watch.ts";
 import { type Comparison, lookalikes } from "./matches.ts";
 import { cutShort } from "./numbers.ts";
@@ -94,7 +104,10 @@ const comparingSets = after((slips, [first, ...others]) => {
 const MOST_SORTED = 100;
 
 const sorting = after((slips, _, result) => {
-  const isSorted = result instanceof SortedMap ? result.order === compareKeys : result instanceof SortedSet && result.order === compare;
+  const isSorted =
+    result instanceof SortedMap
+      ? result.order === compareKeys
+      : result instanceof SortedSet && result.order === compare;
   if (!isSorted || count(result) > MOST_SORTED) return;
   slips.ordered(toArray(result).map((item) => (result instanceof SortedMap ? (item as KeyValue)[0] : item)));
 });

@@ -4,7 +4,7 @@ import { lookup } from "../values/access.ts";
 import { Decimal } from "../values/decimal.ts";
 import { compareNumbers, float, isFloat, isNumber, toDecimal, toNumber } from "../values/numbers.ts";
 import { toText } from "../values/print.ts";
-import { Char, Keyword, Opaque, typeName, type Value } from "../values/types.ts";
+import { Keyword, Opaque, typeName, type Value } from "../values/types.ts";
 import type { Given } from "./given.ts";
 import { isNoise } from "./numbers.ts";
 
@@ -18,7 +18,6 @@ const isDate = (value: Value): value is Opaque =>
 function adviceFor(a: Value, b: Value): string | undefined {
   if (typeof b === "string") {
     if (a instanceof Keyword) return a.name === b ? "Data holds strings: write a string, or use (name k)." : undefined;
-    if (a instanceof Char) return a.text === b ? "Use (str c), or write a character." : undefined;
     if (typeof a === "boolean") return String(a) === b ? "Convert one, with str or parse-boolean." : undefined;
     if (isNumber(a))
       return isDigits(b) && Number(b) === toNumber(a)
@@ -46,7 +45,6 @@ export function lookalikes(a: Value, b: Value): string | undefined {
 /** The values of other types that look like this one. `like` is one that the collection holds. */
 function twinsOf(key: Value, like: Value): Value[] {
   if (key instanceof Keyword) return [key.name];
-  if (key instanceof Char) return [key.text];
   if (isDate(key)) return [key.toText()];
   if (!isNumber(key) && !isDigits(key)) return typeof key === "string" ? [new Keyword(key), like] : [];
   const number = isDigits(key) ? Number(key) : toNumber(key);

@@ -12,8 +12,8 @@ import {
 } from "../protocol.ts";
 import { lookup } from "../values/access.ts";
 import { Keyword } from "../values/types.ts";
-import { missingKey } from "./keys.ts";
 import { Given, surveyOf } from "./given.ts";
+import { missingKey } from "./keys.ts";
 import { type Intent, type Slip, Slips } from "./slips.ts";
 import type { Survey } from "./survey.ts";
 
@@ -33,7 +33,8 @@ export class ScopeChecks {
   private claims: (readonly [at: number, claim: Claim])[] = [];
   private base = 0;
   private hasHeld = false;
-  private wasRefused = false;
+  /** It has caught a refusal of its arguments, or passed on a result that it has not seen, so its end proves little. */
+  private isUnproven = false;
 
   constructor(inputs: DataMap, declared: Declared | undefined, locate: (at: number) => Position) {
     this.data = inputs;
@@ -44,7 +45,7 @@ export class ScopeChecks {
   start({ edition = 1 }: Turn): void {
     this.given = this.slips?.given ?? this.given;
     this.slips = edition >= CHECKED_EDITION ? new Slips(new Given(this.inputs, this.given)) : undefined;
-    [this.claims, this.hasHeld, this.wasRefused] = [[], false, false];
+    [this.claims, this.hasHeld, this.isUnproven] = [[], false, false];
   }
 
   /** A scope that is rebuilt has never seen an undone turn's data, and this one must judge as that one would. */
@@ -64,6 +65,7 @@ export class ScopeChecks {
     const first = slips.first();
     for (const request of requests) {
       slips.asked(request);
+      this.isUnproven ||= request.references !== undefined;
       const slip = first ?? slips.firstIn(request.args);
       if (slip) request.slip = this.errorOf(slip);
       if (slips.hasRespelled) request.respelled = true;
@@ -74,7 +76,7 @@ export class ScopeChecks {
     const { reply } = answer;
     this.slips?.answered(answer);
     this.hasHeld ||= "held" in reply || "halted" in reply;
-    this.wasRefused ||= "error" in reply && reply.error.reason === "invalid-arguments";
+    this.isUnproven ||= "error" in reply && reply.error.reason === "invalid-arguments";
   }
 
   /** A slip takes the place of a result, and is named beside an error that it may have caused. */
@@ -88,7 +90,7 @@ export class ScopeChecks {
       return verdict;
     }
     if (slip) return { kind: "error", error: this.errorOf(slip) };
-    if (this.hasHeld && (verdict.kind === "halted" || this.wasRefused || "pending" in verdict))
+    if (this.hasHeld && (verdict.kind === "halted" || this.isUnproven || "pending" in verdict))
       verdict.claims = this.openClaims(slips.given);
     return verdict;
   }
@@ -108,9 +110,13 @@ export class ScopeChecks {
         .spellingsOf(key)
         .some((name) => shapes.some(({ source, keys }) => source === `tool/${tool}` && keys.has(name)));
     const isOpen = (claim: Claim): boolean =>
-      !("path" in claim) || claim.equals.length > 0 || !isSeen(claim.tool, claim.path.at(-1) ?? null);
+      !("path" in claim) ||
+      claim.equals.length > 0 ||
+      claim.isOperand ||
+      !isSeen(claim.tool, claim.path.at(-1) ?? null);
     return this.claims.slice(0, MOST_CLAIMS).flatMap(([at, claim]) => {
-      const open = "path" in claim && claim.tool.startsWith("data/") ? this.ofInput(claim, given) : isOpen(claim) && claim;
+      const open =
+        "path" in claim && claim.tool.startsWith("data/") ? this.ofInput(claim, given) : isOpen(claim) && claim;
       return open ? [{ ...open, ...this.locate(this.base + at) }] : [];
     });
   }

@@ -184,7 +184,8 @@ export class Slips implements Watcher {
 
   aggregatedNothing(): void {
     const { latestMiss: miss, latestUnparsed: text } = this;
-    if (text && !isAmount(text)) this.note(`Nothing in this aggregate parsed as a number: one text was ${JSON.stringify(text.slice(0, 40))}.`);
+    if (text && !isAmount(text))
+      this.note(`Nothing in this aggregate parsed as a number: one text was ${JSON.stringify(text.slice(0, 40))}.`);
     if (miss) this.note(unmadeKey(miss.coll, miss.name, this.given), miss.at);
   }
 

@@ -40,6 +40,8 @@ describe("a program that would fail after its first write", () => {
     [`${REFUND} (filter #(#{"payed"} (:status %)) (tool/orders))`, /Did you mean paid/],
     [`${REFUND} (map :email (map #(tool/customer {:id %}) ["7"]))`, /has no key :email/],
     [`${REFUND} (tool/report) (sum-by :cost data/sheet)`, /data\/sheet has the key :cost/],
+    [`${REFUND} (reduce + (map :placed (tool/orders)))`, /:placed is a string, and is used as a number/],
+    [`(tool/email {:to "a" :body (:receipt_id ${REFUND})}) ${DONE}`, /has no key :receipt_id/],
     [`${REFUND} (return {:count (count (tool/orders))})`, /result: missing/],
   ])("is judged by the signatures where it cannot be run: %s", async (program, why) => {
     const { calls, told } = await play([program]);
@@ -92,4 +94,14 @@ describe("a right program", () => {
     const { outcome } = await play(["(return {:result (first (pcalls #(tool/watch) #(tool/start)))})"], { tools });
     expect(outcome.value).toEqual({ result: 1 });
   });
+});
+
+test("a calling model's program is rehearsed, and a person's is not", async () => {
+  const { tools, writes } = shop(api);
+  const rt = await startRuntime({ tools });
+  const program = `${REFUND} (inc nil)`;
+  const told = await api.codeMode(rt, { writes: "allow" }).execute({ program }, { toolCallId: "1", messages: [] });
+  expect([JSON.stringify(told), writes]).toEqual([expect.stringContaining("so it sent nothing"), []]);
+  await rt.eval(program);
+  expect(writes).toHaveLength(1);
 });

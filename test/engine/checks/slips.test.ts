@@ -27,7 +27,6 @@ const SLIPS = [
   ['(get-in (tool/customer {:id "7"}) [:contact :mail])', /Did you mean email/],
   ["(map #(:okay (json/parse-string (:note %))) (tool/report))", /parsed JSON has the key :okay/],
   ['(contains? (mapv :id (tool/orders)) "A-1")', /asks a vector for an index/],
-  ['(filter #(= "A" (first (:id %))) (tool/orders))', /character/],
   ['(filter #(>= (:day %) "2026-12-01") (tool/report))', /two notations/],
   ["(into (sorted-map) (group-by :day (tool/report)))", /These dates are text/],
   ["(sum-by #(parse-double (:ref %)) (tool/report))", /Nothing in this aggregate parsed/],
