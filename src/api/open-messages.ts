@@ -26,7 +26,7 @@ const ENDED = new Set<MissionRecord["state"]>(["returned", "subject-failure", "p
 
 const hasEnded = ({ state, prunedAt }: MissionRecord): boolean => ENDED.has(state) || prunedAt !== undefined;
 
-const PAUSED = new Set<string>(["planned", "diverged", "waiting"]);
+const PAUSED = new Set<MissionRecord["state"]>(["planned", "diverged", "waiting"]);
 
 /** Whether a mission in this state waits for a person, a time or a signal. */
 export const mayGoOn = (state: MissionRecord["state"]): boolean => PAUSED.has(state);

@@ -125,3 +125,13 @@ it("goes on after its process is killed in a message, and repeats no write of th
   const { say, pay } = await service(store, counted());
   expect([await say(message), pay.calls]).toMatchObject([{ value: 7, effects: [{ state: "done" }] }, []]);
 });
+
+it("tells the model of a message that waits, which joins the chat once it has returned", async () => {
+  const { rt, say, asked } = await service();
+  const { mission, status } = await say('(def heard (wait/signal "bank")) (return heard)');
+  await say("(fail 1)");
+  expect([status, asked.at(-1)]).toEqual(["waiting", expect.stringContaining("it is waiting")]);
+  await rt.signal(mission, "bank", "ok");
+  await rt.wait(mission);
+  expect((await say("(return heard)")).value).toBe("ok");
+});

@@ -186,7 +186,7 @@ export class PendingMissions {
       return false;
     if (UNFINISHED.has(record.state)) return true;
     const outcome = await recordedOutcome(host.database, record);
-    if (outcome.status !== "in-doubt") return "until" in outcome && Number(outcome.until) <= Date.now();
+    if (outcome.status !== "in-doubt") return outcome.status === "waiting" && (outcome.until ?? Infinity) <= Date.now();
     const ids = outcome.rows.map(({ id }) => id);
     return (await host.database.getMany(rows, ids)).every((row) => !row || !isUnsettled(row.value));
   }

@@ -226,3 +226,14 @@ it("takes no Yes to a plan that was edited while it was being read", async () =>
   const report = await run("(tool/wire {:cents 5})", { review });
   expect([report, wire.calls]).toMatchObject([{ status: "planned", plan: { writes: [{ args: { cents: 900 } }] } }, []]);
 });
+
+it("reports a wait, gives a resent program the same one, and wakes it with no worker", async () => {
+  const { rt, pay, run } = await service(ALLOW);
+  const program = `${RANDOM} (def heard (wait/signal "bank")) (wait/sleep "1s") (tool/pay {:heard heard})`;
+  const { mission, ...first } = await run(program);
+  expect(first).toMatchObject({ status: "waiting", signal: "bank" });
+  expect(await run(program)).toMatchObject({ status: "waiting", mission });
+  await rt.signal(mission, "bank", "ok");
+  await expect.poll(() => pay.calls.slice(1), { timeout: 20_000 }).toEqual([{ heard: "ok" }]);
+  expect(await run("heard")).toMatchObject({ value: "ok", meanwhile: [{ mission, status: "returned" }] });
+});
