@@ -168,7 +168,7 @@ it.each([
   ["failed", `${COPY} (fail 1)`, {}],
   ["lost a turn", `(inc ${COPY})`, {}],
   ["waits in a plan", `${COPY} (return 1)`, { dryRun: true }],
-  ["was voted on and failed", `(do (:receipt ${COPY}) (fail 1))`, { candidates: 3, limits: { turns: 1 } }],
+  ["was voted on and failed", `(when (= "r1" (:receipt ${COPY})) (fail 1))`, { candidates: 3, limits: { turns: 1 } }],
 ])("hides a secret that was copied by a message that %s, also from another host", async (_, program, options) => {
   const tools = { login: login(), pay: counted(), ask: counted({ approval: true }) };
   const { rt, chat, requests } = await obeying(tools);

@@ -20,7 +20,7 @@ const PREVIEW_ITEMS = 40;
 export const cutText = (text: string, most: number): string =>
   text.length <= most ? text : `${text.slice(0, most).toWellFormed()}… [cut: ${text.length - most} more characters]`;
 
-const NO_FAILURES = new Set<Status>(["returned", "planned", "waiting"]);
+const NO_FAILURES = new Set<string>(["returned", "planned", "waiting"]);
 
 export const isFailure = ({ status }: Report): boolean => !NO_FAILURES.has(status);
 
@@ -95,18 +95,19 @@ function endingFields({ outcome, plan, isAwaited }: Case, telling: Telling): Dat
     case "cancelled":
       if (decision?.by === "expiry") return { note: "Its plan expired before anyone had decided it." };
       return decision ? { note: text(`A person rejected its plan${decision.note ? `: ${decision.note}` : "."}`) } : {};
-    case "waiting": {
-      const { until, signal } = outcome;
-      const note = "It waits, and goes on by itself. Do not send it again: a later report says what came of it.";
-      return { ...(until !== undefined && { until: new Date(until).toISOString() }), ...(signal && { signal }), note };
-    }
     case "diverged":
       return {};
     default: {
+      if (!("error" in outcome)) return waitingFields(outcome);
       const { reason, message, line, column = 1 }: { reason: string; message: string } & Position = outcome.error;
       return { error: { reason, message: text(message), ...(line !== undefined && { line, column }) } };
     }
   }
+}
+
+function waitingFields({ until, signal }: { until?: number | undefined; signal?: string | undefined }): DataMap {
+  const note = "It waits, and goes on by itself. Do not send it again: a later report says what came of it.";
+  return { ...(until !== undefined && { until: new Date(until).toISOString() }), ...(signal && { signal }), note };
 }
 
 type Position = { line?: number | undefined; column?: number | undefined };
