@@ -172,7 +172,7 @@ test("bad waits, signals and times are refused with their cause", async () => {
     ['(wait/signal "s" {:timout "1h"})', /no option.*timout/],
   ])
     expect((await rt.eval(program)).error.message).toMatch(message);
-  expect((await rt.session().eval('(wait/sleep "1s")')).error.message).toMatch(/A session or a chat cannot/);
+  expect((await rt.session().eval('(wait/sleep "1s")')).status).toBe("waiting");
   await rt.eval('(wait/signal "s")', { mission: "m" });
   await expect(rt.signal("typo", "s", 1)).rejects.toThrow("There is no mission typo.");
   await expect(rt.signal("m", "", 1)).rejects.toThrow(/name must be/);

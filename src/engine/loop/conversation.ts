@@ -17,7 +17,6 @@ import { hasFailed, validated } from "../checks/result.ts";
 import type { Frame, LoopEnding } from "../frame.ts";
 import type { Gate } from "../gate/gate.ts";
 import { secretsSoFar } from "../secrets.ts";
-import { canWait } from "../waits/waits.ts";
 import { amendmentsNote, NOT_AS_WRITTEN } from "./amendments-note.ts";
 import { askModel, replayFailure } from "./ask-model.ts";
 import { inTurn, type Loop, pausedAt, recordedTurn, turnFor } from "./loop.ts";
@@ -98,7 +97,7 @@ export class Conversation {
 
   private get waitCard(): string {
     const isWanted = this.agent.tools.includes(WAIT) && !this.loop.frame.grants.find(WAIT);
-    return isWanted && canWait(this.gate.run) ? `\n\n${WAIT_CARD}` : "";
+    return isWanted ? `\n\n${WAIT_CARD}` : "";
   }
 
   private get isTop(): boolean {

@@ -3,13 +3,9 @@ import { addressOf, topTurnOf } from "../../ledger/entries.ts";
 import { Stop, subjectFailure } from "../../ledger/outcome.ts";
 import { heardIn, mailboxes, signalData } from "../../ledger/signals.ts";
 import type { CallRequest, Reply } from "../../lisp/protocol.ts";
-import { refusal } from "../../tools/call.ts";
-import type { Frame, Run, Served, Wait } from "../frame.ts";
+import type { Frame, Served, Wait } from "../frame.ts";
 import type { Gate } from "../gate/gate.ts";
 import { Waiting } from "./parking.ts";
-
-/** The missions of a session or a chat follow one another, so one that waited would be overtaken by the next. */
-export const canWait = ({ writeScope, missionKey }: Run): boolean => writeScope === missionKey;
 
 /** By gate and by place, the call that has taken each signal. Its answer may not be in the journal yet. */
 const taken = new WeakMap<Gate, Map<number, string>>();
@@ -47,10 +43,6 @@ export async function serveWait(gate: Gate, request: CallRequest, frame: Frame):
   const { run, journal, mode } = gate;
   const wait = request.args as Wait;
   if (mode.skipWait) return mode.skipWait(wait);
-  if (!canWait(run))
-    return {
-      reply: refusal("unsupported", `A session or a chat cannot use ${request.name}. Only a mission can wait.`),
-    };
   await run.ledger();
   // What follows a wait cannot be rehearsed, and the wait must not begin before the writes ahead of it are made.
   if (!gate.mayAct || journal.holdsWithin(topTurnOf(frame.address))) return { reply: { halted: true } };
