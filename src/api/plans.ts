@@ -147,6 +147,9 @@ export class RuntimePlanApi extends PlanApi {
   /** Approves the plan if nobody has decided it, and gives what came of it: `planned`, if it needs more approvers. */
   async apply(id: string, approval: Approval): Promise<Outcome> {
     await this.refuseIfUnfit(id, approval);
+    // Whoever rejected a plan applies it to carry that out, which is no second decision.
+    const plan = await this.get(id, approval);
+    if (plan?.state === "rejected" && plan.decision?.by === approval?.by) return this.carryOut(plan);
     return this.carryOut(await this.decide(id, "approved", approval));
   }
 

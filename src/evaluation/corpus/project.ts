@@ -1,4 +1,5 @@
 import type { StoredOptions } from "../../engine/admission.ts";
+import { NOT_AS_WRITTEN } from "../../engine/loop/amendments-note.ts";
 import { attemptsIn } from "../../engine/loop/precedents.ts";
 import { seedOf } from "../../engine/precedent.ts";
 import { argsOf, type CallEntry, type Entry, isMade, type RequestBody } from "../../ledger/entries.ts";
@@ -124,7 +125,7 @@ export function journalOf(recording: Recording): Journal {
     journal.record({ type: "turn", address, asked: "", at, edition, seed, program: program?.join("\n"), reply });
     for (const { repeats: _repeats, ...call } of calls)
       journal.record({ ...call, type: "call", turn: address, column: 0, ms: 0 });
-    if (failed !== undefined && isResourceLimit(failed))
+    if (failed !== undefined && (isResourceLimit(failed) || failed === NOT_AS_WRITTEN.reason))
       journal.record({ type: "verdict", address, failed: true, error: { reason: failed, message: "" } });
   }
   return journal;

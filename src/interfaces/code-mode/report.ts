@@ -48,11 +48,14 @@ function valueFields(mission: string, value: Data, { most, age = -1 }: Telling):
   };
 }
 
-/** Repeats come first when the list must be cut, since they are what someone should look at. */
+const standsOut = ({ repeats, omittedBy, editedBy }: Partial<FlaggedEffect>): number =>
+  Number(!!(repeats ?? omittedBy ?? editedBy));
+
+/** Repeats and reviewers' changes come first when the list must be cut, since they are what someone should look at. */
 function writeList(writes: readonly Partial<FlaggedEffect>[], secrecy: Secrecy): Data[] {
   const more = writes.length - MOST_WRITES;
-  const ordered = more > 0 ? writes.toSorted((a, b) => Number(!a.repeats) - Number(!b.repeats)) : writes;
-  const shown = ordered.slice(0, MOST_WRITES).map(({ tool = "", args = null, state, repeats }): Data => {
+  const ordered = more > 0 ? writes.toSorted((a, b) => standsOut(b) - standsOut(a)) : writes;
+  const shown = ordered.slice(0, MOST_WRITES).map(({ tool = "", args = null, state, repeats, editedBy }): Data => {
     const hidden = secrecy.hide(args);
     const text = toJson(hidden);
     return {
@@ -60,6 +63,7 @@ function writeList(writes: readonly Partial<FlaggedEffect>[], secrecy: Secrecy):
       args: text.length <= ARGUMENT_CHARACTERS ? hidden : cutText(text, ARGUMENT_CHARACTERS),
       ...(state && { state }),
       ...(repeats && { repeats }),
+      ...(editedBy && { edited: "A person changed its arguments to these." }),
     };
   });
   return more > 0 ? [...shown, `[cut: ${more} more writes]`] : shown;

@@ -135,3 +135,11 @@ it.each([
 ])("refuses the rule %j", (rule, why) => {
   expect(() => tool({ ...rule, run() {} })).toThrow(why);
 });
+
+it("takes no second decision from someone who carries out their own rejection", async () => {
+  const { rt, apply } = await shop();
+  const planned = await rt.eval(ONE);
+  await rt.plans.reject(planned.plan.id, { by: "ann" });
+  expect((await apply(planned)).status).toBe("cancelled");
+  expect((await rt.plans.get(planned.plan.id)).late).toBeUndefined();
+});
