@@ -57,7 +57,7 @@ describe("a plan", () => {
     ["a repeated write's error", `(try ${PAY} (catch Exception e (:result (ex-data e))))`],
   ])("makes up no result for a held write in %s", async (_, result) => {
     const { rt } = await bank();
-    const first = await rt.eval(`${PAY} (tool/pay {:after (:receipt ${result})})`, { dryRun: true });
+    const first = await rt.eval(`${PAY} (tool/pay {:after (name (:receipt ${result}))})`, { dryRun: true });
     expect(first.plan).toMatchObject({ writes: [{ args: { cents: 5 } }], complete: false });
     expect((await rt.plans.apply(first.plan.id, ops)).plan.writes[0].args).toEqual({ after: "r1" });
   });

@@ -50,7 +50,9 @@ onEachStore("the main job", (newStore) => {
     const [pay, mail] = [counted(), counted()];
     const tools = { pay, mail, balance: counted({ effect: "read", run: () => balance }) };
     const rt = await startRuntime({ tools, store: await newStore() });
-    const first = await rt.eval("(tool/mail {:about (:receipt (tool/pay {:cents (tool/balance)}))})", { dryRun: true });
+    const first = await rt.eval("(tool/mail {:about (name (:receipt (tool/pay {:cents (tool/balance)})))})", {
+      dryRun: true,
+    });
     expect(first.plan).toMatchObject({ writes: [{ tool: "pay", args: { cents: 10 } }], complete: false });
     balance = 7;
     const second = await rt.plans.apply(first.plan.id, { by: "test" });
