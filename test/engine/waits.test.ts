@@ -251,12 +251,12 @@ describe("a wait among plans, votes and recordings", () => {
   });
 });
 
-test("only an agent that names wait among its tools is told of it, and not in a chat", async () => {
+test("only an agent that names wait among its tools is told of it, in a chat too", async () => {
   const main = scripted("(return 1)");
   const agents = { a: agent({ prompt: "Go.", tools: ["wait"] }), b: agent({ prompt: "Go." }) };
   const rt = await startRuntime({ agents, models: { main } });
   await rt.run("a");
   await rt.run("b");
   await rt.chat("a").send("Hello");
-  expect(main.requests.map(({ system }) => system.includes("wait/signal"))).toEqual([true, false, false]);
+  expect(main.requests.map(({ system }) => system.includes("wait/signal"))).toEqual([true, false, true]);
 });
