@@ -10,7 +10,7 @@ import { startDbos, startProcess, startRestate } from "./rivals/durable.mjs";
 // One system of the durable benchmark, in a process of its own. Sharing one would be unfair: DBOS turns on async hooks,
 // which slow every promise in the process.
 
-const [system, IN_FLIGHT] = [process.argv[2], Number(process.argv[3])];
+const [system, IN_FLIGHT, database] = [process.argv[2], Number(process.argv[3]), process.argv[4]];
 const JOBS_ALONE = 20;
 
 const path = (relative) => fileURLToPath(new URL(relative, import.meta.url));
@@ -35,7 +35,9 @@ const starters = {
   redis: async () => direct((await startRedis()).url),
   queue: async () => queued((await startRedis()).url),
   restate: startRestate,
-  dbos: startDbos,
+  postgres: () => direct(database),
+  postgresQueue: () => queued(database),
+  dbos: () => startDbos(database),
 };
 
 process.on("disconnect", () => process.exit());

@@ -1,5 +1,6 @@
 import { fork } from "node:child_process";
 import { once } from "node:events";
+import { newDatabase, startPostgres } from "../test/support/postgres.mjs";
 import { figure, median, printTable } from "./measure.mjs";
 
 const IN_FLIGHT = 64;
@@ -14,8 +15,17 @@ const SYSTEMS = [
   { id: "dbos", name: "DBOS" },
 ];
 
-async function start(system) {
-  const child = fork(new URL("./durable-system.mjs", import.meta.url), [system.id, IN_FLIGHT], { execArgv: [] });
+/** These share one server, and each has a database of its own there. */
+const ON_POSTGRES = [
+  { id: "postgres", name: "Onceover, PostgreSQL", rival: "DBOS" },
+  { id: "postgresQueue", name: "Onceover, PostgreSQL with BullMQ and a worker", rival: "DBOS" },
+  { id: "dbos", name: "DBOS" },
+];
+
+async function start(system, database) {
+  const child = fork(new URL("./durable-system.mjs", import.meta.url), [system.id, IN_FLIGHT, database], {
+    execArgv: [],
+  });
   const ended = once(child, "exit");
   const died = ended.then(([code]) => Promise.reject(new Error(`${system.name} ended with ${code}.`)));
   const answer = async () => (await Promise.race([once(child, "message"), died]))[0];
@@ -25,9 +35,10 @@ async function start(system) {
   return { ...system, round, stop, rates: [], alone: [] };
 }
 
-async function durable() {
+async function compare(compared) {
+  const server = await startPostgres();
   const systems = [];
-  for (const system of SYSTEMS) systems.push(await start(system));
+  for (const system of compared) systems.push(await start(system, await newDatabase(server.url)));
   for (let round = -1; round < ROUNDS; round++) {
     for (const system of systems) {
       const { rate, alone } = await system.round();
@@ -37,6 +48,7 @@ async function durable() {
     }
   }
   await Promise.all(systems.map(({ stop }) => stop()));
+  await server.stop();
   const rateOf = (name) => median(systems.find((system) => system.name === name).rates);
   const rows = systems.map(({ name, alone, rival }) => [
     name,
@@ -47,4 +59,4 @@ async function durable() {
   printTable(["Four durable steps", `Jobs/s, ${IN_FLIGHT} in flight`, "One alone, ms", "Ratio"], rows);
 }
 
-export const sections = { durable };
+export const sections = { durable: () => compare(SYSTEMS), postgres: () => compare(ON_POSTGRES) };

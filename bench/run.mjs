@@ -14,6 +14,7 @@ const SECTIONS = {
   unseen: "programs",
   calls: "programs",
   durable: "durable",
+  postgres: "durable",
   footprint: "footprint",
   features: "features",
 };

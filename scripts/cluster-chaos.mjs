@@ -65,6 +65,7 @@ async function makeTrouble(
   const made = {};
   for (let fault = 0; fault < faults; fault++) {
     await until(() => isOver() || service.paid.size >= (missions * 0.9 * (fault + 1)) / faults, "progress", 600_000);
+    for (const { exitCode, log } of workers) assert.equal(exitCode, null, JSON.stringify(log.slice(-25), null, 1));
     const kind = deck[fault % deck.length];
     const what = (await kinds[kind](random(WORKERS))) ?? kind;
     made[what] = (made[what] ?? 0) + 1;

@@ -1,11 +1,10 @@
-import { execFileSync, spawn } from "node:child_process";
-import { chownSync, readdirSync } from "node:fs";
+import { spawn } from "node:child_process";
 import { Agent, request } from "node:http";
 import { createServer } from "node:http2";
 import { fileURLToPath } from "node:url";
 import { freePort, scratchFolder, untilItWorks } from "../measure.mjs";
 
-// Each starts its server on loopback, with telemetry off, and gives a job of four durable steps.
+// Each has its server on loopback, with telemetry off, and gives a job of four durable steps.
 
 const STEPS = 4;
 
@@ -72,19 +71,7 @@ export async function startRestate() {
   return () => post(ingress, "/bench/job", {});
 }
 
-export async function startDbos() {
-  const bin = `/usr/lib/postgresql/${readdirSync("/usr/lib/postgresql").at(-1)}/bin`;
-  const [folder, port] = [scratchFolder(), await freePort()];
-  // PostgreSQL refuses to run as root.
-  const user = process.getuid() === 0 ? { uid: 65534, gid: 65534, cwd: folder } : {};
-  if (user.uid) chownSync(folder, user.uid, user.gid);
-  execFileSync(`${bin}/initdb`, ["-D", folder, "-U", "bench", "-A", "trust"], { ...user, stdio: "ignore" });
-  const postgres = spawn(`${bin}/postgres`, ["-D", folder, "-h", "127.0.0.1", "-p", port, "-k", folder], {
-    ...user,
-    stdio: "ignore",
-  });
-  process.prependListener("exit", () => postgres.kill("SIGQUIT"));
-  await untilItWorks(() => execFileSync(`${bin}/pg_isready`, ["-h", "127.0.0.1", "-p", port]));
+export async function startDbos(systemDatabaseUrl) {
   const { DBOS } = await import("@dbos-inc/dbos-sdk");
   const workflow = DBOS.registerWorkflow(
     async () => {
@@ -94,7 +81,6 @@ export async function startDbos() {
     },
     { name: "job" },
   );
-  const systemDatabaseUrl = `postgresql://bench@127.0.0.1:${port}/bench`;
   DBOS.setConfig({ name: "bench", systemDatabaseUrl, logLevel: "error", runAdminServer: false, enableOTLP: false });
   await DBOS.launch();
   return workflow;

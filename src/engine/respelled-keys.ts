@@ -4,13 +4,12 @@ import { DATE_ORDERS, type DateOrder, isoDate } from "../data/dates.ts";
 import { datesIn, type Reading, respelled } from "../data/respelling.ts";
 import { type Collection, type Database, Transaction } from "../ledger/database.ts";
 import { type Identified, identify } from "../ledger/writes/identity.ts";
+import { keySearches, searchId } from "../ledger/writes/keyed-tools.ts";
 import { isFree, type Row, rows } from "../ledger/writes/rows.ts";
 import { keyText, type Validated } from "../tools/arguments.ts";
 import type { Grants } from "../tools/grants.ts";
 import type { Caller } from "../tools/tool.ts";
 
-/** Whether a tool had keys to respell when the store was searched, and the orders in which their dates may be read. */
-const searches: Collection<{ id: string; found: boolean; orders: DateOrder[] }> = { name: "key-search" };
 /** By the identity that a write would have now, the row that it has. It holds only hashes. */
 const aliases: Collection<{ id: string; row: string }> = { name: "key-alias" };
 
@@ -110,12 +109,11 @@ export class RespelledKeys {
     const { database, searched } = this;
     const known = searched.get(keyed.name);
     if (known) return known;
-    const id = identify(
-      { tool: keyed.name, args: null, businessKey: "", key: undefined },
-      { tenant: undefined, scope: "" },
-    ).id;
+    const id = searchId(keyed.name);
     const searching = database
-      .update(searches, id, async (stored) => (stored ? undefined : { id, ...(await this.fileStored(keyed, grants)) }))
+      .update(keySearches, id, async (stored) =>
+        stored ? undefined : { id, ...(await this.fileStored(keyed, grants)) },
+      )
       .then((search) => (search?.value.found ? search.value.orders : undefined));
     searched.set(keyed.name, searching);
     searching.catch(() => searched.delete(keyed.name));

@@ -1,3 +1,5 @@
+import { DATE_ORDERS } from "../data/dates.ts";
+import { respelled } from "../data/respelling.ts";
 import { type Collection, type Database, type Loaded, Transaction } from "./database.ts";
 import { firstEventSince } from "./event-times.ts";
 import { EVENTS } from "./events.ts";
@@ -5,7 +7,7 @@ import { cancellations, isPrunable, type MissionRecord, missions } from "./missi
 import { plans } from "./plans.ts";
 import { pruneAll } from "./prune.ts";
 import { keyTombstone, missionTombstone } from "./tombstones.ts";
-import { KEYED_TOOLS, keyedTools, upToDate } from "./writes/keyed-tools.ts";
+import { KEYED_TOOLS, keyedTools, keySearches, searchId, upToDate } from "./writes/keyed-tools.ts";
 import { type Row, rows } from "./writes/rows.ts";
 
 /** Whose turn it is, is settled by who rewrites this first. */
@@ -13,6 +15,15 @@ const turns: Collection<{ id: string }> = { name: "retention" };
 const MISSIONS_AT_ONCE = 256;
 /** So that no commit is large. */
 const EVENTS_A_COMMIT = 10_000;
+
+const hasOtherSpelling = (key: string): boolean =>
+  DATE_ORDERS.some((order) =>
+    ([undefined, "point", "comma"] as const).some((mark) => respelled(key, { order, mark }) !== key),
+  );
+
+/** Version 0.2.0 spelled dates and amounts otherwise. Until a tool's keys have been filed anew, their text is needed. */
+const needsItsText = async (database: Database, { tool, key = "" }: Row): Promise<boolean> =>
+  hasOtherSpelling(key) && !(await database.get(keySearches, searchId(tool)));
 
 /** A row with a history stays as it is: how often it was released decides the key that its service is given. */
 function shrink(transaction: Transaction, loaded: Loaded<Row>): void {
@@ -30,7 +41,7 @@ async function forget(database: Database, loaded: Loaded<MissionRecord>): Promis
     database.list(plans, `mission/${id}`),
   ]);
   const transaction = new Transaction().bury(missions, id, loaded, missionTombstone(state)).remove(cancellations, id);
-  for (const row of made) shrink(transaction, row);
+  for (const row of made) if (!(await needsItsText(database, row.value))) shrink(transaction, row);
   for (const plan of planned) transaction.remove(plans, plan.value.id, plan);
   await database.commit(transaction);
 }

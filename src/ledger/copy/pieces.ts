@@ -16,7 +16,8 @@ const MEMBERS_A_PIECE = 2000;
 const GROUP = { pieces: 500, bytes: 8 * 2 ** 20 };
 
 async function* chunked(pages: AsyncIterable<string[]>): AsyncGenerator<string[]> {
-  for await (const page of pages) while (page.length > 0) yield page.splice(0, NAMES_AT_ONCE);
+  for await (const page of pages)
+    for (let first = 0; first < page.length; first += NAMES_AT_ONCE) yield page.slice(first, first + NAMES_AT_ONCE);
 }
 
 async function* logPieces(store: Store, log: string): AsyncGenerator<Piece> {

@@ -5,6 +5,8 @@ const BINARY = { encoding: "binary" } as const;
 const FENCE = "fence";
 const HOME = "records";
 const AWAY = "fenced-records";
+/** As LMDB files a table. */
+const HOME_KEY = Buffer.from(`${HOME}\0`);
 
 type Records = Database<Buffer, string>;
 
@@ -16,7 +18,7 @@ interface FencedRecords extends Pick<Store, "setFence"> {
 
 /**
  * Version 0.2.0 looks for no fence, so a fence takes its table of records away: they move to another, and in the same
- * transaction the table is given flags that 0.2.0's handle does not have. LMDB then fails its every use of that handle.
+ * transaction a plain value takes the table's name. LMDB then refuses to open the table, or to use a handle on it.
  */
 export function fencedRecords(root: RootDatabase): FencedRecords {
   const marks = root.openDB<Fence, string>("marks", { encoding: "json" });
@@ -41,9 +43,9 @@ export function fencedRecords(root: RootDatabase): FencedRecords {
         move(recordsNow(), away);
         recordsNow().dropSync();
         home = undefined;
-        root.putSync(Buffer.from(HOME), true);
+        root.putSync(HOME_KEY, true);
       } else if (was && !fence) {
-        root.removeSync(Buffer.from(HOME));
+        root.removeSync(HOME_KEY);
         home = openHome();
         move(away, home);
         away.clearSync();

@@ -3,6 +3,8 @@ import { join } from "node:path";
 import { setImmediate } from "node:timers/promises";
 import { type Database, open, type RootDatabaseOptionsWithPath } from "lmdb";
 import { fencedRecords } from "./lmdb-fence.ts";
+import { holdPid, PidInUse } from "./lmdb-pid.ts";
+import { openThroughChild } from "./lmdb-proxy.ts";
 import {
   type Change,
   LEDGER_FILE,
@@ -228,21 +230,45 @@ function openEnvironment(folder: string): Store {
 }
 
 /** LMDB allows a process one handle on a file: closing a second would drop the locks of the first. */
-const environments = new Map<string, { store: Store; users: number; closing?: Promise<unknown> }>();
+const environments = new Map<string, { opening: Promise<Store>; users: number; closing?: Promise<unknown> }>();
+
+/** Throws `PidInUse` if a process in another container has this one's id, and has the folder open. */
+export async function openHere(folder: string): Promise<Store> {
+  const letGo = await holdPid(folder);
+  try {
+    const store = openEnvironment(folder);
+    return { ...store, close: () => store.close().finally(letGo) };
+  } catch (error) {
+    letGo();
+    throw error;
+  }
+}
+
+async function openAnywhere(folder: string): Promise<Store> {
+  try {
+    return await openHere(folder).catch((error) =>
+      error instanceof PidInUse ? openThroughChild(folder) : Promise.reject(error),
+    );
+  } catch (error) {
+    environments.delete(folder);
+    throw error;
+  }
+}
 
 /** A store in a folder, which several runtimes and several processes on one machine can share. */
 export async function openLmdbStore(location: string): Promise<Store> {
   mkdirSync(location, { recursive: true, mode: 0o700 });
   const folder = realpathSync(location);
   while (environments.get(folder)?.closing) await environments.get(folder)?.closing;
-  const shared = environments.get(folder) ?? { store: openEnvironment(folder), users: 0 };
+  const shared = environments.get(folder) ?? { opening: openAnywhere(folder), users: 0 };
   environments.set(folder, shared);
   shared.users++;
+  const store = await shared.opening;
   return {
-    ...shared.store,
+    ...store,
     async close() {
       if (--shared.users > 0) return;
-      shared.closing = shared.store.close().finally(() => environments.delete(folder));
+      shared.closing = store.close().finally(() => environments.delete(folder));
       await shared.closing;
     },
   };

@@ -13,7 +13,7 @@ const SCRIPTS = {
   partition: ["changes", "partition"],
   relay: ["relay"],
 };
-export const MARKS: Record<Space, string[]> = { records: ["r:"], logs: ["l:", "o:"], indexes: ["i:"] };
+export const MARKS: Record<Space, string[]> = { records: ["r:"], logs: ["o:", "l:"], indexes: ["i:"] };
 
 type Argument = string | number | Buffer;
 

@@ -59,10 +59,14 @@ export function openRedisStore(dialer: Dialer): Store {
     },
     async *names(space) {
       await fence();
+      const trimmed = new Set<string>();
       for (const mark of MARKS[space]) {
         const prefix = prefixFor(known) + mark;
-        for await (const keys of matching(link.use.bind(link), `${prefix}*`))
-          yield keys.map((key) => key.slice(prefix.length));
+        for await (const keys of matching(link.use.bind(link), `${prefix}*`)) {
+          const names = keys.map((key) => key.slice(prefix.length)).filter((name) => !trimmed.has(name));
+          if (mark === "o:") for (const name of names) trimmed.add(name);
+          yield names;
+        }
       }
     },
     fence,

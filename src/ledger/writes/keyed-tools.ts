@@ -1,3 +1,4 @@
+import type { DateOrder } from "../../data/dates.ts";
 import type { Collection, Database } from "../database.ts";
 import { identify } from "./identity.ts";
 import { type Row, rows } from "./rows.ts";
@@ -12,6 +13,12 @@ export interface KeyedTools {
 
 export const keyedTools: Collection<KeyedTools> = { name: "keyed-tools" };
 export const KEYED_TOOLS = "all";
+
+/** Whether a tool had keys to respell when the store was searched, and the orders in which their dates may be read. */
+export const keySearches: Collection<{ id: string; found: boolean; orders: DateOrder[] }> = { name: "key-search" };
+
+export const searchId = (tool: string): string =>
+  identify({ tool, args: null, businessKey: "", key: undefined }, { tenant: undefined, scope: "" }).id;
 
 /** Rows are sorted by their hosts' clocks and dated by the store's, and those may differ. */
 const CLOCK_SKEW_MS = 3_600_000;

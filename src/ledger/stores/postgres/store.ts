@@ -87,7 +87,13 @@ export function openPostgresStore(url: PostgresUrl): Store {
     ...storeOn(link.query, () => link.close()),
     async snapshot() {
       const client = await link.use((pool) => pool.connect());
-      const query: Query = async (text, values) => (await client.query(text, values)).rows;
+      let last: Promise<unknown> = Promise.resolve();
+      // A connection takes one statement at a time.
+      const query: Query = (text, values) => {
+        const result = last.then(() => client.query(text, values));
+        last = result;
+        return result.then(({ rows }) => rows);
+      };
       await query("BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; SELECT FROM onceover.store");
       return storeOn(query, () => client.release(true));
     },
