@@ -74,3 +74,10 @@ it("documents a vast tool by its effect and its arguments first, and bounds its 
   expect(value).toMatch(/^tool\/api.refund ; write. Refunds a charge.\n.*body.cents :int: How much.\nResult: \{f0/s);
   expect(value.length).toBeLessThan(3500);
 });
+
+it("can call an operation whose schema has a type beside a reference, or misspells a required field", async () => {
+  const { accepts } = await taking(object({ Rate: { ...ref("Amount"), type: "number" } }, "rate"), {
+    Amount: object({}),
+  });
+  expect(await accepts({ Rate: {} }, { Rate: 1 }, {})).toEqual([true, false, false]);
+});

@@ -22,11 +22,11 @@ const starter = (folder: string): Start => ({
 });
 
 async function fromMcp(file: string, path: string): Promise<Start> {
-  const [{ readData }, { importMcpServers }] = await Promise.all([
-    import("../../../files/read.ts"),
+  const [{ readClientFile }, { importMcpServers }] = await Promise.all([
+    import("../mcp-file.ts"),
     import("../mcp-import.ts"),
   ]);
-  const { config, upstreams, variables, skipped } = importMcpServers(await readData(file, { format: "json" }));
+  const { config, upstreams, variables, skipped, leftOut } = importMcpServers(await readClientFile(file));
   const onceover = {
     command: "npx",
     args: ["onceover", "mcp", "--config", resolve(path)],
@@ -34,6 +34,7 @@ async function fromMcp(file: string, path: string): Promise<Start> {
   const advice = [
     `Imported: ${upstreams.join(", ")}.`,
     ...skipped.map((why) => `Skipped ${why}.`),
+    ...leftOut.map((what) => `Left out ${what}.`),
     ...(variables.size > 0
       ? ["", 'What may be a secret was not copied. Set these under the "env" of the entry below:']
       : []),

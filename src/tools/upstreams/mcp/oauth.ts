@@ -64,6 +64,8 @@ export function providerFor(
   const { clientId, clientSecret, scope } = oauth;
   let verifier = "";
   return {
+    // Its warnings would go to the console. Whoever made the call is told instead.
+    sdkLogger: { warn() {} },
     redirectUrl: login.redirectUrl,
     clientMetadata: {
       client_name: "Onceover",

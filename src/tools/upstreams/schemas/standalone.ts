@@ -1,3 +1,5 @@
+import { ownValue } from "../../../data/data.ts";
+import { foldedName } from "../../../data/folded-name.ts";
 import type { JsonSchema } from "../../../lisp/signatures/json-schema.ts";
 import { taggedOptions } from "./discriminator.ts";
 import { merged, partsOf } from "./merge.ts";
@@ -31,12 +33,14 @@ class Converter {
   readonly $defs: Record<string, unknown> = {};
   private readonly document: object;
   private readonly isOpenApi: boolean;
+  private readonly isBefore31: boolean;
   private readonly names = new Map<string, string>();
   private readonly numbers = new Map<JsonSchema, number>();
 
   constructor(document: object) {
     this.document = document;
     this.isOpenApi = "openapi" in document;
+    this.isBefore31 = "openapi" in document && String(document.openapi).startsWith("3.0");
   }
 
   /** Converts once, however often it is referred to, even from within itself. */
@@ -57,6 +61,11 @@ class Converter {
   convert(source: unknown): unknown {
     if (Array.isArray(source)) return source.map((item) => this.convert(item));
     if (!isSchema(source)) return source;
+    // OpenAPI 3.0 ignores what stands beside a reference, and real descriptions leave wrong types there.
+    if (source.$ref && source.type && this.isBefore31) {
+      const { type: _ignored, ...rest } = source;
+      return this.convert(rest);
+    }
     if (!source.allOf && !(source.$ref && source.properties)) return this.choice(source);
     const parts = partsOf(this.document, source);
     const whole = merged(this.document, parts);
@@ -91,7 +100,7 @@ class Converter {
     const target = typeof $ref === "string" ? pointedAt(this.document, $ref) : undefined;
     if (target !== undefined) schema.$ref = this.define($ref as string, () => this.convert(target));
     if (!Array.isArray(required)) delete schema.required;
-    else if (this.isOpenApi) schema.required = required.filter((name) => !this.isReadOnly(source.properties?.[name]));
+    else if (this.isOpenApi) schema.required = this.requiredOf(required, source.properties ?? {});
     for (const key of [...SUBSCHEMA, ...SUBSCHEMA_LISTS]) if (key in schema) schema[key] = this.convert(schema[key]);
     for (const key of SUBSCHEMA_MAPS) {
       if (!schema[key]) continue;
@@ -106,8 +115,15 @@ class Converter {
     return { description: schema.description, secret: schema.secret, anyOf: [schema, { type: "null" }] };
   }
 
-  private isReadOnly(property: unknown): boolean {
-    return partsOf(this.document, property).some(({ readOnly }) => readOnly === true);
+  /** A key is respelled as its field is, so a field that is required under another spelling could never be given. */
+  private requiredOf(required: string[], properties: Record<string, unknown>): string[] {
+    const declared = (name: string): string =>
+      Object.hasOwn(properties, name)
+        ? name
+        : (Object.keys(properties).find((other) => foldedName(other) === foldedName(String(name))) ?? name);
+    const isReadOnly = (name: string): boolean =>
+      partsOf(this.document, ownValue(properties, name)).some(({ readOnly }) => readOnly === true);
+    return required.map(declared).filter((name) => !isReadOnly(name));
   }
 }
 
