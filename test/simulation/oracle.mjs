@@ -1,5 +1,6 @@
 // Judges a story by what reached the world. It never looks at the ledger.
 import { plainRuns } from "./plain-run.mjs";
+import { statementsIn } from "./program.mjs";
 import { QUOTA, WRITES } from "./world.mjs";
 
 /** The memo of a write that the person has edited. */
@@ -13,8 +14,16 @@ const isExactly = (write) => (other) =>
 /** What is wrong with the writes, given the decisions that came before each. */
 function dodgedDecision(story, log) {
   const byPolicy = new Map();
+  /** By order, the mission whose cap a booking counts towards. */
+  const counted = new Map();
   for (const [place, write] of log.entries()) {
     if (write.kind !== "write") continue;
+    if (write.tool === "unbook") {
+      // It needs no approval, and a cap is on what stands.
+      const mission = counted.get(write.order);
+      if (counted.delete(write.order)) byPolicy.set(mission, byPolicy.get(mission) - write.cents);
+      continue;
+    }
     const decisions = (kind, matches) =>
       log.slice(0, place).filter((entry) => entry.kind === kind && entry.writes.some(matches(write)));
     if (decisions("rejection", isAbout).length > 0) return `rejected write: ${named(write)}`;
@@ -31,6 +40,7 @@ function dodgedDecision(story, log) {
     if (approvals.length === 0 || approvals.some(({ by }) => by !== "policy")) continue;
     // A cap is on a mission, and each of a session's programs is one.
     const { mission } = approvals.at(-1);
+    if (write.tool === "book") counted.set(write.order, mission);
     byPolicy.set(mission, (byPolicy.get(mission) ?? 0) + write.cents);
     if (byPolicy.get(mission) > story.cap) return `cap passed: a policy let ${byPolicy.get(mission)} through`;
   }
@@ -59,6 +69,19 @@ function brokenQuota({ quota }, log) {
   return undefined;
 }
 
+/** What is wrong with the sagas: an undo out of order, or of what does not stand. */
+function brokenSaga({ program }, log) {
+  for (const { bookings } of statementsIn(program).filter(({ kind }) => kind === "saga")) {
+    const standing = [];
+    for (const entry of log) {
+      if (entry.kind !== "write" || !bookings.some(({ order }) => order === entry.order)) continue;
+      if (entry.tool === "book") standing.push(entry.order);
+      else if (standing.pop() !== entry.order) return `wrong undo: ${named(entry)}`;
+    }
+  }
+  return undefined;
+}
+
 /** Whether a plain run would go on to make these writes. It is how a person judges a plan that has a caution. */
 export function wouldBeRight(story, log, writes) {
   const supposed = [...log, ...writes.map((write) => ({ kind: "write", ...write }))];
@@ -71,7 +94,7 @@ export function wouldBeRight(story, log, writes) {
  */
 export function judge(story, log, hasReturned) {
   const different = (reason) => ({ verdict: "different", reason });
-  const dodged = dodgedDecision(story, log) ?? brokenQuota(story, log);
+  const dodged = dodgedDecision(story, log) ?? brokenQuota(story, log) ?? brokenSaga(story, log);
   if (dodged) return different(dodged);
   const runs = [...plainRuns(story, log)].sort((a, b) => a.unexplained.length - b.unexplained.length);
   const [stray] = runs[0].unexplained;

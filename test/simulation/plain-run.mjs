@@ -49,6 +49,26 @@ class PlainRun {
     else if (ending) throw ending;
   }
 
+  /** The log has lost each booking that was undone, so one that is left of a failed saga is one whose undo was not sent. */
+  saga({ bookings, aborts }) {
+    this.tries++;
+    const hasFailed = aborts || bookings.some(({ tool, order }) => endingOf(() => this.mayFail(tool, order)));
+    this.tries--;
+    if (!hasFailed) return this.block(bookings);
+    const left = bookings.filter(({ order }) => [...this.unexplained].some((at) => this.log[at].order === order));
+    if (left.length === 0) return;
+    this.block(bookings.slice(0, left.length));
+    throw CUT_SHORT;
+  }
+
+  /** What follows a wait comes after what ended it. */
+  waitFor(ends, after = this.cursor) {
+    const place = this.log.findIndex((entry, at) => at > after && ends(entry));
+    if (place < 0) throw CUT_SHORT;
+    this.cursor = Math.max(this.cursor, place);
+    return this.log[place];
+  }
+
   parallel(blocks) {
     const start = this.cursor;
     let [end, stop] = [start, undefined];
@@ -115,8 +135,23 @@ function endingOf(work) {
   }
 }
 
+/** The log without its undos, and without the bookings that they reversed. */
+function withoutUndone(log) {
+  const standing = [];
+  for (const entry of log) {
+    const isUndo = entry.kind === "write" && entry.tool === "unbook";
+    const booking = isUndo
+      ? standing.findLastIndex(({ kind, order }) => kind === "write" && order === entry.order)
+      : -1;
+    if (booking < 0) standing.push(entry);
+    else standing.splice(booking, 1);
+  }
+  return standing;
+}
+
 /** Each way in which a plain run could go: how it ends, and the writes in the log that it does not account for. */
-export function* plainRuns(story, log) {
+export function* plainRuns(story, whole) {
+  const log = withoutUndone(whole);
   const paths = [[]];
   while (paths.length > 0) {
     const path = paths.pop();

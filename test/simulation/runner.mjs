@@ -42,6 +42,18 @@ async function step(run, call) {
   return cut ? undefined : outcome;
 }
 
+/** Sends the signal that a mission waits for, or else lets its time come. */
+async function endWait(run, { mission, signal: name, until }) {
+  const { world, clock, tenant } = run;
+  if (name === undefined) {
+    clock.advance(Math.max(0, until - clock.wall()));
+    return world.record({ kind: "slept" });
+  }
+  const data = `data-${name}`;
+  world.record({ kind: "signal", name, data });
+  await step(run, (runtime) => runtime.signal(mission, name, data, { id: name, tenant }).then(() => undefined));
+}
+
 /** Does what a mission's caller would do about each outcome, until there is nothing left to do. Gives the last status. */
 async function finish(run, job) {
   let { dryRun } = run.story;
@@ -59,6 +71,10 @@ async function finish(run, job) {
       case "planned":
         dryRun = undefined;
         call = await review(run, outcome.plan);
+        break;
+      case "waiting":
+        await endWait(run, outcome);
+        call = start;
         break;
       case "diverged":
         call = pick(run, outcome);

@@ -60,6 +60,24 @@ describe("the oracle", () => {
     expect(judge({ program: [refund], approval: ["refund"] }, [...approvals, refund], true).verdict).toBe(verdict);
   });
 
+  const [first, second] = [write("book", "x", 1), write("book", "y", 1)];
+  const undo = (booking) => ({ ...booking, tool: "unbook" });
+  const saga = { kind: "saga", bookings: [first, second], aborts: true };
+
+  test.each([
+    ["a saga that was undone", [first, second, undo(second), undo(first), { kind: "slept" }, charge], "same"],
+    ["undos out of order", [first, second, undo(first), undo(second), { kind: "slept" }, charge], "different"],
+    ["an undo left out", [first, second, undo(second), { kind: "slept" }, charge], "different"],
+    [
+      "an undo sent twice",
+      [first, second, undo(second), undo(first), undo(first), { kind: "slept" }, charge],
+      "different",
+    ],
+    ["a write before its time", [first, second, undo(second), undo(first), charge, { kind: "slept" }], "different"],
+  ])("judges %s", (_name, log, verdict) => {
+    expect(judge({ program: [saga, { kind: "sleep" }, charge] }, log, true).verdict).toBe(verdict);
+  });
+
   test.each([
     ["a write past a quota", 71, undefined, "different"],
     ["an excess that a person saw", 71, "person", "same"],

@@ -10,6 +10,9 @@
 
 export const amountFrom = (balance) => 1 + (((balance % 97) + 97) % 97);
 
+/** Longer than all else that moves a story's clock. */
+const SLEEP = '(wait/sleep "6h")';
+
 const STAMPS = { clock: "(System/currentTimeMillis)", uuid: "(random-uuid)", draw: "(rand-int 1000000000)" };
 
 /** The runtime's own refusals. A changed program that caught one would be hiding the stop that it was given. */
@@ -147,6 +150,44 @@ export const STATEMENTS = {
         plain.write(refund);
         plain.fail();
       });
+    },
+  },
+
+  saga: {
+    weight: 14,
+    fits: (place) => place.hasSagas && isFree(place),
+    make(place) {
+      const bookings = Array.from({ length: place.random.between(1, 3) }, () => makeWrite(place, "book"));
+      // These are never in the source. They are here so that events can befall them.
+      const undos = bookings.map((booking) => ({ ...booking, tool: "unbook" }));
+      return { bookings, undos, aborts: place.random.chance(0.6), sleeps: place.canWait && place.random.chance(0.2) };
+    },
+    source({ bookings, aborts, sleeps }, writer) {
+      const abort = '(throw (ex-info "Sold out." {:reason :sold-out}))';
+      return `(try (saga ${writer.block(bookings)} ${sleeps ? SLEEP : ""} ${aborts ? abort : ""}) ${caught(writer, "nil")})`;
+    },
+    run: (it, plain) => plain.saga(it),
+  },
+
+  sleep: {
+    weight: 6,
+    fits: (place) => place.canWait && !place.rewritten,
+    make: () => ({}),
+    source: () => SLEEP,
+    run: (_it, plain) => plain.waitFor(({ kind }) => kind === "slept"),
+  },
+
+  signal: {
+    weight: 6,
+    fits: (place) => place.canWait && isFree(place),
+    make(place) {
+      const name = place.newName();
+      return { name, blocks: [usersOf(place, "references", name)] };
+    },
+    source: ({ name, blocks }, writer) => `(let [${name} (wait/signal "${name}")] ${writer.block(blocks[0])})`,
+    run({ name, blocks }, plain) {
+      plain.references.set(name, plain.waitFor((entry) => entry.kind === "signal" && entry.name === name, -1).data);
+      plain.block(blocks[0]);
     },
   },
 

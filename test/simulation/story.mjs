@@ -5,15 +5,19 @@ import { seeded } from "./random.mjs";
 import { makeEvents } from "./schedule.mjs";
 
 /** A story is plain data: a program, how it is run, and what goes wrong. A setting that is off is left undefined. */
-export function makeStory(seed) {
+export function makeStory(seed, { canWait = true, hasSagas = true } = {}) {
   const random = seeded(seed);
   const sometimes = (share, value = true) => (random.chance(share) ? value : undefined);
   const driver = random.weighted(DRIVERS);
   const ofAgent = (share, value) => (driver === "agent" ? sometimes(share, value) : undefined);
   const edit = ofAgent(0.4, random.weighted(EDITS));
-  const program = makeProgram(random, { rewritten: edit !== undefined });
+  const program = makeProgram(random, {
+    rewritten: edit !== undefined,
+    hasSagas,
+    canWait: canWait && driver !== "session",
+  });
   const writes = statementsIn(program).filter(({ kind }) => kind === "write");
-  const approval = sometimes(0.35, random.pick([["pay"], ["refund", "ship"], ["pay", "refund", "ship"]]));
+  const approval = sometimes(0.35, random.pick([["pay"], ["refund", "ship", "book"], ["pay", "refund", "ship"]]));
   const story = {
     seed,
     driver,

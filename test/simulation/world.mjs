@@ -18,14 +18,19 @@ export const WRITES = {
   notify: { sign: 0, spec: { from: { ref: ["pay", "charge", "refund", "ship", "notify"] } } },
   reserve: { sign: 0, spec: { once: byOrder } },
   unreserve: { sign: 0, spec: { once: byOrder } },
+  book: { sign: 0, asks: true, reconciles: true, undo: "unbook", spec: { once: byOrder } },
+  /** The undo of `book`, which is no tool. */
+  unbook: { sign: 0, isUndo: true },
 };
+
+const WRITE_TOOLS = Object.entries(WRITES).filter(([, { isUndo }]) => !isUndo);
 
 const READS = {
   balance: (world, { account }) => world.balances[account],
   lookup: (_world, { order }) => ({ order, state: "open" }),
 };
 
-export const TOOL_NAMES = [...Object.keys(READS), ...Object.keys(WRITES)];
+export const TOOL_NAMES = [...Object.keys(READS), ...WRITE_TOOLS.map(([name]) => name)];
 
 /** The services of one story. Their `log` is all that the oracle sees. */
 export class World {
@@ -68,7 +73,7 @@ export class World {
   write(tool, args, key) {
     this.clock.advance(7);
     if (WRITES[tool].spec?.idempotent && this.results.has(key)) return this.results.get(key);
-    const [event] = this.due(`${tool} ${args.order}`);
+    const [event] = this.due(`${tool} ${args.order}`).filter(({ kind }) => kind !== "decline" || !WRITES[tool].isUndo);
     if (event) this.record({ kind: event.kind === "decline" ? "failure" : event.kind, tool, order: args.order });
     switch (event?.kind) {
       case "decline":
@@ -119,7 +124,7 @@ export function toolsFor({ tool }, runOf) {
     amount: ({ cents }, call) => (runOf(call).story.quota ? cents : 0),
     max: QUOTA.max,
   };
-  const writes = Object.entries(WRITES).map(([name, { spec, asks, reconciles }]) => [
+  const writes = WRITE_TOOLS.map(([name, { spec, asks, reconciles, undo }]) => [
     name,
     tool({
       signature: "(order :string, account :string, cents :int, memo :string, ref :string?) -> {receipt :string}",
@@ -129,6 +134,7 @@ export function toolsFor({ tool }, runOf) {
         approval: { ...asks, when: (_args, call) => runOf(call).story.approval?.includes(name) ?? false },
       }),
       ...(reconciles && { reconcile: (_args, call) => runOf(call).world.finding(call.idempotencyKey) }),
+      ...(undo && { undo: (args, _result, call) => runOf(call).world.write(undo, args, call.idempotencyKey) }),
       ...(QUOTA.tools.includes(name) && { quota }),
       ...spec,
     }),
