@@ -1,4 +1,5 @@
 import { toData } from "../data/convert.ts";
+import type { Data } from "../data/data.ts";
 import { type AuditRecord, auditor } from "../ledger/audit.ts";
 import type { Database, Loaded, Paging } from "../ledger/database.ts";
 import { missionsNamed, tenantIndex } from "../ledger/missions.ts";
@@ -7,6 +8,9 @@ import { catchUp, reindex } from "../ledger/search.ts";
 import { termIndex, termOf, toolTerm } from "../ledger/terms.ts";
 import { type Row, rows } from "../ledger/writes/rows.ts";
 import { lapseIfAbandoned, type Ruling, release, resolve } from "../ledger/writes/transitions.ts";
+import { check } from "../lisp/signatures/contract.ts";
+import { typeText } from "../lisp/signatures/type.ts";
+import { unquoted } from "../tools/call.ts";
 import { refuseUnknownOptions } from "../tools/descriptor.ts";
 import type { Resolution } from "../tools/tool.ts";
 import { isNameList } from "../tools/tool.ts";
@@ -74,6 +78,14 @@ const termsFor = ({ key, search, tool }: WriteFilter): string[] =>
   [key, search]
     .flatMap((text) => (text === undefined ? [] : termOf(text)))
     .concat(tool === undefined ? [] : toolTerm(tool));
+
+/** A result that does not fit would fail its mission, and a ruling cannot be taken back. An undo's result is not kept. */
+export async function misfitIn({ tool, returns: type, undo }: Row, result: Data): Promise<string | undefined> {
+  if (!type || undo) return undefined;
+  const checked = await check({ type }, result, "result");
+  if (checked.ok) return undefined;
+  return `The result does not fit ${tool}, which returns ${typeText(type)}: ${unquoted(checked.message, result, { type })}.`;
+}
 
 /** What an operator can see and do in the ledger. It needs no tools. */
 export class LedgerApi {
@@ -188,7 +200,11 @@ export class LedgerApi {
       "done" in resolution
         ? { state: "done", result: toData(resolution.done) }
         : { state: "not-done", freshKey: Boolean(freshKey) || undefined };
-    return this.change(id, "in-doubt", (row) => resolve(this.database, row, ruling, by));
+    return this.change(id, "in-doubt", async (row) => {
+      const misfit = ruling.state === "done" && (await misfitIn(row.value, ruling.result ?? null));
+      if (misfit) throw new LedgerError(misfit);
+      return resolve(this.database, row, ruling, by);
+    });
   }
 
   /** Frees the key of a write that is done, so that it can be made once more. */

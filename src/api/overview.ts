@@ -7,7 +7,7 @@ import { plans } from "../ledger/plans.ts";
 import { rows } from "../ledger/writes/rows.ts";
 import { MISSION_STATES } from "./missions.ts";
 
-/** How many missions reached each outcome in the period that starts `at`. */
+/** How many missions had their latest outcome in the period that starts `at`. */
 export interface Period {
   at: number;
   outcomes: Record<string, number>;
@@ -16,6 +16,7 @@ export interface Period {
 const MINUTE_MS = 60_000;
 const REMEMBERED_MS = 8 * 24 * 60 * MINUTE_MS;
 const EVENTS_A_READ = 2000;
+const FINAL = new Set(["returned", "cancelled"]);
 const UNDER_WAY = new Set(["queued", "running", "interrupted", "waiting"]);
 
 /** Totals over the whole store, from its indexes and its event log, so that no mission is read. */
@@ -23,6 +24,8 @@ export class OverviewApi {
   private readonly database: Database;
   /** The outcomes of each minute, from the events before `position`. */
   private readonly minutes = new Map<number, Record<string, number>>();
+  /** Where each mission that may yet go on is counted, so that it is counted only for its latest outcome. */
+  private readonly provisional = new Map<string, { minute: number; state: string }>();
   private position: number | undefined;
   private reading: Promise<void> | undefined;
 
@@ -80,19 +83,32 @@ export class OverviewApi {
   private async catchUp(): Promise<void> {
     const since = Date.now() - REMEMBERED_MS;
     for (const minute of this.minutes.keys()) if (minute * MINUTE_MS < since) this.minutes.delete(minute);
+    for (const [id, { minute }] of this.provisional) if (minute * MINUTE_MS < since) this.provisional.delete(id);
     this.position ??= await firstEventSince(this.database, since);
     this.position = Math.max(this.position, await this.database.logStart(EVENTS));
     for (;;) {
       const events: LedgerEvent[] = await this.database.log(EVENTS, this.position, EVENTS_A_READ);
       this.position += events.length;
-      for (const event of events) {
-        if (event.type !== "mission" || UNDER_WAY.has(event.state)) continue;
-        const minute = Math.floor(event.at / MINUTE_MS);
-        const outcomes = this.minutes.get(minute) ?? {};
-        outcomes[event.state] = (outcomes[event.state] ?? 0) + 1;
-        this.minutes.set(minute, outcomes);
-      }
+      for (const event of events) if (event.type === "mission") this.count(event);
       if (events.length < EVENTS_A_READ) return;
     }
+  }
+
+  private count({ mission, tenant, state, at }: LedgerEvent & { type: "mission" }): void {
+    const id = JSON.stringify([tenant, mission]);
+    const earlier = this.provisional.get(id);
+    if (earlier) this.add(earlier.minute, earlier.state, -1);
+    this.provisional.delete(id);
+    if (UNDER_WAY.has(state)) return;
+    const minute = Math.floor(at / MINUTE_MS);
+    this.add(minute, state, 1);
+    if (!FINAL.has(state)) this.provisional.set(id, { minute, state });
+  }
+
+  private add(minute: number, state: string, change: number): void {
+    const outcomes = this.minutes.get(minute) ?? {};
+    outcomes[state] = (outcomes[state] ?? 0) + change;
+    if (outcomes[state] === 0) delete outcomes[state];
+    this.minutes.set(minute, outcomes);
   }
 }

@@ -1,3 +1,4 @@
+import { requeue } from "../cluster/scheduler.ts";
 import { differences } from "../engine/fingerprint.ts";
 import type { Host } from "../engine/host.ts";
 import {
@@ -17,6 +18,7 @@ import type { Outcome } from "../ledger/outcome.ts";
 import { lateDecisions, PLAN_STATUSES, type Plan, type PlanStatus, plans } from "../ledger/plans.ts";
 import { refuseUnknownOptions } from "../tools/descriptor.ts";
 import { checkFilter, type Filter, matches } from "./ledger.ts";
+import { type Stall, type StalledPlan, stalledPlans, stallOf } from "./stalled-plans.ts";
 import { undoAndEnd } from "./undo.ts";
 
 interface Decider {
@@ -86,6 +88,27 @@ export class PlanApi {
     const loaded = await this.database.get(plans, id);
     if (!loaded || (tenant !== undefined && tenant !== loaded.value.tenant)) return undefined;
     return (await this.withLate([await upToDate(this.database, loaded)]))[0];
+  }
+
+  /** The approved plans that will not be carried out unless someone acts, oldest first. */
+  stalled({ tenant }: { tenant?: string | undefined } = {}): Promise<StalledPlan[]> {
+    return stalledPlans(this.database, tenant);
+  }
+
+  /** Why this plan is among them, if it is. */
+  async stallOf({ id, state, missionKey }: Plan): Promise<Stall | undefined> {
+    const record = state === "approved" ? (await this.database.get(missions, missionKey))?.value : undefined;
+    return record?.plan === id ? stallOf(this.database, record) : undefined;
+  }
+
+  /** Queues a stalled plan's mission for a worker, under the approval that it has. */
+  async retry(id: string, options: { tenant?: string | undefined } = {}): Promise<void> {
+    const plan = await this.get(id, options);
+    if (!plan) throw new PlanError(`There is no plan ${id}.`);
+    // Read first, so that it is not queued if it moves on while it is looked at.
+    const mission = await this.database.get(missions, plan.missionKey);
+    if (!mission || !(await this.stallOf(plan)) || !(await requeue(this.database, mission)))
+      throw new PlanError(`${id} is not stalled, so there is nothing to try again.`);
   }
 
   private async withLate(found: Plan[]): Promise<Plan[]> {

@@ -35,9 +35,9 @@ export class ClusterApi {
     this.database = database;
   }
 
-  /** Those that died in the last ten minutes are listed too, with `alive: false`. */
-  workers(): Promise<WorkerReport[]> {
-    return listWorkers(this.database);
+  /** Those that died in the last ten minutes are listed too, with `alive: false`, and if asked, those that were `stopped`. */
+  workers({ stopped = false } = {}): Promise<WorkerReport[]> {
+    return listWorkers(this.database, stopped);
   }
 
   async depth(): Promise<Depth> {

@@ -9,7 +9,7 @@ export interface WorkerStatus {
   host: string;
   machine: string;
   pid: number;
-  state: "running" | "stopping";
+  state: "running" | "stopping" | "stopped";
   startedAt: number;
   concurrency: number;
   /** The missions that it is running. */
@@ -26,13 +26,13 @@ export type WorkerReport = WorkerStatus & { alive: boolean; seenAt: number };
 
 const heartbeats: Collection<WorkerStatus> = { name: "worker", indexes: () => ["all"] };
 
-/** A dead worker stays listed for a while, so that an operator can see that it died. */
+/** A worker stays listed for a while, so that an operator can see that it died or was stopped. */
 const FORGET_AFTER_MS = 600_000;
 
 const isBeating = ({ value, at, now }: Loaded<WorkerStatus>): boolean => now < at + value.leaseMs && mayBeAlive(value);
 
-export async function listWorkers(database: Database): Promise<WorkerReport[]> {
-  const beats = await database.list(heartbeats, "all");
+export async function listWorkers(database: Database, withStopped = false): Promise<WorkerReport[]> {
+  const beats = await database.list(heartbeats, "all", {}, ({ state }) => withStopped || state !== "stopped");
   return beats.map((beat) => ({ ...beat.value, alive: isBeating(beat), seenAt: beat.at }));
 }
 
@@ -40,9 +40,9 @@ export async function beat(database: Database, status: WorkerStatus): Promise<vo
   await database.update(heartbeats, status.id, () => status);
 }
 
-export async function signOff(database: Database, id: string): Promise<void> {
-  await database.commit(new Transaction().remove(heartbeats, id, await database.get(heartbeats, id)));
-}
+/** With no lease left, no version takes it for alive. */
+export const signOff = (database: Database, status: WorkerStatus): Promise<void> =>
+  beat(database, { ...status, state: "stopped", active: 0, tree: [], leaseMs: 0 });
 
 export async function forgetDeadWorkers(database: Database): Promise<void> {
   for (const old of await database.list(heartbeats, "all")) {

@@ -253,7 +253,7 @@ export class Worker {
   private async leave(server: Server | undefined): Promise<void> {
     this.queueClient.feed.unfollow(this.listener);
     this.runner.handBack();
-    await this.briefly(signOff(this.host.database, this.id));
+    await this.briefly(signOff(this.host.database, this.status));
     server?.close().closeAllConnections();
     if (this.state === "stopping") this.log.write({ level: "info", event: "worker-stopped" });
   }

@@ -60,6 +60,7 @@ function pruneRow(loaded: Loaded<Row>, record: MissionRecord): Transaction {
   const erased = {
     args: null,
     given: undefined,
+    returns: undefined,
     result: undefined,
     message: undefined,
     notUndone: undefined,

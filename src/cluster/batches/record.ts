@@ -25,7 +25,7 @@ export interface BatchProgress {
   skipped: number;
   /** Of every row reported, whichever run it was spent in. */
   usage: Usage;
-  /** Of the rows that were not skipped. */
+  /** Of the rows that were not skipped or paused: in the last ten seconds while it runs, and then over the whole run. */
   rowsPerSecond: number;
   secondsLeft?: number | undefined;
   startedAt: number;

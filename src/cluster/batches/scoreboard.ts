@@ -5,6 +5,7 @@ import { type BatchProgress, batches, batchKey } from "./record.ts";
 
 const TICK_MS = 250;
 const TICKS_A_SAVE = 4;
+const RECENT_MS = 10_000;
 
 /** Counts a batch's rows, and tells its caller and the store how it stands. */
 export class Scoreboard {
@@ -14,6 +15,8 @@ export class Scoreboard {
   private timer: NodeJS.Timeout | undefined;
   /** When the last skipped row was counted. Skipping is quick, and must not flatter the rate. */
   private workBegan = performance.now();
+  /** How many rows had been worked at each recent tick. */
+  private recent: { at: number; worked: number }[] = [];
 
   constructor(
     database: Database,
@@ -65,10 +68,19 @@ export class Scoreboard {
     return this.progress;
   }
 
+  private rate(): number {
+    const { state, done, skipped, counts } = this.progress;
+    const now = { at: performance.now(), worked: done - skipped - (counts.paused ?? 0) };
+    const start = this.recent.findLast(({ at }) => at <= now.at - RECENT_MS && at >= this.workBegan);
+    this.recent = [...this.recent.filter(({ at }) => at >= (start?.at ?? this.workBegan)), now];
+    const from = (state === "running" && start) || { at: this.workBegan, worked: 0 };
+    return ((now.worked - from.worked) * 1000) / Math.max(1, now.at - from.at);
+  }
+
   private report(): void {
     const { progress } = this;
-    const { total, done, skipped } = progress;
-    const rate = ((done - skipped) * 1000) / Math.max(1, performance.now() - this.workBegan);
+    const { total, done } = progress;
+    const rate = this.rate();
     progress.rowsPerSecond = rate;
     progress.secondsLeft = total !== undefined && rate > 0 ? Math.max(0, total - done) / rate : undefined;
     try {

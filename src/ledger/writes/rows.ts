@@ -1,4 +1,6 @@
 import type { Data } from "../../data/data.ts";
+import type { Contract } from "../../lisp/signatures/contract.ts";
+import type { Type } from "../../lisp/signatures/type.ts";
 import type { Collection, Database, Loaded } from "../database.ts";
 import { Format } from "../format.ts";
 import { type MissionRecord, tenantIndex } from "../missions.ts";
@@ -40,6 +42,8 @@ export interface Row {
   share?: { counter: string; amount: string } | undefined;
   /** What it is found by. Versions up to 0.2.0 wrote none, and the first search adds them. */
   terms?: string[] | undefined;
+  /** What its tool's result must be, so that a ruling can be checked where there are no tools. */
+  returns?: Type | undefined;
   state: WriteState;
   result?: Data | undefined;
   /** Why it was declined or is in doubt, or why it is done and has no result. */
@@ -85,6 +89,9 @@ export const rows: Collection<Row> = {
 export const isFree = ({ state }: Row): boolean =>
   state === "declined" || state === "not-done" || state === "released" || state === "undone";
 export const isUnsettled = ({ state }: Row): boolean => state === "attempted" || state === "in-doubt";
+
+export const returnsOf = ({ type, advisory }: Contract): Row["returns"] =>
+  advisory || type.kind === "any" ? undefined : type;
 
 export const lastFirst = (made: Row[]): Row[] => made.sort((one, other) => (one.order < other.order ? 1 : -1));
 

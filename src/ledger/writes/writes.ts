@@ -14,7 +14,7 @@ import { keyAfter } from "./idempotency-key.ts";
 import type { Identified } from "./identity.ts";
 import { KnownRows } from "./known-rows.ts";
 import { type Allowance, OverQuota, usedOf } from "./quotas.ts";
-import { effectOf, isFree, isUnsettled, type Row, rows } from "./rows.ts";
+import { effectOf, isFree, isUnsettled, type Row, returnsOf, rows } from "./rows.ts";
 import { termsOf } from "./terms.ts";
 import { lapseIfAbandoned } from "./transitions.ts";
 import { undoWrite } from "./undo.ts";
@@ -268,6 +268,7 @@ export class Writes {
       firstOrder: before?.state === "undone" && this.isOurs(before) ? (before.firstOrder ?? before.order) : undefined,
       plan: journal.decided?.decision.plan,
       terms: termsOf({ tool: write.name, key, args }, this.sender.secrets?.()),
+      returns: returnsOf(write.tool.signature.output),
       history,
       contradicted: before?.contradicted,
     };
