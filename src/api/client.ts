@@ -2,6 +2,7 @@ import { LedgerActor } from "../actors/ledger.ts";
 import { ClusterApi } from "../cluster/cluster-api.ts";
 import { Database } from "../ledger/database.ts";
 import { DEFAULT_STORE, storeOpener } from "../ledger/stores/open.ts";
+import { TenantDatabase } from "../ledger/tenant-database.ts";
 import { startRoot } from "../supervisors/actor.ts";
 import { Supervisor } from "../supervisors/supervisor.ts";
 import { refuseUnknownOptions } from "../tools/descriptor.ts";
@@ -28,11 +29,10 @@ export class Client extends QueueApi {
   readonly skills: SkillApi;
   readonly cluster: ClusterApi;
   readonly overview: OverviewApi;
-  private readonly root: Supervisor;
+  private readonly store: string;
+  private readonly disconnect: (() => Promise<unknown>) | undefined;
 
-  constructor(location: string) {
-    const ledger = new LedgerActor(storeOpener(location));
-    const database = new Database(ledger);
+  constructor(database: Database, location: string, disconnect?: () => Promise<unknown>) {
     super(database, location);
     this.plans = new PlanApi(database);
     this.votes = new VoteApi(database);
@@ -41,18 +41,30 @@ export class Client extends QueueApi {
     this.skills = new SkillApi(database);
     this.cluster = new ClusterApi(database);
     this.overview = new OverviewApi(database);
-    this.root = new Supervisor("root", ROOT_SUPERVISION, [[ledger, "permanent"]]);
-    startRoot(this.root);
+    this.store = location;
+    this.disconnect = disconnect;
+  }
+
+  /** A client to which only these tenants' records exist. It shares this one's connection, so close it first. */
+  forTenants(tenants: readonly string[]): Client {
+    if (!Array.isArray(tenants) || tenants.some((tenant) => typeof tenant !== "string"))
+      throw new TypeError('forTenants takes a list of tenants, such as ["acme"].');
+    return new Client(new TenantDatabase(this.queueClient.database, tenants), this.store);
   }
 
   override async close(): Promise<void> {
     await super.close();
     await this.queueClient.database.backlog.catchUp();
-    await this.root.stop();
+    await this.disconnect?.();
   }
 }
 
 export async function createClient(options: ClientOptions = {}): Promise<Client> {
   refuseUnknownOptions("createClient", options, ["store"]);
-  return new Client(options.store ?? DEFAULT_STORE);
+  const location = options.store ?? DEFAULT_STORE;
+  const ledger = new LedgerActor(storeOpener(location));
+  const root = new Supervisor("root", ROOT_SUPERVISION, [[ledger, "permanent"]]);
+  const client = new Client(new Database(ledger), location, () => root.stop());
+  startRoot(root);
+  return client;
 }

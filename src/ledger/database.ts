@@ -191,7 +191,7 @@ export class Database {
   readonly owned = new Map<string, () => void>();
   /** Whether anything has been committed through it. */
   hasCommitted = false;
-  private readonly connection: Connection;
+  readonly connection: Connection;
 
   constructor(connection: Connection) {
     this.connection = connection;
@@ -199,6 +199,11 @@ export class Database {
 
   get location(): string {
     return this.connection.location;
+  }
+
+  /** With every tenant's records, for upkeep that would go wrong if it saw only some. */
+  get whole(): Database {
+    return this;
   }
 
   describe(): Promise<string> {

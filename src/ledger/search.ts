@@ -54,7 +54,7 @@ async function* inBatches<T>(items: AsyncIterable<T>): AsyncGenerator<T[]> {
 }
 
 /** Indexes the writes that an earlier version stored. One that is cut short is taken up by the next. */
-export async function catchUp(database: Database): Promise<void> {
+export async function catchUp({ whole: database }: Database): Promise<void> {
   const [stored, [oldest]] = await Promise.all([
     database.get(backfills, BACKFILL),
     database.list(rows, "all", { limit: 1 }),

@@ -35,7 +35,7 @@ export function watchExpiry(transaction: Transaction, { id, expiresAt: at }: Pla
 }
 
 /** Rejects every plan whose time is up. */
-export async function expireDue(database: Database): Promise<void> {
+export async function expireDue({ whole: database }: Database): Promise<void> {
   for await (const due of database.scan(expiries, "all", { limit: 1 })) {
     if (due.value.at > due.now) return;
     const plan = await database.get(plans, due.value.id.split("@")[0]);

@@ -1,7 +1,6 @@
 import { isIP } from "node:net";
 import type { MiddlewareHandler } from "hono";
 import { secureHeaders } from "hono/secure-headers";
-import { bearsToken } from "../bearer-token.ts";
 import { refuse } from "./request.ts";
 
 const SELF = ["'self'"];
@@ -45,11 +44,7 @@ export function sameSite(boundTo: string, otherNames: readonly string[]): Middle
   };
 }
 
-export function bearer(token: string): MiddlewareHandler {
-  return (context, next) => {
-    context.header("cache-control", "no-store");
-    if (bearsToken(context.req.header("authorization"), token)) return next();
-    context.header("www-authenticate", "Bearer");
-    return refuse(401, "Send the token from the console's link, as `Authorization: Bearer TOKEN`.");
-  };
-}
+export const noStore: MiddlewareHandler = async (context, next) => {
+  await next();
+  context.header("cache-control", "no-store");
+};

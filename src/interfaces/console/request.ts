@@ -1,10 +1,36 @@
 import type { Context } from "hono";
 import { HTTPException } from "hono/http-exception";
 import { z } from "zod";
+import { LedgerError } from "../../api/ledger.ts";
+import { PlanError } from "../../engine/plans/decide.ts";
+import { VoteError } from "../../engine/voting/pick.ts";
+import { PagingError } from "../../ledger/database.ts";
+import { StoreError } from "../../ledger/stores/store.ts";
 import { Clipper } from "./presenter.ts";
+import { hasRole, type Reviewer, type Role } from "./roles.ts";
 
 export function refuse(status: 400 | 401 | 403 | 404 | 409 | 413, message: string): never {
   throw new HTTPException(status, { message });
+}
+
+function statusOf(error: Error): HTTPException["status"] {
+  if (error instanceof HTTPException) return error.status;
+  if (error instanceof PagingError) return 400;
+  if (error instanceof PlanError || error instanceof LedgerError || error instanceof VoteError) return 409;
+  return error instanceof StoreError ? 503 : 500;
+}
+
+export const answerError = (error: Error, context: Context): Response =>
+  error instanceof HTTPException && error.res ? error.res : context.json({ error: error.message }, statusOf(error));
+
+export const answerNotFound = (context: Context): Response =>
+  context.json({ error: "There is nothing at this address." }, 404);
+
+export const reviewerOf = (context: Context): Reviewer => context.env.reviewer;
+
+export function demand(context: Context, role: Role): void {
+  const reviewer = reviewerOf(context);
+  if (!hasRole(reviewer, role)) refuse(403, `This needs the role ${role}, and yours is ${reviewer.role}.`);
 }
 
 function checked<Shape extends z.ZodRawShape>(shape: Shape, given: unknown): z.infer<z.ZodObject<Shape>> {
@@ -23,11 +49,16 @@ export function queryOf<Shape extends z.ZodRawShape>(context: Context, shape: Sh
   return checked(shape, query);
 }
 
+/** A reviewer who has signed in decides under their own name, whatever `by` the body gives. */
 export async function bodyOf<Shape extends z.ZodRawShape>(
   context: Context,
   shape: Shape,
 ): Promise<z.infer<z.ZodObject<Shape>>> {
-  return checked(shape, await context.req.json().catch(() => refuse(400, "The body must be JSON.")));
+  const body = await context.req.json().catch(() => refuse(400, "The body must be JSON."));
+  // An undo sends writes of its own, also when it comes with a rejection.
+  if (body?.undo) demand(context, "operate");
+  const { name } = reviewerOf(context);
+  return checked(shape, name !== undefined && "by" in shape ? { ...body, by: name } : body);
 }
 
 /** Answers with a view, or with the one long text in it that the request names as `whole`. */

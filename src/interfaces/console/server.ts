@@ -1,28 +1,18 @@
-import { randomBytes } from "node:crypto";
 import { once } from "node:events";
 import { readdir, readFile } from "node:fs/promises";
 import { createServer } from "node:http";
 import { type AddressInfo, isIPv6 } from "node:net";
 import { getRequestListener } from "@hono/node-server";
 import { Hono } from "hono";
-import { bodyLimit } from "hono/body-limit";
-import { HTTPException } from "hono/http-exception";
 import { getMimeType } from "hono/utils/mime";
 import type { Client } from "../../api/client.ts";
-import { LedgerError } from "../../api/ledger.ts";
-import { PlanError } from "../../engine/plans/decide.ts";
-import { VoteError } from "../../engine/voting/pick.ts";
-import { PagingError } from "../../ledger/database.ts";
-import { StoreError } from "../../ledger/stores/store.ts";
 import { packageFile } from "../../package-file.ts";
-import { clusterRoutes } from "./api/cluster.ts";
-import { doubtRoutes } from "./api/doubts.ts";
-import { missionRoutes } from "./api/missions.ts";
-import { planRoutes } from "./api/plans.ts";
-import { skillRoutes } from "./api/skills.ts";
-import { voteRoutes } from "./api/votes.ts";
-import { bearer, sameSite, strictHeaders } from "./guard.ts";
-import { refuse } from "./request.ts";
+import { Access } from "./access.ts";
+import { noStore, sameSite, strictHeaders } from "./guard.ts";
+import { answerError, answerNotFound } from "./request.ts";
+import { checkedSettings, isLoopback, type ReviewerSettings } from "./reviewers.ts";
+import { apiRoutes } from "./routes.ts";
+import { byLink, byProxy, type SignIn } from "./sign-in.ts";
 
 export interface ConsoleOptions {
   /** Any free one, unless given. */
@@ -32,24 +22,19 @@ export interface ConsoleOptions {
   allowHosts?: string[] | undefined;
   /** A new random one, unless given. */
   token?: string | undefined;
+  /** Who may use it, and how they sign in. There is then no token. */
+  reviewers?: ReviewerSettings | undefined;
+  /** The OpenID client's, or the one that the proxy sends. */
+  secret?: string | undefined;
 }
 
 export interface RunningConsole {
-  /** The token is in its fragment, which a browser sends to nobody. */
   link: string;
   close(): Promise<void>;
 }
 
 /** The same folder from src/interfaces/console and from dist/console. */
 const ASSETS = packageFile("dist/console/assets/");
-const BODY_BYTES = 1_000_000;
-
-function statusOf(error: Error): HTTPException["status"] {
-  if (error instanceof HTTPException) return error.status;
-  if (error instanceof PagingError) return 400;
-  if (error instanceof PlanError || error instanceof LedgerError || error instanceof VoteError) return 409;
-  return error instanceof StoreError ? 503 : 500;
-}
 
 async function serveAssets(app: Hono): Promise<void> {
   for (const name of await readdir(ASSETS)) {
@@ -59,22 +44,29 @@ async function serveAssets(app: Hono): Promise<void> {
   }
 }
 
+/** With OpenID Connect, `url` is where the provider sends people back to. */
+async function signInFor({ reviewers, token, secret }: ConsoleOptions): Promise<{ signIn: SignIn; url?: URL }> {
+  if (reviewers === undefined) return { signIn: byLink(token) };
+  if (token !== undefined) throw new Error("A console with reviewers takes no token. Unset ONCEOVER_CONSOLE_TOKEN.");
+  const { oidc, proxy, reviewers: entries } = checkedSettings(reviewers);
+  if (!oidc) return { signIn: byProxy(proxy as NonNullable<typeof proxy>, entries, secret) };
+  const { byOidc } = await import("./oidc.ts");
+  return { signIn: await byOidc(oidc, entries, secret), url: new URL(oidc.url) };
+}
+
 export async function startConsole(client: Client, options: ConsoleOptions = {}): Promise<RunningConsole> {
-  const { port = 0, host = "127.0.0.1", allowHosts = [], token = randomBytes(24).toString("hex") } = options;
-  if (!/^[\w-]{24,}$/.test(token)) throw new Error("The console's token must be 24 or more letters, digits, - or _.");
+  const { host = "127.0.0.1", allowHosts = [] } = options;
   if (host === "") throw new Error("The console's host cannot be empty.");
-  const tooLarge = (): never => refuse(413, `The body is larger than ${BODY_BYTES} bytes.`);
+  const { signIn, url } = await signInFor(options);
+  const port = options.port ?? (url?.protocol === "http:" && isLoopback(url) ? Number(url.port) : 0);
+  const access = new Access(client, apiRoutes);
   const app = new Hono()
-    .use(strictHeaders, sameSite(host, allowHosts))
-    .use("/api/*", bearer(token), bodyLimit({ maxSize: BODY_BYTES, onError: tooLarge }))
-    .route("/api", clusterRoutes(client))
-    .route("/api/missions", missionRoutes(client))
-    .route("/api/plans", planRoutes(client))
-    .route("/api/doubts", doubtRoutes(client))
-    .route("/api/votes", voteRoutes(client))
-    .route("/api/skills", skillRoutes(client))
-    .notFound((context) => context.json({ error: "There is nothing at this address." }, 404))
-    .onError((error, context) => context.json({ error: error.message }, statusOf(error)));
+    .use(strictHeaders, sameSite(host, url ? [...allowHosts, url.hostname] : allowHosts))
+    .all("/api/*", noStore, (context) => access.answer(context, signIn.identify(context)))
+    .use("/auth/*", noStore)
+    .route("/auth", signIn.routes ?? new Hono())
+    .notFound(answerNotFound)
+    .onError(answerError);
   await serveAssets(app);
 
   const server = createServer(getRequestListener(app.fetch, { overrideGlobalObjects: false }));
@@ -83,11 +75,12 @@ export async function startConsole(client: Client, options: ConsoleOptions = {})
   });
   const name = host === "0.0.0.0" || host === "::" ? "localhost" : isIPv6(host) ? `[${host}]` : host;
   return {
-    link: `http://${name}:${(server.address() as AddressInfo).port}/#token=${token}`,
+    link: signIn.link(`http://${name}:${(server.address() as AddressInfo).port}`),
     async close() {
       server.close();
       server.closeAllConnections();
       await once(server, "close");
+      await access.close();
     },
   };
 }

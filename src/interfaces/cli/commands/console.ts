@@ -1,28 +1,52 @@
 import { once } from "node:events";
 import type { Command } from "commander";
+import { parse } from "yaml";
 import { createClient } from "../../../api/client.ts";
+import { readText } from "../../../files/source.ts";
 import { LOOPBACK } from "../../console/guard.ts";
+import type { ReviewerSettings } from "../../console/reviewers.ts";
 import { startConsole } from "../../console/server.ts";
 import { portNumber } from "../flags.ts";
 import { exitWhenDone } from "../lifetime.ts";
 import { storeOf } from "../store.ts";
 import { emit, tell } from "../terminal.ts";
 
+interface Flags {
+  port?: number;
+  host: string;
+  allowHost?: string[];
+  reviewers?: string;
+}
+
+/** Every value is read as text, so that a tenant such as `007` stays as it was typed. */
+async function readReviewers(path: string): Promise<ReviewerSettings> {
+  const text = await readText(path);
+  try {
+    return parse(text, { schema: "failsafe" }) ?? {};
+  } catch (error) {
+    throw new Error(`${path} is not YAML or JSON: ${(error as Error).message}`);
+  }
+}
+
 export default function define(command: Command): void {
   command
     .option("--port <port>", "the port to serve it on (default: any free one)", portNumber)
     .option("--host <address>", "the address to serve it on", "127.0.0.1")
     .option("--allow-host <names...>", "host names by which a proxy serves it")
-    .action(async ({ port, host, allowHost }: { port?: number; host: string; allowHost?: string[] }) => {
+    .option("--reviewers <file>", "who may use it, and how they sign in (default: whoever has its link)")
+    .action(async ({ port, host, allowHost, reviewers: file }: Flags) => {
       exitWhenDone();
+      const reviewers = file === undefined ? undefined : await readReviewers(file);
       const client = await createClient({ store: await storeOf(command) });
       try {
         // A store that cannot be used is reported here, and not first in a browser.
         await client.overview.waiting();
         const token = process.env.ONCEOVER_CONSOLE_TOKEN || undefined;
-        const served = await startConsole(client, { port, host, allowHosts: allowHost, token });
+        const secret = process.env.ONCEOVER_CONSOLE_SECRET || undefined;
+        const served = await startConsole(client, { port, host, allowHosts: allowHost, token, reviewers, secret });
         const stopped = Promise.race([once(process, "SIGINT"), once(process, "SIGTERM")]);
-        tell(`The console for ${client.overview.location} is at this link. Whoever has it can approve writes.`);
+        const who = reviewers ? `It is open to the reviewers in ${file}.` : "Whoever has it can approve writes.";
+        tell(`The console for ${client.overview.location} is at this link. ${who}`);
         if (!LOOPBACK.includes(host)) tell("It speaks plain HTTP, so put a proxy with TLS in front of it.");
         emit(served.link);
         await stopped;
