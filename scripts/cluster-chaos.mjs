@@ -33,7 +33,7 @@ function killSandboxes({ pid }) {
 async function makeTrouble(
   { servers, machines, service, settings },
   workers,
-  { missions, faults, random, partitions },
+  { missions, faults, random, partitions, onFault },
   isOver,
 ) {
   const wakings = [];
@@ -69,6 +69,7 @@ async function makeTrouble(
     const kind = deck[fault % deck.length];
     const what = (await kinds[kind](random(WORKERS))) ?? kind;
     made[what] = (made[what] ?? 0) + 1;
+    onFault?.(what, service.paid.size);
   }
   await Promise.all(wakings);
   return made;
@@ -82,6 +83,7 @@ export function chaos({
   leaseMs = 3000,
   store = "redis",
   partitions = false,
+  onFault,
 } = {}) {
   return withRig(async (rig) => {
     const random = randomFrom(seed);
@@ -105,7 +107,7 @@ export function chaos({
     const trouble = makeTrouble(
       { ...world, servers, machines },
       workers,
-      { missions, faults, random, partitions },
+      { missions, faults, random, partitions, onFault },
       () => outcomes.size === missions,
     );
     const [made] = await Promise.all([trouble, running]);
@@ -170,6 +172,9 @@ if (process.argv[1] === fileURLToPath(import.meta.url)) {
     name,
     name === "store" ? value : value === true || Number(value),
   ]);
+  const onFault = (what, paid) => console.error(`${Math.round(performance.now() / 1000)} s, ${paid} paid: ${what}`);
+  // Its servers are ended as it exits.
+  for (const signal of ["SIGINT", "SIGTERM"]) process.on(signal, () => process.exit(1));
   if (values.partitions) enterOwnNetwork();
-  console.log(await chaos(Object.fromEntries(options)));
+  console.log(await chaos({ ...Object.fromEntries(options), onFault }));
 }
