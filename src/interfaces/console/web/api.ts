@@ -8,9 +8,12 @@ const REST_A_MS_OF_WORK = 10;
 
 export class ApiError extends Error {
   readonly status: number;
-  constructor(status: number, message: string) {
+  /** Where to sign in, if that is what is needed. */
+  readonly signIn: string | undefined;
+  constructor(status: number, message: string, signIn?: string) {
     super(message);
     this.status = status;
+    this.signIn = signIn;
   }
 }
 
@@ -24,12 +27,13 @@ export function adoptToken(): void {
 }
 
 export async function request<View>(path: string, init: RequestInit = {}): Promise<View> {
-  const headers = { authorization: `Bearer ${localStorage.getItem(TOKEN) ?? ""}`, "content-type": "application/json" };
+  const token = localStorage.getItem(TOKEN);
+  const headers = { ...(token && { authorization: `Bearer ${token}` }), "content-type": "application/json" };
   const response = await fetch(path, { ...init, headers }).catch(() => {
     throw new ApiError(0, "The console cannot be reached. Is it still running?");
   });
   const body = await response.json();
-  if (!response.ok) throw new ApiError(response.status, body.error);
+  if (!response.ok) throw new ApiError(response.status, body.error, body.signIn);
   return body;
 }
 

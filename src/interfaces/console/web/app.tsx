@@ -1,5 +1,6 @@
 import { type ComponentType, render } from "preact";
 import { useLayoutEffect, useRef } from "preact/hooks";
+import type { Reviewer } from "../roles.ts";
 import type { Status } from "../views.ts";
 import { useLive } from "./api.ts";
 import { compact, counted } from "./format.ts";
@@ -13,6 +14,7 @@ import { PlanPage } from "./pages/plan.tsx";
 import { SkillPage } from "./pages/skill.tsx";
 import { VotePage } from "./pages/vote.tsx";
 import { Empty, type PageProps } from "./parts/layout.tsx";
+import { Locked, ReviewerContext, SignedIn } from "./parts/reviewer.tsx";
 import { type Route, useRoute } from "./route.ts";
 
 const LISTS = new Map<string, ComponentType<PageProps>>([
@@ -30,12 +32,6 @@ const DETAILS = new Map<string, ComponentType<PageProps>>([
 ]);
 
 const Missing = () => <Empty title="There is no such page" />;
-
-const Locked = () => (
-  <Empty title="This console needs its link">
-    Open the link that <code>onceover console</code> printed. It changes each time the console starts.
-  </Empty>
-);
 
 function TopBar({ route, status }: { route: Route; status: Status | undefined }) {
   const section = LISTS.has(route.section) ? route.section : "";
@@ -62,6 +58,7 @@ function TopBar({ route, status }: { route: Route; status: Status | undefined })
           </span>
         </>
       )}
+      <SignedIn />
     </header>
   );
 }
@@ -69,6 +66,7 @@ function TopBar({ route, status }: { route: Route; status: Status | undefined })
 function App() {
   const route = useRoute();
   const { view: status, error } = useLive<Status>("/api/status");
+  const { view: reviewer } = useLive<Reviewer>("/api/reviewer");
   const Page = (route.id ? DETAILS : LISTS).get(route.section) ?? Missing;
   const place = `${route.section}/${route.id}`;
   const main = useRef<HTMLElement>(null);
@@ -77,7 +75,7 @@ function App() {
     main.current?.focus({ preventScroll: true });
   }, [place]);
   return (
-    <>
+    <ReviewerContext.Provider value={reviewer}>
       <TopBar route={route} status={status} />
       {error && error.status !== 401 && (
         <p class="offline" role="alert">
@@ -85,9 +83,13 @@ function App() {
         </p>
       )}
       <main ref={main} tabIndex={-1}>
-        {error?.status === 401 ? <Locked /> : status && <Page key={place} {...route} status={status} />}
+        {error?.status === 401 ? (
+          <Locked signIn={error.signIn} />
+        ) : (
+          status && reviewer && <Page key={place} {...route} status={status} />
+        )}
       </main>
-    </>
+    </ReviewerContext.Provider>
   );
 }
 

@@ -2,6 +2,7 @@ import type { ComponentChildren } from "preact";
 import { useRef, useState } from "preact/hooks";
 import type { MissionRow, Status } from "../../views.ts";
 import { post } from "../api.ts";
+import { mayPost, useReviewer } from "./reviewer.tsx";
 import { Text } from "./text.tsx";
 
 const NAME = "onceover.name";
@@ -22,6 +23,8 @@ export function DecisionForm({ actions, children }: { actions: Action[]; childre
   const [isSending, setSending] = useState(false);
   const [problem, setProblem] = useState<string>();
   const [name, setName] = useState(localStorage.getItem(NAME) ?? "");
+  const reviewer = useReviewer();
+  const allowed = actions.filter(({ path }) => mayPost(reviewer, path));
   const decide = async ({ path, body }: Action): Promise<void> => {
     if (isSending || !form.current?.reportValidity()) return;
     localStorage.setItem(NAME, name);
@@ -34,18 +37,25 @@ export function DecisionForm({ actions, children }: { actions: Action[]; childre
     }
     setSending(false);
   };
+  if (allowed.length === 0) return <p class="decision muted">Your role, {reviewer?.role}, cannot do this.</p>;
   return (
     <form ref={form} class="decision" onSubmit={(event) => event.preventDefault()}>
-      <label>
-        Your name
-        <input
-          required
-          autocomplete="name"
-          maxLength={200}
-          value={name}
-          onInput={(event) => setName(event.currentTarget.value)}
-        />
-      </label>
+      {reviewer?.name === undefined ? (
+        <label>
+          Your name
+          <input
+            required
+            autocomplete="name"
+            maxLength={200}
+            value={name}
+            onInput={(event) => setName(event.currentTarget.value)}
+          />
+        </label>
+      ) : (
+        <p class="muted">
+          <Text>{`Recorded as ${reviewer.name}`}</Text>
+        </p>
+      )}
       {children}
       {problem && (
         <p class="problem" role="alert">
@@ -53,7 +63,7 @@ export function DecisionForm({ actions, children }: { actions: Action[]; childre
         </p>
       )}
       <div class="buttons">
-        {actions.map((action) => (
+        {allowed.map((action) => (
           <button
             key={action.label}
             type="button"
