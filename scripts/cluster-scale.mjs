@@ -2,6 +2,8 @@
 //
 //   npm run scale -- primaries [--missions 6000]     how evenly 3 and 6 primaries share the keys and the CPU time
 //   npm run scale -- retention [--missions 6000]     what stays of each mission and key under `retain`
+//
+// The load grows with the Cluster: --in-flight is the missions at once for each primary.
 import assert from "node:assert/strict";
 import { setTimeout as sleep } from "node:timers/promises";
 import { parseArgs } from "node:util";
@@ -14,15 +16,16 @@ import { started } from "./cluster-stores.mjs";
 
 const { values, positionals } = parseArgs({
   allowPositionals: true,
-  options: { missions: { type: "string", default: "6000" } },
+  options: { missions: { type: "string", default: "6000" }, "in-flight": { type: "string", default: "85" } },
 });
 const MISSIONS = Number(values.missions);
-const IN_FLIGHT = 256;
+const IN_FLIGHT_A_PRIMARY = Number(values["in-flight"]);
 const sum = (numbers) => numbers.reduce((total, number) => total + number, 0);
 const field = (info, name) => Number(new RegExp(`^${name}:(.*)`, "m").exec(info)[1]);
 
 /** Gives a function that runs so many missions through a worker. */
-async function load(rig, options) {
+async function load(rig, options, primaries = 3) {
+  const inFlight = IN_FLIGHT_A_PRIMARY * primaries;
   let [asked, paid] = [0, 0];
   const rt = await createRuntime({
     ...options,
@@ -34,9 +37,9 @@ async function load(rig, options) {
     },
     agents: { clerk: agent({ prompt: "Pay {{id}}", tools: ["look", "pay"] }) },
   });
-  await rt.worker({ concurrency: IN_FLIGHT / 2 });
+  await rt.worker({ concurrency: Math.ceil(inFlight / 2) });
   const run = async (missions) => {
-    await inParallel(missions, IN_FLIGHT, async () => {
+    await inParallel(missions, inFlight, async () => {
       const { mission } = await rt.submit("clerk", { id: `order-${asked++}` }, { tenant: "acme" });
       await rt.wait(mission, { tenant: "acme" });
     });
@@ -48,7 +51,7 @@ async function load(rig, options) {
 
 async function primaries(rig, count) {
   const { nodes, url } = await started(rig, startCluster({ primaries: count }));
-  const { run } = await load(rig, { store: url });
+  const { run } = await load(rig, { store: url }, count);
   const read = (what) => Promise.all(nodes.map(async (node) => what(await node.call("INFO"))));
   const cpuMs = () => read((info) => 1000 * (field(info, "used_cpu_sys") + field(info, "used_cpu_user")));
   const bytes = () => read((info) => field(info, "used_memory"));

@@ -16,7 +16,7 @@ import { SkillApi } from "./skills.ts";
 import { VoteApi } from "./votes.ts";
 
 export interface ClientOptions {
-  /** The workers' folder or Redis URL. */
+  /** The workers' folder or URL. */
   store?: string | undefined;
 }
 

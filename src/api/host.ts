@@ -3,7 +3,7 @@ import { LedgerActor } from "../actors/ledger.ts";
 import { SandboxPool } from "../actors/sandbox-pool.ts";
 import type { Schedule } from "../cluster/schedules/ticker.ts";
 import { sharedToolThrottle } from "../cluster/shared-throttle.ts";
-import { durationMs } from "../data/duration.ts";
+import { durationMs } from "../data/time.ts";
 import type { Host } from "../engine/host.ts";
 import { DEFAULT_LIMITS, withLimits } from "../engine/limits.ts";
 import { checkPolicies } from "../engine/plans/policies.ts";
@@ -109,7 +109,7 @@ export async function startHost(options: RuntimeOptions): Promise<Started> {
     throw new TypeError('retired must be a list of names of tools, such as ["refund"].');
   if (options.credentials !== undefined && typeof options.credentials !== "function")
     throw new TypeError("credentials must be a function, which is asked before each call of a tool.");
-  const retainMs = options.retain === undefined ? undefined : durationMs(options.retain);
+  const retainMs = options.retain === undefined ? undefined : durationMs(String(options.retain));
   if (options.retain !== undefined && !retainMs)
     throw new TypeError('retain must be a duration, such as "30d" or "12h", and more than none.');
   const limits = withLimits(DEFAULT_LIMITS, options.limits);

@@ -1,6 +1,7 @@
 import type { Transaction } from "./database.ts";
+import { EVENTS } from "./stores/store.ts";
 
-export const EVENTS = "events";
+export { EVENTS };
 
 /** One `missed` stands for all the ticks that were missed in a row. */
 export type TickState = "started" | "missed" | "overlapped";
