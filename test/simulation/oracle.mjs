@@ -62,7 +62,8 @@ function brokenQuota({ quota }, log) {
     if (entry.kind !== "approval" || entry.by === "policy") continue;
     for (const write of entry.writes.filter(({ isOverQuota }) => isOverQuota)) {
       seen.push(write);
-      if (centsOf([...made, ...entry.writes].filter(drawsWith(write))) <= QUOTA.max)
+      // An excess is worked out before anything is omitted.
+      if (centsOf([...made, ...(entry.shown ?? entry.writes)].filter(drawsWith(write))) <= QUOTA.max)
         return `held under its quota: ${named(write)}`;
     }
   }

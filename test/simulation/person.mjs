@@ -79,6 +79,7 @@ export async function review(run, { id }) {
   world.record({
     kind: "approval",
     by,
+    shown: writes,
     writes: writes.filter((_, index) => !parts.omit || parts.keep.includes(index)),
   });
   return (runtime) => runtime.plans.apply(id, { by, ...parts });
