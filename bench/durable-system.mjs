@@ -6,9 +6,9 @@ import { startRedis } from "../test/support/redis.mjs";
 import config from "./durable.config.mjs";
 import { scratchFolder, throughput, timed, untilItWorks } from "./measure.mjs";
 import { startDbos, startProcess, startRestate } from "./rivals/durable.mjs";
+import { serve } from "./systems.mjs";
 
-// One system of the durable benchmark, in a process of its own. Sharing one would be unfair: DBOS turns on async hooks,
-// which slow every promise in the process.
+// One system of the durable benchmark. Each message is a number of jobs to run.
 
 const [system, IN_FLIGHT, database] = [process.argv[2], Number(process.argv[3]), process.argv[4]];
 const JOBS_ALONE = 20;
@@ -30,23 +30,32 @@ async function queued(store) {
   return async () => (await client.wait((await client.submit("clerk", { job: randomUUID() })).mission)).value;
 }
 
+async function fourSteps(startStack) {
+  const start = await startStack(async (step) => {
+    let done = 0;
+    for (let count = 0; count < 4; count++) done += await step(`step-${count}`, async () => 1);
+    return done;
+  }, database);
+  return () => start({});
+}
+
 const starters = {
   folder: () => direct(scratchFolder()),
   redis: async () => direct((await startRedis()).url),
   queue: async () => queued((await startRedis()).url),
-  restate: startRestate,
+  restate: () => fourSteps(startRestate),
   postgres: () => direct(database),
   postgresQueue: () => queued(database),
-  dbos: () => startDbos(database),
+  dbos: () => fourSteps(startDbos),
 };
 
-process.on("disconnect", () => process.exit());
-const job = await starters[system]();
-const checked = async () => strictEqual(await job(), 4);
-process.on("message", async (jobs) => {
-  const rate = await throughput(jobs, IN_FLIGHT, checked);
-  const alone = [];
-  while (alone.length < JOBS_ALONE) alone.push((await timed(checked)).ms);
-  process.send({ rate, alone });
+await serve(async () => {
+  const job = await starters[system]();
+  const checked = async () => strictEqual(await job(), 4);
+  return async (jobs) => {
+    const rate = await throughput(jobs, IN_FLIGHT, checked);
+    const alone = [];
+    while (alone.length < JOBS_ALONE) alone.push((await timed(checked)).ms);
+    return { rate, alone };
+  };
 });
-process.send("ready");

@@ -1,7 +1,6 @@
-import { fork } from "node:child_process";
-import { once } from "node:events";
 import { newDatabase, startPostgres } from "../test/support/postgres.mjs";
 import { figure, median, printTable } from "./measure.mjs";
+import { startSystem } from "./systems.mjs";
 
 const IN_FLIGHT = 64;
 const JOBS = 3000;
@@ -23,16 +22,8 @@ const ON_POSTGRES = [
 ];
 
 async function start(system, database) {
-  const child = fork(new URL("./durable-system.mjs", import.meta.url), [system.id, IN_FLIGHT, database], {
-    execArgv: [],
-  });
-  const ended = once(child, "exit");
-  const died = ended.then(([code]) => Promise.reject(new Error(`${system.name} ended with ${code}.`)));
-  const answer = async () => (await Promise.race([once(child, "message"), died]))[0];
-  await answer();
-  const round = () => child.send(JOBS) && answer();
-  const stop = () => child.disconnect() ?? ended;
-  return { ...system, round, stop, rates: [], alone: [] };
+  const running = await startSystem("./durable-system.mjs", system.id, IN_FLIGHT, database);
+  return { ...system, ...running, rates: [], alone: [] };
 }
 
 async function compare(compared) {
@@ -41,7 +32,7 @@ async function compare(compared) {
   for (const system of compared) systems.push(await start(system, await newDatabase(server.url)));
   for (let round = -1; round < ROUNDS; round++) {
     for (const system of systems) {
-      const { rate, alone } = await system.round();
+      const { rate, alone } = await system.ask(JOBS);
       if (round < 0) continue;
       system.rates.push(rate);
       system.alone.push(...alone);

@@ -6,15 +6,10 @@ import { fileURLToPath } from "node:url";
 // node bench/run.mjs [section…]. Each section runs in a process of its own, so that none inherits another's heap.
 
 const SECTIONS = {
-  workloads: "programs",
-  other: "programs",
-  business: "programs",
-  reports: "programs",
-  operations: "programs",
-  unseen: "programs",
-  calls: "programs",
+  missions: "missions",
   durable: "durable",
   postgres: "durable",
+  calls: "calls",
   footprint: "footprint",
   features: "features",
 };
@@ -26,14 +21,12 @@ if (first === "--inside") {
 }
 
 const cwd = fileURLToPath(new URL(".", import.meta.url));
-// `npm ci` refuses a lock file that has Monty's binary for only one platform.
 const INSTALL = "npm install --no-save && npm rebuild isolated-vm";
 if (!existsSync(`${cwd}/node_modules`)) execSync(INSTALL, { cwd, stdio: ["ignore", 2, 2] });
 console.log(`Node ${process.version}, ${cpus().length} x ${cpus()[0].model}`);
 for (const name of first ? process.argv.slice(2) : Object.keys(SECTIONS)) {
   if (!SECTIONS[name]) throw new Error(`The sections are: ${Object.keys(SECTIONS).join(", ")}.`);
-  // isolated-vm needs --no-node-snapshot.
-  const args = ["--no-node-snapshot", "--expose-gc", fileURLToPath(import.meta.url), "--inside", name];
+  const args = ["--expose-gc", fileURLToPath(import.meta.url), "--inside", name];
   const { status, signal } = spawnSync(process.execPath, args, { stdio: "inherit" });
   if (status === 0) continue;
   console.error(`The section ${name} ended with ${signal ?? status}.`);

@@ -4,9 +4,7 @@ import { createServer } from "node:http2";
 import { fileURLToPath } from "node:url";
 import { freePort, scratchFolder, untilItWorks } from "../measure.mjs";
 
-// Each has its server on loopback, with telemetry off, and gives a job of four durable steps.
-
-const STEPS = 4;
+// Each has its server on loopback, with telemetry off, and gives a function that runs `job(step, input)` durably.
 
 export function startProcess(command, args, options) {
   const child = spawn(command, args, { stdio: "ignore", ...options });
@@ -28,7 +26,7 @@ function post(port, path, body) {
   });
 }
 
-export async function startRestate() {
+export async function startRestate(job) {
   Promise.withResolvers ??= () => {
     const parts = {};
     parts.promise = new Promise((resolve, reject) => Object.assign(parts, { resolve, reject }));
@@ -36,13 +34,12 @@ export async function startRestate() {
   };
   process.env.RESTATE_LOGGING = "ERROR";
   const restate = await import("@restatedev/restate-sdk");
-  const job = async (context) => {
-    let done = 0;
-    for (let step = 0; step < STEPS; step++) done += await context.run(`step-${step}`, () => 1);
-    return done;
+  const handlers = {
+    job: (context, input) => job((name, work) => context.run(name, work), input),
+    ping: async () => 1,
   };
   const [service, fabric, ingress, admin] = [await freePort(), await freePort(), await freePort(), await freePort()];
-  const services = [restate.service({ name: "bench", handlers: { job } })];
+  const services = [restate.service({ name: "bench", handlers })];
   createServer(restate.createEndpointHandler({ services })).listen(service, "127.0.0.1");
   const binary = new URL(
     `../node_modules/@restatedev/restate-server-${process.platform}-${process.arch}/bin/restate-server`,
@@ -67,20 +64,14 @@ export async function startRestate() {
     },
   });
   await untilItWorks(() => post(admin, "/deployments", { uri: `http://127.0.0.1:${service}` }));
-  await untilItWorks(() => post(ingress, "/bench/job", {}));
-  return () => post(ingress, "/bench/job", {});
+  await untilItWorks(() => post(ingress, "/bench/ping", {}));
+  return (input) => post(ingress, "/bench/job", input);
 }
 
-export async function startDbos(systemDatabaseUrl) {
+export async function startDbos(job, systemDatabaseUrl) {
   const { DBOS } = await import("@dbos-inc/dbos-sdk");
-  const workflow = DBOS.registerWorkflow(
-    async () => {
-      let done = 0;
-      for (let step = 0; step < STEPS; step++) done += await DBOS.runStep(async () => 1, { name: `step-${step}` });
-      return done;
-    },
-    { name: "job" },
-  );
+  const step = (name, work) => DBOS.runStep(work, { name });
+  const workflow = DBOS.registerWorkflow((input) => job(step, input), { name: "job" });
   DBOS.setConfig({ name: "bench", systemDatabaseUrl, logLevel: "error", runAdminServer: false, enableOTLP: false });
   await DBOS.launch();
   return workflow;
