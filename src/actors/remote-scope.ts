@@ -80,11 +80,24 @@ export class RemoteScope {
     return this.told.size < this.told.add(declared).size ? answer : rest;
   }
 
-  /** Another scope, as this one was after its latest step. What is done in either leaves the other as it is. */
+  /**
+   * Another scope, as this one was after its latest step. What is done in either leaves the other as it is. Unless a
+   * step is under way, the copy takes over what is in the sandbox, and this one is rebuilt if it is needed again.
+   */
   copy(): RemoteScope {
     const copy = new RemoteScope(this.inputs, this.placement);
     [copy.setting, copy.log, copy.turn, copy.turnStart] = [this.setting, [...this.log], this.turn, this.turnStart];
+    if (this.awaiting || !this.home) return copy;
+    [copy.home, copy.wireId, copy.heavy] = [this.home, this.wireId, this.heavy];
+    this.home.residents.set(this.wireId, copy);
+    this.home = undefined;
     return copy;
+  }
+
+  /** Counts a step as taken, for a caller who knows what would come of it. It is run only if the scope is rebuilt. */
+  skip(answers: readonly Answer[]): void {
+    this.placement.evacuate(this);
+    this.log.push({ answers: answers.map((answer) => this.withoutRepeat(answer)) });
   }
 
   /** The ids of the requests whose answers the latest turn has taken. */

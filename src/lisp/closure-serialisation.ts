@@ -136,8 +136,6 @@ class Writer {
 /** Exports a request's arguments. Only the host knows whether the callee takes a function where one stands. */
 export class RequestExporter extends Exporter {
   sawFunction = false;
-  /** The objects that stand for pending values. */
-  references: Set<Data> | undefined;
 
   override export(value: Value, depth = 0): Data {
     if (value instanceof Pending) {

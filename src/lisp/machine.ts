@@ -1,5 +1,5 @@
 import type { DataMap } from "../data/data.ts";
-import { EDITION } from "./protocol.ts";
+import { EDITION, type Field } from "./protocol.ts";
 
 /** What a turn in progress offers to the code it runs. */
 export interface Running {
@@ -15,6 +15,10 @@ export interface Running {
   print(text: string): void;
   /** Notes an endless lazy sequence whose callback might call a tool. See library/unread.ts. */
   suspect?(sequence: object): void;
+  /** The turn has taken this field of a held write's result, and goes on as if the result has it. */
+  assume?(field: Field): void;
+  /** From here, the turn may go otherwise than it would have if its held writes had been made. */
+  departs?(): void;
   /** The program's own definitions, for discovery: all of them, or one with its source. */
   definitions?(only?: string): DataMap[];
   /** Registers how to undo a mutation if the turn fails. Only the first call for a `target` counts, and gives true. */

@@ -118,7 +118,14 @@ export type Claim =
       isOperand?: true;
     };
 
+/** A part of a held write's result. */
+export type Field = { write: number; path: Path };
+
 export type Verdict = Ending & {
+  /** Set if making its held writes would have changed none of the turn's steps, provided their results have these. */
+  assumes?: Field[];
+  /** Where its value holds a reference to the result of a held write. */
+  references?: Path[];
   /** Of a program that was given a held write, and whose run leaves them in doubt. */
   claims?: (Claim & Position)[];
   output?: string;

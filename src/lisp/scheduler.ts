@@ -65,7 +65,7 @@ export class Scheduler {
     if (!waiter) throw new Error(`Nothing waits for an answer to request ${id}.`);
     const { branch } = waiter;
     this.waiting.delete(id);
-    branch.now = Math.max(branch.now, at);
+    branch.answeredAt = Math.max(branch.answeredAt, at);
     machine.at = waiter.at;
     if ("value" in reply) this.resume(branch, attempt(() => withDecimals(decimals, reply.value)) as Completion);
     else if ("halted" in reply) this.resume(branch, { error: new Halt("pending") });
@@ -174,7 +174,7 @@ export class Scheduler {
     }
     this.forks?.delete(branch);
     place.fork.results[place.index] = completion;
-    parent.now = Math.max(parent.now, branch.now);
+    parent.answeredAt = Math.max(parent.answeredAt, branch.answeredAt);
     parent.afterHeld ||= branch.afterHeld;
     const joined = this.join(place.fork);
     if (joined) this.resume(parent, joined);

@@ -7,7 +7,18 @@ import { Suspects } from "./library/unread.ts";
 import { enter, exceed, exceedMemory, Halt, machine, type Running } from "./machine.ts";
 import { Namespace } from "./namespace.ts";
 import type { Library } from "./preludes/library.ts";
-import type { Answer, Ending, Path, Position, ProgramError, ProgramLimits, Step, Turn, Verdict } from "./protocol.ts";
+import type {
+  Answer,
+  Ending,
+  Field,
+  Path,
+  Position,
+  ProgramError,
+  ProgramLimits,
+  Step,
+  Turn,
+  Verdict,
+} from "./protocol.ts";
 import { positionOf } from "./reader.ts";
 import { type Completion, Scheduler, type Surroundings } from "./scheduler.ts";
 import type { Setting } from "./setting.ts";
@@ -29,6 +40,8 @@ const OUTPUT_CHARACTERS = 4000;
 const VALUE_CHARACTERS = 1500;
 const DEFINITION_CHARACTERS = 160;
 const MESSAGE_CHARACTERS = 1000;
+
+const MOST_ASSUMED = 10_000;
 
 const NO_SETTING: Setting<Library> = {};
 
@@ -80,6 +93,8 @@ export class Scope implements Running, Surroundings {
   private output = "";
   private outputCut = 0;
   private holding = false;
+  /** Null once the turn has departed from what its real writes would have led to. */
+  private assumed: Field[] | null | undefined;
   private suspects: Suspects | undefined;
   /** How often its programs have printed or mutated. */
   private changes = 0;
@@ -111,6 +126,15 @@ export class Scope implements Running, Surroundings {
   suspect(sequence: Lazy): void {
     this.suspects ??= new Suspects();
     this.suspects.add(sequence);
+  }
+
+  assume(field: Field): void {
+    if (this.assumed === undefined) this.assumed = [];
+    if ((this.assumed?.push(field) ?? 0) > MOST_ASSUMED) this.departs();
+  }
+
+  departs(): void {
+    this.assumed = null;
   }
 
   print(text: string): void {
@@ -155,6 +179,7 @@ export class Scope implements Running, Surroundings {
     this.base += this.turn ? this.turn.source.length + 1 : 0;
     this.turn = turn;
     this.suspects = undefined;
+    this.assumed = undefined;
     this.rollbacks = undefined;
     this.namespace.touched = undefined;
     [this.output, this.outputCut, this.holding] = ["", 0, false];
@@ -248,7 +273,8 @@ export class Scope implements Running, Surroundings {
     const { wants, last, limits } = this.turn;
     const exporter = new Exporter(limits.valueBytes, true);
     const verdict: Verdict = { kind, value: kind === "return" || wants !== "preview" ? exporter.export(value) : null };
-    if (exporter.sawPending) verdict.pending = true;
+    if (exporter.references)
+      [verdict.pending, verdict.references] = [true, pathsTo(exporter.references, verdict.value)];
     if (wants !== "data" && (kind === "value" || wants === "both")) {
       verdict.preview = preview(value, VALUE_CHARACTERS);
       verdict.defined = [...(this.namespace.touched ?? [])]
@@ -257,6 +283,7 @@ export class Scope implements Running, Surroundings {
     }
     this.suspects?.refuseUnread(() => this.changes);
     if (!last) this.namespace.remember(value);
+    if (machine.holding && this.assumed !== null) verdict.assumes = this.assumed ?? [];
     return verdict;
   }
 

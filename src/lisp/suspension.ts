@@ -1,5 +1,6 @@
 import type { CutShort } from "./cut-short.ts";
 import { raise } from "./errors.ts";
+import { machine } from "./machine.ts";
 import type { Question } from "./protocol.ts";
 import { Random } from "./random.ts";
 import { toFn } from "./values/access.ts";
@@ -30,7 +31,7 @@ export class Branch {
   /** How many `try` forms enclose the code that is running. */
   tries: number;
   /** Milliseconds since the epoch, as of the latest answer. */
-  now: number;
+  answeredAt: number;
   afterHeld: boolean;
   /** Set while it makes a sequence that will be read only in part. */
   cutShort: CutShort | undefined;
@@ -44,13 +45,19 @@ export class Branch {
   constructor(id: string, from: Branch | { now: number; seed: string }) {
     this.id = id;
     this.parent = from instanceof Branch ? from : undefined;
-    this.now = from.now;
+    this.answeredAt = from instanceof Branch ? from.answeredAt : from.now;
     this.seed = from instanceof Branch ? from.seed : from.seed;
     this.tries = this.parent?.tries ?? 0;
     this.afterHeld = this.parent?.afterHeld ?? false;
     this.cutShort = this.parent?.cutShort;
     this.asWritten = this.parent?.asWritten ?? false;
     this.captured = this.parent?.captured;
+  }
+
+  /** The clock as a program reads it. A write that was made would have moved it further than one that was held. */
+  get now(): number {
+    if (this.afterHeld) machine.running.departs?.();
+    return this.answeredAt;
   }
 
   /** Each branch has its own stream, so what it draws does not depend on how branches interleave. */

@@ -15,6 +15,7 @@ import type { Frame, Served } from "../frame.ts";
 import { Gate, type Services } from "../gate/gate.ts";
 import { answerOf } from "../loop/answers.ts";
 import { serveSaga } from "../undo/sagas.ts";
+import { Foresight } from "./foresight.ts";
 import { Unsent } from "./unsent.ts";
 
 /** Says what is wrong with a program that was rehearsed to this verdict, or to none. */
@@ -41,6 +42,8 @@ const OVER = new Error("The rehearsal has ended.");
  * held there, and whatever else the copy asks for halts it, so no tool and no model is called.
  */
 export class Rehearsal {
+  /** What the copy did, once it has come to a result. */
+  foresight: Foresight | undefined;
   private readonly gate: Gate;
   private readonly scope: RemoteScope;
   private readonly frame: Frame;
@@ -91,6 +94,7 @@ export class Rehearsal {
     const gate = new Gate(run, new Journal(journal.entries), rehearsing, NO_SERVICES);
     const cancellation = new Cancellation(this.frame.cancellation);
     const frame: Frame = { ...this.frame, cancellation, span: undefined, beforeWrite: undefined };
+    const foresight = new Foresight(this.scope, run.limits.valueBytes);
     const copy = this.scope.copy();
     for (const id of copy.answered()) this.asked.delete(id);
     let requests = [...this.asked.values()].map(({ request }) => request);
@@ -98,6 +102,8 @@ export class Rehearsal {
       while (requests.length > 0) {
         const answers = await Promise.all(requests.map((request) => this.answer(gate, request, frame)));
         const step = await cancellation.race(copy.resume(answers));
+        foresight.add(answers, step);
+        if (step.verdict?.assumes) this.foresight = foresight;
         if (step.verdict) return step.verdict;
         requests = step.requests ?? [];
       }

@@ -161,7 +161,8 @@ async function play(
   recorded: readonly CallEntry[] | undefined,
   judge?: Judge,
 ): Promise<Verdict> {
-  const calls = new OpenCalls(new TurnChecks(gate, scope, turn, frame, judge), frame, gate.run.clock);
+  const checks = new TurnChecks(gate, scope, turn, frame, judge);
+  const calls = new OpenCalls(checks, frame, gate.run.clock);
   let step: Step;
   try {
     step = await catchUp(gate, scope, turn, frame, recorded);
@@ -169,7 +170,7 @@ async function play(
     if (gate.journal.at(frame.address)?.lost) step = { verdict: { kind: "halted" } };
     while (!step.verdict) {
       calls.start(step.requests ?? []);
-      step = await frame.cancellation.race(scope.resume(await calls.answers()));
+      step = await frame.cancellation.race(checks.resume(await calls.answers()));
     }
   } finally {
     // No more writes start, and those in flight are waited for, so that the next turn knows what was done.

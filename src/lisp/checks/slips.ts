@@ -113,6 +113,8 @@ export class Slips implements Watcher {
   /** The key as `coll` spells it, where that is a key of the data and differs from a literal keyword only in spelling. */
   spelledIn(coll: Value, key: Value): Value {
     if (!(key instanceof Keyword && key.isWritten) || !isMap(coll)) return key;
+    // A held write's result could have brought another spelling.
+    if (machine.holding && lookup(coll, key) === undefined) machine.running.departs?.();
     let others = this.spellings.get(key.name);
     if (!others) {
       others = this.given.spellingsOf(key.name).filter((other) => other !== key.name);

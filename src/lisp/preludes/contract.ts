@@ -27,7 +27,8 @@ export function withContract(qualified: string, { usage, signature = "" }: Defin
   const check = (type: Type, value: Value, reason: string, what: string): void => {
     const exporter = new CheckExporter(machine.running.memoryBytes, true);
     const { problems } = conform(type, exporter.export(value), "result");
-    if (problems.length === 0 || exporter.sawPending) return;
+    if (exporter.references) machine.running.departs?.();
+    if (problems.length === 0 || exporter.references) return;
     const message = `${qualified} ${what}: ${problemsText(problems)}.`;
     throw new Thrown("IllegalArgumentException", message, { reason, hint: `Its signature is ${signature}` });
   };

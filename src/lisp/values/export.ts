@@ -29,7 +29,8 @@ const LEAST_FOOTPRINT = 2 ** 24;
 
 /** Turns values into plain data for the host, within a size. */
 export class Exporter {
-  sawPending = false;
+  /** The objects that stand for pending values. */
+  references: Set<Data> | undefined;
   /** About what the host's copy will take. Parts that the program shares are copied for each place that they are in. */
   footprint = 0;
   private left: number;
@@ -147,8 +148,9 @@ export class Exporter {
     if (value instanceof JsonObject) return this.record(value.parsed, depth + 1);
     if (value instanceof LispMap) return this.map(value, depth + 1);
     if (value instanceof Pending && this.allowsPending) {
-      this.sawPending = true;
-      return referenceTo(value);
+      const reference = referenceTo(value);
+      this.references = (this.references ?? new Set<Data>()).add(reference);
+      return reference;
     }
     return this.list(toArray(look(value)), depth + 1);
   }

@@ -1,5 +1,5 @@
 import { Thrown } from "../errors.ts";
-import { allocate } from "../machine.ts";
+import { allocate, machine } from "../machine.ts";
 import { floatText } from "./numbers.ts";
 import { each, refuseEndless } from "./sequence.ts";
 import { TypedMap } from "./typed.ts";
@@ -104,7 +104,10 @@ class Printer {
     if (value instanceof Keyword) return `:${value.name}`;
     if (value instanceof Sym) return value.name;
     if (value instanceof Opaque) return value.toSource();
-    if (value instanceof Pending && this.style.namesPending) return "#pending";
+    if (value instanceof Pending && this.style.namesPending) {
+      machine.running.departs?.();
+      return "#pending";
+    }
     if (!(look(value) instanceof Char)) return undefined;
     const { text } = value as Char;
     return this.style.readable ? `\\${CHARACTER_NAMES.get(text) ?? text}` : text;

@@ -32,7 +32,9 @@ export function pendingField(whole: Pending, key: Value): Pending {
   const isStep = typeof step === "string" || Number.isSafeInteger(step);
   if (!isStep || whole instanceof PendingText) return look(whole);
   spend(whole.path.length);
-  return new Pending(referable(whole).write, [...whole.path, step as string | number]);
+  const field = { write: referable(whole).write, path: [...whole.path, step as string | number] };
+  machine.running.assume?.(field);
+  return new Pending(field.write, field.path);
 }
 
 export function pendingText(values: readonly Value[], toText: (value: Value) => string): Pending {
@@ -41,10 +43,12 @@ export function pendingText(values: readonly Value[], toText: (value: Value) => 
     return [value instanceof Pending ? referable(value) : toText(value)];
   });
   spend(parts.length);
+  machine.running.departs?.();
   return new PendingText(parts.filter((part) => part !== ""));
 }
 
 export function referenceTo(value: Pending): DataMap {
+  if (value instanceof PendingEnvelope) machine.running.departs?.();
   if (value instanceof PendingText)
     return { $str: value.parts.map((part) => (typeof part === "string" ? part : referenceTo(part))) };
   return value.path.length > 0 ? { $pending: value.write, path: value.path } : { $pending: value.write };
