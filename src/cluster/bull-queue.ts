@@ -68,8 +68,15 @@ export class BullQueue {
 
   async addFlow(parent: QueuedRequest, candidates: readonly number[]): Promise<void> {
     this.flows ??= new FlowProducer(this.optionsOn(this.link), this.factory).on("error", () => {});
-    if (await this.jobs.getJob(parent.id)) return;
     const children = candidates.map((candidate) => jobFor({ ...parent, id: `${parent.id}-${candidate}`, candidate }));
+    const held = await this.jobs.getJob(parent.id);
+    if (held) {
+      if (!(await held.isWaitingChildren())) return;
+      const under = { id: parent.id, queue: this.jobs.qualifiedName };
+      for (const { name, data, opts } of children)
+        if (!(await this.jobs.getJob(opts.jobId))) await this.jobs.add(name, data, { ...opts, parent: under });
+      return;
+    }
     const queueName = this.backend.name;
     await this.flows.add({
       ...jobFor(parent),

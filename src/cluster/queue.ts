@@ -39,8 +39,8 @@ export interface Queue {
 }
 
 export interface FlowQueue extends Queue {
-  /** Adds a request for each candidate, and holds `parent` back until they are all used up. Never fails. */
-  addFlow(parent: QueuedRequest, candidates: readonly number[]): void;
+  /** Adds a request for each candidate that has none, and holds `parent` back until they are all used up. Never fails. */
+  addFlow(parent: QueuedRequest, candidates: readonly number[]): Promise<void>;
   /** Lets `parent` go ahead without the candidates that are left. */
   release(parent: QueuedRequest): Promise<void>;
 }

@@ -33,8 +33,8 @@ export class ServerQueue implements FlowQueue {
     );
   }
 
-  addFlow(parent: QueuedRequest, candidates: readonly number[]): void {
-    this.queueFor(parent)
+  addFlow(parent: QueuedRequest, candidates: readonly number[]): Promise<void> {
+    return this.queueFor(parent)
       .then((queue) => queue.addFlow(parent, candidates))
       .catch(() => {});
   }

@@ -70,6 +70,30 @@ test("a vote whose straggler runs out of time diverges, and cancelling a vote st
     expect([(await client.wait("c")).status, service.calls.pay]).toEqual(["cancelled", []]);
   }));
 
+test("a vote that starts with its quorum gives a job to another candidate only when one fails or straggles", () =>
+  withRig(async (rig) => {
+    const { client, service, settings, redis } = await rig.standard();
+    await rig.startWorkers(2, settings, "--concurrency", 3);
+    const prompts = ["advice-a", "advice-b", "advice-c", "advice-d", "advice-e"];
+    const asked = (mission) => service.calls.model.filter(({ id }) => id === mission).map(({ advice }) => advice);
+    const vote = async (mission, more) => {
+      await client.submit("asker", { id: mission }, { mission, candidates: { prompts, start: "quorum", ...more } });
+      const { status, votes, usage } = await client.wait(mission);
+      expect([status, usage.modelCalls]).toEqual(["returned", asked(mission).length]);
+      return votes[0].candidates.map(({ state }) => state);
+    };
+    expect(await vote("agreed")).toEqual(["voted", "voted", "voted"]);
+    expect(asked("agreed").sort()).toEqual(prompts.slice(0, 3));
+
+    const failing = prompts.with(1, "advice-fail");
+    expect(await vote("failed", { prompts: failing })).toEqual(["voted", "failed", "voted", "voted"]);
+
+    service.hooks.model = ({ advice }) => (advice === "advice-a" ? never() : undefined);
+    expect(await vote("slow", { n: 3, patienceMs: 1000 })).toEqual(["cancelled", "voted", "voted"]);
+    expect(service.calls.pay).toHaveLength(3);
+    await until(() => keys(redis, "*:q:missions:m*-*") + keys(redis, "*poll*") + keys(redis, "*slips*") === "");
+  }));
+
 test("an alias's concurrency holds across workers, and a dead worker's places are freed", () =>
   withRig(async (rig) => {
     const { client, service, settings } = await rig.standard({ leaseMs: 1500, alias: { concurrency: 2 } });

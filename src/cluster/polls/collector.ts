@@ -2,7 +2,7 @@ import { type Collector, collectHere, type Poll } from "../../engine/voting/poll
 import { type Loaded, nextOrder, Transaction } from "../../ledger/database.ts";
 import { type MissionRecord, missions } from "../../ledger/missions.ts";
 import { Stop } from "../../ledger/outcome.ts";
-import { erasing, polls, type Slip, slipLog } from "./record.ts";
+import { erasing, paceOf, polls, type Slip, slipLog } from "./record.ts";
 
 /** Each candidate's even share of the model calls that the mission has left. */
 const shareOf = ({ run, budget, assignments }: Poll): number =>
@@ -27,12 +27,13 @@ export function scatteringCollector(mission: Loaded<MissionRecord>): Collector {
   const { id } = mission.value;
   return async (poll, cast) => {
     if (!canScatter(poll, mission.value)) return collectHere(poll, cast);
-    const { run, journal, assignments, budget } = poll;
+    const { run, journal, assignments, budget, roster } = poll;
     const { database } = run.host;
     const round = `${journal.attempt.number}-${journal.votes.length}-${assignments[0].from}`;
     const stored = await database.get(polls, id);
     if (stored?.value.round === round && stored.value.isClosed) {
       const slips = await database.log<Slip>(slipLog(id));
+      roster.follow(paceOf(stored.value));
       for (const slip of slips) if ("spent" in slip) budget.add(slip.spent);
       for (const slip of slips) if ("ballot" in slip) cast(slip.ballot);
       return undefined;
@@ -50,6 +51,7 @@ export function scatteringCollector(mission: Loaded<MissionRecord>): Collector {
         cast: [],
         groups: [],
         openedAt,
+        pace: roster.pace,
       };
       await database.save(polls, undefined, opened, fenced());
     }

@@ -14,7 +14,19 @@ import { type Again, type FlowQueue, queuedRequestFor } from "../queue.ts";
 import { INTERRUPTIONS, isVoting } from "../scheduler.ts";
 import { POISON_DEATHS, poisoned } from "../suspects.ts";
 import { scatteredReads } from "./reads.ts";
-import { castBallot, closePoll, erasing, isWaiting, polls, type StoredPoll, slipLog, whileWaiting } from "./record.ts";
+import {
+  awaitedIn,
+  castBallot,
+  dueAt,
+  erasing,
+  isWaiting,
+  losePatience,
+  paceOf,
+  polls,
+  type StoredPoll,
+  slipLog,
+  whileWaiting,
+} from "./record.ts";
 
 const RETRY_MS = 100;
 const OVER = new Stop({ status: "cancelled" });
@@ -65,15 +77,21 @@ export class VoteCoordinator {
     }
   }
 
-  /** For a mission that is voting: closes its poll if time is up, or else sees that its candidates have jobs. */
+  /** For a mission that is voting: sees that its candidates have jobs, and acts if patience has run out. */
   async tend(mission: Loaded<MissionRecord>): Promise<void> {
     const poll = await this.database.get(polls, mission.value.id);
     if (!poll) return;
-    const { assignments, cast, closesAt = Infinity } = poll.value;
-    const parent = queuedRequestFor(mission.value);
-    const awaited = assignments.map(({ candidate }) => candidate).filter((candidate) => !cast.includes(candidate));
-    if (poll.now < closesAt) this.queue.addFlow(parent, awaited);
-    else if (await closePoll(this.database, mission, poll)) await this.queue.release(parent);
+    if (poll.now < dueAt(poll.value)) return this.queue.addFlow(queuedRequestFor(mission.value), awaitedIn(poll.value));
+    const changed = await losePatience(this.database, mission, poll);
+    if (changed) await this.follow(mission, poll.value, changed);
+  }
+
+  /** Brings the queue into line with a change that this worker has made to a poll. */
+  private async follow(mission: Loaded<MissionRecord>, before: StoredPoll, poll: StoredPoll): Promise<void> {
+    const [parent, awaited] = [queuedRequestFor(mission.value), awaitedIn(poll)];
+    if (poll.isClosed) return awaited.length > 0 ? this.queue.release(parent) : undefined;
+    if (paceOf(poll).started > paceOf(before).started) await this.queue.addFlow(parent, awaited);
+    if (dueAt(poll) < Infinity) void this.tendAt(mission, dueAt(poll));
   }
 
   /** Erases a poll once its mission's journal has the vote, or has no more use for it. */
@@ -100,9 +118,8 @@ export class VoteCoordinator {
     const { failure } = ballot;
     if (failure?.status === "runtime-failure" && INTERRUPTIONS.has(failure.error.reason)) return { retryMs: RETRY_MS };
     const filed = await castBallot(this.database, mission, ballot);
-    if (filed?.isClosed && filed.cast.length < filed.assignments.length)
-      await this.queue.release(queuedRequestFor(mission.value));
-    if (filed?.closesAt !== undefined && !filed.isClosed) void this.tendAt(mission, filed.closesAt);
+    // The jobs of further candidates are added while this one's still holds the mission's back.
+    if (filed) await this.follow(mission, poll.value, filed);
     return undefined;
   }
 
@@ -141,11 +158,11 @@ export class VoteCoordinator {
     );
   }
 
-  /** The sweep would close the poll too, only later. */
-  private async tendAt(mission: Loaded<MissionRecord>, closesAt: number): Promise<void> {
+  /** The sweep would do this too, only later. */
+  private async tendAt(mission: Loaded<MissionRecord>, at: number): Promise<void> {
     const now = await this.database.commit(whileWaiting(mission)).catch(() => undefined);
     if (now === undefined) return;
-    const close = async (): Promise<unknown> => (await isWaiting(this.database, mission)) && this.tend(mission);
-    setTimeout(() => close().catch(() => {}), Math.min(closesAt - now + 1, LONGEST_TIMER_MS)).unref();
+    const tend = async (): Promise<unknown> => (await isWaiting(this.database, mission)) && this.tend(mission);
+    setTimeout(() => tend().catch(() => {}), Math.min(Math.ceil(at - now) + 1, LONGEST_TIMER_MS)).unref();
   }
 }

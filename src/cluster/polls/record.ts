@@ -2,7 +2,7 @@ import { sameData } from "../../data/canonical.ts";
 import type { StoredOptions } from "../../engine/admission.ts";
 import { file } from "../../engine/voting/agreement.ts";
 import type { Assignment } from "../../engine/voting/candidate.ts";
-import { patienceAfter } from "../../engine/voting/poll.ts";
+import { afterBallot, afterPatience, type Pace, type Standing } from "../../engine/voting/pace.ts";
 import type { VoteSettings } from "../../engine/voting/settings.ts";
 import { type Collection, type Database, type Loaded, Transaction } from "../../ledger/database.ts";
 import type { Ballot } from "../../ledger/entries.ts";
@@ -25,13 +25,35 @@ export interface StoredPoll {
   modelCalls: number;
   cast: number[];
   groups: Group[];
-  /** These two are on the store's clock. */
+  /** On the store's clock. */
   openedAt: number;
-  closesAt?: number | undefined;
+  /** A poll that 0.2.0 opened has none. */
+  pace?: Pace | undefined;
   isClosed?: true | undefined;
 }
 
 export const polls: Collection<StoredPoll> = { name: "poll", indexes: () => ["all"] };
+
+export const paceOf = ({ pace, assignments }: StoredPoll): Pace =>
+  pace ?? { started: assignments.length, lastStartMs: 0 };
+
+/** When its patience runs out, on the store's clock. */
+export const dueAt = (poll: StoredPoll): number => poll.openedAt + (poll.pace?.dueMs ?? Infinity);
+
+/** The candidates that have been started, and have no ballot yet. */
+export const awaitedIn = (poll: StoredPoll): number[] =>
+  poll.assignments
+    .slice(0, paceOf(poll).started)
+    .map(({ candidate }) => candidate)
+    .filter((candidate) => !poll.cast.includes(candidate));
+
+const settingsOf = ({ value }: Loaded<MissionRecord>): VoteSettings =>
+  (value.options as StoredOptions).candidates as VoteSettings;
+
+function standingOf(mission: Loaded<MissionRecord>, poll: StoredPoll, now: number): Standing {
+  const { assignments, cast, groups, openedAt } = poll;
+  return { ...settingsOf(mission), n: assignments.length, ended: cast.length, groups, elapsedMs: now - openedAt };
+}
 
 /** A read that a poll's candidates share. With no reply, one of them is making it. */
 export const pollReads: Collection<{ id: string; order: string; poll: string; reply?: Reply }> = {
@@ -63,7 +85,7 @@ export async function erasing(
   return transaction.remove(polls, id, poll).eraseLog(slipLog(id));
 }
 
-export function closePoll(
+function closePoll(
   database: Database,
   mission: Loaded<MissionRecord>,
   poll: Loaded<StoredPoll>,
@@ -73,14 +95,25 @@ export function closePoll(
   return requeue(database, mission, {}, transaction.put(polls, poll, { ...final, isClosed: true }));
 }
 
+/** Starts the rest of a poll's candidates, or closes it if there are none. Gives the poll, unless it had changed. */
+export async function losePatience(
+  database: Database,
+  mission: Loaded<MissionRecord>,
+  poll: Loaded<StoredPoll>,
+): Promise<StoredPoll | undefined> {
+  const pace = afterPatience(paceOf(poll.value), standingOf(mission, poll.value, poll.now));
+  if (!pace) return (await closePoll(database, mission, poll)) && { ...poll.value, isClosed: true };
+  return (await database.save(polls, poll, { ...poll.value, pace }, whileWaiting(mission)))?.value;
+}
+
 /** Files a ballot, unless its candidate has one or the poll is over. Gives the poll if the ballot was filed. */
 export async function castBallot(
   database: Database,
   mission: Loaded<MissionRecord>,
   ballot: Ballot,
 ): Promise<StoredPoll | undefined> {
-  const { id, options } = mission.value;
-  const { quorum, compares, patienceMs } = (options as StoredOptions).candidates as VoteSettings;
+  const { id } = mission.value;
+  const { quorum, compares } = settingsOf(mission);
   do {
     const poll = await database.get(polls, id);
     if (!poll || poll.value.cast.includes(ballot.candidate)) return undefined;
@@ -95,8 +128,7 @@ export async function castBallot(
         return { ...next, isClosed: true };
       continue;
     }
-    if (next.groups.length > 0 && next.cast.length * 2 >= asked)
-      next.closesAt ??= poll.now + patienceAfter(poll.now - next.openedAt, patienceMs);
+    next.pace = afterBallot(paceOf(next), standingOf(mission, next, poll.now));
     if (await database.save(polls, poll, next, whileWaiting(mission).append(slipLog(id), slip))) return next;
   } while (await isWaiting(database, mission));
   return undefined;

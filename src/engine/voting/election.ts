@@ -152,9 +152,11 @@ export class Election {
     facts: Pick<VoteEntry, "from" | "escalations" | "incumbent">,
   ): Promise<VoteEntry> {
     const { run, journal, compare } = this;
-    const { quorum, patienceMs } = this.options.settings;
+    const { quorum, patienceMs, start } = this.options.settings;
+    // A second count asks no model, so there is nothing to save by holding its candidates back.
+    const rules = { quorum, compare, patienceMs, ...(start && facts.incumbent === undefined && { start }) };
     const commons = this.commons();
-    const counted = await count({ ...commons, run, journal, assignments }, collect, { quorum, compare, patienceMs });
+    const counted = await count({ ...commons, run, journal, assignments }, collect, rules);
     const vote: VoteEntry = {
       type: "vote",
       at: Date.now(),

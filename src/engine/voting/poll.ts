@@ -6,7 +6,28 @@ import type { PassMode } from "../gate/gate.ts";
 import { SharedReads } from "../gate/reads.ts";
 import { file } from "./agreement.ts";
 import { type Assignment, type Commons, runCandidate } from "./candidate.ts";
-import type { Compare } from "./settings.ts";
+import { afterBallot, afterPatience, openingPace, type Pace, type Standing } from "./pace.ts";
+import type { Compare, VoteSettings } from "./settings.ts";
+
+/** Holds each candidate back until it is wanted. */
+class Roster {
+  pace: Pace;
+  private readonly waiting = new Map<number, () => void>();
+
+  constructor(pace: Pace) {
+    this.pace = pace;
+  }
+
+  /** Never settles for a candidate that the round does without. */
+  async turnOf(position: number): Promise<void> {
+    if (position >= this.pace.started) await new Promise<void>((start) => this.waiting.set(position, start));
+  }
+
+  follow(pace: Pace): void {
+    for (let position = this.pace.started; position < pace.started; position++) this.waiting.get(position)?.();
+    this.pace = pace;
+  }
+}
 
 /** One round's candidates, to be run. */
 export interface Poll extends Commons {
@@ -14,6 +35,7 @@ export interface Poll extends Commons {
   /** Stands still while the poll is open. */
   journal: Journal;
   assignments: Assignment[];
+  roster: Roster;
 }
 
 /**
@@ -23,7 +45,12 @@ export interface Poll extends Commons {
 export type Collector = (poll: Poll, cast: (ballot: Ballot) => void) => Promise<unknown>;
 
 export const collectHere: Collector = (poll, cast) =>
-  Promise.all(poll.assignments.map(async (one) => cast(await runCandidate(poll.run, poll.journal.entries, one, poll))));
+  Promise.all(
+    poll.assignments.map(async (one, position) => {
+      await poll.roster.turnOf(position);
+      cast(await runCandidate(poll.run, poll.journal.entries, one, poll));
+    }),
+  );
 
 /** Candidates that ask the same are told the same, so that they differ only where their programs do. */
 export function sharedReads(): NonNullable<PassMode["read"]> {
@@ -31,46 +58,45 @@ export function sharedReads(): NonNullable<PassMode["read"]> {
   return (call, live) => reads.join(call, live).reply;
 }
 
-export interface Rules {
-  quorum: number;
+export interface Rules extends Pick<VoteSettings, "quorum" | "start" | "patienceMs"> {
   compare: Compare | undefined;
-  patienceMs: number | null;
 }
 
 export interface Count {
-  /** One for each assignment. */
+  /** One for each candidate that was started. */
   ballots: Ballot[];
   /** Largest first, so one that reached the quorum leads. */
   groups: Group[];
 }
 
-const LEAST_PATIENCE_MS = 10_000;
-/** By default the slower half may take this many times as long again as the faster half did. */
-const PATIENCE_FACTOR = 3;
-
-/** How long the slower half of a round may take, once the faster half has taken `elapsedMs`. */
-export const patienceAfter = (elapsedMs: number, patienceMs: number | null): number =>
-  patienceMs ?? Math.max(LEAST_PATIENCE_MS, PATIENCE_FACTOR * elapsedMs);
-
 /** Counts ballots until a group has the quorum, all are in, the stragglers are out of time, or the mission stops. */
-export async function count(poll: Poll, collect: Collector, { quorum, compare, patienceMs }: Rules): Promise<Count> {
-  const { assignments, cancellation } = poll;
+export async function count(round: Omit<Poll, "roster">, collect: Collector, rules: Rules): Promise<Count> {
+  const { assignments, cancellation, run } = round;
+  const { quorum, compare, patienceMs } = rules;
+  const n = assignments.length;
+  const roster = new Roster(openingPace(n, rules));
   const began = performance.now();
   const received = new Map<number, Ballot>();
   const groups: Group[] = [];
   let stopTimer: (() => void) | undefined;
   const close = (): void => cancellation.cancel(new Stop({ status: "cancelled" }));
+  const goOn = (step: (pace: Pace, standing: Standing) => Pace | undefined): void => {
+    const elapsedMs = performance.now() - began;
+    const pace = step(roster.pace, { n, quorum, patienceMs, ended: received.size, groups, elapsedMs });
+    if (!pace) close();
+    if (!pace || pace === roster.pace) return;
+    roster.follow(pace);
+    stopTimer?.();
+    if (pace.dueMs !== undefined) stopTimer = run.clock.after(pace.dueMs - elapsedMs, () => goOn(afterPatience));
+  };
   const cast = (ballot: Ballot): void => {
     if (cancellation.reason !== undefined || received.has(ballot.candidate)) return;
     received.set(ballot.candidate, ballot);
     if (file(groups, ballot, compare)?.candidates.length === quorum) close();
-    // Failures can be instant, so until someone has voted there is no telling how long a candidate needs.
-    if (groups.length === 0 || received.size * 2 < assignments.length) return;
-    const patience = patienceAfter(performance.now() - began, patienceMs);
-    stopTimer ??= poll.run.clock.after(patience, close);
+    else goOn(afterBallot);
   };
   try {
-    await cancellation.race(collect(poll, cast));
+    await cancellation.race(collect({ ...round, roster }, cast));
   } catch (error) {
     if (cancellation.reason === undefined) throw error;
   } finally {
@@ -78,9 +104,11 @@ export async function count(poll: Poll, collect: Collector, { quorum, compare, p
     close();
     cancellation.detach();
   }
-  const ballots = assignments.map(
-    ({ candidate, model }) => received.get(candidate) ?? { candidate, model, entries: [], programs: [], usage: {} },
-  );
+  const ballots = assignments
+    .slice(0, roster.pace.started)
+    .map(
+      ({ candidate, model }) => received.get(candidate) ?? { candidate, model, entries: [], programs: [], usage: {} },
+    );
   groups.sort(
     (a, b) => b.candidates.length - a.candidates.length || Math.min(...a.candidates) - Math.min(...b.candidates),
   );

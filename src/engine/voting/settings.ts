@@ -10,6 +10,8 @@ export interface CandidateOptions {
   /** Defaults to the number of `models` or `prompts`. */
   n?: number | undefined;
   quorum?: number | "majority" | "unanimous" | undefined;
+  /** With `"quorum"`, only as many start as could decide, and more as they disagree. That is cheaper, and slower. */
+  start?: "all" | "quorum" | undefined;
   /** Aliases, dealt to the candidates in turn. */
   models?: string[] | undefined;
   /** Advice that is added to the task, dealt to the candidates in turn. */
@@ -26,6 +28,7 @@ export interface CandidateOptions {
 export type VoteSettings = {
   n: number;
   quorum: number;
+  start?: "quorum";
   models: string[];
   prompts: string[];
   escalate: Exclude<EscalationStep, "person">[];
@@ -35,7 +38,7 @@ export type VoteSettings = {
 };
 
 const MOST_CANDIDATES = 100;
-const OPTIONS = ["n", "quorum", "models", "prompts", "escalate", "compare", "patienceMs"];
+const OPTIONS = ["n", "quorum", "start", "models", "prompts", "escalate", "compare", "patienceMs"];
 
 function refuse(message: string): never {
   throw new TypeError(`candidates${message}`);
@@ -52,7 +55,7 @@ export function voteSettings(given: number | CandidateOptions | undefined): Vote
   if (given === undefined || given === 1) return undefined;
   const options = typeof given === "object" && given !== null ? given : { n: given };
   refuseUnknownOptions("candidates", options, OPTIONS);
-  const { models = [], prompts = [], quorum: asked = "majority", compare, patienceMs } = options;
+  const { models = [], prompts = [], quorum: asked = "majority", start = "all", compare, patienceMs } = options;
   for (const [name, list] of Object.entries({ models, prompts })) {
     if (!Array.isArray(list) || list.some((item) => typeof item !== "string"))
       refuse(`.${name} must be a list of strings.`);
@@ -61,6 +64,7 @@ export function voteSettings(given: number | CandidateOptions | undefined): Vote
   if (!isWithin(n, MOST_CANDIDATES)) refuse(` must be a whole number from 1 to ${MOST_CANDIDATES}, or have one as n.`);
   const quorum = asked === "majority" ? Math.floor(n / 2) + 1 : asked === "unanimous" ? n : asked;
   if (!isWithin(quorum, n)) refuse(`.quorum must be "majority", "unanimous" or a whole number from 1 to ${n}.`);
+  if (start !== "all" && start !== "quorum") refuse('.start must be "all" or "quorum".');
   const steps = [options.escalate ?? []].flat();
   const escalate = (steps.at(-1) === "person" ? steps.slice(0, -1) : steps) as VoteSettings["escalate"];
   if (!escalate.every(isEscalation))
@@ -70,5 +74,14 @@ export function voteSettings(given: number | CandidateOptions | undefined): Vote
   if (compare !== undefined && typeof compare !== "function") refuse(".compare must be a function of two values.");
   if (patienceMs !== undefined && !(typeof patienceMs === "number" && patienceMs >= 0))
     refuse(".patienceMs must be a number, at least 0.");
-  return { n, quorum, models, prompts, escalate, compares: compare !== undefined, patienceMs: patienceMs ?? null };
+  const settings = {
+    n,
+    quorum,
+    models,
+    prompts,
+    escalate,
+    compares: compare !== undefined,
+    patienceMs: patienceMs ?? null,
+  };
+  return start === "quorum" ? { ...settings, start } : settings;
 }

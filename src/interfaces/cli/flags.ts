@@ -14,6 +14,7 @@ export interface RunFlags {
   model?: string;
   dryRun?: boolean;
   candidates?: number;
+  start?: "all" | "quorum";
   full?: boolean;
   tenant?: string;
   context?: string;
@@ -79,6 +80,12 @@ export function addRunFlags(command: Command, { mission = true } = {}): Command 
     .option("--model <alias>", "an alias from the config, or provider:id")
     .option("--dry-run", "hold its writes in a plan")
     .option("--candidates <n>", "have this many programs written, and act on what most agree on", positiveInteger)
+    .addOption(
+      new Option("--start <which>", "of the candidates: all, or a quorum and more as they disagree").choices([
+        "all",
+        "quorum",
+      ]),
+    )
     .option("--full", "shorten nothing in a plan or a vote")
     .option("--tenant <name>", "scopes mission ids, keys and plans")
     .option("--context <json|file>", "stored, given to tools and hidden from the model")
@@ -115,11 +122,12 @@ export async function jsonOrFile(flag: string, given: string): Promise<Data> {
 }
 
 export async function runOptionsFrom(flags: RunFlags): Promise<RunOptions> {
-  const { mission, model, dryRun, candidates, tenant, limit: limits } = flags;
+  const { mission, model, dryRun, candidates: n, start, tenant, limit: limits } = flags;
+  if (start && n === undefined) throw new Error("--start needs --candidates.");
   const context = flags.context === undefined ? undefined : await jsonOrFile("--context", flags.context);
   return {
     ...(mission !== undefined && { mission }),
-    ...(candidates !== undefined && { candidates }),
+    ...(n !== undefined && { candidates: start ? { n, start } : n }),
     model,
     dryRun,
     tenant,

@@ -32,6 +32,7 @@ async function model({ system, messages, signal }) {
   const [, id] = /Ask the service about "?([\w-]+)/.exec(task) ?? [];
   if (id) await call("model", { id, advice: /advice-\w+/.exec(JSON.stringify([system, messages]))?.[0] });
   else if (modelMs > 0) await sleep(modelMs, undefined, { signal });
+  if (messages.at(-1).content.includes("advice-fail")) throw new Error("It was advised to fail.");
   return fenced(task.includes("Note it") ? "(return (tool/note {:id data/id}))" : PAY);
 }
 
