@@ -9,14 +9,17 @@ import { checkLeeway, type Leeway } from "./options.ts";
 import { CorpusError } from "./recording.ts";
 import { type Interval, mean, type Paired, paired, passInterval } from "./statistics.ts";
 import { runTrial, type Trial } from "./trial.ts";
+import { MOST_CANDIDATES, type VoteScore, voteScores } from "./votes.ts";
 
 export interface CompareOptions extends Leeway {
   /** The alias under test. */
   model: string;
   /** Another alias, run as often on the same missions. Without one, the baseline is the recording itself. */
   baseline?: string | undefined;
-  /** Of each mission. */
+  /** Of each mission. Defaults to `candidates`, or else 1. */
   runs?: number | undefined;
+  /** Also scores votes of up to this many candidates, drawn from the same runs. */
+  candidates?: number | undefined;
   /** The pass rate, from 0 to 1, below which the report is not `ok`. */
   minPass?: number | undefined;
   /** How many runs are in flight at once. */
@@ -45,6 +48,8 @@ export interface CompareReport {
   score: Score;
   baseline: Score;
   paired: Paired;
+  /** With `candidates`: how the model would do under a vote, for each `n` and quorum. */
+  votes?: VoteScore[] | undefined;
   missions: { mission: string; file: string; passRate: number; baselineRate: number; trials: Trial[] }[];
   /** The missions that passed less often than under the baseline. */
   regressed: string[];
@@ -78,6 +83,7 @@ function checkOptions(host: Host, options: CompareOptions): void {
     "model",
     "baseline",
     "runs",
+    "candidates",
     "minPass",
     "concurrency",
     "grade",
@@ -89,10 +95,14 @@ function checkOptions(host: Host, options: CompareOptions): void {
     (name) => !host.grants.callables.has(name),
   );
   if (unknown !== undefined) throw new CorpusError(host.grants.refusal(unknown));
-  const { model, baseline, runs = 1, concurrency = 1, minPass = 1 } = options;
+  const { model, baseline, candidates, runs = candidates ?? 1, concurrency = 1, minPass = 1 } = options;
   if (typeof model !== "string") throw new TypeError("A comparison needs a model: the alias to try.");
+  if (candidates !== undefined && !(Number.isInteger(candidates) && candidates >= 2 && candidates <= MOST_CANDIDATES))
+    throw new TypeError(`candidates must be a whole number from 2 to ${MOST_CANDIDATES}.`);
   if (![runs, concurrency].every((count) => Number.isInteger(count) && count >= 1))
     throw new TypeError("runs and concurrency must be whole numbers, at least 1.");
+  if (runs < (candidates ?? 1))
+    throw new TypeError(`A vote of ${candidates} candidates needs as many runs of each mission, and runs is ${runs}.`);
   if (!(typeof minPass === "number" && minPass >= 0 && minPass <= 1))
     throw new TypeError("minPass must be a number from 0 to 1.");
   for (const alias of [model, baseline ?? model]) {
@@ -110,7 +120,8 @@ export async function compare(
   incumbent = host,
 ): Promise<CompareReport> {
   checkOptions(host, options);
-  const { model, baseline, runs = 1, minPass = 1, concurrency = DEFAULT_CONCURRENCY, grade } = options;
+  const { model, baseline, candidates, grade } = options;
+  const { runs = candidates ?? 1, minPass = 1, concurrency = DEFAULT_CONCURRENCY } = options;
   const asksModel = ({ recording }: CorpusFile): boolean => recording.turns.some((turn) => turn.model !== undefined);
   const files = corpus.filter(asksModel);
   if (files.length === 0)
@@ -147,6 +158,7 @@ export async function compare(
     score,
     baseline: scoreOf(baseline, before),
     paired: paired(tried.map(rateOf), before.map(rateOf)),
+    ...(candidates !== undefined && { votes: voteScores(tried, candidates) }),
     missions,
     regressed: missions.filter(({ passRate, baselineRate }) => passRate < baselineRate).map(({ mission }) => mission),
     skipped: corpus.filter((file) => !asksModel(file)).map(({ file }) => file),

@@ -1,7 +1,7 @@
 import { toJson } from "../../data/json.ts";
 import type { Host } from "../../engine/host.ts";
 import { sameValue } from "../../engine/voting/agreement.ts";
-import { runtimeFailure, Stop, type Usage } from "../../ledger/outcome.ts";
+import { runtimeFailure, type Stance, Stop, type Usage } from "../../ledger/outcome.ts";
 import type { Write } from "../../ledger/writes/writes.ts";
 import type { Reply } from "../../lisp/protocol.ts";
 import type { ToolCall } from "../../tools/call.ts";
@@ -23,6 +23,10 @@ export interface Trial {
   /** Of each of its own turns. */
   programs: string[];
   usage: Usage;
+  /** What it would stand for in a vote. It has none if it is inconclusive, or failed with no write. */
+  stance?: Stance | undefined;
+  /** It wrote, and its writes are not the recorded ones. */
+  wrongWrites?: boolean | undefined;
 }
 
 const endingText = (ending: Result["ending"]): string =>
@@ -50,7 +54,7 @@ export async function runTrial(
   const { limits } = recording;
   const world = new World(answers, limits?.valueBytes ?? host.limits.valueBytes);
   const journal = new TrialJournal(recording, world);
-  let unanswered: Pick<Trial, "verdict" | "why"> | undefined;
+  let unanswered: { verdict: Trial["verdict"]; why: string; call: ToolCall } | undefined;
   const answered =
     (kind: "read" | "write") =>
     async (call: ToolCall): Promise<Reply> => {
@@ -61,6 +65,7 @@ export async function runTrial(
       const [asked] = sideBySide(callText({ ...call, kind: "tool" }), "");
       unanswered ??= {
         verdict,
+        call,
         why: `It asked for a ${kind} that is not recorded${kind === "read" ? " between the same writes" : ""}, and that no fixture answers: ${asked}`,
       };
       throw new Stop(runtimeFailure("unrecorded", ""));
@@ -77,21 +82,30 @@ export async function runTrial(
     entry.type === "turn" && !entry.address.includes("/") ? (entry.program ?? []) : [],
   );
   const spent = { programs, usage: gate.budget.usage };
-  if (unanswered) return { ...unanswered, ...spent };
+  const made = madeCalls([journal]);
+  const writes = writesOf(made);
+  if (unanswered) {
+    const { verdict, why, call } = unanswered;
+    if (verdict === "inconclusive") return { verdict, why, ...spent };
+    // What it would have done after that write is not known, so it agrees with any run that is the same up to there.
+    const stance = { value: null, writes: [...writes, { tool: call.name, args: call.args }], complete: false };
+    return { verdict, why, ...spent, stance, wrongWrites: true };
+  }
   if (ending.status !== "returned" && ending.status !== "subject-failure") {
     const why = "error" in ending && ending.error ? errorText(ending.error) : ending.status;
     return { verdict: "inconclusive", why: `It could not be run to its end: ${why}`, ...spent };
   }
   if (!journal.inForce.some((entry) => entry.type === "turn" && entry.reply?.model === model))
     return { verdict: "inconclusive", why: `It never asked ${model}: its agents name models of their own.`, ...spent };
-  const made = madeCalls([journal]);
-  const result = { ending, writes: writesOf(made) };
+  const result = { ending, writes };
   const sameWrites = world.areTheRecordedWrites(made.map(({ write }) => write.row));
   const why = differenceOf(result, sameWrites, recording);
   const passed = grade
     ? (await grade({ ...result, agrees: !why, sameWrites }, structuredClone(recording))) === true
     : !why;
-  return passed
-    ? { verdict: "passed", ...spent }
-    : { verdict: "failed", why: why ?? "The grade hook failed it.", ...spent };
+  const complete = ending.status === "returned";
+  const stance = complete || writes.length > 0 ? { value: complete ? ending.value : null, writes, complete } : undefined;
+  if (passed) return { verdict: "passed", ...spent, stance };
+  const wrongWrites = writes.length > 0 && !sameWrites;
+  return { verdict: "failed", why: why ?? "The grade hook failed it.", ...spent, stance, wrongWrites };
 }

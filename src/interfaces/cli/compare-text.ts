@@ -1,4 +1,5 @@
 import type { CompareReport, Score } from "../../evaluation/corpus/compare.ts";
+import type { VoteScore } from "../../evaluation/corpus/votes.ts";
 import { table } from "./terminal.ts";
 
 export const percent = (rate: number): string => `${Number((100 * rate).toFixed(1))}%`;
@@ -16,7 +17,20 @@ function scoreRow({ model, passed, failed, inconclusive, passRate, interval, tur
   ].map(String);
 }
 
-export function compareText({ ok, runs, minPass, score, baseline, paired, missions, skipped }: CompareReport): string {
+function votesText(votes: readonly VoteScore[], held: number): string {
+  const header = ["VOTE", "RIGHT", "WRONG WRITES", "FAILED", "ESCALATED", "INCONCLUSIVE", "CALLS", "TOKENS", "COST"];
+  const rows = votes.map(({ n, quorum, right, wrongWrites, failed, escalated, inconclusive, spent }) => {
+    const both = (name: keyof VoteScore["spent"]["all"], digits: number): string =>
+      [spent.all, spent.quorum].map((mean) => mean[name].toFixed(digits)).join(" / ");
+    const counts = [right, wrongWrites, failed, escalated, inconclusive].map(String);
+    return [n === 1 ? "one run" : `${quorum} of ${n}`, ...counts, both("modelCalls", 1), both("tokens", 0), both("cost", 4)];
+  });
+  const caption = `Votes among these runs, ${held} a row. Calls, tokens and cost are for one vote, with start "all" / "quorum".`;
+  return `${caption}\n${table(header, rows)}`;
+}
+
+export function compareText(report: CompareReport): string {
+  const { ok, runs, minPass, score, baseline, paired, votes, missions, skipped } = report;
   const header = [
     "MODEL",
     "PASSED",
@@ -39,6 +53,7 @@ export function compareText({ ok, runs, minPass, score, baseline, paired, missio
     table(header, [score, baseline].map(scoreRow)),
     `Against the baseline: ${points(paired.difference)} points (95% interval ${paired.interval.map(points).join(" to ")}). ` +
       `Missions better: ${paired.better}, worse: ${paired.worse} (sign test p = ${Number(paired.pValue.toPrecision(2))}).`,
+    ...(votes ? [votesText(votes, missions.length * runs)] : []),
     ...(regressed.length > 0 ? [`Regressed:\n${regressed.join("\n")}`] : []),
     `${ok ? "Passed" : "Failed"}: the pass rate of ${percent(score.passRate)} ${ok ? "meets" : "is below"} ${percent(minPass)}.`,
   ].join("\n\n");
