@@ -1,9 +1,9 @@
 import type { DataMap } from "../data/data.ts";
 import type { Entry, Spent } from "../ledger/entries.ts";
 import type { Journal } from "../ledger/journal.ts";
-import { noUsage, Stop, subjectFailure, type Usage } from "../ledger/outcome.ts";
+import { addUsage, noUsage, Stop, subjectFailure, type Usage } from "../ledger/outcome.ts";
 import { type ProviderError, providerError } from "../models/failure.ts";
-import { estimateTokens, type Model, type Tokens } from "../models/model.ts";
+import { estimateTokens, type Failed, type Model, type Tokens } from "../models/model.ts";
 import type { Cancellation } from "../supervisors/cancellation.ts";
 import type { Limits } from "./limits.ts";
 
@@ -19,12 +19,44 @@ const UNLIMITED = Number.MAX_SAFE_INTEGER;
 /** One model call's claim on the budget. */
 export interface Reservation {
   maxOutputTokens: number | undefined;
+  /** Says that the request has left. Gives what it will be charged if it is given up. */
+  onSend(): Partial<Usage>;
   /** Frees the claim and charges what was used. Gives the call's whole usage, for the journal. Call it once. */
-  settle(used?: Partial<Tokens>): Partial<Usage>;
+  settle(answer?: Tokens | Failed): Partial<Usage>;
 }
 
-export const costOf = ({ price }: Model, inputTokens: number, outputTokens: number): number =>
-  price ? (inputTokens * price.input + outputTokens * price.output) / 1e6 : 0;
+function costOf({ price }: Model, tokens: Partial<Tokens>): number {
+  if (!price) return 0;
+  const { inputTokens = 0, outputTokens = 0, cacheReadTokens: read = 0, cacheWriteTokens: written = 0 } = tokens;
+  const { input, output, cacheRead = input, cacheWrite = input } = price;
+  return (
+    ((inputTokens - read - written) * input + read * cacheRead + written * cacheWrite + outputTokens * output) / 1e6
+  );
+}
+
+/** The most that these tokens can cost: storing a prompt in a cache may be dearer than only reading it. */
+const mostCostOf = (model: Model, inputTokens: number, outputTokens: number): number =>
+  Math.max(
+    costOf(model, { inputTokens, outputTokens }),
+    costOf(model, { inputTokens, outputTokens, cacheWriteTokens: model.cache === false ? 0 : inputTokens }),
+  );
+
+/**
+ * What a request that was sent is charged. One that was aborted or timed out reports nothing, but its provider has read
+ * the prompt, and bills for that.
+ */
+export function chargeFor(model: Model, promptBytes: number, answer?: Tokens | Failed): Tokens & { cost: number } {
+  const wasGivenUp = !answer || ("error" in answer && answer.error.reason === "timeout");
+  const used: Partial<Tokens> = wasGivenUp ? { inputTokens: estimateTokens(promptBytes) } : answer;
+  const { inputTokens = 0, outputTokens = 0, cacheReadTokens, cacheWriteTokens } = used;
+  return {
+    inputTokens,
+    outputTokens,
+    ...(cacheReadTokens && { cacheReadTokens }),
+    ...(cacheWriteTokens && { cacheWriteTokens }),
+    cost: costOf(model, used),
+  };
+}
 
 export const ofAttempt = ({ entries, attempt }: Journal): Entry[] => entries.slice(entries.indexOf(attempt as Entry));
 
@@ -77,7 +109,7 @@ export class Budget {
   }
 
   add(spent: Partial<Usage> = {}): void {
-    for (const [name, amount] of Object.entries(spent)) this.usage[name as keyof Usage] += amount;
+    addUsage(this.usage, spent);
   }
 
   /** For a journal entry, from which a resumed mission learns how much of a `wallMs` limit is gone. */
@@ -111,7 +143,7 @@ export class Budget {
     const isMetered = limits.tokens < Infinity || limits.cost < Infinity;
     const wanted = model.maxOutputTokens ?? (isMetered ? RESERVED_OUTPUT_TOKENS : undefined);
     const [input, output] = [promptBytes + FRAMING_TOKENS, wanted ?? 0];
-    const worst = { tokens: input + output, cost: costOf(model, input, output) };
+    const worst = { tokens: input + output, cost: mostCostOf(model, input, output), promptBytes };
     for (;;) {
       within.throwIfCancelled();
       const refusal = this.refusalOfCall(model);
@@ -155,13 +187,17 @@ export class Budget {
     const { limits } = this;
     if (tokens - inputTokens < 1)
       return providerError("token-budget", `The mission's tokens limit of ${limits.tokens} cannot cover another call.`);
-    const [spare, each] = [cost - costOf(model, inputTokens, 0), costOf(model, 0, 1)];
+    const [spare, each] = [cost - mostCostOf(model, inputTokens, 0), costOf(model, { outputTokens: 1 })];
     if (spare < each)
       return providerError("cost-budget", `The mission's cost limit of ${limits.cost} cannot cover another call.`);
     return Math.floor(Math.min(tokens - inputTokens, each > 0 ? spare / each : Infinity));
   }
 
-  private claim(model: Model, worst: { tokens: number; cost: number }, maxOutputTokens?: number): Reservation {
+  private claim(
+    model: Model,
+    worst: { tokens: number; cost: number; promptBytes: number },
+    maxOutputTokens?: number,
+  ): Reservation {
     const { reserved } = this.calls;
     const hold = (sign: 1 | -1): void => {
       reserved.calls += sign;
@@ -171,14 +207,19 @@ export class Budget {
     hold(1);
     this.usage.modelCalls++;
     this.calls.byAlias.set(model.alias, this.callsOf(model.alias) + 1);
-    const settle = ({ inputTokens = 0, outputTokens = 0 }: Partial<Tokens> = {}): Partial<Usage> => {
-      const spent = { inputTokens, outputTokens, cost: costOf(model, inputTokens, outputTokens) };
+    let sentBytes = 0;
+    const onSend = (): Partial<Usage> => {
+      sentBytes = worst.promptBytes;
+      return chargeFor(model, sentBytes);
+    };
+    const settle: Reservation["settle"] = (answer) => {
+      const spent = chargeFor(model, sentBytes, answer);
       hold(-1);
       this.add(spent);
       for (const wake of this.calls.waiting.splice(0)) wake();
       return { modelCalls: 1, ...spent };
     };
-    return { maxOutputTokens, settle };
+    return { maxOutputTokens, onSend, settle };
   }
 
   /** What `(budget/remaining)` gives. As in PTC-Lisp, `llm-requests` and most of `tokens` count what has been used. */

@@ -294,6 +294,7 @@ const CHANGED_MEANING =
 
 /** Whether 0.2.0 would misread it. */
 function needsThirdFormat(entry: Entry): boolean {
+  if ("usage" in entry && (entry.usage?.cacheReadTokens || entry.usage?.cacheWriteTokens)) return true;
   switch (entry.type) {
     case "baseline":
     case "lost":

@@ -9,6 +9,9 @@ export interface Usage {
   modelCalls: number;
   inputTokens: number;
   outputTokens: number;
+  /** Of the input tokens, those read from a provider's cache and those stored in it. Absent if there were none. */
+  cacheReadTokens?: number;
+  cacheWriteTokens?: number;
   /** In the currency of the aliases' prices. */
   cost: number;
 }
@@ -21,6 +24,12 @@ export const noUsage = (): Usage => ({
   outputTokens: 0,
   cost: 0,
 });
+
+export function addUsage<Total extends Partial<Usage>>(total: Total, spent: Partial<Usage>, sign = 1): Total {
+  for (const [name, amount] of Object.entries(spent) as [keyof Usage, number][])
+    (total as Partial<Usage>)[name] = (total[name] ?? 0) + sign * amount;
+  return total;
+}
 
 export type WriteState = "attempted" | "done" | "in-doubt" | "declined" | "not-done" | "released" | "undone";
 

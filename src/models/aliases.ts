@@ -1,6 +1,7 @@
 import { didYouMean } from "../data/suggest.ts";
 import { Cancellation } from "../supervisors/cancellation.ts";
 import { LONGEST_TIMER_MS } from "../supervisors/clock.ts";
+import { MARKED_RATES, type Marking, markFor } from "./cache.ts";
 import { Unanswered } from "./evidence.ts";
 import { type FailureReason, type ProviderError, providerError } from "./failure.ts";
 import { generate, type LanguageModel } from "./language-model.ts";
@@ -10,6 +11,7 @@ import {
   type Model,
   type ModelCall,
   type ModelRequest,
+  type Price,
   type Throttle,
 } from "./model.ts";
 import { connect, endpointOf, keysInEnvironment, PROVIDERS } from "./providers.ts";
@@ -78,6 +80,7 @@ async function inTime(
   send: (request: ModelRequest) => Promise<Completion>,
 ): Promise<Completion> {
   call.within.throwIfCancelled();
+  call.onSend?.();
   const deadline = new Cancellation(call.within);
   const expire = (): void => deadline.cancel(new Unanswered({ reason: "timeout", body: `Waited ${timeoutMs} ms.` }));
   const timer = setTimeout(expire, Math.min(timeoutMs, LONGEST_TIMER_MS));
@@ -88,6 +91,21 @@ async function inTime(
     deadline.detach();
   }
 }
+
+function markOf(model: ModelOptions["model"]): object | undefined {
+  if (typeof model === "string") return markFor(...splitName(model));
+  // Anthropic's adapter of specification v2 leaves cached tokens out of its count, so a budget would miss them.
+  if (typeof model === "function" || model.specificationVersion === "v2") return undefined;
+  return markFor(model.provider, model.modelId);
+}
+
+/** Only Anthropic has one rule for all of its models. Elsewhere cached input costs what the alias says, or else in full. */
+const withCacheRates = ({ input, output, cacheRead, cacheWrite }: Price): Price => ({
+  input,
+  output,
+  cacheRead: cacheRead ?? input * MARKED_RATES.cacheRead,
+  cacheWrite: cacheWrite ?? input * MARKED_RATES.cacheWrite,
+});
 
 /** A runtime's models, by the names that agents and programs use. */
 export class Aliases {
@@ -141,6 +159,11 @@ export class Aliases {
   private open(alias: string, options: ModelOptions): Model | Unusable {
     const { model, baseURL, apiKey, reasoningEffort, temperature, providerOptions, ...settings } = options;
     const tuning = { reasoningEffort, temperature, providerOptions };
+    const mark = markOf(model);
+    if (mark && settings.price) settings.price = withCacheRates(settings.price);
+    // A host's own mark may be for longer, and Anthropic refuses one that comes after a shorter.
+    const marks = settings.cache !== false && providerOptions?.anthropic?.cacheControl === undefined;
+    const marking = ({ opening }: ModelCall): Marking | undefined => (mark && marks ? { mark, opening } : undefined);
     const around = (revision: string, send: Send): Model => ({
       ...settings,
       alias,
@@ -158,7 +181,9 @@ export class Aliases {
       return around("function", (request, _, call) => callFunction(model, request, call));
     const streamed = (settings.timeoutMs ?? 0) > FETCH_PATIENCE_MS && { onText() {} };
     if (typeof model !== "string")
-      return around(model.modelId, (request, tool) => generate(model, { ...streamed, ...request }, tool, tuning));
+      return around(model.modelId, (request, tool, call) =>
+        generate(model, { ...streamed, ...request }, tool, tuning, marking(call)),
+      );
 
     const [name, id] = splitName(model);
     const provider = PROVIDERS.get(name);
@@ -178,11 +203,11 @@ export class Aliases {
     // Chat Completions stores nothing unless it is asked to, and the Responses API does unless it is asked not to.
     const unstored = { ...providerOptions, openai: { store: false, ...providerOptions?.openai } };
     const connected = new Map<boolean, Promise<LanguageModel>>();
-    return around(id, async (request, tool) => {
+    return around(id, async (request, tool, call) => {
       if (!connected.has(tool)) connected.set(tool, connect(provider, id, endpoint, tool));
       const opened = (await connected.get(tool)) as LanguageModel;
       const own = opened.provider === "openai.responses" ? { ...tuning, providerOptions: unstored } : tuning;
-      return generate(opened, { ...streamed, ...request }, tool, own);
+      return generate(opened, { ...streamed, ...request }, tool, own, marking(call));
     });
   }
 }

@@ -1,3 +1,4 @@
+import { type Marking, promptOf, withCached } from "./cache.ts";
 import { reportsFailure, reportsStop } from "./classify.ts";
 import { wasCut } from "./context-window.ts";
 import { dig, type Evidence, evidenceOf, Unanswered } from "./evidence.ts";
@@ -50,15 +51,13 @@ const PROGRAM_TOOL = {
   },
 };
 
-function callOptions({ system, messages, signal, maxOutputTokens }: ModelRequest, offersTool: boolean): object {
+function callOptions(request: ModelRequest, offersTool: boolean, marking: Marking | undefined): object {
+  const { system, messages, signal, maxOutputTokens } = request;
   const content = offersTool
     ? `${system}\n\nSend each program by calling ${PROGRAM_TOOL.name}, not in a fence.`
     : system;
   return {
-    prompt: [
-      { role: "system", content },
-      ...messages.map(({ role, content: text }) => ({ role, content: [{ type: "text", text }] })),
-    ],
+    prompt: promptOf({ system: content, messages }, marking),
     abortSignal: signal,
     maxOutputTokens,
     ...(offersTool && { tools: [PROGRAM_TOOL], toolChoice: { type: "auto" } }),
@@ -142,19 +141,21 @@ export async function generate(
   request: ModelRequest,
   offersTool: boolean,
   tuning: Tuning,
+  marking?: Marking,
 ): Promise<Completion> {
-  const options = { ...callOptions(request, offersTool), ...tunedOptions(model, tuning) };
+  const options = { ...callOptions(request, offersTool, marking), ...tunedOptions(model, tuning) };
   const result =
     request.onText && typeof model.doStream === "function"
       ? await streamed(model, options, request.onText)
       : ((await model.doGenerate(options as never)) as Result);
   if (!Array.isArray(result?.content)) throw new Unanswered({ reason: "malformed-response" });
   const reply = replyOf(result.content);
-  const tokens = estimateUsage(request, reply.text);
+  const counts = estimateUsage(request, reply.text);
   for (const name of ["inputTokens", "outputTokens"] as const) {
     const reported = dig(result.usage, name, "total") ?? dig(result.usage, name);
-    if (typeof reported === "number" && reported > 0) tokens[name] = reported;
+    if (typeof reported === "number" && reported > 0) counts[name] = reported;
   }
+  const tokens = withCached(counts, result.usage);
   const { headers, body } = result.response ?? {};
   const finish = unified(result);
   if (reportsFailure(body)) throw new Unanswered({ status: 200, headers, body, tokens });

@@ -17,11 +17,20 @@ export interface ModelRequest {
 }
 
 /** A request as the runtime makes it. The signal that a model is given also heeds the alias's timeout. */
-export type ModelCall = Omit<ModelRequest, "signal"> & { within: Cancellation };
+export type ModelCall = Omit<ModelRequest, "signal"> & {
+  within: Cancellation;
+  /** What the first message begins with in other missions too, and so is worth a provider's caching. */
+  opening?: string | undefined;
+  /** Called as the request leaves. From then on it is paid for, whether or not it is answered. */
+  onSend?: (() => void) | undefined;
+};
 
 export interface Tokens {
   inputTokens: number;
   outputTokens: number;
+  /** How many of the input tokens the provider read from its cache, and how many it stored there. */
+  cacheReadTokens?: number;
+  cacheWriteTokens?: number;
 }
 
 export interface Completion extends Tokens {
@@ -41,6 +50,9 @@ export interface Failed extends Partial<Tokens> {
 export interface Price {
   input: number;
   output: number;
+  /** For input that is read from the provider's cache, and input that is stored there. */
+  cacheRead?: number | undefined;
+  cacheWrite?: number | undefined;
 }
 
 export interface ModelSettings {
@@ -58,6 +70,8 @@ export interface ModelSettings {
   maxOutputTokens?: number | undefined;
   /** Offers the model a native tool by which to send its programs. */
   toolCall?: boolean | undefined;
+  /** With `false`, prompts are not marked for a provider's cache. */
+  cache?: boolean | undefined;
 }
 
 /** A resolved alias. */

@@ -1,4 +1,5 @@
 import { patientFetch } from "../tools/upstreams/network.ts";
+import { withMarksOnParts } from "./cache.ts";
 import type { LanguageModel } from "./language-model.ts";
 
 /** Where requests go, and the key that goes with them. */
@@ -19,9 +20,14 @@ interface Provider {
 }
 
 const compatible =
-  (name: string): Provider["open"] =>
+  (name: string, more: object = {}): Provider["open"] =>
   async (id, settings) =>
-    (await import("@ai-sdk/openai-compatible")).createOpenAICompatible({ name, includeUsage: true, ...settings })(id);
+    (await import("@ai-sdk/openai-compatible")).createOpenAICompatible({
+      name,
+      includeUsage: true,
+      ...more,
+      ...settings,
+    })(id);
 
 const REASONS = /^(ft:)?(o\d|gpt-([5-9]|\d\d)(?!-chat))/;
 
@@ -51,7 +57,7 @@ export const PROVIDERS: ReadonlyMap<string, Provider> = new Map(
     openrouter: {
       keys: ["OPENROUTER_API_KEY"],
       baseURL: "https://openrouter.ai/api/v1",
-      open: compatible("openrouter"),
+      open: compatible("openrouter", { transformRequestBody: withMarksOnParts }),
     },
     ollama: {
       keys: [],

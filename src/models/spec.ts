@@ -18,7 +18,7 @@ export type ModelSpec = ModelOptions["model"] | ModelOptions;
 
 const COUNTS = ["concurrency", "requestsPerMinute", "timeoutMs", "maxInputTokens", "maxOutputTokens"] as const;
 const TUNING = ["reasoningEffort", "temperature", "providerOptions"] as const;
-const OPTIONS = ["model", "baseURL", "apiKey", "price", "toolCall", "maxCalls", ...COUNTS, ...TUNING];
+const OPTIONS = ["model", "baseURL", "apiKey", "price", "toolCall", "cache", "maxCalls", ...COUNTS, ...TUNING];
 
 /** An id may hold colons of its own, as `ollama:qwen3:8b` does. */
 export function splitName(name: string): [provider: string, id: string] {
@@ -54,12 +54,14 @@ function problemWithTuning(options: ModelOptions): string | undefined {
 }
 
 function problemWith(options: ModelOptions): string | undefined {
-  const { model, baseURL, apiKey, price, maxCalls = 0, toolCall } = options;
+  const { model, baseURL, apiKey, price, maxCalls = 0, toolCall, cache = true } = options;
   const count = COUNTS.find((name) => !isAtLeast(options[name] ?? 1, 1));
   if (count) return `${count} must be a number, at least 1.`;
   if (!isAtLeast(maxCalls, 0)) return "maxCalls must be a number, at least 0.";
-  if (price !== undefined && ![price?.input, price?.output].every((each) => Number.isFinite(each) && each >= 0))
-    return "price must be { input, output }, each for a million tokens.";
+  const rates = [price?.input, price?.output, price?.cacheRead ?? 0, price?.cacheWrite ?? 0];
+  if (price !== undefined && !rates.every((each) => Number.isFinite(each) && isAtLeast(each, 0)))
+    return "price must be { input, output }, each for a million tokens, and may have cacheRead and cacheWrite.";
+  if (typeof cache !== "boolean") return "cache must be true or false.";
   if (baseURL !== undefined && !isHttpUrl(baseURL)) return "baseURL must be an http or https URL.";
   if (apiKey !== undefined && typeof apiKey !== "string") return "apiKey must be a string.";
   if (typeof model === "string") return undefined;

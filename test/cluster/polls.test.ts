@@ -21,6 +21,13 @@ test("candidates run on several workers, share a read, and stop at a quorum, whi
     expect(new Set(service.calls.model.map(({ pid }) => pid))).toEqual(new Set(workers.map(({ pid }) => pid)));
     expect(votes[0].candidates.map(({ state }) => state).sort()).toEqual(["cancelled", "voted", "voted"]);
     expect([service.calls.look.length, service.calls.pay.length, usage.modelCalls]).toEqual([1, 1, 3]);
+    service.hooks.model = undefined;
+    const alone = await client.wait((await client.submit("asker", { id: "w" })).mission);
+    // The aborted call's prompt is counted, and its reply is not.
+    expect([usage.inputTokens, usage.outputTokens]).toEqual([
+      3 * alone.usage.inputTokens,
+      2 * alone.usage.outputTokens,
+    ]);
 
     // The straggler's job ends only if the cancellation reached its worker.
     await until(() => keys(redis, "*:q:missions:m*-*") + keys(redis, "*poll*") + keys(redis, "*slips*") === "");

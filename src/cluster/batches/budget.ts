@@ -1,10 +1,10 @@
-import { costOf } from "../../engine/budget.ts";
+import { chargeFor } from "../../engine/budget.ts";
 import type { Run } from "../../engine/frame.ts";
 import type { Host } from "../../engine/host.ts";
 import { runtimeFailure, Stop } from "../../ledger/outcome.ts";
 import type { BatchBudget, Queueing } from "../../ledger/queueing.ts";
 import { providerError } from "../../models/failure.ts";
-import type { Model } from "../../models/model.ts";
+import { bytesOf, type Completion, type Failed, type Model } from "../../models/model.ts";
 import { BATCH_PAUSED } from "../scheduler.ts";
 import { type Rule, SharedSemaphore, type Tally, WAIT_FOR_ROOM } from "../shared-semaphore.ts";
 
@@ -53,14 +53,14 @@ function metered(model: Model, budget: BatchBudget, semaphore: SharedSemaphore, 
       if (reason instanceof Stop && request.within.reason === undefined) pause(reason);
       throw reason;
     });
-    let used: Tally = {};
+    let answer: Completion | Failed | undefined;
     try {
-      const answer = await model.complete(request, wantsProgram);
-      const { inputTokens = 0, outputTokens = 0 } = answer;
-      const tokens = inputTokens + outputTokens;
-      if (tokens > 0) used = { tokens, cost: costOf(model, inputTokens, outputTokens) };
+      answer = await model.complete(request, wantsProgram);
       return answer;
     } finally {
+      const { inputTokens, outputTokens, cost } = chargeFor(model, bytesOf(request), answer);
+      const tokens = inputTokens + outputTokens;
+      const used: Tally = tokens > 0 ? { tokens, cost } : {};
       leave((tally) => charge(tally, used));
     }
   };

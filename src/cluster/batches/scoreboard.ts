@@ -1,5 +1,5 @@
 import { type Database, nextOrder } from "../../ledger/database.ts";
-import { noUsage, type Usage } from "../../ledger/outcome.ts";
+import { addUsage, noUsage, type Usage } from "../../ledger/outcome.ts";
 import type { BatchSettings, RowResult } from "./options.ts";
 import { type BatchProgress, batches, batchKey } from "./record.ts";
 
@@ -56,7 +56,7 @@ export class Scoreboard {
   }
 
   spend(usage: Usage): void {
-    for (const [name, amount] of Object.entries(usage)) this.progress.usage[name as keyof Usage] += amount;
+    addUsage(this.progress.usage, usage);
   }
 
   async close(state: BatchProgress["state"]): Promise<BatchProgress> {

@@ -6,7 +6,7 @@ import { type Database, type Loaded, Transaction } from "../../ledger/database.t
 import type { Ballot } from "../../ledger/entries.ts";
 import { Journal } from "../../ledger/journal.ts";
 import { type MissionRecord, missionKey, missions, readJournal } from "../../ledger/missions.ts";
-import { Stop, type Usage } from "../../ledger/outcome.ts";
+import { addUsage, Stop, type Usage } from "../../ledger/outcome.ts";
 import { Cancellation } from "../../supervisors/cancellation.ts";
 import { LONGEST_TIMER_MS } from "../../supervisors/clock.ts";
 import type { StreamedEvent } from "../event-feed.ts";
@@ -43,13 +43,26 @@ class ReportedBudget extends Budget {
 
   override add(spent: Partial<Usage> = {}): void {
     super.add(spent);
-    if (Object.values(spent).some((amount) => amount > 0)) this.report(spent);
+    if (spent.turns) this.report({ turns: spent.turns });
   }
 
+  /** A closed poll takes no report, so a call is charged as given up when it leaves, and put right when it is answered. */
   override async reserve(...call: Parameters<Budget["reserve"]>): ReturnType<Budget["reserve"]> {
     const reservation = await super.reserve(...call);
-    if (!("kind" in reservation)) this.report({ modelCalls: 1 });
-    return reservation;
+    if ("kind" in reservation) return reservation;
+    const reported: Partial<Usage> = {};
+    const reportAs = (usage: Partial<Usage>): Partial<Usage> => {
+      const more = addUsage({ ...usage }, reported, -1);
+      addUsage(reported, more);
+      this.report(more);
+      return usage;
+    };
+    reportAs({ modelCalls: 1 });
+    return {
+      ...reservation,
+      onSend: () => reportAs({ modelCalls: 1, ...reservation.onSend() }),
+      settle: (answer) => reportAs(reservation.settle(answer)),
+    };
   }
 }
 

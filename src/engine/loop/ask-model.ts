@@ -3,14 +3,7 @@ import type { Journal } from "../../ledger/journal.ts";
 import { Stop, type Usage } from "../../ledger/outcome.ts";
 import { overflowOf } from "../../models/context-window.ts";
 import type { ProviderError } from "../../models/failure.ts";
-import {
-  bytesOf,
-  type Completion,
-  type Failed,
-  type Model,
-  type ModelCall,
-  type ModelRequest,
-} from "../../models/model.ts";
+import { bytesOf, type Completion, type Failed, type Model, type ModelCall } from "../../models/model.ts";
 import { localThrottle } from "../../models/throttle.ts";
 import { ofAttempt } from "../budget.ts";
 import type { Frame } from "../frame.ts";
@@ -25,7 +18,7 @@ export interface Asked extends Completion {
   usage: Partial<Usage>;
 }
 
-type Prompt = Pick<ModelRequest, "system" | "messages">;
+type Prompt = Pick<ModelCall, "system" | "messages" | "opening">;
 
 const failure = (error: ProviderError, { alias, revision }: { alias: string | null; revision: string | null }): Stop =>
   new Stop({ status: "provider-failure", error, model: alias, revision });
@@ -93,8 +86,8 @@ export function askModel(
   return gate.slots.run(async () => {
     const reservation = await gate.budget.reserve(model, bytesOf(prompt), cancellation);
     if ("kind" in reservation) throw failure(reservation, model);
-    const { maxOutputTokens, settle } = reservation;
-    const call: ModelCall = { system: prompt.system, messages: prompt.messages, within: cancellation };
+    const { maxOutputTokens, onSend, settle } = reservation;
+    const call: ModelCall = { ...prompt, within: cancellation, onSend };
     if (maxOutputTokens) call.maxOutputTokens = maxOutputTokens;
     const began = performance.now();
     let answer: Completion | Failed;

@@ -10,7 +10,7 @@ import { briefingFor, feedbackFor, LANGUAGE_CARD, taskFor } from "../../models/p
 import { textBriefing, textFeedback, textTask, textVerdict } from "../../models/prompts/text-mode.ts";
 import { fitted } from "../../models/prompts/transcript.ts";
 import { programIn } from "../../models/reply.ts";
-import type { Agent } from "../../tools/agent.ts";
+import { type Agent, PLACEHOLDER } from "../../tools/agent.ts";
 import { WAIT } from "../../tools/grants.ts";
 import { judgeOf } from "../checks/judge.ts";
 import { hasFailed, validated } from "../checks/result.ts";
@@ -100,6 +100,14 @@ export class Conversation {
     return isWanted ? `\n\n${WAIT_CARD}` : "";
   }
 
+  /** The lines of the agent's prompt before its first placeholder. A program may have built its own from its data. */
+  private get opening(): string | undefined {
+    const { prompt = "" } = this.agent;
+    const at = prompt.search(PLACEHOLDER);
+    if (at < 0 && this.loop.isAuthored) return undefined;
+    return (at < 0 ? prompt : prompt.slice(0, prompt.lastIndexOf("\n", at) + 1)).trimEnd();
+  }
+
   private get isTop(): boolean {
     return this.loop.frame.address === "";
   }
@@ -115,7 +123,7 @@ export class Conversation {
     const { gate, system } = this;
     const messages = this.advised();
     const pinned = { task: this.chat?.messages ?? 0, writesMade: () => this.writesMade() };
-    const prompt = (model: Model) => fitted({ system, messages }, model, pinned);
+    const prompt = (model: Model) => ({ ...fitted({ system, messages }, model, pinned), opening: this.opening });
     const { text, cutOff, program, model, ms, usage } = await askModel(gate, frame, prompt, !this.isText);
     const found = this.isText ? undefined : program === undefined || cutOff ? programIn({ text, cutOff }) : { program };
     const draft: TurnEntry = {

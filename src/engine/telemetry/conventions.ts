@@ -131,6 +131,8 @@ function completed(answer: Completion | Failed): Closing {
       "gen_ai.response.finish_reasons": [finish_reason],
       "gen_ai.usage.input_tokens": answer.inputTokens,
       "gen_ai.usage.output_tokens": answer.outputTokens,
+      "gen_ai.usage.cache_read.input_tokens": answer.cacheReadTokens,
+      "gen_ai.usage.cache_creation.input_tokens": answer.cacheWriteTokens,
       ...payloads(() => ({
         "gen_ai.output.messages": [{ role: "assistant", parts: parts(answer.text), finish_reason }],
       })),

@@ -77,7 +77,11 @@ export function stanceOf(journal: Journal, ending: Paused | { status: "returned"
 }
 
 /** Puts a ballot in the first group that it agrees with, or in a new one, and gives that group. */
-export function file(groups: Group[], { candidate, stance }: Pick<Ballot, "candidate" | "stance">, compare?: Compare): Group | undefined {
+export function file(
+  groups: Group[],
+  { candidate, stance }: Pick<Ballot, "candidate" | "stance">,
+  compare?: Compare,
+): Group | undefined {
   if (!stance) return undefined;
   const group = groups.find((other) => agree(other, stance, compare));
   if (group) group.candidates.push(candidate);

@@ -2,7 +2,7 @@ import type { Ballot, Entry } from "../../ledger/entries.ts";
 import { Journal } from "../../ledger/journal.ts";
 import type { Lease } from "../../ledger/lease.ts";
 import type { MissionRecord } from "../../ledger/missions.ts";
-import type { Usage } from "../../ledger/outcome.ts";
+import { addUsage, type Usage } from "../../ledger/outcome.ts";
 import { Writes } from "../../ledger/writes/writes.ts";
 import { Cancellation } from "../../supervisors/cancellation.ts";
 import type { StoredOptions } from "../admission.ts";
@@ -63,11 +63,8 @@ class CandidateBudget extends Budget {
 }
 
 export function spentIn(entries: readonly Entry[]): Partial<Usage> {
-  const spent: Record<string, number> = {};
-  for (const entry of entries) {
-    for (const [name, amount] of Object.entries(("usage" in entry && entry.usage) || {}))
-      spent[name] = (spent[name] ?? 0) + amount;
-  }
+  const spent: Partial<Usage> = {};
+  for (const entry of entries) if ("usage" in entry && entry.usage) addUsage(spent, entry.usage);
   return spent;
 }
 

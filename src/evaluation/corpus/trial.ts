@@ -104,7 +104,8 @@ export async function runTrial(
     ? (await grade({ ...result, agrees: !why, sameWrites }, structuredClone(recording))) === true
     : !why;
   const complete = ending.status === "returned";
-  const stance = complete || writes.length > 0 ? { value: complete ? ending.value : null, writes, complete } : undefined;
+  const stance =
+    complete || writes.length > 0 ? { value: complete ? ending.value : null, writes, complete } : undefined;
   if (passed) return { verdict: "passed", ...spent, stance };
   const wrongWrites = writes.length > 0 && !sameWrites;
   return { verdict: "failed", why: why ?? "The grade hook failed it.", ...spent, stance, wrongWrites };

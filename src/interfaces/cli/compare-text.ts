@@ -23,7 +23,13 @@ function votesText(votes: readonly VoteScore[], held: number): string {
     const both = (name: keyof VoteScore["spent"]["all"], digits: number): string =>
       [spent.all, spent.quorum].map((mean) => mean[name].toFixed(digits)).join(" / ");
     const counts = [right, wrongWrites, failed, escalated, inconclusive].map(String);
-    return [n === 1 ? "one run" : `${quorum} of ${n}`, ...counts, both("modelCalls", 1), both("tokens", 0), both("cost", 4)];
+    return [
+      n === 1 ? "one run" : `${quorum} of ${n}`,
+      ...counts,
+      both("modelCalls", 1),
+      both("tokens", 0),
+      both("cost", 4),
+    ];
   });
   const caption = `Votes among these runs, ${held} a row. Calls, tokens and cost are for one vote, with start "all" / "quorum".`;
   return `${caption}\n${table(header, rows)}`;

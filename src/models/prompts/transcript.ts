@@ -1,6 +1,8 @@
 import { BYTES_A_TOKEN, bytesOf, type Message, type Model, runningBytes } from "../model.ts";
 
 const DEFAULT_INPUT_TOKENS = 100_000;
+/** A transcript is cut by this share of its room at a time. Each cut changes its start, and so empties a cache. */
+const STEP = 1 / 4;
 
 /**
  * What a model is sent of a transcript, which starts and ends with a message to it. Past the alias's `maxInputTokens`
@@ -13,10 +15,11 @@ export function fitted(
   { task, writesMade }: { task: number; writesMade: () => string },
 ): { system: string; messages: Message[] } {
   const all = { system, messages: [...messages] };
-  let excess = bytesOf(all) - maxInputTokens * BYTES_A_TOKEN;
+  const room = maxInputTokens * BYTES_A_TOKEN;
+  let excess = bytesOf(all) - room;
   if (excess <= 0) return all;
   const note = `\n\n(Some earlier turns are left out here. What they defined is still defined.)${writesMade()}`;
-  excess += Buffer.byteLength(note);
+  excess = Math.ceil((excess + Buffer.byteLength(note)) / (room * STEP)) * room * STEP;
   const ends = runningBytes(messages);
   // An exchange is a reply and the answer to it, and `from` is the answer of the oldest that stays for being recent.
   let from = 2;

@@ -76,7 +76,12 @@ export default function define(command: Command): void {
     .argument("<folder>", "the corpus")
     .requiredOption("--model <alias>", "an alias from the config, or provider:id")
     .option("--baseline <alias>", "another to run on the same missions (default: the recording itself)")
-    .option("--runs <number>", "of each mission (default: 1)", positiveInteger)
+    .option("--runs <number>", "of each mission (default: --candidates, or 1)", positiveInteger)
+    .option(
+      "--candidates <n>",
+      "also score votes among the runs, for each size up to this and each quorum",
+      positiveInteger,
+    )
     .option("--min-pass <rate>", "the pass rate below which this fails (default: 1)", rate)
     .option("--concurrency <number>", "runs in flight (default: 8)", positiveInteger)
     .option("--json", "print JSON, with every run's programs")
