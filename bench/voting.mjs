@@ -68,12 +68,13 @@ async function simulate(n, mistakes) {
   const random = seeded(20_240_229);
   const draw = () => (random() < RIGHT.share ? RIGHT.cents : RIGHT.cents + 1 + Math.floor(random() * mistakes));
   const trials = Array.from({ length: TRIALS }, () => Array.from({ length: 7 }, draw).join(" ")).values();
-  const options = n === 1 ? { model: "seat0" } : { candidates: { models: seats("seat", n) } };
-  let escalated = 0;
+  const options = n === 1 ? { model: "seat0" } : { candidates: { models: seats("seat", n), start: "quorum" } };
+  let [escalated, calls] = [0, 0];
   paid.length = 0;
   const work = async () => {
     for (const answers of trials) {
       const outcome = await rt.runOutcome("clerk", { answers }, options);
+      calls += outcome.usage.modelCalls;
       if (outcome.status === "diverged") escalated++;
       else if (outcome.status !== "returned") throw new Error(`A trial ended as ${JSON.stringify(outcome)}`);
     }
@@ -81,7 +82,7 @@ async function simulate(n, mistakes) {
   await Promise.all(Array.from({ length: AT_ONCE }, work));
   if (paid.length + escalated !== TRIALS) throw new Error(`${paid.length} writes for ${TRIALS - escalated} decisions.`);
   const wrong = paid.filter((cents) => cents !== RIGHT.cents).length;
-  return { mistakes, n, "right writes": paid.length - wrong, "wrong writes": wrong, escalations: escalated };
+  return { mistakes, n, "right writes": paid.length - wrong, "wrong writes": wrong, escalations: escalated, calls: calls / TRIALS };
 }
 
 try {
@@ -89,6 +90,7 @@ try {
   console.table({
     "the third fastest, alone": await medianMs({ model: "slow2" }),
     "all five, majority": await medianMs({ candidates: { models: seats("slow", 5) } }),
+    "a quorum of the five, slowest first": await medianMs({ candidates: { models: seats("slow", 5).reverse(), start: "quorum" } }),
     "all five, unanimous": await medianMs({ candidates: { models: seats("slow", 5), quorum: "unanimous" } }),
   });
   console.log(`A simulated model that is right ${RIGHT.share * 100}% of the time; ${TRIALS} missions a row:`);

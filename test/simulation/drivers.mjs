@@ -6,7 +6,7 @@ import { ACCOUNTS, TOOL_NAMES } from "./world.mjs";
 
 const MISSION = "mission";
 /** Every candidate writes the story's program. They are split by a comparison under which no two values agree. */
-const VOTES = { agreed: CANDIDATES, split: { n: CANDIDATES, compare: () => false } };
+const VOTES = { agreed: { n: CANDIDATES }, split: { n: CANDIDATES, compare: () => false } };
 
 const inputOf = ({ program }) => ({
   accounts: ACCOUNTS,
@@ -39,7 +39,7 @@ export const DRIVERS = {
   agent: {
     weight: 5,
     jobs({ story, tenant, library }) {
-      const candidates = VOTES[story.vote];
+      const candidates = story.vote && { ...VOTES[story.vote], ...(story.start && { start: story.start }) };
       const start = (runtime, options) => {
         const once = (attempt) =>
           runtime.runOutcome("clerk", inputOf(story), { ...options, tenant, candidates, ...attempt });

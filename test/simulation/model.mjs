@@ -1,6 +1,7 @@
 import { statementsIn, writerOf } from "./program.mjs";
 
 export const CANDIDATES = 3;
+const QUORUM = 2;
 
 /** How a model changes its program after its first turn. */
 export const EDITS = {
@@ -22,6 +23,8 @@ function undone(statements, world) {
 export function modelFor({ story, world, due, library }) {
   const children = statementsIn(story.program).filter(({ task }) => task);
   const { catchesAll } = story;
+  // A quorum that agrees is never joined by the rest.
+  const perTurn = story.vote ? (story.start === "quorum" && story.vote === "agreed" ? QUORUM : CANDIDATES) : 1;
   let asked = 0;
 
   return ({ system, messages }) => {
@@ -31,7 +34,7 @@ export function modelFor({ story, world, due, library }) {
       world.record({ kind: "provider-failure" });
       throw new library.ModelFailure("server-error");
     }
-    const turn = Math.floor(asked++ / (story.vote ? CANDIDATES : 1));
+    const turn = Math.floor(asked++ / perTurn);
     const edit = turn > 0 ? EDITS[story.edit] : undefined;
     const skips = edit?.skips || (story.learns && turn > 2);
     const statements = skips ? undone(story.program, world) : story.program;

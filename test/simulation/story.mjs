@@ -42,6 +42,8 @@ export function makeStory(seed, { canWait = true, hasSagas = true } = {}) {
     amends: sometimes(0.3, { how: random.pick(["omission", "edit"]), which: random.between(0, 11) }),
     /** The person lets a plan that can expire do so, and then approves it. */
     dawdles: sometimes(0.05),
+    /** Which of a vote's candidates start at once. */
+    start: story.vote && sometimes(0.5, "quorum"),
   };
 }
 
