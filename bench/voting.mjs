@@ -82,7 +82,14 @@ async function simulate(n, mistakes) {
   await Promise.all(Array.from({ length: AT_ONCE }, work));
   if (paid.length + escalated !== TRIALS) throw new Error(`${paid.length} writes for ${TRIALS - escalated} decisions.`);
   const wrong = paid.filter((cents) => cents !== RIGHT.cents).length;
-  return { mistakes, n, "right writes": paid.length - wrong, "wrong writes": wrong, escalations: escalated, calls: calls / TRIALS };
+  return {
+    mistakes,
+    n,
+    "right writes": paid.length - wrong,
+    "wrong writes": wrong,
+    escalations: escalated,
+    calls: calls / TRIALS,
+  };
 }
 
 try {
@@ -90,7 +97,9 @@ try {
   console.table({
     "the third fastest, alone": await medianMs({ model: "slow2" }),
     "all five, majority": await medianMs({ candidates: { models: seats("slow", 5) } }),
-    "a quorum of the five, slowest first": await medianMs({ candidates: { models: seats("slow", 5).reverse(), start: "quorum" } }),
+    "a quorum of the five, slowest first": await medianMs({
+      candidates: { models: seats("slow", 5).reverse(), start: "quorum" },
+    }),
     "all five, unanimous": await medianMs({ candidates: { models: seats("slow", 5), quorum: "unanimous" } }),
   });
   console.log(`A simulated model that is right ${RIGHT.share * 100}% of the time; ${TRIALS} missions a row:`);

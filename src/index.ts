@@ -28,11 +28,11 @@ export { type Attempt, type RetryOptions, type RetryPolicy, withRetry } from "./
 export { VoteError } from "./engine/voting/pick.ts";
 export type { CandidateOptions } from "./engine/voting/settings.ts";
 export type { CompareOptions, CompareReport } from "./evaluation/corpus/compare.ts";
-export type { VoteScore } from "./evaluation/corpus/votes.ts";
 export type { Divergence } from "./evaluation/corpus/divergence.ts";
 export type { CorpusOptions } from "./evaluation/corpus/options.ts";
 export type { Recording } from "./evaluation/corpus/recording.ts";
 export type { ReplayReport } from "./evaluation/corpus/replay.ts";
+export type { VoteScore } from "./evaluation/corpus/votes.ts";
 export { type Evidence, type Skill, SkillError } from "./evaluation/skills/skill.ts";
 export { type FileRows, readData, readRows } from "./files/read.ts";
 export { FileError, type FileRow, type ReadOptions } from "./files/source.ts";

@@ -67,7 +67,7 @@ export class Metrics {
       record.plan === undefined && !record.queue?.inquiries && !record.queue?.hasWaited && !record.undo
         ? undefined
         : record.usage;
-    const spent = (name: keyof Usage): number => Math.max(0, outcome.usage[name] - (before?.[name] ?? 0));
+    const spent = (name: keyof Usage): number => Math.max(0, (outcome.usage[name] ?? 0) - (before?.[name] ?? 0));
     for (const name of ["modelCalls", "toolCalls", "cost"] as const) counters[name].inc(spent(name));
     counters.tokens.inc({ direction: "input" }, spent("inputTokens"));
     counters.tokens.inc({ direction: "output" }, spent("outputTokens"));
