@@ -1,5 +1,7 @@
-import { addressOf, type Entry, type VerdictEntry } from "../../ledger/entries.ts";
+import { addressOf, type CallEntry, type Entry, type VerdictEntry } from "../../ledger/entries.ts";
 import { Journal } from "../../ledger/journal.ts";
+import type { Outcome } from "../../ledger/outcome.ts";
+import type { Row } from "../../ledger/writes/rows.ts";
 import { type Bar, layOut, Stopwatch } from "./working-time.ts";
 
 /** A line of a mission's history. */
@@ -13,6 +15,12 @@ export interface Line {
   /** An earlier run gave this answer, and nothing was asked again. */
   recalled: boolean;
   superseded: boolean;
+  /** On the call that made a write: what the ledger says of it now. */
+  row?: Row | undefined;
+  /** A later turn of its loop went on from here. */
+  wasFollowed?: boolean | undefined;
+  /** The failure with which it ended its mission. */
+  ended?: { message: string; line?: number | undefined } | undefined;
   bar?: Bar | undefined;
   children: Line[];
 }
@@ -80,9 +88,70 @@ function takenBack(entries: Entry[]): Set<Entry> {
   return found;
 }
 
-/** Everything in a journal, with each call under its turn and each child agent's turns under its call. */
-export function historyOf(entries: Entry[]): { lines: Line[]; workingMs: number } {
-  const superseded = takenBack(entries);
+function callFor({ id, tool, args, key, holder, result, sentAt = 0 }: Row): CallEntry {
+  const [turn, call] = [parentOf(holder.address), holder.address.split("/").at(-1) as string];
+  const reply = result === undefined ? { halted: true as const } : { value: result };
+  const write = { row: id, tool, args, key };
+  return {
+    type: "call",
+    kind: "tool",
+    name: tool,
+    turn,
+    id: call,
+    args,
+    line: 0,
+    column: 0,
+    at: sentAt,
+    ms: 0,
+    reply,
+    write,
+  };
+}
+
+/**
+ * A call is journalled once it is answered, so a write in flight or in doubt is only in the ledger. Each is put at the
+ * end of its attempt. Also gives the call that stands for each row: its latest sending.
+ */
+function withWrites(journal: Entry[], rows: Row[]): { entries: Entry[]; rowAt: Map<Entry, Row> } {
+  const calls = new Map<string, Entry>();
+  for (const entry of journal)
+    if (
+      entry.type === "call" &&
+      entry.write &&
+      (entry.how === "sent" || (entry.how === "replayed" && !calls.has(entry.write.row)))
+    )
+      calls.set(entry.write.row, entry);
+  const rowAt = new Map(rows.map((row) => [calls.get(row.id) ?? callFor(row), row]));
+  const unanswered = [...rowAt].filter(([, { id }]) => !calls.has(id));
+  const of = (isWanted: (attempt: number) => boolean): Entry[] =>
+    unanswered.filter(([, { holder }]) => isWanted(holder.attempt)).map(([call]) => call);
+  const latest = journal.findLast((entry) => entry.type === "attempt")?.number ?? 0;
+  const entries = journal.flatMap((entry) =>
+    entry.type === "attempt" ? [...of((attempt) => attempt === entry.number - 1), entry] : entry,
+  );
+  return { entries: [...entries, ...of((attempt) => attempt >= latest)], rowAt };
+}
+
+/** A program that ends its mission gets no verdict, since no model is told of it. Only the outcome has its error. */
+function markFailures(lines: Line[], outcome: Outcome | undefined): void {
+  let later = new Set<string>();
+  let ending = outcome?.status === "subject-failure" || outcome?.status === "provider-failure" ? outcome : undefined;
+  for (const line of lines.toReversed()) {
+    const { entry } = line;
+    if (entry.type === "attempt") [later, ending] = [new Set(), undefined];
+    if (line.isAgent || (entry.type !== "turn" && entry.type !== "failure")) continue;
+    line.wasFollowed = later.has(parentOf(entry.address));
+    if (entry.type === "turn") later.add(parentOf(entry.address));
+    const isLast =
+      ending?.status === "provider-failure" ? entry.type === "failure" : entry.type === "turn" && line.depth === 0;
+    if (ending && isLast) [line.ended, ending] = [ending.error, undefined];
+  }
+}
+
+/** Everything in a journal and the mission's `rows`, with each call under its turn and each child agent's turns under its call. */
+export function historyOf(journal: Entry[], rows: Row[] = [], outcome?: Outcome): { lines: Line[]; workingMs: number } {
+  const { entries, rowAt } = withWrites(journal, rows);
+  const superseded = takenBack(journal);
   const answered = new Set<string | undefined>();
   const runs = [new Run()];
   const stopwatch = new Stopwatch();
@@ -100,9 +169,11 @@ export function historyOf(entries: Entry[]): { lines: Line[]; workingMs: number 
       continue;
     }
     const name = answerName(entry);
-    const recalled = name !== undefined && answered.has(name);
+    const isInherited = entry.type === "turn" && entry.reply !== undefined && !entry.usage;
+    const recalled = isInherited || (name !== undefined && answered.has(name));
+    const isUnanswered = entry.type === "call" && rowAt.has(entry) && !entry.how;
     if (superseded.has(entry)) answered.add(name);
-    const bar = recalled ? undefined : stopwatch.barOf(entry);
+    const bar = recalled || isUnanswered ? undefined : stopwatch.barOf(entry);
     runs[0].add({
       position,
       entry,
@@ -110,11 +181,13 @@ export function historyOf(entries: Entry[]): { lines: Line[]; workingMs: number 
       depth: 0,
       recalled,
       superseded: superseded.has(entry),
+      row: rowAt.get(entry),
       bar,
       children: [],
     });
   }
   const inOrder = runs.reverse().map((run) => run.lines());
+  markFailures(inOrder.flat(), outcome);
   return {
     lines: inOrder.flat(),
     workingMs: inOrder.reduce(

@@ -1,42 +1,19 @@
-import { isDataMap } from "../../data/data.ts";
+import type { Client } from "../../api/client.ts";
 import { differences } from "../../data/differences.ts";
 import { toJson } from "../../data/json.ts";
+import { affectedBy, withDependentsOmitted } from "../../engine/plans/amend.ts";
+import { EXPIRY } from "../../engine/plans/expiry.ts";
+import { Journal } from "../../ledger/journal.ts";
 import type { MissionDetail } from "../../ledger/missions.ts";
 import type { PlanChanges, PlannedWrite } from "../../ledger/outcome.ts";
-import type { Plan } from "../../ledger/plans.ts";
+import { type Plan, REFRESH_FAILED, type Signoff } from "../../ledger/plans.ts";
 import { secretsIn } from "../../ledger/secrets.ts";
-import { missionRow } from "./lookup.ts";
+import { fatesOf } from "./fates.ts";
+import { findMission, missionRow, writesOf } from "./lookup.ts";
+import { byRows, writeView } from "./plan-writes.ts";
 import { type Clipper, Presenter, sample, slice } from "./presenter.ts";
-import type { PlanView, ToolTotal } from "./views.ts";
-
-const MOST_AMOUNTS = 4;
-const NAMES_A_THING = /(^|[-_])(id|number|order|key)$|Id$/;
-
-/** Whole numbers add up exactly. Others are rounded to the digits that a float can vouch for. */
-function sumText(values: number[]): string {
-  if (values.every(Number.isInteger)) return String(values.reduce((sum, value) => sum + BigInt(value), 0n));
-  return String(Number(values.reduce((sum, value) => sum + value).toPrecision(12)));
-}
-
-/** Nobody reads 10,000 rows, but a sum and a largest value show the one that is wrong. */
-function totalOf(tool: string, writes: PlannedWrite[], show: Presenter): ToolTotal {
-  const all =
-    writes.length > 1 ? writes.map(({ args }) => show.redacted(args)).map((args) => (isDataMap(args) ? args : {})) : [];
-  const names = Object.keys(all[0] ?? {}).filter(
-    (name) => !NAMES_A_THING.test(name) && all.every((args) => typeof args[name] === "number"),
-  );
-  const amounts = names.slice(0, MOST_AMOUNTS).map((name) => {
-    const values = all.map((args) => args[name] as number).sort((a, b) => a - b);
-    return { name: show.brief(name), sum: sumText(values), least: String(values[0]), most: String(values.at(-1)) };
-  });
-  return { tool, count: writes.length, amounts };
-}
-
-function totalsOf(writes: PlannedWrite[], show: Presenter): ToolTotal[] {
-  const byTool = new Map<string, PlannedWrite[]>();
-  for (const write of writes) if (!byTool.get(write.tool)?.push(write)) byTool.set(write.tool, [write]);
-  return [...byTool].map(([tool, ofTool]) => totalOf(tool, ofTool, show));
-}
+import { grouped, totalsOf } from "./totals.ts";
+import type { PlanView, Signature } from "./views.ts";
 
 const changesOf = ({ reads, added, removed }: PlanChanges, show: Presenter): PlanView["changes"] => ({
   reads: sample(reads, (read) => ({
@@ -67,43 +44,119 @@ interface Selection {
   from: number;
   tool?: string | undefined;
   search?: string | undefined;
+  state?: string | undefined;
+  /** The indexes of the writes that the reviewer means to leave out, and to edit. */
+  omit: number[];
+  edited: number[];
 }
 
-export function planView(plan: Plan, mission: MissionDetail, clipper: Clipper, selection: Selection): PlanView {
-  const { id, state, createdAt, complete, next, changes, decision } = plan;
-  const show = new Presenter(clipper, secretsIn(mission).learn([plan.input, plan.writes.map(({ args }) => args)]));
+/** The writes as they would be if the reviewer approved now. Only its tool could say what an edited one is worth. */
+function asAmended({ state, writes }: Plan, selection: Selection): PlannedWrite[] {
+  if (state !== "pending") return writes;
+  const [omit, edited] = [new Set(selection.omit), new Set(selection.edited)];
+  return withDependentsOmitted(
+    writes.map((write, index) => ({
+      ...write,
+      omitted: write.omitted ?? (omit.has(index) ? { by: "you" } : undefined),
+      summary: edited.has(index) ? undefined : write.summary,
+    })),
+  );
+}
+
+/** A plan is stored as `rejected` however it was stopped, also after it has sent some of its writes. */
+function endingOf({ state, decision, approvals = [], approvers = 1 }: Plan): string {
+  if (state !== "rejected") return "approved";
+  return decision?.by === EXPIRY ? "expired" : approvals.length >= approvers ? "cancelled" : "rejected";
+}
+
+function standingOf(plan: Plan, states: string[]): string {
+  if (plan.state === "rejected") return endingOf(plan);
+  if (plan.state !== "applied" || states.length === 0) return plan.state;
+  const kept = states.filter((state) => state !== "omitted");
+  if (kept.every((state) => state === "undone")) return "undone";
+  if (kept.every((state) => state === "done" || state === "done-before")) return "applied";
+  return kept.includes("done") ? "partly-applied" : "not-applied";
+}
+
+function stallMessage({ outcome, queue }: MissionDetail): string | undefined {
+  return outcome && "error" in outcome ? outcome.error.message : queue?.obstacle;
+}
+
+export async function planView(
+  client: Client,
+  stored: Plan,
+  clipper: Clipper,
+  selection: Selection,
+): Promise<PlanView> {
+  const plan = { ...stored, writes: asAmended(stored, selection) };
+  const { id, state, createdAt, complete, next, changes, decision, writes } = plan;
+  const mission = await findMission(client, plan.missionKey);
+  const [rows, stall] = await Promise.all([
+    state === "pending" ? [] : writesOf(client, mission),
+    client.plans.stallOf(plan),
+  ]);
+  const show = new Presenter(clipper, secretsIn(mission).learn([plan.input, writes.map(({ args }) => args)]));
+  const fates = fatesOf(plan, mission.journal, rows);
+  const byState = grouped([...writes.entries()], ([index]) => fates[index].state);
   const part = selection.search?.toLowerCase();
   // It searches what is shown, or else a secret could be guessed a letter at a time.
-  const isSelected = ({ tool, args }: PlannedWrite): boolean =>
-    (selection.tool ?? tool) === tool && (!part || toJson(show.redacted(args)).toLowerCase().includes(part));
-  const selected = [...plan.writes.entries()].filter(([, write]) => isSelected(write));
+  const isSelected = ([index, { tool, args, caution }]: [number, PlannedWrite]): boolean =>
+    (selection.tool ?? tool) === tool &&
+    [undefined, fates[index].state, caution && "cautioned"].some((one) => one === selection.state) &&
+    (!part || toJson(show.redacted(args)).toLowerCase().includes(part));
+  const signed = ({ by, at, note }: Signoff, what = "approved"): Signature => ({
+    by,
+    at,
+    what,
+    note: note ? show.text(note) : undefined,
+  });
+  const message = stall && stallMessage(mission);
+  const isLeavingOut = state === "pending" && selection.omit.length > 0;
   return {
     id,
-    state,
+    state: stall ? "stalled" : standingOf(plan, [...byState.keys()]),
     createdAt,
     complete,
     next,
+    previous: plan.follows?.plan,
     mission: missionRow(mission),
     input: show.value(plan.input),
     error: plan.error && show.failure(plan.error),
-    decision: decision && {
-      by: decision.by,
-      at: decision.at,
-      note: decision.note ? show.text(decision.note) : undefined,
-      resume: decision.resume === true,
+    caution: plan.caution === undefined ? undefined : show.text(byRows(plan.caution)),
+    decision: decision && signed(decision, endingOf(plan)),
+    approvers: plan.approvers ?? 1,
+    approvals: (plan.approvals ?? []).map((one) => signed(one)),
+    superseded: (plan.superseded ?? []).map((one) => signed(one)),
+    late: (plan.late ?? []).map((one) => signed(one, one.state)),
+    revision: plan.revision ?? 0,
+    expiresAt: state === "pending" ? plan.expiresAt : undefined,
+    canBeTold: mission.journal.some((entry) => entry.type === "turn" && entry.reply && !entry.address.includes("/")),
+    stall: stall && {
+      kind: stall,
+      message: message ? show.text(message) : undefined,
+      canWaive: mission.reason === REFRESH_FAILED,
     },
     outcome: plan.outcome?.status,
     applyCommand: `onceover plans apply ${id}`,
-    repeated: plan.writes.filter(({ repeats }) => repeats).length,
-    totals: totalsOf(plan.writes, show),
-    writes: slice(selected, selection.from, ([index, write]) => ({
-      ...show.call(write),
-      number: index + 1,
-      repeats: write.repeats,
-      place: { program: write.program, line: write.line },
+    repeated: writes.filter(({ repeats }) => repeats).length,
+    cautioned: writes.filter(({ caution }) => caution).length,
+    tools: Object.fromEntries([...grouped(writes, ({ tool }) => tool)].map(([tool, { length }]) => [tool, length])),
+    states: [...byState].map(([state, found]) => ({
+      state,
+      count: found.length,
+      totals: totalsOf(
+        found.map(([, write]) => write),
+        show,
+      ),
     })),
+    affected: isLeavingOut
+      ? affectedBy(stored.writes, writes, new Journal(mission.journal)).map((index) => index + 1)
+      : [],
+    writes: slice([...writes.entries()].filter(isSelected), selection.from, ([index, write]) =>
+      writeView(write, index, fates[index], show),
+    ),
     programs: programsOf(plan, show),
     readsAfterWrite: show.calls(plan.readsAfterWrite),
-    changes: changes && changesOf(changes, show),
+    changes: changes?.reads.length ? changesOf(changes, show) : undefined,
   };
 }

@@ -18,7 +18,10 @@ onEachStore("deciding in the console", (newStore) => {
 
     for (const body of [{}, { by: "  " }]) expect((await post(`${path}/approve`, body)).httpStatus).toBe(400);
     await post(`${path}/approve`, { by: "first", note: "Checked" });
-    expect(await post(`${path}/approve`, { by: "second" })).toMatchObject({ by: "first" });
+    expect(await post(`${path}/approve`, { by: "second" })).toMatchObject({
+      by: "first",
+      late: "first had already approved this plan.",
+    });
     expect(await post(`${path}/reject`, { by: "third" })).toMatchObject({ httpStatus: 409 });
     await rt.worker();
     expect((await rt.wait("m", { tenant: "acme" })).status).toBe("returned");
@@ -29,18 +32,18 @@ onEachStore("deciding in the console", (newStore) => {
 
   test("a doubt is resolved with a result whose digits all survive", async () => {
     const { rt, get, post, sent } = await openConsole({ store: await newStore() });
-    const run = () => rt.eval("(tool/charge {:cents 5})", { mission: "m" });
+    const run = () => rt.eval("(tool/bill {:cents 5})", { mission: "m" });
     const [{ id }] = (await run()).rows;
     const resolve = (body) => post(`/api/doubts/${id}/resolve`, { by: "ops", ...body });
-    expect((await get("/api/doubts")).items).toMatchObject([{ id, title: "charge" }]);
-    for (const body of [{}, { resultJson: "{" }, { resultJson: "1", notDone: true }])
+    expect((await get("/api/doubts")).items).toMatchObject([{ id, title: "bill" }]);
+    for (const body of [{}, { resultJson: "{" }, { resultJson: "1", notDone: true }, { resultJson: '{"id": 1}' }])
       expect((await resolve(body)).httpStatus).toBe(400);
 
     await resolve({ notDone: true, rulings: 0 });
     expect((await run()).status).toBe("in-doubt");
     expect((await resolve({ notDone: true, rulings: 0 })).httpStatus).toBe(409);
-    await resolve({ resultJson: '{"id": 9007199254740993}', rulings: 1 });
-    expect((await run()).value).toEqual({ id: 9007199254740993n });
+    await resolve({ resultJson: '{"receipt": 9007199254740993}', rulings: 1 });
+    expect((await run()).value).toEqual({ receipt: 9007199254740993n });
     expect(sent).toHaveLength(2);
     expect((await get(`/api/doubts/${id}`)).history).toMatchObject([{ what: "not-done" }, { by: "ops", what: "done" }]);
   });
@@ -65,12 +68,11 @@ test("a stale plan's successor shows what changed, and rejecting it cancels the 
 test("a long plan is paged, summed and searched, and a long argument can be read whole", async () => {
   const { rt, get } = await openConsole();
   const body = `${"é".repeat(300_000)}end`;
-  const program = "(doseq [n (range 250)] (tool/refund {:cents n}))\n(tool/email {:body data/body :to 1})";
+  const program = '(doseq [n (range 250)] (tool/payout {:order "A" :cents n}))\n(tool/email {:body data/body :to 1})';
   const path = `/api/plans/${(await rt.eval(program, { data: { body } })).plan.id}`;
-  expect((await get(path)).totals[0]).toEqual({
-    tool: "refund",
-    count: 250,
-    amounts: [{ name: "cents", sum: "31125", least: "0", most: "249" }],
+  expect((await get(path)).states[0].totals).toEqual({
+    sums: [{ tool: "payout", currency: "USD", count: 250, amount: "311.25", most: "2.49" }],
+    unpriced: 1,
   });
   expect((await get(`${path}?from=9999`)).writes).toMatchObject({ from: 200, total: 251 });
   expect((await get(`${path}?search=249`)).writes.items).toMatchObject([{ number: 250 }]);
@@ -86,7 +88,7 @@ test("a diverged vote shows its groups, and only the picked one's writes are mad
   await rt.runOutcome("clerk", {}, { mission: "m", candidates: { models: ["a", "b"] } });
   const [{ id }] = (await get("/api/votes")).items;
   const { rounds, epoch } = await get(`/api/votes/${id}`);
-  const group = rounds[0].groups.findIndex(({ writes }) => fieldsOf(writes.items[0]).n === "2");
+  const group = rounds[0].groups.findIndex(({ differing }) => fieldsOf(differing.items[0]).n === "2");
   expect((await post(`/api/votes/${id}/pick`, { by: "ops", group, epoch: epoch - 1 })).httpStatus).toBe(409);
   await post(`/api/votes/${id}/pick`, { by: "ops", group, epoch });
   await rt.wait("m");

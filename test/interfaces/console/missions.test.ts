@@ -53,7 +53,7 @@ test("a history has children under their calls, and marks what failed, was repla
   const view = await get("/api/missions/m");
   expect(outline(view).slice(0, 10)).toEqual([
     "0 prompt clerk",
-    "0 model Turn 1 failed",
+    "0 model Turn 1 recovered",
     "1 write email",
     "0 model Turn 2",
     "1 write email replayed",
@@ -68,7 +68,7 @@ test("a history has children under their calls, and marks what failed, was repla
   expect(view.steps.items.reduce((sum, { tokens = 0 }) => sum + tokens, 0)).toBe(
     usage.inputTokens + usage.outputTokens,
   );
-  expect(outline(await get("/api/missions/m?steps=failed"))).toEqual(["0 model Turn 1 failed"]);
+  expect(outline(await get("/api/missions/m?steps=failed"))).toEqual(["0 model Turn 1 recovered"]);
 
   await rt.missions.prune({ olderThanMs: 0 });
   expect(await get("/api/missions/m")).toMatchObject({ pruned: true, steps: { total: 0 } });
@@ -99,16 +99,16 @@ test("approved writes are drawn in the order that they were sent, without the wa
   expect(workingMs).toBe(350);
 });
 
-test("a mined skill is shown with its source, its origins and the command that promotes it", async () => {
+test("a mined skill is shown with its source, its origins and the one command that it is ready for", async () => {
   const main = playing("(defn net [cents] (- cents 30))\n(return (net 100))");
   const { rt, get } = await openConsole({ models: { main }, agents: { clerk: { prompt: "Go" } } });
   for (const mission of ["a", "b", "c"]) await rt.runOutcome("clerk", {}, { mission });
   await rt.skills.mine();
   const [{ id, flag }] = (await get("/api/skills")).items;
-  const { source, origins, commands } = await get(`/api/skills/${id}`);
-  expect([flag, source.text]).toEqual(["untested", expect.stringContaining("(- cents 30)")]);
+  const { draft, origins, commands } = await get(`/api/skills/${id}`);
+  expect([flag, draft.text]).toEqual(["untested", expect.stringContaining("(- cents 30)")]);
   expect((await get(`/api/missions/${origins[0].id}`)).mission).toBe(origins[0].mission);
-  expect(commands.promote).toBe(`onceover skills promote ${id} --by "$USER"`);
+  expect(commands).toEqual({ bench: `onceover skills bench ${id} corpus` });
 });
 
 test("a queued mission is cancelled in its canceller's name", async () => {

@@ -55,7 +55,7 @@ test("neither a context nor a provider's diagnostics are sent", async () => {
   const { rt, get, seen } = await openConsole({ models: { main }, agents: { clerk: { prompt: "Go" } } });
   await rt.runOutcome("clerk", {}, { mission: "m", context: { session: "users-session" } });
   expect(JSON.stringify(await rt.missions.get("m"))).toMatch(/users-session.*raw-body/);
-  expect((await get("/api/missions/m")).steps.items.at(-1).marks).toEqual(["failed"]);
+  expect((await get("/api/missions/m")).steps.items.at(-1).marks).toEqual(["ended-it"]);
   await get("/api/missions");
   expect(seen.join("\n")).not.toMatch(/users-session|raw-body/);
 });

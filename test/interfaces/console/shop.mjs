@@ -23,7 +23,10 @@ export const playing = (...programs) => ({
 });
 
 /** `onceover` is the package, from src/ or dist/. `sent` lists each write where it happens. */
-export function shop({ tool, agent }, { agents = {}, models = {}, pause = async () => {} } = {}) {
+export function shop(
+  { tool, agent, Declined },
+  { agents = {}, models = {}, tools: more = {}, pause = async () => {} } = {},
+) {
   const sent = [];
   const orders = { "A-1042": 4200, "A-1043": 1850, "A-1051": 12900 };
   const write = (name, spec, run = () => ({ receipt: `r-${sent.length}` })) =>
@@ -41,10 +44,31 @@ export function shop({ tool, agent }, { agents = {}, models = {}, pause = async 
     echo: read({}, (args) => args),
     wallet: read({ secret: ["card", "pin", "address"] }, () => ({ card: CARD, pin: 482193 })),
     refund: write("refund", { approval: true }),
+    payout: write(
+      "payout",
+      {
+        signature: "(order :string, cents :int, currency :string?, account :int?) -> :map",
+        approval: true,
+        summary: ({ order, cents, currency = "USD" }) => ({
+          text: `Pay back order ${order}`,
+          amount: currency === "JPY" ? cents : cents / 100,
+          currency,
+        }),
+        undo: (args) => void sent.push({ tool: "undo", ...args }),
+      },
+      ({ order }) => {
+        if (order.startsWith("X")) throw new Declined("The card has expired.");
+        return { receipt: `r-${sent.length}` };
+      },
+    ),
     email: write("email", {}),
     charge: write("charge", {}, () => {
       throw new Error("The bank did not answer within 30 s.");
     }),
+    bill: write("bill", { signature: "(cents :int) -> {receipt :int}" }, () => {
+      throw new Error("The connection was reset.");
+    }),
+    ...more,
   };
   const specs = Object.entries(agents).map(([name, spec]) => [
     name,

@@ -1,14 +1,15 @@
 import { Hono } from "hono";
 import { z } from "zod";
 import type { Client } from "../../../api/client.ts";
-import type { Data } from "../../../data/data.ts";
-import { parseJson } from "../../../data/json.ts";
+import { misfitIn } from "../../../api/ledger.ts";
 import { missionKey } from "../../../ledger/missions.ts";
 import { secretsIn } from "../../../ledger/secrets.ts";
 import type { Row } from "../../../ledger/writes/rows.ts";
+import { typeText } from "../../../lisp/signatures/type.ts";
 import { findMission, inboxPage, missionRow } from "../lookup.ts";
 import { Presenter } from "../presenter.ts";
 import { answer, bodyOf, decider, queryOf, refuse, text } from "../request.ts";
+import { typedJson } from "../typed-json.ts";
 import type { DoubtView, InboxItem } from "../views.ts";
 
 const inboxItem = ({ id, tool, mission, tenant, sentAt = 0 }: Row): InboxItem => ({
@@ -19,13 +20,9 @@ const inboxItem = ({ id, tool, mission, tenant, sentAt = 0 }: Row): InboxItem =>
   at: sentAt,
 });
 
-/** It comes as text, since a browser would round a 64-bit id in it. */
-function resultIn(json: string): Data {
-  try {
-    return parseJson(json);
-  } catch (error) {
-    return refuse(400, `The result is not JSON: ${(error as Error).message}`);
-  }
+function ruledAlready({ history }: Row): never {
+  const { by, what } = history[history.length - 1];
+  return refuse(409, `This write has meanwhile been ruled ${what.replaceAll("-", " ")}, by ${by}.`);
 }
 
 export function doubtRoutes(client: Client): Hono {
@@ -49,6 +46,9 @@ export function doubtRoutes(client: Client): Hono {
           sentAt,
           history,
           contradicted: row.contradicted === true,
+          isUndo: row.undo !== undefined,
+          plan: row.plan,
+          returns: row.returns && !row.undo ? show.text(typeText(row.returns)) : undefined,
           mission: missionRow(mission),
           call: show.call(row),
           message: message === undefined ? undefined : show.text(message),
@@ -64,10 +64,14 @@ export function doubtRoutes(client: Client): Hono {
         rulings: z.number().optional(),
       });
       if ((resultJson === undefined) === !notDone) refuse(400, "Give either resultJson or notDone.");
-      const { id, history } = await find(context.req.param("id"));
+      const row = await find(context.req.param("id"));
+      const { id, history } = row;
       // A write that was ruled not done may have been sent again, and be in doubt again.
-      if ((rulings ?? history.length) !== history.length) refuse(409, "Someone has ruled on this write meanwhile.");
-      const resolution = resultJson === undefined ? ({ notDone: true } as const) : { done: resultIn(resultJson) };
+      if (history.length > (rulings ?? Infinity)) ruledAlready(row);
+      const resolution =
+        resultJson === undefined ? ({ notDone: true } as const) : { done: typedJson("The result", resultJson) };
+      const misfit = resolution.done !== undefined && (await misfitIn(row, resolution.done));
+      if (misfit) refuse(400, misfit);
       return context.json({ id, state: (await client.ledger.resolve(id, resolution, { by })).state });
     });
 }

@@ -1,10 +1,13 @@
 import { useEffect, useState } from "preact/hooks";
+import { reportTrouble } from "./staleness.ts";
 
 const TOKEN = "onceover.token";
 const CHANGED = "onceover:changed";
 const LEAST_REST_MS = 1500;
 /** A slow request is repeated less often, so that an open page never keeps the store busy. */
 const REST_A_MS_OF_WORK = 10;
+const MOST_REST_MS = 10_000;
+const OVERDUE_MS = 3000;
 
 export class ApiError extends Error {
   readonly status: number;
@@ -38,8 +41,10 @@ export async function request<View>(path: string, init: RequestInit = {}): Promi
 }
 
 /** Whether or not it is accepted, everything on the page is then read again. */
-export const post = (path: string, body: object): Promise<unknown> =>
-  request(path, { method: "POST", body: JSON.stringify(body) }).finally(() => dispatchEvent(new Event(CHANGED)));
+export const post = (path: string, body: object): Promise<{ late?: string }> =>
+  request<{ late?: string }>(path, { method: "POST", body: JSON.stringify(body) }).finally(() =>
+    dispatchEvent(new Event(CHANGED)),
+  );
 
 export interface Live<View> {
   /** While a new query loads, this is the answer to the one before. */
@@ -53,6 +58,8 @@ export function useLive<View>(path: string): Live<View> {
   useEffect(() => {
     let latest = new AbortController();
     let timer: number | undefined;
+    let tookBefore = 0;
+    const part = {};
     const stop = (): void => {
       latest.abort();
       clearTimeout(timer);
@@ -62,14 +69,20 @@ export function useLive<View>(path: string): Live<View> {
       latest = new AbortController();
       const { signal } = latest;
       const began = performance.now();
+      timer = setTimeout(() => reportTrouble(part, "The store is not answering."), OVERDUE_MS);
       const next: Live<View> = await request<View>(path, { signal }).then(
         (view) => ({ view }),
         (error: ApiError) => ({ error }),
       );
       if (signal.aborted) return;
+      clearTimeout(timer);
       const isPassing = next.error !== undefined && (next.error.status === 0 || next.error.status >= 500);
       setLive(({ view }) => (isPassing ? { view, ...next } : next));
-      const restMs = Math.max(LEAST_REST_MS, isPassing ? 0 : (performance.now() - began) * REST_A_MS_OF_WORK);
+      reportTrouble(part, isPassing ? next.error?.message : undefined);
+      // One slow answer is a stall of the store. It takes two in a row to show that the request is a heavy one.
+      const took = isPassing ? 0 : performance.now() - began;
+      const restMs = Math.min(MOST_REST_MS, Math.max(LEAST_REST_MS, Math.min(took, tookBefore) * REST_A_MS_OF_WORK));
+      tookBefore = took;
       if (!document.hidden) timer = setTimeout(load, restMs);
     };
     void load();
@@ -77,6 +90,7 @@ export function useLive<View>(path: string): Live<View> {
     document.addEventListener("visibilitychange", load);
     return () => {
       stop();
+      reportTrouble(part);
       removeEventListener(CHANGED, load);
       document.removeEventListener("visibilitychange", load);
     };

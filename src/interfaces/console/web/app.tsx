@@ -12,14 +12,17 @@ import { MissionPage } from "./pages/mission.tsx";
 import { MissionsPage } from "./pages/missions.tsx";
 import { PlanPage } from "./pages/plan.tsx";
 import { SkillPage } from "./pages/skill.tsx";
+import { SkillsPage } from "./pages/skills.tsx";
 import { VotePage } from "./pages/vote.tsx";
 import { Empty, type PageProps } from "./parts/layout.tsx";
 import { Locked, ReviewerContext, SignedIn } from "./parts/reviewer.tsx";
 import { type Route, useRoute } from "./route.ts";
+import { useTrouble } from "./staleness.ts";
 
 const LISTS = new Map<string, ComponentType<PageProps>>([
   ["", InboxPage],
   ["missions", MissionsPage],
+  ["skills", SkillsPage],
   ["cluster", ClusterPage],
 ]);
 
@@ -48,6 +51,7 @@ function TopBar({ route, status }: { route: Route; status: Status | undefined })
           <nav aria-label="Sections">
             <a {...tab("")}>Inbox {waiting > 0 && <span class="tally">{compact(waiting)}</span>}</a>
             <a {...tab("missions")}>Missions</a>
+            <a {...tab("skills")}>Skills</a>
             <a {...tab("cluster")}>Cluster</a>
           </nav>
           <span class="store" title={status.store}>
@@ -67,6 +71,8 @@ function App() {
   const route = useRoute();
   const { view: status, error } = useLive<Status>("/api/status");
   const { view: reviewer } = useLive<Reviewer>("/api/reviewer");
+  const trouble = useTrouble();
+  const warning = trouble ?? (error?.status === 401 ? undefined : error?.message);
   const Page = (route.id ? DETAILS : LISTS).get(route.section) ?? Missing;
   const place = `${route.section}/${route.id}`;
   const main = useRef<HTMLElement>(null);
@@ -77,9 +83,9 @@ function App() {
   return (
     <ReviewerContext.Provider value={reviewer}>
       <TopBar route={route} status={status} />
-      {error && error.status !== 401 && (
+      {warning && (
         <p class="offline" role="alert">
-          {error.message}
+          {warning} {trouble && "What you see may be out of date."}
         </p>
       )}
       <main ref={main} tabIndex={-1}>

@@ -1,9 +1,18 @@
+import type { Money } from "../views.ts";
+
 export const count = (value: number): string => value.toLocaleString("en");
 
 export const counted = (value: number, noun: string): string => `${count(value)} ${noun}${value === 1 ? "" : "s"}`;
 
-/** For a number that is text, since it may have more digits than a float. */
-export const grouped = (digits: string): string => digits.replace(/(?<=^-?\d+)(?=(\d{3})+(?!\d))/g, ",");
+/** The amount is text, since it may have more digits than a float. None is dropped, and a currency's own are filled in. */
+export function money({ amount, currency }: Money): string {
+  const [whole, fraction = ""] = amount.split(".");
+  const style = currency && /^[A-Z]{3}$/.test(currency) ? { style: "currency" as const, currency } : {};
+  const places = fraction
+    .replace(/0+$/, "")
+    .padEnd(new Intl.NumberFormat("en", style).resolvedOptions().minimumFractionDigits ?? 0, "0");
+  return whole.replace(/(?<=\d)(?=(\d{3})+$)/g, ",") + (places && `.${places}`) + (currency ? ` ${currency}` : "");
+}
 
 export const compact = (value: number): string => value.toLocaleString("en", { notation: "compact" });
 

@@ -1,27 +1,10 @@
-import {
-  type ActivityView,
-  type BatchView,
-  type ClusterView,
-  SPANS,
-  type SupervisionNode,
-  type WorkerView,
-} from "../../views.ts";
+import { type ActivityView, type ClusterView, SPANS, type SupervisionNode, type WorkerView } from "../../views.ts";
 import { useLive } from "../api.ts";
-import { cost, count, counted, duration, words } from "../format.ts";
-import { Outcomes, Stack, Throughput } from "../parts/charts.tsx";
+import { count, counted, dateTime, duration, words } from "../format.ts";
+import { Batches } from "../parts/batch.tsx";
+import { Outcomes, Throughput } from "../parts/charts.tsx";
 import { Choices } from "../parts/controls.tsx";
-import {
-  Badge,
-  Empty,
-  Facts,
-  Heading,
-  Loaded,
-  MissionLink,
-  type PageProps,
-  Panel,
-  State,
-  Time,
-} from "../parts/layout.tsx";
+import { Badge, Empty, Facts, Heading, Loaded, MissionLink, type PageProps, Panel, Time } from "../parts/layout.tsx";
 import { Text } from "../parts/text.tsx";
 import { withQuery } from "../route.ts";
 
@@ -65,6 +48,8 @@ function Tree({ nodes }: { nodes: SupervisionNode[] }) {
   );
 }
 
+const isAlive = ({ state }: WorkerView): boolean => state !== "dead" && state !== "stopped";
+
 const Worker = (worker: WorkerView) => (
   <article class={`worker ${worker.state}`}>
     <h3>
@@ -73,53 +58,36 @@ const Worker = (worker: WorkerView) => (
     <Facts
       look="figures"
       facts={{
-        Active: `${worker.active} of ${worker.concurrency}`,
+        Active: isAlive(worker) && `${worker.active} of ${worker.concurrency}`,
         Ended: count(worker.ended),
-        Memory: `${Math.round(worker.rssBytes / 2 ** 20)} MB`,
-        [worker.state === "dead" ? "Last seen" : "Started"]: (
-          <Time at={worker.state === "dead" ? worker.seenAt : worker.startedAt} />
-        ),
+        Memory: isAlive(worker) && `${Math.round(worker.rssBytes / 2 ** 20)} MB`,
+        [isAlive(worker) ? "Started" : "Last seen"]: <Time at={isAlive(worker) ? worker.startedAt : worker.seenAt} />,
       }}
     />
     <Tree nodes={worker.tree} />
   </article>
 );
 
-const Batch = ({
-  name,
-  agent,
-  state,
-  pause,
-  total,
-  done,
-  counts,
-  rowsPerSecond,
-  secondsLeft,
-  cost: spent,
-}: BatchView) => (
-  <li>
-    <span>
-      <strong>
-        <Text>{name}</Text>
-      </strong>{" "}
-      <span class="muted">
-        <Text>{agent}</Text>
-      </span>
-    </span>
-    <State state={state} />
-    <Stack look="meter" counts={counts} total={total ?? done} />
-    <span class="right muted">
-      {[
-        total === undefined ? counted(done, "row") : `${count(done)} of ${count(total)}`,
-        pause && words(pause),
-        state === "running" && `${rowsPerSecond.toFixed(1)}/s`,
-        state === "running" && secondsLeft && `${duration(secondsLeft * 1000)} left`,
-        spent > 0 && `cost ${cost(spent)}`,
-      ]
-        .filter(Boolean)
-        .join(" · ")}
-    </span>
-  </li>
+const Schedules = ({ schedules, hasWorker }: { schedules: ClusterView["schedules"]; hasWorker: boolean }) => (
+  <Panel
+    title="Schedules"
+    aside={!hasWorker && <span class="hint always">No tick starts while no worker is running</span>}
+  >
+    {schedules.map(({ name, cron, timezone, agent, next, last }) => (
+      <div key={name} class="sent">
+        <Facts
+          look="figures"
+          facts={{
+            Name: name,
+            Agent: agent,
+            When: `${cron} (${timezone})`,
+            [next < Date.now() ? "Due since" : "Next"]: dateTime(next),
+            Latest: last && <MissionLink {...last} />,
+          }}
+        />
+      </div>
+    ))}
+  </Panel>
 );
 
 function Activity({ span }: { span: string | undefined }) {
@@ -167,15 +135,14 @@ const Cluster = ({ cluster, span }: { cluster: ClusterView; span: string | undef
     <Activity span={span} />
     {cluster.batches.length > 0 && (
       <Panel title="Latest batches">
-        <ul class="batches">
-          {cluster.batches.map((batch) => (
-            <Batch key={batch.id} {...batch} />
-          ))}
-        </ul>
+        <Batches batches={cluster.batches} />
       </Panel>
     )}
+    {cluster.schedules.length > 0 && (
+      <Schedules schedules={cluster.schedules} hasWorker={cluster.workers.some(isAlive)} />
+    )}
     <Panel title="Workers">
-      {cluster.workers.length === 0 && (
+      {!cluster.workers.some(isAlive) && (
         <Empty title="No worker is running">
           Start one with <code>onceover worker</code> to run queued missions and approved plans.
         </Empty>

@@ -15,31 +15,45 @@ import {
   type PageProps,
   Panel,
   Review,
+  SkipToDecision,
 } from "../parts/layout.tsx";
-import { Text } from "../parts/text.tsx";
+import { Long, Text } from "../parts/text.tsx";
 
-function Rule({ id, history }: DoubtView) {
+function ifNotDone({ mission, isUndo }: DoubtView): string {
+  if (isUndo) return "The write then still stands, and its undo is tried again when the mission next runs.";
+  if (mission.isOver) return "Its mission was cancelled, so nothing will send it again.";
+  if (!RESUMABLE.includes(mission.state)) return "Its mission has ended, and this does not send it again.";
+  return mission.submitted ? "The mission will send it again." : "It is sent again if the mission is run again.";
+}
+
+const RESUMABLE = ["in-doubt", "queued", "running", "abandoned", "interrupted"];
+
+function Rule({ doubt, isOpen }: { doubt: DoubtView; isOpen: boolean }) {
+  const { id, history, returns, isUndo } = doubt;
   const [happened, setHappened] = useState<boolean>();
   const resolve: Action = {
     label: "Resolve",
     look: "primary",
     path: `/api/doubts/${id}/resolve`,
-    body: ({ resultJson }) => ({ rulings: history.length, ...(happened ? { resultJson } : { notDone: true }) }),
+    body: ({ resultJson = "null" }) => ({
+      rulings: history.length,
+      ...(happened ? { resultJson } : { notDone: true }),
+    }),
   };
   return (
-    <DecisionForm actions={[resolve]}>
+    <DecisionForm actions={[resolve]} question={isOpen && `ruling ${history.length}`}>
       <fieldset>
         <legend>What does its service say?</legend>
         <label class="option">
           <input type="radio" name="finding" required onChange={() => setHappened(true)} />
-          It happened
+          {isUndo ? "The undo happened" : "It happened"}
         </label>
         <label class="option">
           <input type="radio" name="finding" onChange={() => setHappened(false)} />
-          It did not happen, and never will
+          {isUndo ? "The undo" : "It"} did not happen, and never will
         </label>
       </fieldset>
-      {happened && (
+      {happened && !isUndo && (
         <label>
           Its result, as JSON
           <textarea
@@ -52,7 +66,15 @@ function Rule({ id, history }: DoubtView) {
           />
         </label>
       )}
-      {happened === false && <p class="muted">The mission will send it again.</p>}
+      {happened && returns && (
+        <p class="muted">
+          It must fit{" "}
+          <code>
+            <Long excerpt={returns} />
+          </code>
+        </p>
+      )}
+      {happened === false && <p class="muted">{ifNotDone(doubt)}</p>}
     </DecisionForm>
   );
 }
@@ -63,7 +85,7 @@ function Doubt({ doubt, status }: { doubt: DoubtView; status: Status }) {
   const side = (
     <>
       <Panel title="Ruling">
-        {isOpen && <Rule key={history.length} {...doubt} />}
+        <Rule doubt={doubt} isOpen={isOpen} />
         {(history.length > 0 || !isOpen) && (
           <div class="decision" role="status">
             {history.map(({ at, by, what }, index) => (
@@ -80,7 +102,13 @@ function Doubt({ doubt, status }: { doubt: DoubtView; status: Status }) {
           </div>
         )}
       </Panel>
-      <Facts facts={{ ...missionFacts(mission), Sent: sentAt !== undefined && dateTime(sentAt) }} />
+      <Facts
+        facts={{
+          ...missionFacts(mission),
+          ...(doubt.plan && { "Its plan": <a href={`#/plans/${doubt.plan}`}>{doubt.plan}</a> }),
+          Sent: sentAt !== undefined && dateTime(sentAt),
+        }}
+      />
     </>
   );
   return (
@@ -89,9 +117,10 @@ function Doubt({ doubt, status }: { doubt: DoubtView; status: Status }) {
         title={`${call.tool} for ${mission.mission}`}
         under={INBOX}
         state={contradicted ? "contradicted" : state}
+        action={isOpen && <SkipToDecision />}
       >
         {state === "in-doubt" &&
-          "This write may or may not have happened. Check with its service, and record what you find."}
+          `${doubt.isUndo ? "The undo of this" : "This"} write may or may not have happened. Check with its service, and record what you find.`}
       </Heading>
       <Review side={side}>
         {contradicted && (

@@ -17,6 +17,12 @@ const SECTIONS: Record<Kind, { title: string; hint: string; page: string; state?
     state: "contradicted",
   },
   doubts: { title: "Writes in doubt", hint: "Each may or may not have happened", page: "doubts" },
+  stalled: {
+    title: "Stalled plans",
+    hint: "They were approved, and have not been carried out",
+    page: "plans",
+    state: "stalled",
+  },
   plans: { title: "Plans to review", hint: "Their writes wait for your approval", page: "plans" },
   votes: { title: "Diverged votes", hint: "The candidates did not agree", page: "votes" },
   skills: { title: "Proposed skills", hint: "Helpers that missions keep writing", page: "skills" },
@@ -38,6 +44,14 @@ const Row = ({ page, item }: { page: string; item: InboxItem }) => (
   </li>
 );
 
+export const Items = ({ page, items }: { page: string; items: InboxItem[] }) => (
+  <ul class="inbox">
+    {items.map((item) => (
+      <Row key={item.id} page={page} item={item} />
+    ))}
+  </ul>
+);
+
 function Section({ kind, total, after }: { kind: Kind; total: number; after: string | undefined }) {
   const { title, hint, page, state } = SECTIONS[kind];
   // Listing doubts also finds those whose host has died, so it is asked even when none is counted.
@@ -51,11 +65,7 @@ function Section({ kind, total, after }: { kind: Kind; total: number; after: str
   );
   return (
     <Panel title={title} aside={aside}>
-      <ul class="inbox">
-        {view.items.map((item) => (
-          <Row key={item.id} page={page} item={item} />
-        ))}
-      </ul>
+      <Items page={page} items={view.items} />
       {(view.next || after) && (
         <footer>
           <span>Oldest first</span>

@@ -1,40 +1,17 @@
-import { useRef } from "preact/hooks";
 import { type MissionView, STEP_FILTERS } from "../../views.ts";
 import { useLive } from "../api.ts";
-import { cost, count, dateTime, duration } from "../format.ts";
+import { cost, count, counted, dateTime, duration } from "../format.ts";
+import { batchLink } from "../parts/batch.tsx";
+import { described } from "../parts/charts.tsx";
 import { Value } from "../parts/code.tsx";
 import { Choices, Pager } from "../parts/controls.tsx";
-import { DecisionForm } from "../parts/decision.tsx";
 import { Facts, FailureNotice, Heading, Loaded, Notice, type PageProps, Panel } from "../parts/layout.tsx";
+import { MissionActions, Wait } from "../parts/mission-actions.tsx";
 import { Text } from "../parts/text.tsx";
 import { Timeline } from "../parts/timeline.tsx";
 import { withQuery } from "../route.ts";
 
-const CANCELLABLE = ["queued", "running", "abandoned", "interrupted", "waiting", "planned", "in-doubt", "diverged"];
-
-function Cancel({ id }: MissionView) {
-  const dialog = useRef<HTMLDialogElement>(null);
-  return (
-    <>
-      <button type="button" onClick={() => dialog.current?.showModal()}>
-        Cancel…
-      </button>
-      <dialog ref={dialog} class="panel" aria-label="Cancel this mission">
-        <header>
-          <h2>Cancel this mission?</h2>
-          <button type="button" class="link" onClick={() => dialog.current?.close()}>
-            Keep it
-          </button>
-        </header>
-        <DecisionForm actions={[{ label: "Cancel the mission", look: "danger", path: `/api/missions/${id}/cancel` }]}>
-          <p class="muted">It ends for good and makes no more writes. Those it has made stay made.</p>
-        </DecisionForm>
-      </dialog>
-    </>
-  );
-}
-
-const Standing = ({ id, state, plan, doubts, error, obstacle, cancellation, pruned }: MissionView) => (
+const Standing = ({ id, state, plan, doubts, error, obstacle, cancellation, undo, notUndone, pruned }: MissionView) => (
   <>
     {error && <FailureNotice title="It failed" failure={error} />}
     {state === "planned" && (
@@ -48,7 +25,7 @@ const Standing = ({ id, state, plan, doubts, error, obstacle, cancellation, prun
       </Notice>
     )}
     {doubts.length > 0 && (
-      <Notice tone="waits" title="It stopped at a write that may or may not have happened">
+      <Notice tone="waits" title="It has a write that may or may not have happened">
         {doubts.map((doubt) => (
           <a key={doubt.id} class="spaced" href={`#/doubts/${doubt.id}`}>
             Resolve <Text>{doubt.tool}</Text>
@@ -63,21 +40,37 @@ const Standing = ({ id, state, plan, doubts, error, obstacle, cancellation, prun
     )}
     {state === "abandoned" && <Notice tone="waits" title="Its host has gone. Running it again resumes it." />}
     {cancellation && (
-      <Notice tone="quiet" title={<Text>{`Cancelled by ${cancellation.by}`}</Text>}>
-        {dateTime(cancellation.at)}
+      <Notice
+        tone="quiet"
+        title={<Text>{undo ? `Undo asked for by ${undo.by}` : `Cancelled by ${cancellation.by}`}</Text>}
+      >
+        {dateTime((undo ?? cancellation).at)}
+      </Notice>
+    )}
+    {notUndone > 0 && (
+      <Notice tone="bad" title={`${counted(notUndone, "write")} could not be undone`}>
+        <a href={`#/missions/${id}?steps=writes`}>See why</a>
       </Notice>
     )}
     {pruned && <Notice tone="quiet" title="It has been pruned: its input, history and result are erased." />}
   </>
 );
 
-const figuresOf = ({ subject, tenant, createdAt, workingMs, usage }: MissionView) => ({
+const figuresOf = ({ subject, tenant, createdAt, workingMs, usage, attempts, writes, batch, labels }: MissionView) => ({
   Agent: subject,
   Tenant: tenant,
+  Batch: batch && (
+    <a href={batchLink(batch, tenant)}>
+      <Text>{batch}</Text>
+    </a>
+  ),
+  Labels: labels.join(", "),
   Started: dateTime(createdAt),
   "Working time": workingMs > 0 && duration(workingMs),
-  Turns: usage && count(usage.turns),
+  Attempts: attempts > 1 && count(attempts),
+  Turns: usage && usage.turns > 0 && count(usage.turns),
   "Tool calls": usage && count(usage.toolCalls),
+  Writes: described(writes),
   "Tokens in / out": usage && usage.modelCalls > 0 && `${count(usage.inputTokens)} / ${count(usage.outputTokens)}`,
   Cost: usage && usage.cost > 0 && cost(usage.cost),
 });
@@ -113,12 +106,12 @@ function Mission({ mission, filter }: { mission: MissionView; filter: string | u
           Its plan
         </a>
       )}
-      {mission.hasVotes && state !== "diverged" && (
+      {mission.isVoted && state !== "diverged" && (
         <a class="button" href={`#/votes/${id}`}>
           Its votes
         </a>
       )}
-      {CANCELLABLE.includes(state) && !mission.cancellation && <Cancel {...mission} />}
+      <MissionActions {...mission} />
     </>
   );
   return (
@@ -126,6 +119,7 @@ function Mission({ mission, filter }: { mission: MissionView; filter: string | u
       <Heading title={mission.mission} under={["Missions", "#/missions"]} state={state} action={actions} />
       <Facts look="figures" facts={figuresOf(mission)} />
       <Standing {...mission} />
+      {mission.wait && <Wait {...mission} />}
       {!pruned && (
         <>
           <div class="halves">

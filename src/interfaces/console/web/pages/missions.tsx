@@ -1,9 +1,10 @@
 import type { MissionList, MissionRow } from "../../views.ts";
 import { useLive } from "../api.ts";
 import { compact, cost, count, words } from "../format.ts";
+import { Batches } from "../parts/batch.tsx";
 import { sumOf } from "../parts/charts.tsx";
 import { Choices, PageLink, Search } from "../parts/controls.tsx";
-import { Empty, Heading, Loaded, type PageProps, State, Time } from "../parts/layout.tsx";
+import { Empty, Heading, Loaded, type PageProps, Panel, State, Time } from "../parts/layout.tsx";
 import { Text } from "../parts/text.tsx";
 import { type Query, withQuery } from "../route.ts";
 
@@ -69,26 +70,44 @@ const Table = ({ items }: MissionList) => (
 );
 
 export function MissionsPage({ query }: PageProps) {
-  const { state, tenant, search, after } = query;
-  const live = useLive<MissionList>(withQuery("/api/missions", { state, tenant, search, after }));
+  const { state, tenant, search, batch, after } = query;
+  const live = useLive<MissionList>(withQuery("/api/missions", { state, tenant, search, batch, after }));
   const states = live.view?.states ?? {};
   const present = Object.keys(states).filter((name) => states[name] > 0 || name === state);
+  // The counts are of all missions.
+  const isNarrowed = Boolean(search || batch);
   const filters = (
     <>
-      <Search name="search" label="Search ids and agents" value={search} />
+      <Search name="search" label="Search ids, orders and labels" value={search} />
       <Search name="tenant" label="Tenant" value={tenant} />
     </>
   );
   return (
     <div class="stack">
       <Heading title="Missions" action={filters} />
+      {live.view?.batch && (
+        <Panel
+          title="Batch"
+          aside={
+            <a class="link" href="#/missions">
+              All missions
+            </a>
+          }
+        >
+          <Batches batches={[live.view.batch]} />
+        </Panel>
+      )}
       <Choices
         name="state"
         label="State"
         chosen={state}
         choices={[
-          [undefined, "All", sumOf(states)],
-          ...present.map((name): [string, string, number] => [name, words(name), states[name]]),
+          [undefined, "All", isNarrowed ? undefined : sumOf(states)],
+          ...present.map((name): [string, string, number | undefined] => [
+            name,
+            words(name),
+            isNarrowed ? undefined : states[name],
+          ]),
         ]}
       />
       <section class="panel" aria-label="Missions">

@@ -1,11 +1,11 @@
 import type { ComponentChildren } from "preact";
-import type { ChangedRead, PlanView, Status, ToolTotal } from "../../views.ts";
+import type { ChangedRead, PlanView } from "../../views.ts";
 import { useLive } from "../api.ts";
-import { count, counted, dateTime, grouped } from "../format.ts";
-import { CallLine, CallLines, lineAnchor, Rest, WritesTable } from "../parts/calls.tsx";
-import { Copyable, InlineValue, Program, Value } from "../parts/code.tsx";
+import { counted } from "../format.ts";
+import { type Amendments, useAmendments } from "../parts/amendments.tsx";
+import { CallLine, CallLines, Rest } from "../parts/calls.tsx";
+import { InlineValue, Program, Value } from "../parts/code.tsx";
 import { Choices, Pager, Search } from "../parts/controls.tsx";
-import { type Action, DecisionForm, type Fields, WhatFollows } from "../parts/decision.tsx";
 import {
   Facts,
   FailureNotice,
@@ -17,15 +17,27 @@ import {
   type PageProps,
   Panel,
   Review,
+  SkipToDecision,
   State,
   Time,
 } from "../parts/layout.tsx";
+import { Amounts, nameOf, tallyText } from "../parts/money.tsx";
+import { PlanDecision } from "../parts/plan-decision.tsx";
+import { mayPost, useReviewer } from "../parts/reviewer.tsx";
 import { Long, Text } from "../parts/text.tsx";
-import { type Query, withQuery } from "../route.ts";
+import { lineAnchor, WritesTable } from "../parts/writes.tsx";
+import { changed, type Query, withQuery } from "../route.ts";
 
 const SEARCHABLE_WRITES = 10;
 
-const writeCount = ({ totals }: PlanView): number => totals.reduce((sum, total) => sum + total.count, 0);
+const STALLS: Record<string, string> = {
+  failed: "It was approved, but carrying it out failed",
+  stranded: "It was approved, but no worker fits it. It goes on when one that does is started",
+  interrupted: "It was approved, but its host stopped while carrying it out",
+  ruled: "Its doubts are resolved, and it waits to be taken up again",
+};
+
+const writeCount = ({ states }: PlanView): number => states.reduce((sum, { count }) => sum + count, 0);
 
 const asksForWrites = ({ marks }: PlanView["programs"][number]): boolean => Object.keys(marks).length > 0;
 
@@ -67,134 +79,88 @@ const Changes = ({ reads, added, removed }: NonNullable<PlanView["changes"]>) =>
   </Panel>
 );
 
-const Amounts = ({ totals }: { totals: ToolTotal[] }) => (
-  <div class="amounts">
-    {totals.flatMap(({ tool, amounts }) =>
-      amounts.map(({ name, sum, least, most }) => (
-        <span key={`${tool} ${name}`}>
-          <code>
-            <Text>{`${tool}.${name}`}</Text>
-          </code>{" "}
-          adds up to <strong>{grouped(sum)}</strong>, from {grouped(least)} to {grouped(most)}
-        </span>
-      )),
-    )}
-  </div>
-);
+type Choice = [string | undefined, ComponentChildren, number];
 
-function Writes({ plan, query }: { plan: PlanView; query: Query }) {
-  const { totals, writes } = plan;
-  const isLong = writeCount(plan) > SEARCHABLE_WRITES;
-  const tools = totals.map(({ tool, count }): [string, ComponentChildren, number] => [
-    tool,
-    <Text key={tool}>{tool}</Text>,
-    count,
-  ]);
-  const filters = (
+function Writes({ plan, query, amendments }: { plan: PlanView; query: Query; amendments: Amendments }) {
+  const { states, writes, tools, cautioned } = plan;
+  const reviewer = useReviewer();
+  const canAmend = plan.state === "pending" && mayPost(reviewer, `/api/plans/${plan.id}/approve`);
+  const choicesOf = (name: string, label: string, choices: Choice[]) =>
+    (choices.length > 1 || query[name]) && (
+      <Choices
+        name={name}
+        label={label}
+        chosen={query[name]}
+        choices={[[undefined, "All", writeCount(plan)], ...choices]}
+      />
+    );
+  const byTool = Object.entries(tools).map(([tool, count]): Choice => [tool, <Text key={tool}>{tool}</Text>, count]);
+  const byState = states.map((tally): Choice => [tally.state, nameOf(tally), tally.count]);
+  const filters = (writeCount(plan) > SEARCHABLE_WRITES || query.state) && (
     <>
-      {tools.length > 1 && isLong && (
-        <Choices
-          name="tool"
-          label="Tool"
-          chosen={query.tool}
-          choices={[[undefined, "All", writeCount(plan)], ...tools]}
-        />
-      )}
-      {isLong && <Search name="search" label="Search arguments" value={query.search} />}
+      {choicesOf("tool", "Tool", byTool)}
+      {choicesOf("state", "State", cautioned > 0 ? [...byState, ["cautioned", "cautioned", cautioned]] : byState)}
+      <Search name="search" label="Search arguments" value={query.search} />
     </>
   );
   return (
     <Panel title="Writes" aside={filters}>
-      <Amounts totals={totals} />
-      {writes.total > 0 ? <WritesTable writes={writes.items} /> : <p class="empty">No writes to show.</p>}
+      <Amounts states={states} />
+      {writes.total > 0 ? (
+        <WritesTable writes={writes.items} amendments={canAmend ? amendments : undefined} />
+      ) : (
+        <p class="empty">No writes to show.</p>
+      )}
       <Pager slice={writes} />
     </Panel>
   );
 }
 
-function Decide({ plan, isFiltered }: { plan: PlanView; isFiltered: boolean }) {
-  const noted = ({ note }: Fields) => ({ note: note || undefined });
-  const actions: Action[] = [
-    {
-      label: `Approve ${counted(writeCount(plan), "write")}`,
-      look: "primary",
-      path: `/api/plans/${plan.id}/approve`,
-      body: noted,
-    },
-    {
-      label: "Reject",
-      look: "danger",
-      path: `/api/plans/${plan.id}/reject`,
-      body: (fields) => ({ ...noted(fields), resume: fields.resume !== undefined }),
-    },
-  ];
-  return (
-    <DecisionForm actions={actions}>
-      <label>
-        Note
-        <textarea name="note" rows={2} maxLength={10_000} placeholder="Optional. Recorded with the decision." />
-      </label>
-      <label class="option">
-        <input type="checkbox" name="resume" />
-        On rejection, tell the agent the note and let it go on
-      </label>
-      {isFiltered && <p class="problem">The table is filtered, but approval covers all {count(writeCount(plan))}.</p>}
-    </DecisionForm>
-  );
-}
-
-function Decided({ plan, status }: { plan: PlanView; status: Status }) {
-  const { state, decision, next, mission } = plan;
-  const isWaiting = mission.state === "queued" && status.workers === 0 && !plan.outcome;
-  return (
-    <div class="decision" role="status">
-      <p>
-        <strong>
-          <Text>{`${state === "rejected" ? "Rejected" : "Approved"} by ${decision?.by}`}</Text>
-        </strong>
-        <br />
-        <span class="muted">{decision && dateTime(decision.at)}</span>
-      </p>
-      {decision?.note && (
-        <blockquote>
-          <Long excerpt={decision.note} />
-        </blockquote>
-      )}
-      {state === "stale" && <p>The world had changed, so nothing was sent.</p>}
-      {next && <a href={`#/plans/${next}`}>See the plan that followed</a>}
-      {isWaiting && <WhatFollows mission={mission} status={status} />}
-      {isWaiting && state === "approved" && <Copyable text={plan.applyCommand} />}
-    </div>
-  );
-}
-
-function Plan({ plan, query, status }: { plan: PlanView } & PageProps) {
-  const { id, state, mission, programs, changes, error, readsAfterWrite, outcome } = plan;
+function Plan({ plan, query, status, amendments }: { plan: PlanView; amendments: Amendments } & PageProps) {
+  const { id, state, mission, programs, changes, error, readsAfterWrite, outcome, stall, caution, previous } = plan;
+  const isFiltered = Boolean(query.tool || query.search || query.state);
   const side = (
     <>
-      <Panel title="Decision">
-        {state === "pending" ? (
-          <Decide plan={plan} isFiltered={Boolean(query.tool || query.search)} />
-        ) : (
-          <Decided plan={plan} status={status} />
-        )}
-      </Panel>
+      <PlanDecision plan={plan} status={status} amendments={amendments} isFiltered={isFiltered} />
       <Facts
         facts={{
           ...missionFacts(mission),
           Made: <Time at={plan.createdAt} />,
+          Follows: previous && <a href={`#/plans/${previous}`}>{previous}</a>,
           "Led to": outcome && outcome !== mission.state && <State state={outcome} />,
           Plan: <code>{id}</code>,
         }}
       />
     </>
   );
+  const title = mission.pruned
+    ? `A plan for ${mission.mission}`
+    : `${counted(writeCount(plan), "write")} for ${mission.mission}`;
   return (
     <div class="stack">
-      <Heading title={`${counted(writeCount(plan), "write")} for ${mission.mission}`} under={INBOX} state={state}>
-        {state === "pending" && "Approving sends exactly these writes, each once, if the reads behind them still hold."}
+      <Heading title={title} under={INBOX} state={state} action={state === "pending" && <SkipToDecision />}>
+        {state === "pending" ? (
+          "Approving sends exactly these writes, each once, if the reads behind them still hold."
+        ) : (
+          <strong class="outcome">{tallyText(plan.states)}</strong>
+        )}
       </Heading>
       <Review side={side}>
+        {stall && (
+          <Notice tone="bad" title={STALLS[stall.kind]}>
+            {stall.message && <Long excerpt={stall.message} />}
+          </Notice>
+        )}
+        {caution && (
+          <Notice tone="waits" title="It is held for a person">
+            <Long excerpt={caution} />
+          </Notice>
+        )}
+        {plan.cautioned > 0 && state === "pending" && (
+          <Notice tone="waits" title={`A caution holds ${counted(plan.cautioned, "write")} for a person`}>
+            <a href={changed({ state: "cautioned", from: undefined })}>Show which, and why</a>
+          </Notice>
+        )}
         {changes && <Changes {...changes} />}
         {error && <FailureNotice title="After these writes the program fails" failure={error} />}
         {!error && !plan.complete && (
@@ -210,7 +176,7 @@ function Plan({ plan, query, status }: { plan: PlanView } & PageProps) {
         {mission.pruned && (
           <Notice tone="quiet" title="Its mission has been pruned, so its arguments and programs are erased." />
         )}
-        <Writes plan={plan} query={query} />
+        <Writes plan={plan} query={query} amendments={amendments} />
         {readsAfterWrite.total > 0 && (
           <Panel title="Reads after a held write" aside={<span class="hint">They are made again once it is sent</span>}>
             <CallLines sign="!" calls={readsAfterWrite} />
@@ -232,7 +198,9 @@ function Plan({ plan, query, status }: { plan: PlanView } & PageProps) {
 }
 
 export function PlanPage(props: PageProps) {
-  const { from, tool, search } = props.query;
-  const live = useLive<PlanView>(withQuery(`/api/plans/${props.id}`, { from, tool, search }));
-  return <Loaded live={live}>{(plan) => <Plan plan={plan} {...props} />}</Loaded>;
+  const { from, tool, search, state } = props.query;
+  const amendments = useAmendments();
+  const [omit, edited] = [amendments.omit.join(), Object.keys(amendments.edits).join()];
+  const live = useLive<PlanView>(withQuery(`/api/plans/${props.id}`, { from, tool, search, state, omit, edited }));
+  return <Loaded live={live}>{(plan) => <Plan plan={plan} amendments={amendments} {...props} />}</Loaded>;
 }

@@ -7,7 +7,6 @@ import {
   Badge,
   Facts,
   Heading,
-  INBOX,
   Loaded,
   MissionLink,
   Notice,
@@ -92,22 +91,30 @@ function Standing({ evidence }: SkillView) {
   );
 }
 
+const COMMANDS: Record<string, string> = {
+  bench: "Benchmark it on your folder of recordings:",
+  promote: "Put it in force:",
+  deprecate: "Take it out of prompts:",
+  rollback: "Go back to the version before:",
+};
+
 function Skill(skill: SkillView) {
-  const { name, state, evidence, commands, origins, releases } = skill;
+  const { name, state, evidence, commands, origins, releases, inForce, draft } = skill;
   const versions = releases.map(({ version, by, at, state }) => [
     `Version ${version}`,
     `${state}; released by ${by}, ${dateTime(at)}`,
   ]);
   const side = (
     <>
-      <Panel title="Promotion">
+      <Panel title="Commands">
         <div class="decision">
-          <p class="muted">
-            Promotion writes files in your project, so it is done there. Benchmark it on your folder of recordings:
-          </p>
-          <Copyable text={commands.bench} />
-          <p class="muted">Then promote it:</p>
-          <Copyable text={commands.promote} />
+          <p class="muted">These use files in your project, so they are run there.</p>
+          {Object.entries(commands).map(([name, command]) => (
+            <div key={name}>
+              <p>{COMMANDS[name]}</p>
+              <Copyable text={command} />
+            </div>
+          ))}
         </div>
       </Panel>
       <Facts facts={{ Tenant: skill.tenant, ...Object.fromEntries(versions) }} />
@@ -115,12 +122,19 @@ function Skill(skill: SkillView) {
   );
   return (
     <div class="stack">
-      <Heading title={name} under={INBOX} state={state} />
+      <Heading title={name} under={["Skills", `#/skills?state=${state}`]} state={state} />
       <Review side={side}>
-        <Standing {...skill} />
-        <Panel title="Source">
-          <Program source={skill.source} />
-        </Panel>
+        {inForce && (
+          <Panel title={`Version ${inForce.version}, ${state === "deprecated" ? state : "in force"}`}>
+            <Program source={inForce.source} />
+          </Panel>
+        )}
+        {draft && <Standing {...skill} />}
+        {draft && (
+          <Panel title={inForce ? "Draft, not in force" : "Source"}>
+            <Program source={draft} />
+          </Panel>
+        )}
         {evidence && <EvidenceView {...evidence} />}
         <Panel
           title="Provenance"

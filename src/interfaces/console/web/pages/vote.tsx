@@ -1,6 +1,6 @@
 import type { Candidate, Round, Status, VoteView } from "../../views.ts";
 import { useLive } from "../api.ts";
-import { counted } from "../format.ts";
+import { count, counted } from "../format.ts";
 import { CallLines } from "../parts/calls.tsx";
 import { Program, Value } from "../parts/code.tsx";
 import { type Action, DecisionForm, WhatFollows } from "../parts/decision.tsx";
@@ -14,7 +14,9 @@ import {
   missionFacts,
   type PageProps,
   Panel,
+  SkipToDecision,
 } from "../parts/layout.tsx";
+import { Sums } from "../parts/money.tsx";
 import { Text } from "../parts/text.tsx";
 
 const Author = ({ candidate: { candidate, model, programs }, open }: { candidate: Candidate; open: boolean }) => (
@@ -29,7 +31,8 @@ const Author = ({ candidate: { candidate, model, programs }, open }: { candidate
 );
 
 function Group({ round, index }: { round: Round; index: number }) {
-  const { value, writes, allWrites, candidates } = round.groups[index];
+  const { value, valueDiffersAt, totals, differing, shared, allWrites, candidates } = round.groups[index];
+  const paths = valueDiffersAt.items.filter(Boolean).join(", ");
   const aside = (
     <>
       {round.winner === index && <Badge state="picked" />}
@@ -41,12 +44,31 @@ function Group({ round, index }: { round: Round; index: number }) {
   return (
     <Panel title={`Group ${index}`} aside={aside}>
       <div>
-        <h3 class="band">{counted(writes.total, "write")}</h3>
-        <CallLines sign="+" calls={writes} />
-        {allWrites && <Value excerpt={allWrites} />}
+        <h3 class="band">{counted(differing.total + shared.total, "write")}</h3>
+        {totals.sums.length > 0 && (
+          <div class="sent">
+            <Sums totals={totals} />
+          </div>
+        )}
+        {differing.total > 0 && <h3 class="band">{count(differing.total)} that not every group has</h3>}
+        <CallLines sign="+" calls={differing} />
+        {shared.total > 0 && (
+          <details open={round.groups.length === 1}>
+            <summary class="band">{count(shared.total)} the same in every group</summary>
+            <CallLines sign="+" calls={shared} />
+          </details>
+        )}
+        {allWrites && (
+          <details>
+            <summary class="band">Every write, in order</summary>
+            <Value excerpt={allWrites} />
+          </details>
+        )}
       </div>
       <div>
-        <h3 class="band">Result</h3>
+        <h3 class="band">
+          Result <Text>{valueDiffersAt.total > 0 ? `differs${paths && ` at ${paths}`}` : ""}</Text>
+        </h3>
         {value ? <Value excerpt={value} /> : <p class="rest">None yet: it goes on after its writes.</p>}
       </div>
       <div>
@@ -78,7 +100,7 @@ const RoundView = ({ round, title }: { round: Round; title: string }) => (
   </div>
 );
 
-function Pick({ vote: { mission, epoch }, round }: { vote: VoteView; round: Round }) {
+function Pick({ vote: { mission, epoch }, round }: { vote: VoteView; round: Round | undefined }) {
   const pick = (group: number): Action => ({
     label: `Pick group ${group}`,
     path: `/api/votes/${mission.id}/pick`,
@@ -91,9 +113,10 @@ function Pick({ vote: { mission, epoch }, round }: { vote: VoteView; round: Roun
         <span class="hint">The mission goes on with that group's writes. Those that need approval make a plan</span>
       }
     >
-      <div class="inline">
-        <DecisionForm actions={round.groups.map((_, group) => pick(group))} />
-      </div>
+      <DecisionForm
+        actions={round?.groups.map((_, group) => pick(group)) ?? []}
+        question={round !== undefined && `epoch ${epoch}`}
+      />
     </Panel>
   );
 }
@@ -103,16 +126,17 @@ function Vote({ vote, status }: { vote: VoteView; status: Status }) {
   const open = mission.state === "diverged" ? rounds.findLast(({ groups }) => groups.length > 0) : undefined;
   return (
     <div class="stack">
-      <Heading title={`Votes for ${mission.mission}`} under={INBOX} />
+      <Heading title={`Votes for ${mission.mission}`} under={INBOX} action={open && <SkipToDecision />} />
       <Facts look="figures" facts={missionFacts(mission)} />
       {!open && <WhatFollows mission={mission} status={status} />}
       {rounds.length === 0 && <p class="empty panel">No vote is on record.</p>}
-      {[...rounds.entries()]
-        .reverse()
-        .flatMap(([index, round]) => [
-          <RoundView key={index} round={round} title={`Round ${index + 1}`} />,
-          round === open && <Pick key={`pick ${vote.epoch}`} vote={vote} round={round} />,
-        ])}
+      {rounds.length > 0 && <RoundView round={rounds[rounds.length - 1]} title={`Round ${rounds.length}`} />}
+      <div class="pick">
+        <Pick vote={vote} round={open} />
+      </div>
+      {[...rounds.slice(0, -1).entries()].reverse().map(([index, round]) => (
+        <RoundView key={index} round={round} title={`Round ${index + 1}`} />
+      ))}
     </div>
   );
 }

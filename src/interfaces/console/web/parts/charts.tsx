@@ -8,7 +8,7 @@ type Counts = Record<string, number>;
 
 export const sumOf = (counts: Counts): number => Object.values(counts).reduce((sum, one) => sum + one, 0);
 
-const described = (counts: Counts): string =>
+export const described = (counts: Counts): string =>
   Object.entries(counts)
     .map(([state, number]) => `${count(number)} ${words(state)}`)
     .join(", ");

@@ -11,7 +11,7 @@ interface ChoicesProps {
   name: string;
   label: string;
   chosen: string | undefined;
-  choices: [value: string | undefined, label: ComponentChildren, count?: number][];
+  choices: [value: string | undefined, label: ComponentChildren, count?: number | undefined][];
 }
 
 /** One of several values for a part of the query. */

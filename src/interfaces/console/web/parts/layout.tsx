@@ -3,6 +3,7 @@ import { useEffect } from "preact/hooks";
 import type { Failure, MissionRow, Status } from "../../views.ts";
 import type { Live } from "../api.ts";
 import { ago, dateTime, words } from "../format.ts";
+import { goToDecision } from "../keys.ts";
 import type { Route } from "../route.ts";
 import { Long, Text } from "./text.tsx";
 
@@ -24,10 +25,31 @@ const TONES: Record<Tone, string[]> = {
     "contradicted",
     "objections",
     "invalid",
-    "repeat",
+    "declined",
+    "not-applied",
+    "not-undone",
+    "stalled",
+    "stranded",
+    "ended-it",
   ],
-  waits: ["pending", "planned", "in-doubt", "diverged", "held", "proposed", "paused", "abandoned", "changed"],
-  busy: ["running", "approved", "attempted", "replayed"],
+  waits: [
+    "pending",
+    "planned",
+    "in-doubt",
+    "diverged",
+    "held",
+    "proposed",
+    "paused",
+    "abandoned",
+    "changed",
+    "undo-in-doubt",
+    "partly-applied",
+    "incomplete",
+    "idle",
+    "edited",
+    "has-a-draft",
+  ],
+  busy: ["running", "approved", "attempted", "replayed", "in-flight", "being-undone", "to-be-sent"],
   quiet: [],
 };
 
@@ -77,6 +99,13 @@ export function Heading({ title, under, state, action, children }: HeadingProps)
     </div>
   );
 }
+
+/** First in the order of tabs, and on a phone always in sight, however long the page. */
+export const SkipToDecision = () => (
+  <button type="button" class="skip" onClick={goToDecision}>
+    Go to the decision
+  </button>
+);
 
 export const INBOX: [string, string] = ["Inbox", "#/"];
 
@@ -148,6 +177,12 @@ export const MissionLink = ({ id, mission }: { id: string; mission: string }) =>
 export const missionFacts = (mission: MissionRow): Record<string, ComponentChildren> => ({
   Mission: <MissionLink {...mission} />,
   "Its state": <State state={mission.state} />,
+  "Its plan": mission.plan && !location.hash.includes(mission.plan) && (
+    <a href={`#/plans/${mission.plan}`}>{mission.plan}</a>
+  ),
+  "Its votes": mission.isVoted && !location.hash.startsWith("#/votes") && (
+    <a href={`#/votes/${mission.id}`}>Compare them</a>
+  ),
   Agent: mission.subject,
   Tenant: mission.tenant,
 });

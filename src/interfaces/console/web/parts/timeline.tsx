@@ -1,17 +1,24 @@
 import { useState } from "preact/hooks";
 import type { Part, Step } from "../../views.ts";
-import { compact, cost, duration } from "../format.ts";
+import { compact, cost, dateTime, duration, words } from "../format.ts";
 import { Program, Prose, Value } from "./code.tsx";
 import { Badge } from "./layout.tsx";
 import { Text } from "./text.tsx";
 
-const MARKS: Record<Step["marks"][number], string> = {
+const MARKS: Record<string, string> = {
   held: "It was not sent, and waited in a plan",
   replayed: "The ledger had its result, so it was not sent again",
   cached: "An equal read had already been made",
   recalled: "An earlier run had this answer, so it was not asked again",
   failed: "It ended in an error",
+  recovered: "It ended in an error, and a later turn went on from there",
+  "ended-it": "Its failure ended the mission",
+  omitted: "A reviewer left it out",
+  "in-flight": "It has been sent, and its tool has not answered yet",
+  "in-doubt": "It may or may not have happened",
 };
+
+const RULINGS = ["done", "not-done"];
 
 const PartView = ({ title, format, content, errorLine }: Part) => (
   <div class={`part is-${format}`}>
@@ -32,8 +39,10 @@ function Bar({ step: { bar, kind, marks }, workingMs }: { step: Step; workingMs:
 
 function StepRow({ step, workingMs }: { step: Step; workingMs: number }) {
   const { kind, name, summary, marks, parts, bar, tokens } = step;
-  const startsOpen = parts[0]?.format === "program" && step.depth === 0 && !marks.includes("recalled");
+  const startsOpen =
+    parts[0]?.format === "program" && step.depth === 0 && (!marks.includes("recalled") || marks.includes("ended-it"));
   const [isOpen, setOpen] = useState(startsOpen);
+  const link = step.link && <a href={`#/${step.link.path}`}>{step.link.label}</a>;
   const indent = { "--depth": step.depth };
   if (kind === "note")
     return (
@@ -42,10 +51,14 @@ function StepRow({ step, workingMs }: { step: Step; workingMs: number }) {
           <Text>{name}</Text>
         </strong>
         <Text>{summary}</Text>
+        {link}
       </li>
     );
   return (
-    <li class={step.superseded ? "superseded" : undefined} style={indent}>
+    <li
+      class={[step.superseded && "superseded", marks.includes("recovered") && "recovered"].filter(Boolean).join(" ")}
+      style={indent}
+    >
       <button
         type="button"
         class="step"
@@ -70,6 +83,16 @@ function StepRow({ step, workingMs }: { step: Step; workingMs: number }) {
         <span class="right">{bar && duration(bar.ms)}</span>
         <Bar step={step} workingMs={workingMs} />
       </button>
+      {link && (
+        <div class="parts rulings">
+          {step.rulings?.map(({ at, by, what }, index) => (
+            <span key={index} title={dateTime(at)}>
+              <Text>{`${RULINGS.includes(what) ? "Ruled" : "Marked"} ${words(what)} by ${by}`}</Text>
+            </span>
+          ))}
+          {link}
+        </div>
+      )}
       {isOpen && parts.length > 0 && (
         <div class="parts">
           {parts.map((part) => (
