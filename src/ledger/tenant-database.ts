@@ -68,8 +68,9 @@ export class TenantDatabase extends Database {
     // A worker serves everyone. Its tree names missions, and its totals count them.
     if (kind.name === "worker") return { ...value, tree: [], ended: {} };
     if (!kind.indexes || PARTS.has(kind.name)) return value;
-    if (!this.tenants.has(kind.name === "schedule" ? (value.tenant ?? value.last?.tenant) : value.tenant))
-      return undefined;
+    if (!this.tenants.has(value.tenant)) return undefined;
+    // A schedule may have been another tenant's when it last ticked.
+    if (kind.name === "schedule" && !this.tenants.has(value.last?.tenant)) return { ...value, last: undefined };
     // A skill is tried on every tenant's recordings.
     return kind.name === "skill" && value.evidence
       ? { ...value, evidence: { ...value.evidence, diverged: [] } }

@@ -18,8 +18,11 @@ export function launchChromium() {
 }
 
 /** Runs `onceover console` as a user would. `origin` and `token` are from the link that it prints. */
-export async function runConsole(store) {
-  const child = spawn(process.execPath, [CLI, "console", "--store", store], { stdio: ["ignore", "pipe", "pipe"] });
+export async function runConsole(store, flags = [], env = {}) {
+  const child = spawn(process.execPath, [CLI, "console", "--store", store, ...flags], {
+    env: { ...process.env, ...env },
+    stdio: ["ignore", "pipe", "pipe"],
+  });
   const exited = once(child, "exit");
   let said = "";
   child.stderr.on("data", (chunk) => {

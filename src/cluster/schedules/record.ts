@@ -8,6 +8,7 @@ export interface ScheduleRecord {
   cron: string;
   timezone: string;
   agent: string;
+  tenant?: string | undefined;
   /** The time of its next tick. */
   next: number;
   /** The latest tick that was started. */

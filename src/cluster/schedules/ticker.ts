@@ -43,13 +43,13 @@ export class Ticker {
   /** Makes this worker's cron the schedule's. What was missed under another cron is not made up for. */
   async register(): Promise<void> {
     const { name: id, spec, host } = this;
-    const { cron, timezone = "UTC", agent } = spec;
+    const { cron, timezone = "UTC", agent, tenant } = spec;
     await host.database.update(schedules, id, (current) => {
       const stored = current?.value;
       if (stored?.cron === cron && stored.timezone === timezone)
-        return stored.agent === agent ? undefined : { ...stored, agent };
+        return stored.agent === agent && stored.tenant === tenant ? undefined : { ...stored, agent, tenant };
       const next = tickAfter(spec, Math.max(host.clock.wall(), stored?.last?.tick ?? 0));
-      return { id, order: stored?.order ?? nextOrder(), cron, timezone, agent, next, last: stored?.last };
+      return { id, order: stored?.order ?? nextOrder(), cron, timezone, agent, tenant, next, last: stored?.last };
     });
   }
 
