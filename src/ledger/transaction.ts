@@ -96,7 +96,8 @@ export class Transaction {
   ): this {
     this.change.id ??= this.change.version;
     this.change.version = "t";
-    this.change.put.push([keyOf(collection, id), encode(tombstone, Format.third)]);
+    // It is removed first, since Redis would otherwise keep the roomy encoding of the record that it replaces.
+    this.change.put.push([keyOf(collection, id), null], [keyOf(collection, id), encode(tombstone, Format.third)]);
     this.reindex(collection, before?.value, undefined);
     return this.expect(collection, id, before);
   }

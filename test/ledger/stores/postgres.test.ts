@@ -1,5 +1,6 @@
 import { existsSync } from "node:fs";
 import { expect, it, onTestFinished, vi } from "vitest";
+import { BullQueue } from "../../../src/cluster/bull-queue.ts";
 import { agent, createClient } from "../../../src/index.ts";
 import { storeOpener } from "../../../src/ledger/stores/open.ts";
 import { newChange } from "../../../src/ledger/stores/store.ts";
@@ -63,6 +64,22 @@ it("works through a transaction pooler, and leaves nothing in its sessions", asy
     "SELECT current_setting('search_path') AS path, (SELECT count(*) FROM pg_listening_channels()) AS channels";
   for (let look = 0; look < 6; look++)
     expect(await sql(url, session)).toEqual([{ path: '"$user", public', channels: "0" }]);
+});
+
+it("offers a job again whose consumer has lost its connection", async () => {
+  const [backend] = await storeOpener(await scratchPostgres()).server.queues();
+  const links = [];
+  const queue = new BullQueue({ ...backend, connect: () => links[links.push(backend.connect()) - 1] });
+  onTestFinished(() => queue.close());
+  const consumption = { concurrency: 1, leaseMs: 300, onError() {} };
+  const [first, second] = [vi.fn(async () => links[1].close()), vi.fn(async () => {})];
+  const lost = await queue.consume(first, consumption);
+  queue.add({ mission: "m", id: "m-0", rank: 1 });
+  await vi.waitUntil(() => first.mock.calls.length > 0, WAIT);
+  const consumer = await queue.consume(second, consumption);
+  await vi.waitUntil(() => second.mock.calls.length > 0, WAIT);
+  await Promise.all([lost.stop(), consumer.stop()]);
+  expect(second.mock.calls[0][1]).toEqual({ offers: 2, stalls: 1 });
 });
 
 it("rings a listener when a commit adds events", async () => {

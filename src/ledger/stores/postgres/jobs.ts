@@ -113,7 +113,9 @@ export async function postgresQueue(url: PostgresUrl): Promise<JobBackend> {
     });
   return {
     name: "onceover",
-    factory: createPostgresBackend,
+    // With a limit beyond PostgreSQL's integers, the search for a dead worker's jobs would fail every time.
+    factory: (name, options, role) =>
+      createPostgresBackend(name, Object.assign(options, { maxStalledCount: 2 ** 31 - 1 }), role),
     pollMs: isPooled ? POOLED_POLL_MS : undefined,
     connect() {
       const connection = new JobPool(url, isPooled);
