@@ -1,4 +1,4 @@
-import { setImmediate as nextTurn, setTimeout as sleep } from "node:timers/promises";
+import { setImmediate as nextTurn } from "node:timers/promises";
 import { type ConnectionOptions, DelayedError, FlowProducer, type Job, Queue, Worker } from "bullmq";
 import type { JobBackend } from "../ledger/stores/server.ts";
 import type { Consumer, Consumption, Handler, QueuedRequest } from "./queue.ts";
@@ -24,6 +24,13 @@ const jobFor = ({ mission, id, rank, candidate, at = 0 }: QueuedRequest) => ({
     ...(candidate !== undefined && { ignoreDependencyOnFailure: true }),
   },
 });
+
+/** The timer holds the process, since a connection that has gone silent does not, and closing would be left half done. */
+function briefly(work: Promise<unknown> | undefined): Promise<unknown> {
+  let timer: NodeJS.Timeout;
+  const late = new Promise((resolve) => (timer = setTimeout(resolve, GOODBYE_MS)));
+  return Promise.race([work, late]).finally(() => clearTimeout(timer));
+}
 
 /** Requests as BullMQ jobs. */
 export class BullQueue {
@@ -123,7 +130,8 @@ export class BullQueue {
       lockDuration: leaseMs,
       stalledInterval: Math.ceil(leaseMs / 2),
       // BullMQ would fail a job at its second stall. Only the ledger can tell a poison mission from an unlucky one.
-      maxStalledCount: Number.MAX_SAFE_INTEGER,
+      // PostgreSQL takes no larger number.
+      maxStalledCount: 2 ** 31 - 1,
       runRetryDelay: RECONNECT_MS,
     };
     const worker = new Worker<Reference>(name, process, options, this.factory);
@@ -133,7 +141,7 @@ export class BullQueue {
         const closed = worker.close();
         await Promise.all(inHand);
         // With the server away, BullMQ would wait for ever to report jobs that will come back as stalled in any case.
-        await Promise.race([closed, sleep(GOODBYE_MS, undefined, { ref: false })]);
+        await briefly(closed);
         // Its blocking connection is its own. If that has never been made, it would go on trying, and hold the process.
         worker.getBackend().close(true).catch(onError);
         link.close();
@@ -142,7 +150,7 @@ export class BullQueue {
   }
 
   async close(): Promise<void> {
-    await Promise.race([this.sending, sleep(GOODBYE_MS, undefined, { ref: false })]);
+    await briefly(this.sending);
     this.unsent = [];
     void Promise.allSettled([this.jobs.close(), this.flows?.close()]);
     this.link.close();

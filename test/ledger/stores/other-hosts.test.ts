@@ -30,8 +30,9 @@ it("fences a folder against a version that looks for no fence, whether or not it
   const folder = scratchFolder();
   const opening = `const root = (await import("lmdb")).open({ path: folder + "/ledger.mdb", overlappingSync: false, eventTurnBatching: false });
     let records; process.on("unhandledRejection", () => {})`;
+  // As a claim of version 0.2.0 does, it checks an expectation and then puts.
   const writing = `(records ??= root.openDB("records", { encoding: "binary" }),
-    await root.childTransaction(() => void records.putSync(line, Buffer.alloc(9))), "stored")`;
+    await root.childTransaction(() => records.getBinaryFast(line) ?? records.putSync(line, Buffer.alloc(9))), "stored")`;
   const running = startHost(opening, writing, folder);
   expect(await running.ask("before")).toBe("stored");
   await usingStore(storeOpener(folder), async (store) => {

@@ -82,6 +82,19 @@ it("offers a job again whose consumer has lost its connection", async () => {
   expect(second.mock.calls[0][1]).toEqual({ offers: 2, stalls: 1 });
 });
 
+it("lets a flow's parent go ahead of children that have not begun", async () => {
+  const [backend] = await storeOpener(await scratchPostgres()).server.queues();
+  const queue = new BullQueue(backend);
+  onTestFinished(() => queue.close());
+  const parent = { mission: "m", id: "m-0", rank: 1 };
+  await queue.addFlow(parent, [0, 1]);
+  await queue.release(parent);
+  const handler = vi.fn(async () => {});
+  const consumer = await queue.consume(handler, { concurrency: 1, leaseMs: 30_000, onError() {} });
+  onTestFinished(() => consumer.stop());
+  await expect.poll(() => handler.mock.calls.map(([{ id }]) => id), WAIT).toContain("m-0");
+});
+
 it("rings a listener when a commit adds events", async () => {
   const opener = storeOpener(await scratchPostgres());
   const ring = vi.fn();

@@ -37,7 +37,7 @@ class JobPool extends EventEmitter {
   async connect(): Promise<unknown> {
     for (; ; await sleep(RECONNECT_MS, undefined, { ref: false })) {
       if (this.isEnded) throw new Error("The queue was closed.");
-      const client = await this.take().catch(() => undefined);
+      const client = await this.takeNow().catch(() => undefined);
       if (!client) continue;
       if (!this.isPooled) return client;
       client.release();
@@ -74,7 +74,12 @@ class JobPool extends EventEmitter {
     for (const client of this.taken) (client as unknown as pg.Client).connection.stream.destroy();
   }
 
-  private async take(): Promise<pg.PoolClient> {
+  /** A failure is reported after a pause, since BullMQ asks again at once. */
+  private take(): Promise<pg.PoolClient> {
+    return this.takeNow().catch((error) => sleep(RECONNECT_MS).then(() => Promise.reject(error)));
+  }
+
+  private async takeNow(): Promise<pg.PoolClient> {
     if (this.isEnded) throw new Error("The queue was closed.");
     this.current ??= findPrimary(this.url).then((server) =>
       new pg.Pool({ ...configFor(server), max: CONNECTIONS })
@@ -113,9 +118,9 @@ export async function postgresQueue(url: PostgresUrl): Promise<JobBackend> {
     });
   return {
     name: "onceover",
-    // With a limit beyond PostgreSQL's integers, the search for a dead worker's jobs would fail every time.
+    // Its own way to remove a flow's children leaves their parent waiting for ever, so they are only detached from it.
     factory: (name, options, role) =>
-      createPostgresBackend(name, Object.assign(options, { maxStalledCount: 2 ** 31 - 1 }), role),
+      Object.assign(createPostgresBackend(name, options, role), { async removeUnprocessedChildren() {} }),
     pollMs: isPooled ? POOLED_POLL_MS : undefined,
     connect() {
       const connection = new JobPool(url, isPooled);
