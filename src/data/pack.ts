@@ -14,6 +14,7 @@ import {
 import { Allowance, ENVELOPE_DEPTH, plainly } from "./convert.ts";
 import { setKey } from "./data.ts";
 import { fromKinds, toKinds } from "./kinds.ts";
+import { settled } from "./settled.ts";
 
 // The one binary encoding, for the sandbox's wire and for the store: MessagePack, plus one extension type for columns
 // and for what msgpackr would change in silence. Stored records use it, so a tag's meaning can never change.
@@ -194,9 +195,17 @@ function prepare(host: unknown, allowance: Packing, depth: number): unknown {
   if (typeof value === "string") return prepare(value, allowance, depth);
   allowance.charge(4, depth);
   if (typeof value !== "object" || value === null) return Object.is(value, -0) ? new Tagged(Tag.minusZero) : value;
-  if (Array.isArray(value)) return prepareArray(value, allowance, depth);
-  return prepareObject(value as Record<string, unknown>, allowance, depth);
+  const known = allowance.isForeign ? undefined : settled.get(value);
+  if (!known) return prepareParts(value, allowance, depth);
+  known.packed ??= owned(packr.pack(prepareParts(value, allowance, depth)));
+  return new Tagged(Tag.packed, known.packed);
 }
+
+const prepareParts = (value: object, allowance: Packing, depth: number): unknown =>
+  Array.isArray(value) ? prepareArray(value, allowance, depth) : prepareObject(value as Record<string, unknown>, allowance, depth);
+
+/** msgpackr's result is a view that would keep its whole, larger buffer alive. */
+const owned = (bytes: Buffer): Buffer => (bytes.length < 65_536 ? Buffer.from(bytes) : bytes);
 
 /** Encodes a host value as `toData` would see it. A key whose value is undefined is left out. */
 export function pack(value: unknown, maxBytes?: number, isForeign = false): Buffer {
@@ -212,8 +221,6 @@ export const unpack = <T>(bytes: Uint8Array): T => packr.unpack(bytes);
 export class Packed {
   readonly bytes: Buffer;
   constructor(value: unknown, maxBytes?: number) {
-    const bytes = pack(value, maxBytes, true);
-    // msgpackr's result is a view that would keep its whole, larger buffer alive.
-    this.bytes = bytes.length < 65_536 ? Buffer.from(bytes) : bytes;
+    this.bytes = owned(pack(value, maxBytes, true));
   }
 }

@@ -4,6 +4,7 @@ import { expect, it } from "vitest";
 import { canonical } from "../../src/data/canonical.ts";
 import { toData } from "../../src/data/convert.ts";
 import { Packed, pack, unpack } from "../../src/data/pack.ts";
+import { settledFootprint } from "../../src/data/settled.ts";
 
 const again = (value) => unpack(pack(value));
 const many = (value) => Array(20).fill(value);
@@ -119,4 +120,19 @@ it("packs of a caller's object only its own enumerable fields, each read once", 
     Object.defineProperty({}, "a", { enumerable: true, get: () => left.pop() }),
   ];
   for (const object of objects) expect(again(new Packed({ in: [object] }))).toEqual({ in: [{ a: 1 }] });
+});
+
+it("walks a large settled value once, however many messages and records it is put in", () => {
+  let reads = 0;
+  const rows = Array.from({ length: 1000 }, (_, id) => ({ id, text: `\ud800${id}` }));
+  const value = {
+    get rows() {
+      reads++;
+      return rows;
+    },
+  };
+  const bytes = settledFootprint(value);
+  expect(again({ value })).toEqual({ value: { rows } });
+  reads = 0;
+  expect([again([value, value]), settledFootprint(value), reads]).toEqual([[{ rows }, { rows }], bytes, 0]);
 });

@@ -1,11 +1,12 @@
 import type { Data } from "../../data/data.ts";
 import { footprint } from "../../data/footprint.ts";
+import { settledFootprint } from "../../data/settled.ts";
 import type { Journal } from "../../ledger/journal.ts";
 import { Stop, subjectFailure } from "../../ledger/outcome.ts";
 import type { CallRequest } from "../../lisp/protocol.ts";
 import type { Served } from "../frame.ts";
 
-const replyBytes = ({ reply }: Pick<Served, "reply">): number => footprint(reply as Data);
+const replyBytes = ({ reply }: Pick<Served, "reply">): number => "value" in reply ? footprint({ value: null }) + settledFootprint(reply.value) : footprint(reply as Data);
 
 /** Keeps the arguments and answers in a journal, which the host holds in memory, within `journalBytes`. */
 export class JournalSize {
@@ -17,12 +18,12 @@ export class JournalSize {
     this.limit = limit;
     const earlierAttempts = entries.slice(0, Math.max(0, (entries as unknown[]).indexOf(attempt)));
     for (const entry of [...earlierAttempts, ...inForce])
-      if (entry.type === "call") this.bytes += footprint(entry.args) + replyBytes(entry);
+      if (entry.type === "call") this.bytes += settledFootprint(entry.args) + replyBytes(entry);
   }
 
   /** Before a request is looked at, since one that is refused is journalled too. */
   admitRequest({ args }: CallRequest): void {
-    this.bytes += footprint(args);
+    this.bytes += settledFootprint(args);
     this.check();
   }
 

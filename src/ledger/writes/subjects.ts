@@ -1,4 +1,6 @@
 import type { Data } from "../../data/data.ts";
+import { REDACTED } from "../../data/redact.ts";
+import { recent } from "../../lisp/recent.ts";
 import { withoutKey } from "../../tools/arguments.ts";
 import type { Journal } from "../journal.ts";
 import { payloadsOf } from "../secrets.ts";
@@ -48,20 +50,28 @@ function eachScalar(value: Data, visit: (value: Scalar, name: string) => void, n
   else if (typeof value !== "boolean") visit(value, name);
 }
 
-function mayBeAnId(value: Scalar, words: string): boolean {
-  if (NAMES_A_QUALITY.test(words) || CODE_OF_A_QUALITY.test(words)) return false;
+/** What a field's name says of its values. A table has the same few in every row. */
+const meaningOf = recent((name: string) => {
+  const words = wordsOf(name);
+  return { isId: NAMES_AN_ID.test(words), isQuality: NAMES_A_QUALITY.test(words) || CODE_OF_A_QUALITY.test(words) };
+});
+
+function mayBeAnId(value: Scalar, name: string): boolean {
+  if (meaningOf(name).isQuality) return false;
   if (typeof value !== "string") return typeof value === "bigint" || Number.isInteger(value);
   currencies ??= new Set(Intl.supportedValuesOf("currency"));
   if (value.length > LONGEST_ID.characters || value.split(" ").length > LONGEST_ID.words) return false;
   return folded(value) !== "" && !SWITCH.test(value) && !DATE.test(value) && !currencies.has(value.toUpperCase());
 }
 
-/** Whatever in a write's arguments could be an id, as it is spelt there. */
-export function idsIn(args: Data): string[] {
-  const ids: string[] = [];
+/** The first `most` things in a write's arguments that could be ids, as they are spelt there. */
+export function idsIn(args: Data, most: number): Set<string> {
+  const ids = new Set<string>();
   eachScalar(withoutKey(args), (value, name) => {
-    const words = wordsOf(name);
-    if (mayBeAnId(value, words) && (!NUMBER.test(String(value)) || NAMES_AN_ID.test(words))) ids.push(String(value));
+    if (ids.size >= most) return;
+    const text = String(value);
+    if (ids.has(text) || text.includes(REDACTED) || (NUMBER.test(text) && !meaningOf(name).isId)) return;
+    if (mayBeAnId(value, name)) ids.add(text);
   });
   return ids;
 }
@@ -79,7 +89,6 @@ export interface Subject {
 export class Subjects {
   /** By each value, whether it stood under the name of an id. */
   private readonly given = new Map<string, boolean>();
-  private readonly namesOfIds = new Map<string, boolean>();
   private readonly journal: Journal;
   private read = 0;
 
@@ -91,9 +100,9 @@ export class Subjects {
     this.catchUp();
     const subject: Subject = { given: [], ids: [], possible: [] };
     eachScalar(withoutKey(args), (value, name) => {
-      if (!mayBeAnId(value, wordsOf(name))) return;
+      if (!mayBeAnId(value, name)) return;
       const id = folded(value);
-      const isNamed = this.namesAnId(name);
+      const isNamed = meaningOf(name).isId;
       // An amount is also a whole number from the input, so a number is an id only where something calls it one.
       if (NUMBER.test(String(value)) && !isNamed && !this.given.get(id)) return;
       subject.possible.push(id);
@@ -106,11 +115,6 @@ export class Subjects {
   /** A later write may name what an earlier one made by the id in its result. */
   ofResult(result: Data): string[] {
     return this.of(typeof result === "string" ? { id: result } : result).possible;
-  }
-
-  private namesAnId(name: string): boolean {
-    if (!this.namesOfIds.has(name)) this.namesOfIds.set(name, NAMES_AN_ID.test(wordsOf(name)));
-    return this.namesOfIds.get(name) as boolean;
   }
 
   private catchUp(): void {
@@ -139,7 +143,7 @@ export class Subjects {
     };
     keysOf(source);
     eachScalar(source, (value, name) => {
-      if (typeof value !== "string" || value.length <= LONGEST_ID.characters) add(value, this.namesAnId(name));
+      if (typeof value !== "string" || value.length <= LONGEST_ID.characters) add(value, meaningOf(name).isId);
       if (typeof value === "string" && /\s/.test(value))
         for (const [word] of value.matchAll(WORD_OF_PROSE)) add(word, false);
     });

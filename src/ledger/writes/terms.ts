@@ -13,7 +13,8 @@ export function termsOf(
   secrets: Redactor | undefined,
 ): string[] {
   const [shownKey, shownArgs] = secrets?.withinCall<[string | null, Row["args"]]>([key ?? null, args]) ?? [key, args];
-  const texts = new Set(typeof shownKey === "string" ? [shownKey, ...idsIn(shownArgs)] : idsIn(shownArgs));
+  const ids = idsIn(shownArgs, MOST_TERMS);
+  const texts = typeof shownKey === "string" ? new Set([shownKey, ...ids]) : ids;
   const terms = [...texts].filter((text) => !text.includes(REDACTED)).slice(0, MOST_TERMS);
   return [toolTerm(tool), ...new Set(terms.map(termOf))];
 }
