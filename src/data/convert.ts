@@ -1,5 +1,7 @@
 import { type Data, type DataMap, isDataMap, MAX_DEPTH, narrowInteger, setKey } from "./data.ts";
+import { listFootprint, mapFootprint, scalarFootprint } from "./footprint.ts";
 import { DataError, fromInstance } from "./instances.ts";
+import { settle } from "./settled.ts";
 
 export { DataError };
 
@@ -34,24 +36,49 @@ export function plainly(value: unknown): unknown {
   return fromInstance(value);
 }
 
-function copy(host: unknown, allowance: Allowance, depth: number): Data {
+/** Measures the copy as it is made, since a second walk would cost nearly as much as the first. */
+class Copying extends Allowance {
+  footprint = 0;
+}
+
+function copy(host: unknown, copying: Copying, depth: number): Data {
   const value = plainly(host);
-  allowance.charge(typeof value === "string" ? value.length + 2 : 4, depth);
-  if (typeof value !== "object" || value === null) return value as Data;
+  copying.charge(typeof value === "string" ? value.length + 2 : 4, depth);
+  if (typeof value !== "object" || value === null) {
+    copying.footprint += scalarFootprint(value);
+    return value as Data;
+  }
   if (Array.isArray(value)) {
     const items: Data[] = [];
-    for (let index = 0; index < value.length; index++) items.push(copy(value[index], allowance, depth + 1));
+    for (let index = 0; index < value.length; index++) items.push(copy(value[index], copying, depth + 1));
+    copying.footprint += listFootprint(items.length);
     return items;
   }
   const map: DataMap = {};
-  for (const key of Object.keys(value)) {
+  let keys = 0;
+  let characters = 0;
+  for (const key in value) {
+    // biome-ignore lint/suspicious/noPrototypeBuiltins: within for-in, V8 compiles this form away and not Object.hasOwn.
+    if (!Object.prototype.hasOwnProperty.call(value, key)) continue;
     const item = (value as Record<string, unknown>)[key];
-    allowance.charge(key.length, depth);
-    if (item !== undefined) setKey(map, key, copy(item, allowance, depth + 1));
+    copying.charge(key.length, depth);
+    if (item === undefined) continue;
+    keys++;
+    characters += key.length;
+    setKey(map, key, copy(item, copying, depth + 1));
   }
+  copying.footprint += mapFootprint(keys, characters);
   return map;
 }
 
 /** A copy of a host value as data, which later changes to the original cannot reach. */
 export const toData = (value: unknown, maxBytes?: number): Data =>
-  copy(value, new Allowance(maxBytes, ENVELOPE_DEPTH), 0);
+  copy(value, new Copying(maxBytes, ENVELOPE_DEPTH), 0);
+
+/** The same, for a copy that nothing will change. */
+export function toSettledData(value: unknown, maxBytes: number): Data {
+  const copying = new Copying(maxBytes, ENVELOPE_DEPTH);
+  const data = copy(value, copying, 0);
+  settle(data, copying.footprint);
+  return data;
+}

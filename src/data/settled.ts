@@ -8,12 +8,11 @@ const LARGE_BYTES = 16_384;
 
 export const settled = new WeakMap<object, { footprint: number; packed?: Buffer; digest?: string }>();
 
-/** The footprint of a value that nothing will change from now on. */
-export function settledFootprint(value: Data): number {
-  if (typeof value !== "object" || value === null) return footprint(value);
-  const known = settled.get(value);
-  if (known) return known.footprint;
-  const bytes = footprint(value);
-  if (bytes >= LARGE_BYTES) settled.set(value, { footprint: bytes });
+export function settle(value: Data, bytes: number): number {
+  if (bytes >= LARGE_BYTES && typeof value === "object" && value !== null) settled.set(value, { footprint: bytes });
   return bytes;
 }
+
+/** The footprint of a value that nothing will change from now on. */
+export const settledFootprint = (value: Data): number =>
+  settled.get(value as object)?.footprint ?? settle(value, footprint(value));

@@ -1,5 +1,5 @@
 import { inspect } from "node:util";
-import { toData } from "../data/convert.ts";
+import { toSettledData } from "../data/convert.ts";
 import { type Data, type DataMap, isDataMap, setKey } from "../data/data.ts";
 import { Redactor } from "../data/redactor.ts";
 import { shortened } from "../data/shorten.ts";
@@ -91,7 +91,7 @@ export async function checkedResult(
   const { output } = tool.signature;
   let data: Data = null;
   try {
-    data = toData(result, valueBytes);
+    data = toSettledData(result, valueBytes);
     const checked = await check(output, data, "result");
     if (checked.ok) return { value: checked.data };
     return invalid(`does not fit its signature: ${unquoted(checked.message, data, output)}.`);
