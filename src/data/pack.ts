@@ -202,7 +202,9 @@ function prepare(host: unknown, allowance: Packing, depth: number): unknown {
 }
 
 const prepareParts = (value: object, allowance: Packing, depth: number): unknown =>
-  Array.isArray(value) ? prepareArray(value, allowance, depth) : prepareObject(value as Record<string, unknown>, allowance, depth);
+  Array.isArray(value)
+    ? prepareArray(value, allowance, depth)
+    : prepareObject(value as Record<string, unknown>, allowance, depth);
 
 /** msgpackr's result is a view that would keep its whole, larger buffer alive. */
 const owned = (bytes: Buffer): Buffer => (bytes.length < 65_536 ? Buffer.from(bytes) : bytes);

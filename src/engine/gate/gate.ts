@@ -24,7 +24,7 @@ import { JournalSize } from "./journal-size.ts";
 import { type Asked, HALTED, heldOrHalted } from "./partial-calls.ts";
 import { read, SharedReads } from "./reads.ts";
 import { RetryGuard } from "./retry-guard.ts";
-import { Terms } from "./terms.ts";
+import { asAsked, type Terms, termsOf } from "./terms.ts";
 
 const undoability = ({ tool }: ToolCall) => tool.spec.undo && { undoable: true as const };
 
@@ -185,8 +185,8 @@ export class Gate {
     if (callable.kind === "agent") return this.services.agent(this, request, frame, { name, agent: callable });
     if (request.functions)
       return { reply: refusal("invalid-arguments", `tool/${name} takes data, not a function. Pass its result.`) };
-    this.terms ??= new Terms(this.run, this.journal);
-    const call = await this.terms.validate(name, callable, request, frame);
+    this.terms ??= termsOf(this.run, this.journal, frame);
+    const call = await (this.terms?.validate(name, callable, request, frame) ?? asAsked(name, callable, request));
     if (!("tool" in call)) return call;
     return call.unknowns ? heldOrHalted(this.callTool(call, request, frame)) : this.callTool(call, request, frame);
   }

@@ -6,7 +6,8 @@ import { Stop, subjectFailure } from "../../ledger/outcome.ts";
 import type { CallRequest } from "../../lisp/protocol.ts";
 import type { Served } from "../frame.ts";
 
-const replyBytes = ({ reply }: Pick<Served, "reply">): number => "value" in reply ? footprint({ value: null }) + settledFootprint(reply.value) : footprint(reply as Data);
+const replyBytes = ({ reply }: Pick<Served, "reply">): number =>
+  "value" in reply ? footprint({ value: null }) + settledFootprint(reply.value) : footprint(reply as Data);
 
 /** Keeps the arguments and answers in a journal, which the host holds in memory, within `journalBytes`. */
 export class JournalSize {

@@ -129,3 +129,13 @@ export class Terms {
     while (this.ready.length > 0) this.ready.pop()?.();
   }
 }
+
+/** Undefined while nothing has been decided, so that a mission that waits does not hold their empty tables. */
+export const termsOf = (run: Run, journal: Journal, { precedent }: Frame): Terms | undefined =>
+  precedent || journal.decided || journal.decisions.length > 0 ? new Terms(run, journal) : undefined;
+
+/** A call on which nothing has been decided, or the answer to one that is not valid. */
+export async function asAsked(name: string, tool: Tool, request: CallRequest): Promise<Asked | Served> {
+  const call = await validateInPart(name, tool, request);
+  return "tool" in call ? call : { reply: call };
+}

@@ -89,13 +89,14 @@ class OpenCalls {
   private readonly checks: TurnChecks;
   private readonly frame: Frame;
   private answered: Answer[] = [];
-  private readonly parking: Parking;
+  private readonly clock: Clock;
+  private parking: Parking | undefined;
   private given = 0;
   private inFlight = 0;
   private wake: (() => void) | undefined;
 
   constructor(checks: TurnChecks, frame: Frame, clock: Clock) {
-    this.parking = new Parking(clock, (request) => this.start([request]));
+    this.clock = clock;
     this.checks = checks;
     this.frame = frame;
   }
@@ -113,18 +114,23 @@ class OpenCalls {
       this.answered.push(answerOf(entry, this.frame.grants));
       this.given++;
     } catch (error) {
-      if (error instanceof Waiting) this.parking.add(request, error, given);
+      if (error instanceof Waiting) this.park(request, error, given);
       else this.frame.cancellation.cancel(error);
     }
     this.inFlight--;
     this.wake?.();
   }
 
+  private park(request: CallRequest, waiting: Waiting, given: number): void {
+    this.parking ??= new Parking(this.clock, (again) => this.start([again]));
+    this.parking.add(request, waiting, given);
+  }
+
   /** Waits for at least one answer, and gives it with those that came together with it. */
   async answers(): Promise<Answer[]> {
     const { cancellation } = this.frame;
     while (this.answered.length === 0 && cancellation.reason === undefined) {
-      if (this.inFlight === 0) this.parking.idle(this.given);
+      if (this.inFlight === 0) this.parking?.idle(this.given);
       if (this.inFlight === 0) break;
       await this.oneEnds();
     }
@@ -134,9 +140,9 @@ class OpenCalls {
   }
 
   async allEnd(): Promise<void> {
-    this.parking.clear();
+    this.parking?.clear();
     while (this.inFlight > 0) await this.oneEnds();
-    this.parking.clear();
+    this.parking?.clear();
   }
 
   private oneEnds(): Promise<void> {

@@ -18,15 +18,20 @@ export function surveyOf(inputs: DataMap, declared: Declared | undefined): () =>
 
 /** What is known of a scope's data as of one turn. The turn before keeps its own, in case this one is undone. */
 export class Given {
-  readonly results: Survey;
+  private surveyed: Survey | undefined;
   /** The keys that its programs put into maps that they were given. */
   readonly added: Set<string>;
   private readonly inputs: () => Survey;
 
   constructor(inputs: () => Survey, before?: Given) {
     this.inputs = inputs;
-    this.results = new Survey(before?.results);
+    this.surveyed = before?.surveyed && new Survey(before.surveyed);
     this.added = new Set(before?.added);
+  }
+
+  get results(): Survey {
+    this.surveyed ??= new Survey();
+    return this.surveyed;
   }
 
   private get surveys(): Survey[] {

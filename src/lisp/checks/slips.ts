@@ -52,6 +52,17 @@ function* textsIn(data: Data): Generator<string> {
 
 const PRINTED = /:[^\s:,()[\]{}"]+|\d+\.\d{8,}/g;
 
+/** Made when there is first any, since many programs wait before they have looked at anything. */
+class Evidence {
+  readonly spellings = new Map<string, string[]>();
+  readonly misses = new Map<Keyword | string, { colls: Value[]; at: number }>();
+  readonly probes = new Map<number, number>();
+  readonly comparisons = new Map<Comparison, { seen: Value[]; at: number }>();
+  /** By their digits, amounts that did not parse and have not parsed since. */
+  readonly unparsed = new Map<string, { text: string; at: number }>();
+  readonly texts = new Map<string, number>();
+}
+
 /**
  * Gathers one turn's evidence of slips. Nothing is thrown where it is found: a later record may have the key, and a
  * `catch` must not take a slip for a decline. The scope asks for the first slip at each request, and at the end.
@@ -63,18 +74,17 @@ export class Slips implements Watcher {
   private intent: Intent | undefined;
   private certain: Slip | undefined;
   private readonly sources = new Map<string, string>();
-  private readonly spellings = new Map<string, string[]>();
-  private readonly misses = new Map<Keyword | string, { colls: Value[]; at: number }>();
+  private gathered: Evidence | undefined;
   private latestMiss: { coll: Value; name: string; at: number } | undefined;
-  private readonly probes = new Map<number, number>();
-  private readonly comparisons = new Map<Comparison, { seen: Value[]; at: number }>();
-  /** By their digits, amounts that did not parse and have not parsed since. */
-  private readonly unparsed = new Map<string, { text: string; at: number }>();
   private latestUnparsed: string | undefined;
-  private readonly texts = new Map<string, number>();
 
   constructor(given: Given) {
     this.given = given;
+  }
+
+  private get evidence(): Evidence {
+    this.gathered ??= new Evidence();
+    return this.gathered;
   }
 
   private get isMeant(): boolean {
@@ -102,7 +112,7 @@ export class Slips implements Watcher {
     const { results } = this.given;
     const before = results.shapes.size;
     results.add(source, data);
-    if (results.shapes.size > before) this.spellings.clear();
+    if (results.shapes.size > before) this.gathered?.spellings.clear();
   }
 
   /** For a slip that nothing later can excuse. */
@@ -115,10 +125,10 @@ export class Slips implements Watcher {
     if (!(key instanceof Keyword && key.isWritten) || !isMap(coll)) return key;
     // A held write's result could have brought another spelling.
     if (machine.holding && lookup(coll, key) === undefined) machine.running.departs?.();
-    let others = this.spellings.get(key.name);
+    let others = this.evidence.spellings.get(key.name);
     if (!others) {
       others = this.given.spellingsOf(key.name).filter((other) => other !== key.name);
-      this.spellings.set(key.name, others);
+      this.evidence.spellings.set(key.name, others);
     }
     if (others.length === 0 || this.isMeant || lookup(coll, key) !== undefined) return key;
     const found = others.filter((other) => lookup(coll, other) !== undefined);
@@ -140,19 +150,19 @@ export class Slips implements Watcher {
 
   private keep(coll: Value, key: Keyword | string): void {
     const { at } = machine;
-    const kept = this.misses.get(key);
-    if (!kept) this.misses.set(key, { colls: [coll], at });
+    const kept = this.evidence.misses.get(key);
+    if (!kept) this.evidence.misses.set(key, { colls: [coll], at });
     else if (kept.colls.length < SAMPLES) kept.colls.push(coll);
     else return;
     this.latestMiss = { coll, name: key instanceof Keyword ? key.name : key, at };
   }
 
   private probe(coll: Value, key: Value): void {
-    const probes = this.probes.get(machine.at) ?? 0;
+    const probes = this.evidence.probes.get(machine.at) ?? 0;
     if (probes >= PROBES || this.certain) return;
     const like = firstKeyOf(coll);
     if (like === undefined) return;
-    if (typeName(like) === typeName(key)) this.probes.set(machine.at, probes + 1);
+    if (typeName(like) === typeName(key)) this.evidence.probes.set(machine.at, probes + 1);
     else this.note(nearMiss(coll, key, like));
   }
 
@@ -165,8 +175,8 @@ export class Slips implements Watcher {
 
   compared(comparison: Comparison, value: Value): void {
     if (value === null || this.isMeant) return;
-    const known = this.comparisons.get(comparison);
-    if (!known) this.comparisons.set(comparison, { seen: [value], at: machine.at });
+    const known = this.evidence.comparisons.get(comparison);
+    if (!known) this.evidence.comparisons.set(comparison, { seen: [value], at: machine.at });
     else if (known.seen.length < SAMPLES && !known.seen.includes(value)) known.seen.push(value);
   }
 
@@ -179,9 +189,9 @@ export class Slips implements Watcher {
   parsed(text: string, hasParsed: boolean): void {
     if (!this.intent?.aggregates) return;
     this.latestUnparsed = hasParsed ? undefined : text;
-    if (hasParsed && this.unparsed.size > 0) this.unparsed.delete(digitsOf(text));
-    else if (!hasParsed && !this.isMeant && this.unparsed.size < MOST_TEXTS && isAmount(text))
-      this.unparsed.set(digitsOf(text), { text, at: machine.at });
+    if (hasParsed && this.evidence.unparsed.size > 0) this.evidence.unparsed.delete(digitsOf(text));
+    else if (!hasParsed && !this.isMeant && this.evidence.unparsed.size < MOST_TEXTS && isAmount(text))
+      this.evidence.unparsed.set(digitsOf(text), { text, at: machine.at });
   }
 
   aggregatedNothing(): void {
@@ -192,18 +202,19 @@ export class Slips implements Watcher {
   }
 
   printed(text: string): void {
-    if (this.texts.size >= MOST_TEXTS || this.isMeant) return;
-    if (text.startsWith(":") || isNoise(Number(text))) this.texts.set(text.replace(/^-/, ""), machine.at);
+    if (this.evidence.texts.size >= MOST_TEXTS || this.isMeant) return;
+    if (text.startsWith(":") || isNoise(Number(text))) this.evidence.texts.set(text.replace(/^-/, ""), machine.at);
   }
 
   /** The first slip that the evidence shows by now. */
   first(): Slip | undefined {
+    if (!this.gathered) return this.certain;
     return this.certain ?? this.firstMiss() ?? this.firstComparison() ?? this.firstUnparsed();
   }
 
   /** The same, or else a slip in the text of these arguments, which matters only if they are a write's. */
   firstIn(args: Data): Slip | undefined {
-    if (this.texts.size === 0) return undefined;
+    if (!this.gathered?.texts.size) return undefined;
     for (const text of textsIn(args)) {
       for (const [found] of text.matchAll(PRINTED)) {
         const printed = this.printedAtStartOf(found);
@@ -211,7 +222,7 @@ export class Slips implements Watcher {
         const message = printed.startsWith(":")
           ? `The keyword ${printed} was put into a write's text with its colon. Use (name k).`
           : `The float ${printed} was put into a write's text with its rounding error. Use (format "%.2f" x).`;
-        return { message, at: this.texts.get(printed) as number };
+        return { message, at: this.evidence.texts.get(printed) as number };
       }
     }
     return undefined;
@@ -219,7 +230,7 @@ export class Slips implements Watcher {
 
   /** Punctuation may follow what was printed, and a key may hold a space. */
   private printedAtStartOf(found: string): string | undefined {
-    for (const printed of this.texts.keys()) {
+    for (const printed of this.evidence.texts.keys()) {
       const [word] = printed.split(" ", 1);
       if (found.startsWith(word) && !/^[\p{L}\d]/u.test(found.slice(word.length))) return printed;
     }
@@ -228,7 +239,7 @@ export class Slips implements Watcher {
 
   private firstMiss(): Slip | undefined {
     if (this.intent?.walks) return undefined;
-    for (const [key, { colls, at }] of this.misses) {
+    for (const [key, { colls, at }] of this.evidence.misses) {
       const name = key instanceof Keyword ? key.name : key;
       for (const coll of colls) {
         const keys = [...(fieldsOf(coll)?.keys() ?? [])];
@@ -236,22 +247,22 @@ export class Slips implements Watcher {
         if (message) return { message, at };
       }
       // More data can only excuse a miss, so one that is excused need not be judged again.
-      this.misses.delete(key);
+      this.evidence.misses.delete(key);
     }
     return undefined;
   }
 
   private firstComparison(): Slip | undefined {
-    for (const [comparison, { seen, at }] of this.comparisons) {
+    for (const [comparison, { seen, at }] of this.evidence.comparisons) {
       const message = neverMatches(comparison, seen, this.given);
       if (message) return { message, at };
-      this.comparisons.delete(comparison);
+      this.evidence.comparisons.delete(comparison);
     }
     return undefined;
   }
 
   private firstUnparsed(): Slip | undefined {
-    const [first] = this.unparsed.values();
+    const [first] = this.evidence.unparsed.values();
     if (!first) return undefined;
     const message = `${JSON.stringify(first.text)} did not parse, so it is left out of the total. Take out its symbols and separators first, and parse a fraction with parse-double or bigdec.`;
     return { message, at: first.at };
