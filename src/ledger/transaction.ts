@@ -145,13 +145,14 @@ export class Transaction {
   ): void {
     if (collection.timed) this.retime(collection, before, after);
     if (!collection.indexes) return;
-    const was = before ? collection.indexes(before) : [];
-    const is = after ? collection.indexes(after) : [];
+    // A write can be in a thousand indexes.
+    const was = new Set(before && collection.indexes(before));
+    const is = new Set(after && collection.indexes(after));
     const oldMember = before ? memberOf(before) : "";
     const member = after ? memberOf(after) : "";
     const hasMoved = member !== oldMember;
     const { index } = this.change;
-    for (const name of was) if (hasMoved || !is.includes(name)) index.push([keyOf(collection, name), oldMember, false]);
-    for (const name of is) if (hasMoved || !was.includes(name)) index.push([keyOf(collection, name), member, true]);
+    for (const name of was) if (hasMoved || !is.has(name)) index.push([keyOf(collection, name), oldMember, false]);
+    for (const name of is) if (hasMoved || !was.has(name)) index.push([keyOf(collection, name), member, true]);
   }
 }
