@@ -111,6 +111,11 @@ export const isPolicy = (by: string | undefined): boolean => by?.startsWith("pol
 export async function takeBaseline(run: Run, journal: Journal, ending: object): Promise<void> {
   // A stale plan brings its own. Stages that policies approve would otherwise each repeat the reads of all before them.
   if ("changes" in ending || isPolicy(journal.decided?.decision.by)) return;
+  // With no write since the last one, as when a picked group goes to a plan, a new one would hide another's change.
+  const latest = journal.entries.findLast(
+    (entry) => ["attempt", "baseline"].includes(entry.type) || isPastRecall(entry),
+  );
+  if (latest?.type === "baseline") return;
   const { earlier } = readsToCheck(journal);
   if (earlier.length === 0) return;
   const rereads = await reread(run, earlier).catch((error) => {

@@ -36,6 +36,18 @@ async function payThroughWorker(store) {
   expect(pay.calls).toHaveLength(1);
 }
 
+it("gives a late candidate a job of its own", async () => {
+  const store = await scratchPostgres();
+  const models = Object.fromEntries([1, 2, 3].map((value) => [`m${value}`, () => `(return ${value % 2})`]));
+  const rt = await startRuntime({ store, agents: { asker: agent({ prompt: "Say." }) }, models });
+  await rt.worker();
+  const client = await createClient({ store });
+  onTestFinished(() => client.close());
+  const candidates = { models: ["m1", "m2", "m3", "m1", "m1"], quorum: 2, start: "quorum" };
+  await client.submit("asker", {}, { mission: "late", candidates });
+  expect(await client.wait("late")).toMatchObject({ value: 1, usage: { modelCalls: 3 } });
+});
+
 it("runs a voted mission through BullMQ, and shows it and its write in SQL", async () => {
   const url = await scratchPostgres();
   await payThroughWorker(url);

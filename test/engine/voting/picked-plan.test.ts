@@ -1,0 +1,19 @@
+import { expect, it } from "vitest";
+import { counted } from "../../support/runtime.ts";
+import { panel } from "./support.ts";
+
+it("cautions a picked group's plan about a change that came while the vote waited", async () => {
+  let cents = 100;
+  const tools = { balance: counted({ effect: "read", run: () => cents }), pay: counted({ approval: true }) };
+  const first = '(def cents (tool/balance)) (tool/mail {:to "a"})';
+  const { rt, vote, pay } = await panel(
+    ["cents", "(inc cents)"].map((amount) => [first, `(tool/pay {:cents ${amount}}) (return true)`]),
+    { tools },
+  );
+  expect((await vote({}, { mission: "v" })).status).toBe("diverged");
+  cents = 5;
+  const { plan } = await rt.votes.pick("v", 0, { by: "ann" });
+  const outcome = await rt.plans.apply(plan.id, { by: "ann" });
+  expect(pay.calls).toEqual([]);
+  expect(outcome.plan.changes.reads).toMatchObject([{ before: 100, after: 5 }]);
+});
