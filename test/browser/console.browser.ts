@@ -1,44 +1,11 @@
-import { afterAll, beforeAll, expect, onTestFinished, test } from "vitest";
-import * as onceover from "../../src/index.ts";
-import { playing, shop } from "../interfaces/console/shop.mjs";
-import { onEachStore, scratchFolder, startRuntime } from "../support/runtime.ts";
-import { launchChromium, runConsole } from "./chromium.mjs";
+import { expect, test } from "vitest";
+import { playing } from "../interfaces/console/shop.mjs";
+import { onEachStore } from "../support/runtime.ts";
+import { runConsole } from "./chromium.mjs";
+import { clerk, inChromium } from "./support.ts";
 
-let browser;
-beforeAll(async () => {
-  browser = await launchChromium();
-});
-afterAll(() => browser.close());
-
-/** A shop with a worker, `onceover console` over its store, and a tab that has not opened it yet. */
-async function setUp({ store = scratchFolder(), ...spec } = {}) {
-  const { options, sent } = shop(onceover, spec);
-  const rt = await startRuntime({ ...options, store });
-  await rt.worker();
-  const served = await runConsole(store);
-  const page = await browser.newPage();
-  const [requests, problems] = [[], []];
-  page.on("request", (request) => requests.push(request));
-  page.on("pageerror", (error) => problems.push(error.message));
-  page.on(
-    "console",
-    (message) => /Content Security Policy|Trusted/.test(message.text()) && problems.push(message.text()),
-  );
-  onTestFinished(async () => {
-    await Promise.all([page.close(), served.stop()]);
-    expect(problems).toEqual([]);
-  });
-  const open = async (path = "") => {
-    await page.goto(served.link);
-    await page.getByRole("heading", { name: "Inbox" }).waitFor();
-    await page.goto(`${served.origin}/#/${path}`);
-  };
-  const sees = (text) => page.getByText(text, { exact: true }).first().waitFor();
-  const press = (name) => page.getByRole("button", { name }).click();
-  return { rt, sent, page, requests, open, sees, press, ...served };
-}
-
-const clerk = (program) => ({ agents: { clerk: { prompt: "Settle it." } }, models: { main: playing(program) } });
+// These run `onceover console` as a user would.
+const setUp = inChromium(runConsole);
 
 onEachStore("the console in Chromium", (newStore) => {
   test("approving a plan makes its write happen once", async () => {

@@ -1,7 +1,10 @@
 const decision = (): HTMLElement | null =>
   document.querySelector("main .panel > form.decision :is(input, textarea, button)");
 
-export const goToDecision = (): void => decision()?.focus();
+export function goToDecision(): void {
+  decision()?.focus();
+  decision()?.closest("form")?.scrollIntoView({ block: "nearest" });
+}
 
 /** `j` and `k` move through the page's rows, `/` goes to its search, and `d` to its decision. */
 export function onShortcut(event: KeyboardEvent): void {
