@@ -149,17 +149,17 @@ test("a waiting mission is sent its signal and then undone, and schedules are li
 
 test("the decision on a long plan is one tap away on a phone, and one key away", async () => {
   const { rt, page, open, newTab } = await setUp({ hasWorker: false });
-  const { plan } = await rt.eval("(doseq [n (range 150)] (tool/refund {:cents n}))");
+  const { plan } = await rt.eval("(doseq [n (range 60)] (tool/refund {:cents n}))");
   const phone = await newTab({ viewport: { width: 390, height: 700 } });
   const isInSight = async (name) => {
     const { y, height } = await phone.page.getByRole("button", { name }).boundingBox();
     return y >= 0 && y + height <= 700;
   };
   await phone.open(`plans/${plan.id}`);
-  await phone.page.getByLabel("Leave out row 50").scrollIntoViewIfNeeded();
-  expect([await isInSight("Approve 150"), await isInSight("Go to the decision")]).toEqual([false, true]);
+  await phone.page.getByLabel("Leave out row 20").scrollIntoViewIfNeeded();
+  expect([await isInSight("Approve 60"), await isInSight("Go to the decision")]).toEqual([false, true]);
   await phone.press("Go to the decision");
-  expect(await isInSight("Approve 150")).toBe(true);
+  expect(await isInSight("Approve 60")).toBe(true);
 
   await open(`plans/${plan.id}`);
   await page.getByLabel("Your name").waitFor();

@@ -61,11 +61,11 @@ test("a frozen Redis brings a warning, and fresh data follows its thaw", async (
   await rt.eval("1", { mission: "before" });
   await open("missions");
   await sees("before");
-  process.kill(redis.pid, "SIGSTOP");
+  redis.process.kill("SIGSTOP");
   try {
     await page.getByRole("alert").getByText("may be out of date").waitFor();
   } finally {
-    process.kill(redis.pid, "SIGCONT");
+    redis.process.kill("SIGCONT");
   }
   await page.getByRole("alert").waitFor({ state: "detached" });
   await rt.eval("1", { mission: "after" });

@@ -6,7 +6,7 @@ import { clerk, inChromium } from "./support.ts";
 
 const setUp = inChromium();
 
-const PAY_EACH = "(doseq [row data/rows] (try (tool/payout row) (catch e nil)))";
+const PAY_EACH = "(doseq [row data/rows] (try (tool/payout row) (catch Exception e nil)))";
 const payouts = (rt, rows, mission) => rt.eval(PAY_EACH, { data: { rows }, mission });
 /** The shop declines an order that starts with X. */
 const thirty = (isDeclined) => Array.from({ length: 30 }, (_, n) => ({ order: `${isDeclined(n) ? "X" : "A"}-${n}`, cents: 1000 }));
@@ -31,22 +31,18 @@ test("a plan says which rows were paid and which were declined, and totals each 
 });
 
 test("a plan that is cancelled part way says what it had paid, and what was in flight", async () => {
-  const [reached, released] = [Promise.withResolvers(), Promise.withResolvers()];
-  const pause = async () => {
-    if (sent.length < 12) return;
-    reached.resolve();
-    await released.promise;
-  };
+  let release;
+  const released = new Promise((resolve) => (release = resolve));
+  const pause = async () => sent.length === 12 && released;
   const { rt, sent, open, sees, shows } = await setUp({ pause });
   const { plan } = await payouts(rt, thirty(() => false), "m");
   await rt.plans.approve(plan.id, { by: "ann" });
-  await reached.promise;
   await open(`plans/${plan.id}`);
   await shows(".outcome", ["11 paid, 1 in flight, 18 to be sent"]);
   await open("missions/m?steps=writes");
   await sees("in flight");
   await rt.missions.cancel("m", { by: "bob" });
-  released.resolve();
+  release();
   await rt.wait("m");
   await open(`plans/${plan.id}`);
   await shows(".outcome", ["12 paid, 18 unsent"]);

@@ -63,6 +63,13 @@ function asAmended({ state, writes }: Plan, selection: Selection): PlannedWrite[
   );
 }
 
+/** A plan stays `approved` in the store if its mission is cancelled while it is being carried out. */
+function asEnded(plan: Plan, { state, cancellation }: MissionDetail): Plan {
+  if (plan.state !== "approved" || state !== "cancelled" || !cancellation) return plan;
+  const approvals = plan.approvals ?? (plan.decision && [plan.decision]);
+  return { ...plan, approvals, state: "rejected", decision: cancellation };
+}
+
 /** A plan is stored as `rejected` however it was stopped, also after it has sent some of its writes. */
 function endingOf({ state, decision, approvals = [], approvers = 1 }: Plan): string {
   if (state !== "rejected") return "approved";
@@ -88,9 +95,9 @@ export async function planView(
   clipper: Clipper,
   selection: Selection,
 ): Promise<PlanView> {
-  const plan = { ...stored, writes: asAmended(stored, selection) };
+  const mission = await findMission(client, stored.missionKey);
+  const plan = { ...asEnded(stored, mission), writes: asAmended(stored, selection) };
   const { id, state, createdAt, complete, next, changes, decision, writes } = plan;
-  const mission = await findMission(client, plan.missionKey);
   const [rows, stall] = await Promise.all([
     state === "pending" ? [] : writesOf(client, mission),
     client.plans.stallOf(plan),

@@ -18,14 +18,19 @@ const SETTLE = `;; Refund each damaged order in full, then tell the customer.
 (let [damaged (filter #(= "damaged" (:status %)) orders)
       tone (tool/triage {:ticket (:text data/ticket)})]
   (doseq [order damaged]
-    (tool/refund {:order (:id order) :cents (:cents order)}))
+    (tool/payout {:order (:id order) :cents (:cents order)}))
   (tool/email {:to (:from data/ticket) :subject (str "Your refund (" tone ")")})
   (return {:refunded (sum-by :cents damaged)}))`;
 
-const refunding = (cents) => `(tool/refund {:order "A-1051" :cents ${cents}})\n(return {:refunded ${cents}})`;
+const refunding = (cents) => `(tool/payout {:order "A-1042" :cents 4200})\n(tool/payout {:order "A-1051" :cents ${cents}})\n(return {:refunded ${cents}})`;
+
+const RECALL = `(doseq [n (range 12)]
+  (try
+    (tool/payout {:order (str (if (= 2 (mod n 5)) "X-" "A-") (+ 2000 n)) :cents (* 350 (inc n)) :currency (if (< n 9) "USD" "JPY")})
+    (catch Exception e nil)))`;
 
 const AGENTS = {
-  clerk: { prompt: "Settle this ticket: {{ticket}}", model: "main", tools: ["order", "refund", "email", "triage"] },
+  clerk: { prompt: "Settle this ticket: {{ticket}}", model: "main", tools: ["order", "payout", "email", "triage"] },
   triage: { prompt: "How urgent is this? {{ticket}}", model: "small", tools: ["echo"] },
   billing: { prompt: "Charge the renewal.", model: "charging" },
   notifier: { prompt: "Tell the customer.", model: "clumsy" },
@@ -36,7 +41,7 @@ const MODELS = {
   main: playing(LOOK, SETTLE),
   small: playing(`(return "priority")`),
   charging: playing(`(return (tool/charge {:customer 9007199254740993 :cents 2900 :card (:card (tool/wallet {}))}))`),
-  clumsy: playing(`(tool/email {:to "a@example.com"})\n(/ 1 nil)`, `(return (tool/email {:to "a@example.com"}))`),
+  clumsy: playing(`(tool/email {:to "a@example.com"})\n(/ 1 nil)`, `(tool/email {:to "a@example.com"})\n(fail "The address bounced.")`),
   full: playing(refunding(12900)),
   half: playing(`;; The box was opened, so half.\n${refunding(6450)}`),
   none: playing(`(fail "The order is past its return date.")`),
@@ -164,7 +169,8 @@ export const SCENES = {
       models: Object.fromEntries(Object.entries(MODELS).map(([alias, spec]) => [alias, unhurried(spec)])),
       pause: () => sleep(40 + Math.random() * 120),
     });
-    const runtime = await onceover.createRuntime({ ...options, store });
+    const schedules = { nightly: { cron: "30 2 * * *", timezone: "Europe/Berlin", agent: "sorter" } };
+    const runtime = await onceover.createRuntime({ ...options, store, schedules });
     const ticket = { from: "orders@example.com", text: "Both mugs arrived broken.", orders: Object.keys(orders) };
     const run = (name, mission, more) => runtime.runOutcome(name, { ticket }, { mission, tenant: "acme", ...more });
     await runtime.batch(
@@ -180,15 +186,24 @@ export const SCENES = {
     const { rows } = await run("billing", "renewal-2207");
     await run("notifier", "notice-14");
     await run("sorter", "ticket-84", { candidates: { n: 3, models: ["full", "half", "none"] } });
+    const { plan: paid } = await runtime.eval(RECALL, { mission: "recall-12" });
+    await runtime.plans.apply(paid.id, { by: "support", omit: [4], note: "A-2004 was refunded by phone." });
+    await runtime.plans.approve(paid.id, { by: "finance", note: "Checked against the bank's list." });
+    await runtime.eval('(tool/email {:to "bank@example.com"})\n(wait/signal "bank" {:timeout "3d"})', { mission: "transfer-7" });
+    await (await runtime.worker()).close();
     await runtime.worker();
     const pages = {
       plan: `plans/${plan.id}`,
+      paid: `plans/${paid.id}`,
       changed: `plans/${changed.id}`,
       doubt: `doubts/${rows[0].id}`,
       vote: `votes/${missionKey("ticket-84", "acme")}`,
       skill: "skills/skill-3f9a",
       mission: missionPage("ticket-79", "acme"),
-      replayed: missionPage("notice-14", "acme"),
+      failed: missionPage("notice-14", "acme"),
+      doubted: missionPage("renewal-2207", "acme"),
+      waiting: missionPage("transfer-7"),
+      skills: "skills?state=proposed",
     };
     return { runtime, pages };
   },
