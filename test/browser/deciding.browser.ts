@@ -16,7 +16,10 @@ const overtake = (page, first) =>
   page.route(/\/(approve|resolve|pick)$/, (route) => first().then(() => route.continue()), { times: 1 });
 
 test("whoever decides a plan, a doubt or a vote second is told for good, and keeps what they wrote", async () => {
-  const { rt, client, sent, page, open, sees, decide, shows } = await setUp({ ...voters("(return 1)", "(return 2)"), hasWorker: false });
+  const { rt, client, sent, page, open, sees, decide, shows } = await setUp({
+    ...voters("(return 1)", "(return 2)"),
+    hasWorker: false,
+  });
   const kept = () => page.getByLabel("What you wrote").inputValue();
 
   const { plan } = await rt.eval("(tool/refund {:cents 1})");
@@ -57,7 +60,10 @@ test("whoever decides a plan, a doubt or a vote second is told for good, and kee
 });
 
 test("a doubt shows the shape of its result and refuses another, and only an agent is offered a note", async () => {
-  const { rt, page, open, sees, decide, press } = await setUp({ ...clerk("(return (tool/refund {}))"), hasWorker: false });
+  const { rt, page, open, sees, decide, press } = await setUp({
+    ...clerk("(return (tool/refund {}))"),
+    hasWorker: false,
+  });
   const run = () => rt.eval("(:receipt (tool/bill {:cents 5}))", { mission: "m" });
   const [{ id }] = (await run()).rows;
   await open(`doubts/${id}`);
@@ -77,11 +83,14 @@ test("a doubt shows the shape of its result and refuses another, and only an age
     await sees(plan.id);
     return page.getByLabel("let it go on").count();
   };
-  expect([await offers(await rt.eval("(tool/refund {})")), await offers(await rt.runOutcome("clerk", {}))]).toEqual([0, 1]);
+  expect([await offers(await rt.eval("(tool/refund {})")), await offers(await rt.runOutcome("clerk", {}))]).toEqual([
+    0, 1,
+  ]);
 });
 
 test("vote groups that differ at row 28 show that row and that field, and each has its total", async () => {
-  const paying = (cents) => `(doseq [n (range 30)] (tool/payout {:order (str "A-" n) :cents (if (= n 27) ${cents} 100)})) (return 1)`;
+  const paying = (cents) =>
+    `(doseq [n (range 30)] (tool/payout {:order (str "A-" n) :cents (if (= n 27) ${cents} 100)})) (return 1)`;
   const { rt, open, shows } = await setUp({ ...voters(paying(100), paying(90000)), hasWorker: false });
   const { groups } = await rt.runOutcome("clerk", {}, { ...VOTED, mission: "split" });
   const inOrder = (texts) => (groups[0].writes[27].args.cents === 100 ? texts : texts.toReversed());

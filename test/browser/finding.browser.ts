@@ -89,11 +89,19 @@ test("the cluster shows stopped and dead workers as idle, a failed batch as fail
 
 test("a promoted skill is listed, shows its draft apart, and offers only commands that are accepted", async () => {
   const spec = clerk("(defn net [cents] (- cents 30))\n(return (net 100))");
-  const { rt, page, open, follow, shows } = await setUp({ ...spec, hasWorker: false, runtime: { skills: scratchFolder() } });
+  const { rt, page, open, follow, shows } = await setUp({
+    ...spec,
+    hasWorker: false,
+    runtime: { skills: scratchFolder() },
+  });
   for (const mission of ["a", "b", "c"]) await rt.runOutcome("clerk", {}, { mission });
   const [{ id, source }] = (await rt.skills.mine()).skills;
   await rt.skills.bench(id, { corpus: await corpusOf(rt) });
-  const offers = (...names) => shows(".copyable code", names.map((name) => expect.stringContaining(`skills ${name} ${id}`)));
+  const offers = (...names) =>
+    shows(
+      ".copyable code",
+      names.map((name) => expect.stringContaining(`skills ${name} ${id}`)),
+    );
   await open(`skills/${id}`);
   await offers("bench", "promote");
   await rt.skills.promote(id, { by: "ann" });

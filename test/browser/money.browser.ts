@@ -9,18 +9,27 @@ const setUp = inChromium();
 const PAY_EACH = "(doseq [row data/rows] (try (tool/payout row) (catch Exception e nil)))";
 const payouts = (rt, rows, mission) => rt.eval(PAY_EACH, { data: { rows }, mission });
 /** The shop declines an order that starts with X. */
-const thirty = (isDeclined) => Array.from({ length: 30 }, (_, n) => ({ order: `${isDeclined(n) ? "X" : "A"}-${n}`, cents: 1000 }));
+const thirty = (isDeclined) =>
+  Array.from({ length: 30 }, (_, n) => ({ order: `${isDeclined(n) ? "X" : "A"}-${n}`, cents: 1000 }));
 
 test("a plan says which rows were paid and which were declined, and totals each apart", async () => {
   const { rt, sent, page, open, decide, shows } = await setUp();
-  const { plan } = await payouts(rt, thirty((n) => n % 10 === 4));
+  const { plan } = await payouts(
+    rt,
+    thirty((n) => n % 10 === 4),
+  );
   await open(`plans/${plan.id}`);
   await decide("Approve 30 writes");
   await shows(".outcome", ["27 paid, 3 declined"]);
   await shows(".title .badge.waits", ["partly applied"]);
   await shows(".amounts dd strong", ["270.00 USD", "30.00 USD"]);
-  await shows(".fate", thirty((n) => n % 10 === 4).map(({ order }) => (order.startsWith("X") ? "declined" : "paid")));
-  expect(await page.getByRole("rowgroup", { name: "Row 5", exact: true }).innerText()).toContain("The card has expired.");
+  await shows(
+    ".fate",
+    thirty((n) => n % 10 === 4).map(({ order }) => (order.startsWith("X") ? "declined" : "paid")),
+  );
+  expect(await page.getByRole("rowgroup", { name: "Row 5", exact: true }).innerText()).toContain(
+    "The card has expired.",
+  );
   expect(sent).toHaveLength(30);
 
   const none = await payouts(rt, thirty(() => true).slice(0, 2));
@@ -35,7 +44,11 @@ test("a plan that is cancelled part way says what it had paid, and what was in f
   const released = new Promise((resolve) => (release = resolve));
   const pause = async () => sent.length === 12 && released;
   const { rt, sent, open, sees, shows } = await setUp({ pause });
-  const { plan } = await payouts(rt, thirty(() => false), "m");
+  const { plan } = await payouts(
+    rt,
+    thirty(() => false),
+    "m",
+  );
   await rt.plans.approve(plan.id, { by: "ann" });
   await open(`plans/${plan.id}`);
   await shows(".outcome", ["11 paid, 1 in flight, 18 to be sent"]);
@@ -88,7 +101,11 @@ test("totals are exact, by currency, and only of what a summary calls an amount"
   ];
   const program = `${PAY_EACH} (tool/refund {:cents 7 :account 1}) (tool/refund {:cents 8 :account 2})`;
   await open(`plans/${(await rt.eval(program, { data: { rows } })).plan.id}`);
-  await shows(".sums > span", ["0.30 USD payout × 2, largest 0.20 USD", "5,000 JPY payout × 1", "2 writes with no stated amount"]);
+  await shows(".sums > span", [
+    "0.30 USD payout × 2, largest 0.20 USD",
+    "5,000 JPY payout × 1",
+    "2 writes with no stated amount",
+  ]);
 });
 
 test("a cancelled mission keeps its write in doubt, and then its ruling, and promises no re-send", async () => {

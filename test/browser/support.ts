@@ -54,9 +54,12 @@ export function inChromium(serve = inThisProcess) {
     /** Waits until the elements that match have these texts, with their white space collapsed. */
     const shows = (selector, texts) =>
       expect
-        .poll(async () => (await page.locator(selector).allInnerTexts()).map((text) => text.replace(/\s+/g, " ").trim()), {
-          timeout: PATIENCE_MS,
-        })
+        .poll(
+          async () => (await page.locator(selector).allInnerTexts()).map((text) => text.replace(/\s+/g, " ").trim()),
+          {
+            timeout: PATIENCE_MS,
+          },
+        )
         .toEqual(texts);
     return { page, requests, open, sees, press, follow, decide, shows };
   }

@@ -22,7 +22,8 @@ const SETTLE = `;; Refund each damaged order in full, then tell the customer.
   (tool/email {:to (:from data/ticket) :subject (str "Your refund (" tone ")")})
   (return {:refunded (sum-by :cents damaged)}))`;
 
-const refunding = (cents) => `(tool/payout {:order "A-1042" :cents 4200})\n(tool/payout {:order "A-1051" :cents ${cents}})\n(return {:refunded ${cents}})`;
+const refunding = (cents) =>
+  `(tool/payout {:order "A-1042" :cents 4200})\n(tool/payout {:order "A-1051" :cents ${cents}})\n(return {:refunded ${cents}})`;
 
 const RECALL = `(doseq [n (range 12)]
   (try
@@ -41,7 +42,10 @@ const MODELS = {
   main: playing(LOOK, SETTLE),
   small: playing(`(return "priority")`),
   charging: playing(`(return (tool/charge {:customer 9007199254740993 :cents 2900 :card (:card (tool/wallet {}))}))`),
-  clumsy: playing(`(tool/email {:to "a@example.com"})\n(/ 1 nil)`, `(tool/email {:to "a@example.com"})\n(fail "The address bounced.")`),
+  clumsy: playing(
+    `(tool/email {:to "a@example.com"})\n(/ 1 nil)`,
+    `(tool/email {:to "a@example.com"})\n(fail "The address bounced.")`,
+  ),
   full: playing(refunding(12900)),
   half: playing(`;; The box was opened, so half.\n${refunding(6450)}`),
   none: playing(`(fail "The order is past its return date.")`),
@@ -189,7 +193,9 @@ export const SCENES = {
     const { plan: paid } = await runtime.eval(RECALL, { mission: "recall-12" });
     await runtime.plans.apply(paid.id, { by: "support", omit: [4], note: "A-2004 was refunded by phone." });
     await runtime.plans.approve(paid.id, { by: "finance", note: "Checked against the bank's list." });
-    await runtime.eval('(tool/email {:to "bank@example.com"})\n(wait/signal "bank" {:timeout "3d"})', { mission: "transfer-7" });
+    await runtime.eval('(tool/email {:to "bank@example.com"})\n(wait/signal "bank" {:timeout "3d"})', {
+      mission: "transfer-7",
+    });
     await (await runtime.worker()).close();
     await runtime.worker();
     const pages = {
