@@ -50,8 +50,10 @@ test("two reviewers sign in at an OpenID provider and approve a plan that a view
   await ana.locator(".reviewer summary").click();
   await ana.getByText("May approve for acme.").waitFor();
   await ana.getByRole("button", { name: "Sign out" }).click();
-  await ana.getByRole("link", { name: "Sign in" }).waitFor();
   expect(sent).toEqual([]);
+  // The provider asks again, though it still has a session.
+  await ana.getByRole("link", { name: "Sign in" }).click();
+  await ana.getByLabel("Account").waitFor();
 
   await approve(await signIn("ben")).click();
   await expect.poll(approvers, { timeout: 30_000 }).toEqual(["ana@example.com", "ben@example.com"]);

@@ -1,4 +1,6 @@
+import { parse } from "yaml";
 import { z } from "zod";
+import { readText } from "../../files/source.ts";
 import { LOOPBACK } from "./guard.ts";
 import { refuse } from "./request.ts";
 import { type Reviewer, ROLES } from "./roles.ts";
@@ -56,6 +58,16 @@ export type ReviewerSettings = z.input<typeof settings>;
 export type OidcSettings = z.output<typeof oidc>;
 export type ProxySettings = z.output<typeof proxy>;
 export type Entry = z.output<typeof entry>;
+
+/** Every value is read as text, so that a tenant such as `007` stays as it was typed. */
+export async function readReviewers(path: string): Promise<ReviewerSettings> {
+  const text = await readText(path);
+  try {
+    return parse(text.replace(/\r\n?/g, "\n"), { schema: "failsafe" }) ?? {};
+  } catch (error) {
+    throw new Error(`${path} is not YAML or JSON: ${(error as Error).message}`);
+  }
+}
 
 export function checkedSettings(given: unknown): z.output<typeof settings> {
   const { data, error } = settings.safeParse(given);

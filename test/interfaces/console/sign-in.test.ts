@@ -1,4 +1,7 @@
+import { writeFileSync } from "node:fs";
+import { join } from "node:path";
 import { expect, test } from "vitest";
+import { checkedSettings, readReviewers } from "../../../src/interfaces/console/reviewers.ts";
 import { scratchFolder } from "../../support/runtime.ts";
 import { asking, bank, PROXY, SECRET, serve, throughProxy } from "./named.ts";
 import { REVIEWERS } from "./provider.mjs";
@@ -74,6 +77,21 @@ test.each([
   [{ oidc: { ...oidc, issuer: "id.test" }, reviewers: [ana] }, "oidc.issuer: Invalid URL"],
 ])("bad settings are refused with their cause: %#", async (reviewers, cause) => {
   await expect(serve(scratchFolder(), { reviewers, secret: SECRET })).rejects.toThrow(cause);
+});
+
+test("a reviewers file keeps names and tenants as they were typed", async () => {
+  const file = join(scratchFolder(), "reviewers.yaml");
+  const lines = [
+    "\uFEFFproxy: { nameHeader: X-User }",
+    "reviewers:",
+    "  - { name: 10769150350006150715113, role: view, tenants: [007, no] }",
+  ];
+  writeFileSync(file, lines.join("\r\n"));
+  expect(checkedSettings(await readReviewers(file)).reviewers).toEqual([
+    { name: "10769150350006150715113", role: "view", tenants: ["007", "no"] },
+  ]);
+  writeFileSync(file, "reviewers: [");
+  await expect(readReviewers(file)).rejects.toThrow("reviewers.yaml is not YAML or JSON");
 });
 
 test("a proxy needs a secret, and a token cannot stand beside reviewers", async () => {

@@ -1,10 +1,8 @@
 import { once } from "node:events";
 import type { Command } from "commander";
-import { parse } from "yaml";
 import { createClient } from "../../../api/client.ts";
-import { readText } from "../../../files/source.ts";
 import { LOOPBACK } from "../../console/guard.ts";
-import type { ReviewerSettings } from "../../console/reviewers.ts";
+import { readReviewers } from "../../console/reviewers.ts";
 import { startConsole } from "../../console/server.ts";
 import { portNumber } from "../flags.ts";
 import { exitWhenDone } from "../lifetime.ts";
@@ -16,16 +14,6 @@ interface Flags {
   host: string;
   allowHost?: string[];
   reviewers?: string;
-}
-
-/** Every value is read as text, so that a tenant such as `007` stays as it was typed. */
-async function readReviewers(path: string): Promise<ReviewerSettings> {
-  const text = await readText(path);
-  try {
-    return parse(text, { schema: "failsafe" }) ?? {};
-  } catch (error) {
-    throw new Error(`${path} is not YAML or JSON: ${(error as Error).message}`);
-  }
 }
 
 export default function define(command: Command): void {

@@ -1,5 +1,5 @@
 import { createContext } from "preact";
-import { useContext } from "preact/hooks";
+import { useContext, useEffect } from "preact/hooks";
 import { hasRole, type Reviewer, ROUTE_ROLES } from "../../roles.ts";
 import { post } from "../api.ts";
 import { withQuery } from "../route.ts";
@@ -19,6 +19,14 @@ export function mayPost(reviewer: Reviewer | undefined, path: string): boolean {
   return reviewer !== undefined && role !== undefined && hasRole(reviewer, role);
 }
 
+/** The provider still knows whoever signed out, and would let the next person in as them without asking. */
+const SIGNED_OUT = "onceover.signed-out";
+
+function signOut(): Promise<unknown> {
+  localStorage.setItem(SIGNED_OUT, "true");
+  return post("/auth/sign-out", {});
+}
+
 export function Locked({ signIn }: { signIn: string | undefined }) {
   if (signIn === undefined)
     return (
@@ -28,7 +36,10 @@ export function Locked({ signIn }: { signIn: string | undefined }) {
     );
   return (
     <Empty title="This console is for named reviewers">
-      <a class="button" href={withQuery(signIn, { page: location.hash })}>
+      <a
+        class="button"
+        href={withQuery(signIn, { page: location.hash, afresh: localStorage.getItem(SIGNED_OUT) ?? undefined })}
+      >
         Sign in
       </a>
     </Empty>
@@ -37,6 +48,9 @@ export function Locked({ signIn }: { signIn: string | undefined }) {
 
 export function SignedIn() {
   const reviewer = useReviewer();
+  useEffect(() => {
+    if (reviewer?.name) localStorage.removeItem(SIGNED_OUT);
+  }, [reviewer?.name]);
   if (reviewer?.name === undefined) return null;
   const { name, role, tenants, canSignOut } = reviewer;
   return (
@@ -52,7 +66,7 @@ export function SignedIn() {
           <Text>{`May ${role} for ${tenants === "all" ? "every tenant" : tenants.join(", ")}.`}</Text>
         </p>
         {canSignOut && (
-          <button type="button" onClick={() => post("/auth/sign-out", {})}>
+          <button type="button" onClick={signOut}>
             Sign out
           </button>
         )}
