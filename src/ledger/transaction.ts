@@ -1,6 +1,6 @@
 import { randomBytes } from "node:crypto";
 import { encode, Format } from "./format.ts";
-import type { Change } from "./stores/store.ts";
+import { type Change, newChange } from "./stores/store.ts";
 
 /** A kind of record. */
 export interface Collection<T extends { id: string }> {
@@ -47,15 +47,7 @@ export const memberOf = (value: { id: string; order?: string }): string => `${va
 
 /** Changes that are applied together or not at all. */
 export class Transaction {
-  readonly change: Change = {
-    version: uniqueToken(),
-    expect: [],
-    put: [],
-    touch: [],
-    append: [],
-    eraseLogs: [],
-    index: [],
-  };
+  readonly change: Change = newChange(uniqueToken());
 
   /** With no `loaded`, expects that there is no such record. */
   expect(collection: { name: string }, id: string, loaded: { version: string } | undefined): this {
