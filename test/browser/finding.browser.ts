@@ -21,11 +21,14 @@ test("an order id finds the missions that wrote it, that hold a write of it, and
 });
 
 test("the line that ended a mission is marked, and a turn that was recovered from is not red", async () => {
-  const { rt, open, shows } = await setUp({ ...clerk("(/ 1 nil)", '(def a 1)\n(fail "Too late.")'), hasWorker: false });
+  const { rt, open, shows } = await setUp({
+    ...clerk("(tool/email {}) (/ 1 nil)", '(def a 1)\n(fail "Too late.")'),
+    hasWorker: false,
+  });
   await rt.runOutcome("clerk", {}, { mission: "agent" });
   await open("missions/agent");
   await shows(".step .badge.bad", ["ended it"]);
-  await shows(".step .badge.quiet", ["recovered"]);
+  await shows(".step .badge.quiet", ["recovered", "unsent"]);
   await shows("li:not(.recovered) .line.fails", ['(fail "Too late.")']);
   await rt.eval("(def a 1)\n(/ a nil)\n(inc a)", { mission: "workflow" });
   await open("missions/workflow");

@@ -52,7 +52,7 @@ export function fatesOf(plan: Plan, journal: Entry[], missionRows: Row[]): Fate[
     const answer = answerTo(write);
     const row = exact[index] ?? (write.references && !answer ? take(byTool.get(write.tool)?.shift()) : undefined);
     if (row) return { state: stateOf(row), message: row.notUndone ?? row.message, row };
-    if (answer && meansMade(answer.reply)) return { state: "done-before" };
+    if (answer && meansMade(answer.reply)) return { state: answer.how === "sent" ? "done" : "done-before" };
     if (answer && "error" in answer.reply)
       return { state: answer.how === "sent" ? "declined" : "unsent", message: answer.reply.error.message };
     return { state: write.state === "held" ? "in-next-plan" : waiting };

@@ -139,6 +139,7 @@ function markFailures(lines: Line[], outcome: Outcome | undefined): void {
   for (const line of lines.toReversed()) {
     const { entry } = line;
     if (entry.type === "attempt") [later, ending] = [new Set(), undefined];
+    if (entry.type === "call") line.wasFollowed = later.has(parentOf(entry.turn));
     if (line.isAgent || (entry.type !== "turn" && entry.type !== "failure")) continue;
     line.wasFollowed = later.has(parentOf(entry.address));
     if (entry.type === "turn") later.add(parentOf(entry.address));

@@ -78,7 +78,9 @@ function endingOf({ state, decision, approvals = [], approvers = 1 }: Plan): str
 
 function standingOf(plan: Plan, states: string[]): string {
   if (plan.state === "rejected") return endingOf(plan);
-  if (plan.state !== "applied" || states.length === 0) return plan.state;
+  if (plan.state !== "applied") return plan.state;
+  // Once it is pruned, nobody can tell whether its writes were made or declined.
+  if (states.length === 0) return "carried-out";
   const kept = states.filter((state) => state !== "omitted");
   if (kept.every((state) => state === "undone")) return "undone";
   if (kept.every((state) => state === "done" || state === "done-before")) return "applied";

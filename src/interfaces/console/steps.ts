@@ -1,5 +1,6 @@
 import type { CallEntry, Entry, RewindEntry, TurnEntry, VoteEntry } from "../../ledger/entries.ts";
 import type { Usage } from "../../ledger/outcome.ts";
+import { STOPPED } from "../../lisp/protocol.ts";
 import { stateOf } from "./fates.ts";
 import type { Line } from "./history.ts";
 import type { Presenter } from "./presenter.ts";
@@ -138,6 +139,8 @@ function marksOf(line: Line): string[] {
   const marks = ["held", "omitted", "replayed", "cached"].filter((mark) => mark === how);
   if (recalled) marks.push("recalled");
   if (row && (stateOf(row) !== "done" || row.history.length > 0)) marks.push(stateOf(row));
+  else if (entry.type === "call" && "error" in entry.reply && entry.reply.error.reason === STOPPED)
+    marks.push("unsent");
   else if (hasFailed(line)) marks.push(ended ? "ended-it" : wasFollowed ? "recovered" : "failed");
   if (row?.notUndone !== undefined) marks.push("not-undone");
   return marks;

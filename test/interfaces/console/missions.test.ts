@@ -72,7 +72,7 @@ test("a history has children under their calls, and marks what failed, was repla
 
   await rt.missions.prune({ olderThanMs: 0 });
   expect(await get("/api/missions/m")).toMatchObject({ pruned: true, steps: { total: 0 } });
-  expect(await get(`/api/plans/${plan.id}`)).toMatchObject({ state: "applied", mission: { pruned: true } });
+  expect(await get(`/api/plans/${plan.id}`)).toMatchObject({ state: "carried-out", mission: { pruned: true } });
 });
 
 test("approved writes are drawn in the order that they were sent, without the wait for approval", () => {

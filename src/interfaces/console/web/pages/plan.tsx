@@ -138,7 +138,12 @@ function Plan({ plan, query, status, amendments }: { plan: PlanView; amendments:
     : `${counted(writeCount(plan), "write")} for ${mission.mission}`;
   return (
     <div class="stack">
-      <Heading title={title} under={INBOX} state={state} action={state === "pending" && <SkipToDecision />}>
+      <Heading
+        title={title}
+        under={INBOX}
+        state={state}
+        action={(state === "pending" || (stall && stall.kind !== "stranded")) && <SkipToDecision />}
+      >
         {state === "pending" ? (
           "Approving sends exactly these writes, each once, if the reads behind them still hold."
         ) : (

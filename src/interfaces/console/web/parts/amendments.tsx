@@ -10,6 +10,7 @@ export interface Amendments {
   edits: Record<number, Record<string, string>>;
   setOmitted(index: number, isOmitted: boolean): void;
   setEdit(index: number, changes: Record<string, string>): void;
+  clear(): void;
 }
 
 export function useAmendments(): Amendments {
@@ -23,6 +24,10 @@ export function useAmendments(): Amendments {
     omit,
     edits,
     setEdit,
+    clear() {
+      setOmit([]);
+      setEdits({});
+    },
     setOmitted(index, isOmitted) {
       setOmit((before) => (isOmitted ? [...before, index] : before.filter((other) => other !== index)));
       setEdit(index, {});

@@ -78,7 +78,7 @@ interface Props {
   isFiltered: boolean;
 }
 
-export function PlanDecision({ plan, status, amendments: { omit, edits }, isFiltered }: Props) {
+export function PlanDecision({ plan, status, amendments: { omit, edits, clear }, isFiltered }: Props) {
   const { id, state, revision, affected, stall } = plan;
   const sending = plan.states.find(({ state }) => state === "held")?.count ?? 0;
   const undecided = affected.filter((row) => !edits[row - 1]);
@@ -107,6 +107,7 @@ export function PlanDecision({ plan, status, amendments: { omit, edits }, isFilt
       <DecisionForm
         actions={[approve, reject]}
         question={state === "pending" && `revision ${revision}`}
+        onDone={clear}
         hasWork={omit.length + Object.keys(edits).length > 0}
       >
         <label>

@@ -13,6 +13,7 @@ const MARKS: Record<string, string> = {
   failed: "It ended in an error",
   recovered: "It ended in an error, and a later turn went on from there",
   "ended-it": "Its failure ended the mission",
+  unsent: "A check stopped its program before it was sent",
   omitted: "A reviewer left it out",
   "in-flight": "It has been sent, and its tool has not answered yet",
   "in-doubt": "It may or may not have happened",
