@@ -1,4 +1,4 @@
-const decision = (): HTMLElement | null =>
+export const decision = (): HTMLElement | null =>
   document.querySelector("main .panel > form.decision :is(input, textarea, button)");
 
 export function goToDecision(): void {

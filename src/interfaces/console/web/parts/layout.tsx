@@ -1,9 +1,9 @@
 import type { ComponentChildren } from "preact";
-import { useEffect } from "preact/hooks";
+import { useEffect, useState } from "preact/hooks";
 import type { Failure, MissionRow, Status } from "../../views.ts";
 import type { Live } from "../api.ts";
 import { ago, dateTime, words } from "../format.ts";
-import { goToDecision } from "../keys.ts";
+import { decision, goToDecision } from "../keys.ts";
 import type { Route } from "../route.ts";
 import { Long, Text } from "./text.tsx";
 
@@ -100,12 +100,21 @@ export function Heading({ title, under, state, action, children }: HeadingProps)
   );
 }
 
-/** First in the order of tabs, and on a phone always in sight, however long the page. */
-export const SkipToDecision = () => (
-  <button type="button" class="skip" onClick={goToDecision}>
-    Go to the decision
-  </button>
-);
+/** First in the order of tabs, and on a phone in sight whenever the decision is not, however long the page. */
+export function SkipToDecision() {
+  const [isFar, setFar] = useState(false);
+  useEffect(() => {
+    const observer = new IntersectionObserver((seen) => setFar(!seen[seen.length - 1].isIntersecting));
+    const panel = decision()?.closest(".panel");
+    if (panel) observer.observe(panel);
+    return () => observer.disconnect();
+  }, []);
+  return (
+    <button type="button" class={isFar ? "skip far" : "skip"} onClick={goToDecision}>
+      Go to the decision
+    </button>
+  );
+}
 
 export const INBOX: [string, string] = ["Inbox", "#/"];
 
