@@ -62,6 +62,7 @@ async function missions() {
   for (const [set, workloads] of Object.entries(WORKLOAD_SETS)) {
     for (const name of Object.keys(workloads).filter((one) => `${set}/${one}`.match(ONLY))) {
       const [ours, ...theirs] = await takeTurns(systems, { set, name });
+      console.error(`${set}/${name}: ${[ours, ...theirs].map(figure).join(" | ")}`);
       rows.push({ set, name, ours, theirs, ratios: theirs.map((ms) => ms / ours) });
     }
   }

@@ -17,7 +17,8 @@ export async function runInIsolate(step, model, service, job) {
   const isolate = new ivm.Isolate({ memoryLimit: 256 });
   try {
     const context = await isolate.createContext();
-    const call = new ivm.Reference((name, args) => step(name, async () => service[name](args)));
+    // An isolate can wait only for a native promise, which Restate's is not.
+    const call = new ivm.Reference(async (name, args) => step(name, async () => service[name](args)));
     return await context.evalClosure(
       `const job = $0, tool = (...args) => $1.apply(undefined, args, ${COPIED}); return (async () => { ${script} })();`,
       [job, call],
