@@ -46,7 +46,7 @@ export async function compareSimulated(library, missions) {
   const report = { recorded: 0, ownNotPassed: [], changed: 0, changedButPassed: [] };
   try {
     for (let seed = 1; report.recorded < missions; seed++) {
-      const { program, events } = makeStory(seed, { canWait: false, hasSagas: false });
+      const { program, events } = makeStory(seed, { canWait: false });
       const input = { accounts: ACCOUNTS, orders: statementsIn(program).flatMap(({ order }) => order ?? []) };
       const failures = events.filter(({ kind }) => kind === "decline" || kind === "failed-read");
       run.children = statementsIn(program).filter(({ task }) => task);

@@ -1,13 +1,15 @@
 import { canonicalSpelling } from "../../data/canonical.ts";
 import { type Data, isDataMap, ownValue } from "../../data/data.ts";
 import { foldedName } from "../../data/folded-name.ts";
-import { meansMade } from "../../ledger/entries.ts";
+import { seedOf } from "../../engine/precedent.ts";
+import { meansMade, topTurnOf } from "../../ledger/entries.ts";
 import { byProgramOrder } from "../../ledger/program-order.ts";
 import type { Reply } from "../../lisp/protocol.ts";
 import { validate, withoutKey } from "../../tools/arguments.ts";
 import { argumentsFor, type ToolCall } from "../../tools/call.ts";
 import type { Grants } from "../../tools/grants.ts";
 import type { Leeway } from "./options.ts";
+import type { RecordedCall } from "./recording.ts";
 import { attemptsOf, type Recording } from "./recording.ts";
 
 /** What the gate said of one program's call, and not what the world would say of another's. */
@@ -27,7 +29,7 @@ export interface Answer {
   at: number;
   address: string;
   /** Present if it made a write. `last` is where that write was last asked for. */
-  made?: { tool: string; last: string } | undefined;
+  made?: { tool: string; last: string; undoneAt?: string | undefined } | undefined;
 }
 
 function without(value: Data, [step, ...rest]: string[]): Data {
@@ -37,6 +39,23 @@ function without(value: Data, [step, ...rest]: string[]): Data {
   return Object.fromEntries(
     kept.map(([key, item]) => [key, foldedName(key) === foldedName(step) ? without(item, rest) : item]),
   );
+}
+
+/** A turn that resumed a failed one is the same run of its program, so its calls have the same places. */
+function placedCalls(recording: Recording): { call: RecordedCall; address: string; place(within: string): string }[] {
+  const firstBySeed = new Map<string, string>();
+  return attemptsOf(recording).flatMap((turns, attempt) => {
+    const tops = new Map<string, string>();
+    const place = (within: string): string => tops.get(topTurnOf(within)) + within.slice(topTurnOf(within).length);
+    return turns.flatMap((turn) => {
+      if (topTurnOf(turn.address) === turn.address) {
+        const seed = seedOf({ attempt: recording }, turn);
+        if (!firstBySeed.has(seed)) firstBySeed.set(seed, `${attempt}/0/${turn.address}`);
+        tops.set(turn.address, firstBySeed.get(seed) as string);
+      }
+      return turn.calls.map((call) => ({ call, address: place(`${turn.address}/${call.id}`), place }));
+    });
+  });
 }
 
 /** A recording's answers, by tool and validated arguments. */
@@ -53,12 +72,8 @@ export class Answers {
   static async of(recording: Recording, grants: Grants, leeway: Leeway): Promise<Answers> {
     const answers = new Answers(leeway);
     const made = new Map<string, NonNullable<Answer["made"]>>();
-    const calls = attemptsOf(recording).flatMap((turns, attempt) =>
-      turns.flatMap(({ address, calls }) =>
-        calls.map((call) => ({ call, address: `${attempt}/0/${address}/${call.id}` })),
-      ),
-    );
-    for (const { call, address } of calls.sort(
+    const calls = placedCalls(recording);
+    for (const { call, address, place } of calls.sort(
       (a, b) => a.call.at - b.call.at || byProgramOrder(a.address, b.address),
     )) {
       const { reply, at } = call;
@@ -75,8 +90,12 @@ export class Answers {
         const identity = canonicalSpelling([validated.name, withoutKey(validated.given), ownKey]);
         const before = made.get(identity);
         if (before && byProgramOrder(address, before.last) > 0) before.last = address;
-        if (before) continue;
-        answer.made = { tool: validated.name, last: address };
+        if (before && (call.repeats || before.undoneAt === undefined)) continue;
+        answer.made = {
+          tool: validated.name,
+          last: address,
+          undoneAt: call.undone && place(call.undone),
+        };
         made.set(identity, answer.made);
         answers.writes.push(answer);
       }

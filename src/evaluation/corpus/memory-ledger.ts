@@ -13,6 +13,7 @@ export type AnswerWrite = (write: Write) => Promise<Reply>;
 
 /** The ledger's own rules for a write that comes again, over rows that are only in memory. It sends nothing. */
 export class MemoryLedger extends Writes {
+  onUndone: ((row: string) => void) | undefined;
   private readonly answer: AnswerWrite;
 
   constructor({ caller, limits, cancellation, writeScope: scope }: Omit<Run, "writes">, answer: AnswerWrite) {
@@ -50,6 +51,7 @@ export class MemoryLedger extends Writes {
     const change: Partial<Row> =
       tool?.kind === "tool" && tool.spec.undo ? { state: "undone" } : { notUndone: `${done.value.tool} has no undo.` };
     this.known.note({ ...done, value: { ...done.value, ...change } });
+    if (change.state === "undone") this.onUndone?.(id);
   }
 
   protected override async adopt(done: Loaded<Row>, holder: Row["holder"]): Promise<void> {

@@ -2,7 +2,8 @@ import type { StoredOptions } from "../../engine/admission.ts";
 import { NOT_AS_WRITTEN } from "../../engine/loop/amendments-note.ts";
 import { attemptsIn } from "../../engine/loop/precedents.ts";
 import { seedOf } from "../../engine/precedent.ts";
-import { argsOf, type CallEntry, type Entry, isMade, type RequestBody } from "../../ledger/entries.ts";
+import { bodyOf } from "../../engine/undo/spans.ts";
+import { addressOf, argsOf, type CallEntry, type Entry, isMade, type RequestBody } from "../../ledger/entries.ts";
 import { Journal } from "../../ledger/journal.ts";
 import type { MissionRecord } from "../../ledger/missions.ts";
 import type { Outcome } from "../../ledger/outcome.ts";
@@ -28,7 +29,29 @@ export function madeCalls(attempts: readonly Journal[]): MadeCall[] {
 export const writesOf = (calls: readonly MadeCall[]): Recording["writes"] =>
   calls.map(({ write }) => ({ tool: write.tool, args: write.args }));
 
-function turnsOf({ inForce }: Journal): RecordedTurn[] {
+/** By each call whose write was undone, where: at its saga's end, or else after all that its turn asked for. */
+function undoingsIn(attempts: readonly Journal[], undoneRows: ReadonlySet<string>): Map<CallEntry, string> {
+  const undoings = new Map<CallEntry, string>();
+  // A write that was sent again had been undone in between.
+  const gone = new Set(undoneRows);
+  for (const { inForce } of attempts.toReversed()) {
+    const ends = inForce.filter(
+      (entry): entry is CallEntry => entry.type === "call" && entry.kind === "saga" && entry.name === "undo",
+    );
+    for (const call of inForce
+      .filter(isMade)
+      .filter(({ how }) => how === "sent")
+      .reverse()) {
+      const end = gone.has(call.write.row) && ends.find((one) => bodyOf(one)(addressOf(call)));
+      if (gone.has(call.write.row))
+        undoings.set(call, end ? addressOf(end) : `${call.turn}/${Number.MAX_SAFE_INTEGER}`);
+      gone.add(call.write.row);
+    }
+  }
+  return undoings;
+}
+
+function turnsOf({ inForce }: Journal, undoings: ReadonlyMap<CallEntry, string>): RecordedTurn[] {
   const turns = new Map<string, RecordedTurn>();
   for (const entry of inForce) {
     if (entry.type === "turn") {
@@ -46,8 +69,11 @@ function turnsOf({ inForce }: Journal): RecordedTurn[] {
       });
     } else if (entry.type === "call") {
       const { id, line, at, kind, name, args, reply, how } = entry;
-      const repeats = how === "cached" || how === "replayed" || undefined;
-      turns.get(entry.turn)?.calls.push({ id, line, at, kind, name, args, reply, repeats });
+      const repeats =
+        how === "cached" || how === "replayed" || (kind === "tool" && !how && "value" in reply) || undefined;
+      turns
+        .get(entry.turn)
+        ?.calls.push({ id, line, at, kind, name, args, reply, repeats, undone: undoings.get(entry) });
     } else if (entry.type === "verdict") {
       const turn = turns.get(entry.address);
       if (turn) [turn.failed, turn.shown] = [entry.error?.reason, shownIn(entry)];
@@ -80,15 +106,17 @@ export function recordingOf(
   record: MissionRecord & { outcome?: Outcome | undefined },
   journal: Journal,
   grants: Grants,
+  undoneRows: ReadonlySet<string>,
 ): Recording {
   if (record.prunedAt) throw new CorpusError("It has been pruned.");
   const ending = endingOf(record.state, record.outcome);
   const { args: _input, ...job } = journal.job;
-  const turns = turnsOf(journal);
   const attempts = attemptsIn(journal.entries);
+  const undoings = undoingsIn(attempts, undoneRows);
+  const turns = turnsOf(journal, undoings);
   const failed = attempts.slice(0, -1);
   const seeded = (attempt: Journal): RecordedTurn[] =>
-    turnsOf(attempt).map((turn) => ({ ...turn, seed: seedOf(attempt, turn), shown: undefined }));
+    turnsOf(attempt, undoings).map((turn) => ({ ...turn, seed: seedOf(attempt, turn), shown: undefined }));
   return {
     format: FORMAT,
     version: VERSION,
@@ -102,7 +130,7 @@ export function recordingOf(
     tools: toolsNamed(turns, grants),
     earlier: madeCalls(failed).length > 0 ? failed.map(seeded) : undefined,
     turns,
-    writes: writesOf(madeCalls(attempts)),
+    writes: writesOf(madeCalls(attempts).filter(({ write }) => !undoneRows.has(write.row))),
     ending,
     usage: (record.outcome as Outcome).usage,
   };
@@ -123,7 +151,7 @@ export function journalOf(recording: Recording): Journal {
       journal.record({ type: "loop", address: address.slice(0, -1), agent: "", briefing: "", task: "" });
     const reply = { text, cutOff, model: "", revision: "", ms: 0 };
     journal.record({ type: "turn", address, asked: "", at, edition, seed, program: program?.join("\n"), reply });
-    for (const { repeats: _repeats, ...call } of calls)
+    for (const { repeats: _repeats, undone: _undone, ...call } of calls)
       journal.record({ ...call, type: "call", turn: address, column: 0, ms: 0 });
     if (failed !== undefined && (isResourceLimit(failed) || failed === NOT_AS_WRITTEN.reason))
       journal.record({ type: "verdict", address, failed: true, error: { reason: failed, message: "" } });

@@ -4,6 +4,7 @@ import type { Data, DataMap } from "../../data/data.ts";
 import type { Host } from "../../engine/host.ts";
 import { Journal } from "../../ledger/journal.ts";
 import type { MissionDetail } from "../../ledger/missions.ts";
+import { rowsOf } from "../../ledger/writes/rows.ts";
 import type { Reply } from "../../lisp/protocol.ts";
 import { type Divergence, divergenceText } from "./divergence.ts";
 import { fileNameOf, parseRecording, recordingText, replaceFile } from "./files.ts";
@@ -79,7 +80,8 @@ async function verified(host: Host, original: Recording, exported: Recording, ha
 /** Writes a mission to a folder, redacted and checked to replay, and gives the file. Else it throws a `CorpusError`. */
 export async function record(host: Host, mission: MissionDetail, folder: string, hook?: Redact): Promise<string> {
   const journal = new Journal(mission.journal);
-  const original = recordingOf(mission, journal, host.grants);
+  const undone = (await rowsOf(host.database, mission)).filter(({ value }) => value.state === "undone");
+  const original = recordingOf(mission, journal, host.grants, new Set(undone.map(({ value }) => value.id)));
   const secrets = secretsOf(mission, journal, host.secrets);
   if (original.ending.status === "returned") secrets.learn(original.ending.value, true);
   hideContext(secrets, mission.context, journal);

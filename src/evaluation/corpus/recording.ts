@@ -29,6 +29,8 @@ const call = z.object({
   reply: z.custom<Reply>((reply) => isObject(reply) && ("value" in reply || isObject(reply.error)), "expected a reply"),
   /** Its answer was not asked of the tool, but taken from an earlier call. */
   repeats: z.literal(true).optional(),
+  /** Of a write that a saga undid: the address at which it did. */
+  undone: z.string().optional(),
 });
 
 const turn = z.object({
@@ -75,7 +77,7 @@ export const recordingSchema = z.object({
   /** The attempts that failed before the last one, oldest first, if any made a write. They are not replayed. */
   earlier: z.array(z.array(turn)).optional(),
   turns: z.array(turn),
-  /** Those that were made, each once, in the order of the program. */
+  /** Those that were made and stand, each once, in the order of the program. */
   writes: z.array(z.object({ tool: z.string(), args: data })),
   ending: z.discriminatedUnion("status", [
     z.object({ status: z.literal("returned"), value: data }),

@@ -61,7 +61,7 @@ export async function runTrial(
       const reply = await (kind === "read" ? world.read(call) : world.write(call as Write));
       if (reply) return reply;
       // A write that the recording lacks already differs from it. Only a grade hook could think otherwise.
-      const verdict = kind === "write" && !grade ? "failed" : "inconclusive";
+      const verdict = kind === "write" && !grade && answers.to(call).length === 0 ? "failed" : "inconclusive";
       const [asked] = sideBySide(callText({ ...call, kind: "tool" }), "");
       unanswered ??= {
         verdict,
@@ -72,6 +72,7 @@ export async function runTrial(
     };
   const caller = callerOf(recording, host);
   const run = new OfflineRun(host, { caller, limits, answerWrite: answered("write") });
+  run.writes.onUndone = (row) => world.undo(row);
   const { ending, gate } = await run.pass(
     journal,
     { read: answered("read"), clock: journal.attempt.at, skipWait: skippingWaits(recording, journal.attempt.at) },
@@ -82,7 +83,7 @@ export async function runTrial(
     entry.type === "turn" && !entry.address.includes("/") ? (entry.program ?? []) : [],
   );
   const spent = { programs, usage: gate.budget.usage };
-  const made = madeCalls([journal]);
+  const made = madeCalls([journal]).filter(({ write }) => run.known.get(write.row)?.value.state === "done");
   const writes = writesOf(made);
   if (unanswered) {
     const { verdict, why, call } = unanswered;

@@ -6,9 +6,9 @@ import { argumentsFor, checkedResult, messageOf, refusal, type ToolCall } from "
 import { Declined } from "../../tools/tool.ts";
 import type { Answer, Answers } from "./answers.ts";
 
-function orderOf(answers: readonly Answer[]): Precedence {
+function orderOf(addresses: readonly (string | undefined)[]): Precedence {
   const order = new Precedence();
-  for (const { address } of answers) order.add(address);
+  for (const address of addresses) if (address !== undefined) order.add(address);
   return order;
 }
 
@@ -21,6 +21,7 @@ export class World {
   private readonly given = new Set<Answer>();
   /** By its row, the recorded write that each of the run's writes is. One that a fixture answered has none. */
   private readonly made = new Map<string, Answer | undefined>();
+  private readonly undone = new Set<Answer>();
   private sides: { made: Precedence; unmade: Precedence } | undefined;
   private hasLeftTheRecording = false;
 
@@ -32,10 +33,15 @@ export class World {
   /** Any write may change what a read gives, so an answer holds only between the same writes as it was recorded. */
   read(call: ToolCall): Promise<Reply | undefined> {
     const { writes } = this.answers;
-    this.sides ??= {
-      made: orderOf(writes.filter((write) => this.given.has(write))),
-      unmade: orderOf(writes.filter((write) => !this.given.has(write))),
-    };
+    // An undo changes the world as a write does.
+    const side = (isPast: boolean): Precedence =>
+      orderOf(
+        writes.flatMap((write) => [
+          this.given.has(write) === isPast ? write.address : undefined,
+          this.undone.has(write) === isPast ? write.made?.undoneAt : undefined,
+        ]),
+      );
+    this.sides ??= { made: side(true), unmade: side(false) };
     const { made, unmade } = this.sides;
     const holds = ({ address }: Answer): boolean => !made.precedesAny(address) && !unmade.followsAny(address);
     const recorded = this.hasLeftTheRecording ? [] : this.answers.to(call).filter(holds);
@@ -44,8 +50,8 @@ export class World {
   }
 
   async write(write: Write): Promise<Reply | undefined> {
-    const recorded = this.answers.to(write);
-    const next = recorded.find((one) => !this.given.has(one)) ?? recorded.filter(({ made }) => !made).at(-1);
+    // A write that was declined once may be made the next time, so no answer to a write is given twice.
+    const next = this.answers.to(write).find((one) => !this.given.has(one));
     const reply = await this.answer(write, next);
     if (!reply || !meansMade(reply)) return reply;
     this.made.set(write.id, next);
@@ -54,18 +60,29 @@ export class World {
     return reply;
   }
 
-  /** Whether these rows are the recorded writes, in no order that the recorded program rules out. */
+  undo(row: string): void {
+    const write = this.made.get(row);
+    if (write?.made?.undoneAt === undefined) this.hasLeftTheRecording = true;
+    else this.undone.add(write);
+    this.sides = undefined;
+  }
+
+  /** Whether these rows are the recorded writes that stand, in no order that the recorded program rules out. */
   areTheRecordedWrites(rows: readonly string[]): boolean {
     const { writes, leeway } = this.answers;
     const before = new Precedence();
     for (const row of rows) {
       const made = this.made.get(row)?.made;
-      if (!made) return false;
+      if (!made || made.undoneAt !== undefined) return false;
       if (leeway.unordered?.includes(made.tool)) continue;
       if (before.precedesAny(made.last)) return false;
       before.add(made.last);
     }
-    return rows.length === writes.length;
+    return (
+      !this.hasLeftTheRecording &&
+      writes.every((write) => this.given.has(write)) &&
+      rows.length === writes.filter(({ made }) => made?.undoneAt === undefined).length
+    );
   }
 
   private async answer(call: ToolCall, recorded: Answer | undefined): Promise<Reply | undefined> {

@@ -9,7 +9,7 @@ function bank() {
   const tools = {
     balance: counted({ effect: "read", run: () => new Promise((done) => setTimeout(done, 3, cents)) }),
     debit: counted({ run: (args) => (cents -= args.cents) }),
-    note: counted({ run: () => "noted" }),
+    note: counted({ run: () => "noted", undo() {} }),
     user: counted({ effect: "read", secret: ["ssn"], run: () => ({ ssn: "123-45-6789" }) }),
     score: counted({ input: z.object({ ssn: z.string().regex(/^\d{3}-\d\d-\d{4}$/), n: z.int() }), run: () => 700 }),
   };
@@ -62,6 +62,19 @@ describe("a comparison", () => {
     const program = `(tool/balance) (tool/note {:at (str (Instant/now)) :id (str (random-uuid))}) (return ${score(1)})`;
     const judge = await judgeOf(program);
     expect([await judge(program), await judge(program.replace(score(1), score('"x"')))]).toEqual(["passed", "failed"]);
+  });
+
+  it("tells a write that stands from one that its saga undid", async () => {
+    const [undone, standing] = ["saga", "do"].map(
+      (form) => `(try (${form} (tool/note {}) (throw (ex-info "no" {}))) (catch Exception e nil)) (return 1)`,
+    );
+    for (const [recorded, other] of [
+      [undone, standing],
+      [standing, undone],
+    ]) {
+      const judge = await judgeOf(recorded);
+      expect([await judge(recorded), await judge(other)]).toEqual(["passed", "failed"]);
+    }
   });
 
   it("gives leeway only where the user has", async () => {
