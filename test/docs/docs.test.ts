@@ -10,7 +10,7 @@ import { PAGES, ROOT } from "./pages.ts";
 import { startProject } from "./project.ts";
 
 const MOST_FRAGMENTS = 2;
-const LANGUAGES = ["js", "ts", "clojure", "json", "yaml", "sh", "text", "mermaid"];
+const LANGUAGES = ["js", "ts", "clojure", "json", "yaml", "sh", "text", "mermaid", "sql"];
 
 // Loaded by Node itself, since Vitest would transform every file of it again.
 const built = createRequire(`${ROOT}dist/`);

@@ -58,7 +58,7 @@ it("sends a write once when two plans of different sessions hold it, and flags i
 
 it("repeats no allowed write when a failed program is sent again, and flags one that is forced", async () => {
   const { pay, run } = await open({}, { writes: "allow" });
-  expect(await run("(tool/pay {:n 1}) (/ 1 0)")).toMatchObject({
+  expect(await run("(inc (tool/pay {:n 1}))")).toMatchObject({
     status: "subject-failure",
     writes: [{ state: "done" }],
   });
