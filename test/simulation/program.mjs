@@ -2,7 +2,7 @@ import { STATEMENTS } from "./statements.mjs";
 import { ACCOUNTS, TOOL_NAMES } from "./world.mjs";
 
 /** A list of statements. Each read and write has an order of its own, by which events and the oracle know it. */
-export function makeProgram(random, { rewritten, canWait, hasSagas }) {
+export function makeProgram(random, { rewritten, canWait }) {
   let [orders, names] = [0, 0];
   const block = (outer, least, most) =>
     Array.from({ length: random.between(least, most) }, () => {
@@ -10,7 +10,7 @@ export function makeProgram(random, { rewritten, canWait, hasSagas }) {
       const kind = random.weighted(STATEMENTS, ({ fits }) => fits?.(place) ?? true);
       return { kind, ...STATEMENTS[kind].make(place) };
     });
-  const scope = { depth: 0, accounts: ACCOUNTS, balances: [], references: [], rewritten, canWait, hasSagas };
+  const scope = { depth: 0, accounts: ACCOUNTS, balances: [], references: [], rewritten, canWait };
   return block(
     { ...scope, random, block, newOrder: () => `ord-${100 + orders++}`, newName: () => `v${names++}` },
     2,

@@ -155,7 +155,7 @@ export const STATEMENTS = {
 
   saga: {
     weight: 14,
-    fits: (place) => place.hasSagas && isFree(place),
+    fits: isFree,
     make(place) {
       const bookings = Array.from({ length: place.random.between(1, 3) }, () => makeWrite(place, "book"));
       // These are never in the source. They are here so that events can befall them.

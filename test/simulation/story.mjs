@@ -5,7 +5,7 @@ import { seeded } from "./random.mjs";
 import { makeEvents } from "./schedule.mjs";
 
 /** A story is plain data: a program, how it is run, and what goes wrong. A setting that is off is left undefined. */
-export function makeStory(seed, { canWait = true, hasSagas = true } = {}) {
+export function makeStory(seed, { canWait = true } = {}) {
   const random = seeded(seed);
   const sometimes = (share, value = true) => (random.chance(share) ? value : undefined);
   const driver = random.weighted(DRIVERS);
@@ -13,7 +13,6 @@ export function makeStory(seed, { canWait = true, hasSagas = true } = {}) {
   const edit = ofAgent(0.4, random.weighted(EDITS));
   const program = makeProgram(random, {
     rewritten: edit !== undefined,
-    hasSagas,
     canWait: canWait && driver !== "session",
   });
   const writes = statementsIn(program).filter(({ kind }) => kind === "write");
