@@ -35,6 +35,7 @@ import { type Limits, withLimits } from "./limits.ts";
 import { services } from "./loop/services.ts";
 import { type PassOptions, runPass } from "./pass.ts";
 import type { Pass } from "./plans/apply.ts";
+import { rejectPlanIfCancelled } from "./plans/cancel.ts";
 import { PlanState } from "./plans/plan-state.ts";
 import type { Stale } from "./plans/refresh.ts";
 import { takeBaseline } from "./plans/rereads.ts";
@@ -222,7 +223,10 @@ export class Executor implements Run, MissionExecutor<Outcome> {
       this.sessionRows?.missions.store(transaction);
     };
     try {
-      return await lease.finish(outcome, isInterrupted ? "interrupted" : undefined, storePlans);
+      return await lease.finish(outcome, isInterrupted ? "interrupted" : undefined, {
+        outcome: storePlans,
+        cancellation: (transaction) => rejectPlanIfCancelled(this.host.database, lease.record, transaction),
+      });
     } catch (error) {
       planState.next = undefined;
       return outcome.status === "runtime-failure" ? outcome : this.outcomeOf(endingOf(error));

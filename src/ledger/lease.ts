@@ -57,6 +57,12 @@ export function acquire(
   });
 }
 
+/** Each adds what must be stored in one commit with a mission's end. */
+interface Alongside {
+  outcome(transaction: Transaction): void;
+  cancellation(transaction: Transaction): Promise<void>;
+}
+
 /** Ownership of a running mission. It renews itself, keeps the journal stored, and fences everything that it commits. */
 export class Lease {
   readonly database: Database;
@@ -206,10 +212,10 @@ export class Lease {
   }
 
   /**
-   * Stores the outcome and gives the mission up. `prepare` adds whatever must be stored with it. Gives the outcome that
-   * was stored, which is `cancelled` where the mission would otherwise wait for something after its cancellation.
+   * Stores the outcome and gives the mission up. Gives the outcome that was stored, which is `cancelled` where the
+   * mission would otherwise wait for something after its cancellation.
    */
-  async finish(outcome: Outcome, state?: MissionState, prepare?: (transaction: Transaction) => void): Promise<Outcome> {
+  async finish(outcome: Outcome, state: MissionState | undefined, alongside: Alongside): Promise<Outcome> {
     const { database } = this;
     this.stopRenewing();
     const store = async (
@@ -217,6 +223,7 @@ export class Lease {
       transaction: Transaction,
       as?: MissionState,
     ): Promise<Outcome | undefined> => {
+      if (ending.status === "cancelled") await alongside.cancellation(transaction);
       this.saved = this.confirmed;
       const record = concluded(this.record, ending, this.withUnsaved(transaction), as);
       return (await database.save(missions, this.loaded, record, transaction)) && ending;
@@ -224,7 +231,7 @@ export class Lease {
     let tries = 0;
     const conclude = async (): Promise<Outcome | undefined> => {
       const transaction = new Transaction();
-      prepare?.(transaction);
+      alongside.outcome(transaction);
       const { status } = outcome;
       const { id } = this.record;
       if (status !== "planned" && status !== "waiting" && state === undefined) return store(outcome, transaction);

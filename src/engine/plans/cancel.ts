@@ -18,6 +18,17 @@ export async function rejectPlan(database: Database, id: string, by: string, tra
   announce(transaction, plan, { type: "plan", state: "rejected", plan: id });
 }
 
+/** A person's cancellation ends the plan. A caller's aborted signal does not, since the mission can be resumed. */
+export async function rejectPlanIfCancelled(
+  database: Database,
+  { id, plan }: MissionRecord,
+  transaction: Transaction,
+): Promise<void> {
+  if (plan === undefined) return;
+  const cancellation = await database.get(cancellations, id);
+  if (cancellation) await rejectPlan(database, plan, cancellation.value.by, transaction);
+}
+
 export async function cancelledOutcome(database: Database, record: MissionRecord): Promise<Outcome> {
   const made = await Promise.all((await rowsOf(database, record)).map((row) => lapseIfAbandoned(database, row)));
   const effects = made.map(({ value }) => effectOf(value));

@@ -63,7 +63,7 @@ function asAmended({ state, writes }: Plan, selection: Selection): PlannedWrite[
   );
 }
 
-/** A plan stays `approved` in the store if its mission is cancelled while it is being carried out. */
+/** A store from 0.2.0 holds a plan as `approved` if its mission was cancelled while it was being carried out. */
 function asEnded(plan: Plan, { state, cancellation }: MissionDetail): Plan {
   if (plan.state !== "approved" || state !== "cancelled" || !cancellation) return plan;
   const approvals = plan.approvals ?? (plan.decision && [plan.decision]);

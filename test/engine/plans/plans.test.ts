@@ -276,6 +276,14 @@ describe("applying", () => {
     expect([(await apply(made)).status, pay.calls]).toEqual(["cancelled", []]);
   });
 
+  it("ends a plan whose mission is cancelled between two of its writes", async () => {
+    const stop = counted({ run: async () => void (await rt.missions.cancel("m", { by: "ann" })) });
+    const { rt, plan, apply, pay } = await bank({ tools: { stop } });
+    const made = await plan("(tool/stop {}) (tool/pay {})", { mission: "m" });
+    expect([(await apply(made)).status, pay.calls]).toEqual(["cancelled", []]);
+    expect(await rt.plans.get(made.id)).toMatchObject({ state: "rejected", decision: { by: "ann" }, approvals: [ops] });
+  });
+
   it("runs a session's program with the definitions that it had", async () => {
     const { rt, world, apply, pay } = await bank();
     const session = rt.session();
