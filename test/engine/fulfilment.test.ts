@@ -49,7 +49,14 @@ test.each(Object.keys(STORIES).map((name, index) => [name, index]))(
       if ((await rt.missions.get(order))?.state !== "subject-failure")
         await rt.submit("fulfil", input, { mission: order });
       if (bank) await rt.signal(order, "bank", bank, { id: "event" });
-      await rt.wait(order);
+      if ((await rt.wait(order)).status === "in-doubt") {
+        // A declined re-send says nothing of the first sending, so a person who has asked the carrier must rule.
+        const [doubt] = await rt.ledger.list({ state: "in-doubt" });
+        expect([doubt.tool, order]).toEqual(["ship", "MOON"]);
+        await rt.ledger.resolve(doubt.id, { notDone: true });
+        await rt.submit("fulfil", input, { mission: order });
+        await rt.wait(order);
+      }
       if (undo) await rt.missions.undo(order);
       await rt.close();
       const actions = requestsIn(services).map(({ action }) => action);
