@@ -106,9 +106,15 @@ export class Terms {
     }
   }
 
+  private isOwn(decision: Decision): boolean {
+    return decision === this.journal.decided?.decision || this.journal.decisions.includes(decision);
+  }
+
   private file(key: string, known: Known, texts: ReadonlySet<string>): void {
     const { term, decision, asked } = known;
     const earlier = this.byCall.get(key);
+    // A failed attempt's decisions are learnt last, and must not displace what a reviewer has said since.
+    if (earlier && isAmended(earlier.term) && this.isOwn(earlier.decision) && !this.isOwn(decision)) return;
     if (isAmended(term) || !earlier || !isAmended(earlier.term)) this.byCall.set(key, known);
     if (isAmended(term) && !term.references) this.amended.set(decision.writes[term.index], known);
     // A model that is told of the edited write may repeat that, and means the same write.

@@ -112,10 +112,13 @@ export async function takeBaseline(run: Run, journal: Journal, ending: object): 
   // A stale plan brings its own. Stages that policies approve would otherwise each repeat the reads of all before them.
   if ("changes" in ending || isPolicy(journal.decided?.decision.by)) return;
   // With no write since the last one, as when a picked group goes to a plan, a new one would hide another's change.
+  // A vote's group joins the journal after the wait, so the writes that it only replayed are not new either.
+  const hasVoted = journal.entries.some(({ type }) => type === "vote");
+  const isOld = (entry: Entry): boolean => hasVoted && isMade(entry) && entry.how === "replayed";
   const latest = journal.entries.findLast(
-    (entry) => ["attempt", "baseline"].includes(entry.type) || isPastRecall(entry),
+    (entry) => ["attempt", "baseline"].includes(entry.type) || (isPastRecall(entry) && !isOld(entry)),
   );
-  if (latest?.type === "baseline") return;
+  if (latest?.type === "baseline" || latest?.type === "attempt") return;
   const { earlier } = readsToCheck(journal);
   if (earlier.length === 0) return;
   const rereads = await reread(run, earlier).catch((error) => {

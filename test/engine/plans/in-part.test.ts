@@ -189,3 +189,16 @@ it.each([
     /ann edited .*9000.*900.*ann omitted .*A-2.*Paid last week/s,
   );
 });
+
+it("sends the latest edit of a write that was edited, declined and edited again in a session's retry", async () => {
+  const pay = counted({
+    approval: true,
+    run: ({ cents }) => (cents === 900 ? Promise.reject(new Declined("Too much.")) : "paid"),
+  });
+  const { rt, apply } = await shop({ tools: { pay } });
+  const session = rt.session();
+  const run = () => session.eval("(tool/pay {:cents 9000})");
+  expect((await apply(await run(), less)).status).toBe("subject-failure");
+  expect((await apply(await run(), { edit: { 0: { cents: 90 } } })).status).toBe("returned");
+  expect(pay.calls).toEqual([{ cents: 900 }, { cents: 90 }]);
+});
