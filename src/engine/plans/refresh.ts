@@ -4,7 +4,16 @@ import { Journal } from "../../ledger/journal.ts";
 import { type PlanChanges, type PlannedWrite, Stop } from "../../ledger/outcome.ts";
 import type { LoopEnding, Paused, Run } from "../frame.ts";
 import { plannedWrites } from "./plan.ts";
-import { baselineOf, differsFromBaseline, isPolicy, readsToCheck, replyData, reread, unchecked } from "./rereads.ts";
+import {
+  baselineOf,
+  differsFromBaseline,
+  isPolicy,
+  latestMark,
+  readsToCheck,
+  replyData,
+  reread,
+  unchecked,
+} from "./rereads.ts";
 
 /** `entries` are the mission as it is now. They are to be stored only together with the plan that they give. */
 export type Stale = Paused & {
@@ -52,7 +61,9 @@ export async function refresh(
   by: string,
 ): Promise<{ entries?: Entry[]; stale?: Stale }> {
   const reads = readsToCheck(journal);
-  const rereads = await reread(run, [...reads.recent, ...(isPolicy(by) ? [] : reads.earlier)]);
+  // A baseline shows that the mission waited for a person, as for a pick, before the policy was asked.
+  const isPrompt = isPolicy(by) && latestMark(journal) !== "baseline";
+  const rereads = await reread(run, [...reads.recent, ...(isPrompt ? [] : reads.earlier)]);
   const [recent, earlier] = [rereads.slice(0, reads.recent.length), rereads.slice(reads.recent.length)];
   const changed = recent.filter(([before, now]) => !sameData(replyData(before.reply), replyData(now.reply)));
   const outdated = earlier.filter((pair) => differsFromBaseline(journal, pair));

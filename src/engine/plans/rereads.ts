@@ -107,18 +107,25 @@ export const differsFromBaseline = ({ baseline }: Journal, [before, now]: Reread
 /** A policy decides at once, so the world has had no more time to change than it has in a run with no plan. */
 export const isPolicy = (by: string | undefined): boolean => by?.startsWith("policy:") ?? false;
 
+/** Whether an attempt's start, a baseline or something past recall came last. */
+export function latestMark({ entries }: Journal): Entry["type"] | undefined {
+  // A vote's group joins the journal after the wait, so the writes that it only replayed are not new.
+  const hasVoted = entries.some(({ type }) => type === "vote");
+  const isOld = (entry: Entry): boolean => hasVoted && isMade(entry) && entry.how === "replayed";
+  return entries.findLast(
+    (entry) => entry.type === "attempt" || entry.type === "baseline" || (isPastRecall(entry) && !isOld(entry)),
+  )?.type;
+}
+
 /** For a mission that stops to wait for a person: notes what its earlier reads give, now that its writes are made. */
 export async function takeBaseline(run: Run, journal: Journal, ending: object): Promise<void> {
   // A stale plan brings its own. Stages that policies approve would otherwise each repeat the reads of all before them.
   if ("changes" in ending || isPolicy(journal.decided?.decision.by)) return;
-  // With no write since the last one, as when a picked group goes to a plan, a new one would hide another's change.
-  // A vote's group joins the journal after the wait, so the writes that it only replayed are not new either.
-  const hasVoted = journal.entries.some(({ type }) => type === "vote");
-  const isOld = (entry: Entry): boolean => hasVoted && isMade(entry) && entry.how === "replayed";
-  const latest = journal.entries.findLast(
-    (entry) => ["attempt", "baseline"].includes(entry.type) || (isPastRecall(entry) && !isOld(entry)),
-  );
-  if (latest?.type === "baseline" || latest?.type === "attempt") return;
+  // A new one would hide another's change: with no write since the last one, as when a picked group goes to a plan, or
+  // after a rejection, which goes on without a look at the world.
+  const latest = latestMark(journal);
+  const wasRejected = [journal.decided?.decision, ...journal.decisions].some((one) => one?.refusal !== undefined);
+  if (latest === "baseline" || latest === "attempt" || wasRejected) return;
   const { earlier } = readsToCheck(journal);
   if (earlier.length === 0) return;
   const rereads = await reread(run, earlier).catch((error) => {

@@ -88,3 +88,17 @@ it("shows a policy the writes of earlier stages, so that its cap holds for the m
   const { status } = await rt.eval("(mapv #(some? (tool/pay {:order % :cents 40})) (range 9))");
   expect([status, pay.calls.length]).toEqual(["cancelled", 2]);
 });
+
+it("cautions the next plan about a change that came while a rejected one waited", async () => {
+  let cents = 100;
+  const [balance, pay] = [counted({ effect: "read", run: () => cents }), counted({ approval: true })];
+  const rt = await startRuntime({ tools: { balance, pay, mail: counted(), ship: counted({ approval: true }) } });
+  const program =
+    "(let [cents (tool/balance)] (tool/mail {}) (try (some? (tool/ship {})) (catch Exception e nil)) (tool/pay {:cents cents}))";
+  const first = await rt.eval(program);
+  cents = 5;
+  const { plan } = await rt.plans.reject(first.plan.id, { by: "ann", resume: true });
+  const outcome = await rt.plans.apply(plan.id, { by: "ann" });
+  expect(pay.calls).toEqual([]);
+  expect(outcome.plan.changes.reads).toMatchObject([{ before: 100, after: 5 }]);
+});

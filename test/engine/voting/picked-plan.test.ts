@@ -38,3 +38,16 @@ it("does so too when the vote is in a retry, whose group only replays the earlie
   expect(pay.calls).toEqual([]);
   expect(outcome.plan.changes.reads).toMatchObject([{ before: 100, after: 5 }]);
 });
+
+it("lets no policy approve a picked group's plan from a read that changed while the vote waited", async () => {
+  let cents = 100;
+  const tools = { balance: counted({ effect: "read", run: () => cents }), pay: counted({ approval: true }) };
+  const first = '(def cents (tool/balance)) (tool/mail {:to "a"})';
+  const { rt, vote, pay } = await panel(
+    ["cents", "(inc cents)"].map((amount) => [first, `(tool/pay {:cents ${amount}}) (return true)`]),
+    { tools, policies: { all: () => "approve" } },
+  );
+  await vote({}, { mission: "v" });
+  cents = 5;
+  expect([(await rt.votes.pick("v", 0, { by: "ann" })).status, pay.calls]).toEqual(["planned", []]);
+});
