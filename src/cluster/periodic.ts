@@ -1,19 +1,23 @@
 import { Actor } from "../supervisors/actor.ts";
+import { type Clock, systemClock } from "../supervisors/clock.ts";
 
-/** An actor that runs `task` now and after each rest. A failure is a crash, so its supervisor paces the retries. */
-export function periodic(
+/**
+ * An actor that runs `task` now, and again after the rest in milliseconds that it gives. A failure is a crash, so its
+ * supervisor paces the retries.
+ */
+export function repeating(
   name: string,
-  restMs: number,
-  task: () => Promise<void>,
+  clock: Clock,
+  task: (isStopped: () => boolean) => Promise<number>,
   onError: (error: unknown) => void,
 ): Actor<never> {
   return new Actor(name, (self) => {
-    let timer: NodeJS.Timeout | undefined;
+    let stopTimer: (() => void) | undefined;
     let isStopped = false;
     const repeat = (): Promise<void> =>
-      task().then(
-        () => {
-          if (!isStopped) timer = setTimeout(repeat, restMs);
+      task(() => isStopped).then(
+        (restMs) => {
+          if (!isStopped) stopTimer = clock.after(restMs, repeat);
         },
         (error) => {
           if (!isStopped) onError(error);
@@ -25,8 +29,16 @@ export function periodic(
       receive() {},
       stop() {
         isStopped = true;
-        clearTimeout(timer);
+        stopTimer?.();
       },
     };
   });
 }
+
+/** The same, with a fixed rest in real time. */
+export const periodic = (
+  name: string,
+  restMs: number,
+  task: () => Promise<void>,
+  onError: (error: unknown) => void,
+): Actor<never> => repeating(name, systemClock, () => task().then(() => restMs), onError);

@@ -9,6 +9,7 @@ import { LedgerActor } from "../../src/actors/ledger.ts";
 import { pack } from "../../src/data/pack.ts";
 import { decode } from "../../src/ledger/format.ts";
 import { storeOpener } from "../../src/ledger/stores/open.ts";
+import { newChange } from "../../src/ledger/stores/store.ts";
 import { startRoot } from "../../src/supervisors/actor.ts";
 import { startCluster } from "../support/redis-cluster.mjs";
 import { onEveryStore, scratchFolder } from "../support/runtime.ts";
@@ -17,16 +18,7 @@ const DIST = new URL("../../dist/index.js", import.meta.url).href;
 const bytes = (text) => Buffer.from(text, "latin1");
 const texts = (items) => items.map((item) => Buffer.from(item).toString("latin1"));
 let versions = 0;
-const change = (parts) => ({
-  version: `s${versions++}`,
-  expect: [],
-  put: [],
-  touch: [],
-  append: [],
-  eraseLogs: [],
-  index: [],
-  ...parts,
-});
+const change = (parts) => newChange(`s${versions++}`, parts);
 
 async function open(location) {
   const store = await storeOpener(location)();

@@ -4,7 +4,8 @@ import type { Host } from "../../engine/host.ts";
 import { type Loaded, nextOrder, Transaction } from "../../ledger/database.ts";
 import { announce, type TickState } from "../../ledger/events.ts";
 import { type MissionRecord, type MissionState, missionKey, missions } from "../../ledger/missions.ts";
-import { Actor } from "../../supervisors/actor.ts";
+import type { Actor } from "../../supervisors/actor.ts";
+import { repeating } from "../periodic.ts";
 import { submitted } from "../submit.ts";
 import { type ScheduleRecord, schedules } from "./record.ts";
 import { GRACE_MS, lastTick, type ScheduleSpec, tickAfter } from "./schedule.ts";
@@ -53,29 +54,13 @@ export class Ticker {
     });
   }
 
-  /** A failure is a crash, so its supervisor paces the retries. */
   actor(): Actor<never> {
-    return new Actor(`schedule-${this.name}`, (self) => {
-      let stopTimer: (() => void) | undefined;
-      let isStopped = false;
-      const repeat = async (): Promise<void> => {
-        try {
-          const restMs = await this.catchUp(() => isStopped);
-          if (!isStopped) stopTimer = this.host.clock.after(Math.min(restMs, LONGEST_REST_MS), repeat);
-        } catch (error) {
-          if (!isStopped) this.listener.failed(error);
-          self.exit({ kind: "crashed", error });
-        }
-      };
-      void repeat();
-      return {
-        receive() {},
-        stop() {
-          isStopped = true;
-          stopTimer?.();
-        },
-      };
-    });
+    return repeating(
+      `schedule-${this.name}`,
+      this.host.clock,
+      async (isStopped) => Math.min(await this.catchUp(isStopped), LONGEST_REST_MS),
+      (error) => this.listener.failed(error),
+    );
   }
 
   /** Deals with every tick that is due, and gives the time until the next. */
