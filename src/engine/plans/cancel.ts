@@ -3,18 +3,22 @@ import { announce } from "../../ledger/events.ts";
 import { cancellations, concluded, type MissionRecord, missions } from "../../ledger/missions.ts";
 import { noUsage, type Outcome } from "../../ledger/outcome.ts";
 import { isOwned } from "../../ledger/owner.ts";
-import { plans } from "../../ledger/plans.ts";
+import { type Plan, plans } from "../../ledger/plans.ts";
 import { effectOf, rowsOf } from "../../ledger/writes/rows.ts";
 import { lapseIfAbandoned } from "../../ledger/writes/transitions.ts";
+
+/** Some of its writes may have been sent, and the audit trail must still say who approved them. */
+export function asCancelled(plan: Plan, decision: Plan["decision"]): Plan {
+  const approvals = plan.approvals ?? (plan.decision && [plan.decision]);
+  return { ...plan, approvals, state: "rejected", decision };
+}
 
 export async function rejectPlan(database: Database, id: string, by: string, transaction: Transaction): Promise<void> {
   const loaded = await database.get(plans, id);
   if (loaded?.value.state !== "pending" && loaded?.value.state !== "approved") return;
   const plan = loaded.value;
   const note = `Its mission was cancelled${plan.decision ? ` after ${plan.decision.by} had approved it` : ""}.`;
-  // Some of its writes may have been sent, and the audit trail must still say who approved them.
-  const approvals = plan.approvals ?? (plan.decision && [plan.decision]);
-  transaction.put(plans, loaded, { ...plan, approvals, state: "rejected", decision: { by, at: Date.now(), note } });
+  transaction.put(plans, loaded, asCancelled(plan, { by, at: Date.now(), note }));
   announce(transaction, plan, { type: "plan", state: "rejected", plan: id });
 }
 

@@ -124,7 +124,7 @@ export async function takeBaseline(run: Run, journal: Journal, ending: object): 
   // A new one would hide another's change: with no write since the last one, as when a picked group goes to a plan, or
   // after a rejection, which goes on without a look at the world.
   const latest = latestMark(journal);
-  const wasRejected = [journal.decided?.decision, ...journal.decisions].some((one) => one?.refusal !== undefined);
+  const wasRejected = journal.decisions.some(({ refusal }) => refusal !== undefined);
   if (latest === "baseline" || latest === "attempt" || wasRejected) return;
   const { earlier } = readsToCheck(journal);
   if (earlier.length === 0) return;

@@ -2,6 +2,7 @@ import type { Client } from "../../api/client.ts";
 import { differences } from "../../data/differences.ts";
 import { toJson } from "../../data/json.ts";
 import { affectedBy, withDependentsOmitted } from "../../engine/plans/amend.ts";
+import { asCancelled } from "../../engine/plans/cancel.ts";
 import { EXPIRY } from "../../engine/plans/expiry.ts";
 import { Journal } from "../../ledger/journal.ts";
 import type { MissionDetail } from "../../ledger/missions.ts";
@@ -65,9 +66,7 @@ function asAmended({ state, writes }: Plan, selection: Selection): PlannedWrite[
 
 /** A store from 0.2.0 holds a plan as `approved` if its mission was cancelled while it was being carried out. */
 function asEnded(plan: Plan, { state, cancellation }: MissionDetail): Plan {
-  if (plan.state !== "approved" || state !== "cancelled" || !cancellation) return plan;
-  const approvals = plan.approvals ?? (plan.decision && [plan.decision]);
-  return { ...plan, approvals, state: "rejected", decision: cancellation };
+  return plan.state === "approved" && state === "cancelled" && cancellation ? asCancelled(plan, cancellation) : plan;
 }
 
 /** A plan is stored as `rejected` however it was stopped, also after it has sent some of its writes. */
