@@ -1,6 +1,7 @@
 import { execFileSync } from "node:child_process";
-import { writeFileSync } from "node:fs";
+import { readFileSync, writeFileSync } from "node:fs";
 import { build } from "esbuild";
+import { withFastSpreads } from "./fast-spreads.mjs";
 
 // Node takes longer to find and load hundreds of modules than to run them, so the ways in are bundled. Only our own
 // code is: every package is loaded from node_modules, where its user can update or patch it.
@@ -8,7 +9,16 @@ import { build } from "esbuild";
 const CHILD = "dist/child";
 
 /** Nothing is minified, so a stack trace has our names and an uncaught error prints a line that can be read. */
-const bundle = (options) => build({ bundle: true, platform: "node", packages: "external", ...options });
+async function bundle(options) {
+  const { metafile } = await build({
+    bundle: true,
+    platform: "node",
+    packages: "external",
+    metafile: true,
+    ...options,
+  });
+  for (const file of Object.keys(metafile.outputs)) writeFileSync(file, withFastSpreads(readFileSync(file, "utf8")));
+}
 
 const bundleHost = () =>
   bundle({
