@@ -1,13 +1,12 @@
-import { execFile, spawn } from "node:child_process";
+import { execFile } from "node:child_process";
 import { randomUUID } from "node:crypto";
-import { once } from "node:events";
-import { appendFileSync, chownSync, existsSync, mkdtempSync, readdirSync, rmSync, writeFileSync } from "node:fs";
+import { appendFileSync, chownSync, existsSync, mkdtempSync, readdirSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { delimiter, join } from "node:path";
-import { setTimeout as sleep } from "node:timers/promises";
 import { promisify } from "node:util";
 import pg from "pg";
 import { freePort } from "./free-port.mjs";
+import { startServer } from "./server.mjs";
 
 const DEBIAN = "/usr/lib/postgresql";
 /** Neither PostgreSQL nor PgBouncer runs as root. */
@@ -30,7 +29,7 @@ export async function sql(url, text, values) {
 }
 
 /** A process with a folder and a port of its own. `stopSignal` ends it and its children at once. */
-async function startServer(program, stopSignal, isReady, prepare) {
+async function startUnprivileged(program, stopSignal, isReady, prepare) {
   const [dir, port] = [mkdtempSync(join(tmpdir(), "onceover-postgres-")), await freePort()];
   if (USER.uid) chownSync(dir, USER.uid, USER.gid);
   const options = { ...USER, cwd: dir, env: { ...process.env, LC_ALL: "C" } };
@@ -39,41 +38,13 @@ async function startServer(program, stopSignal, isReady, prepare) {
     port,
     run: (name, ...rest) => promisify(execFile)(programPath(name), rest, options),
   });
-  const remove = () => {
-    process.off("exit", remove);
-    server.process.kill(stopSignal);
-    rmSync(dir, { recursive: true, force: true, maxRetries: 10 });
-  };
-  const server = {
-    port,
-    url: `postgres://onceover@127.0.0.1:${port}/postgres`,
-    async start() {
-      const child = spawn(programPath(program), args, { ...options, stdio: ["ignore", "ignore", "pipe"] });
-      server.process = child;
-      let log = "";
-      child.stderr.on("data", (text) => (log = (log + text).slice(-20_000)));
-      while (!isReady.test(log)) {
-        if (child.exitCode !== null) throw new Error(`${program} ended:\n${log}`);
-        await sleep(10);
-      }
-    },
-    async kill() {
-      const child = server.process;
-      if (child.exitCode === null && child.signalCode === null && child.kill(stopSignal)) await once(child, "exit");
-    },
-    async stop() {
-      await server.kill();
-      remove();
-    },
-  };
-  process.on("exit", remove);
-  await server.start();
-  return server;
+  const url = `postgres://onceover@127.0.0.1:${port}/postgres`;
+  return startServer({ dir, port, url, command: () => [programPath(program), ...args], options, isReady, stopSignal });
 }
 
 /** A real PostgreSQL on loopback. `kill` is a crash: it writes no checkpoint. Given `standbyOf`, it follows that server. */
 export const startPostgres = (settings = {}, { standbyOf } = {}) =>
-  startServer("postgres", "SIGQUIT", /ready to accept (read.only )?connections/, async ({ dir, port, run }) => {
+  startUnprivileged("postgres", "SIGQUIT", /ready to accept (read.only )?connections/, async ({ dir, port, run }) => {
     const data = join(dir, "data");
     if (standbyOf) await run("pg_basebackup", "-D", data, "-d", standbyOf.url, "-R", "--no-sync", "-c", "fast");
     else await run("initdb", "-D", data, "-U", "onceover", "-A", "trust", "-E", "UTF8", "--no-sync");
@@ -85,7 +56,7 @@ export const startPostgres = (settings = {}, { standbyOf } = {}) =>
 
 /** A PgBouncer that pools transactions, in front of the database at `url`. */
 export const startPooler = (url) =>
-  startServer("pgbouncer", "SIGKILL", /process up/, ({ dir, port }) => {
+  startUnprivileged("pgbouncer", "SIGKILL", /process up/, ({ dir, port }) => {
     const { port: target, pathname } = new URL(url);
     const lines = [
       "[databases]",
