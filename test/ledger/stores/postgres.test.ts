@@ -1,4 +1,5 @@
 import { existsSync } from "node:fs";
+import pg from "pg";
 import { expect, it, onTestFinished, vi } from "vitest";
 import { BullQueue } from "../../../src/cluster/bull-queue.ts";
 import { agent, createClient } from "../../../src/index.ts";
@@ -21,6 +22,13 @@ async function open(location) {
   const store = await storeOpener(location)();
   onTestFinished(() => store.close());
   return store;
+}
+
+/** Counts the statements that hold some text, from now on. */
+function statements() {
+  const query = vi.spyOn(pg.Client.prototype, "query");
+  onTestFinished(() => query.mockRestore());
+  return (part) => query.mock.calls.filter(([text]) => text.includes(part)).length;
 }
 
 async function payThroughWorker(store) {
@@ -105,6 +113,40 @@ it("lets a flow's parent go ahead of children that have not begun", async () => 
   const consumer = await queue.consume(handler, { concurrency: 1, leaseMs: 30_000, onError() {} });
   onTestFinished(() => consumer.stop());
   await expect.poll(() => handler.mock.calls.map(([{ id }]) => id), WAIT).toContain("m-0");
+});
+
+it.each([
+  ["in one statement", [], 0],
+  ["each alone, if one of them is gone", ["m-3"], 8],
+])("completes jobs that end together %s", async (_, gone, alone) => {
+  const url = await scratchPostgres();
+  const [backend] = await storeOpener(url).server.queues();
+  const queue = new BullQueue(backend);
+  onTestFinished(() => queue.close());
+  const [held, onError] = [[], vi.fn()];
+  for (let job = 0; job < 8; job++) queue.add({ mission: "m", id: `m-${job}`, rank: 1 });
+  const hold = () => new Promise((resolve) => held.push(resolve));
+  const consumer = await queue.consume(hold, { concurrency: 8, leaseMs: 60_000, onError });
+  onTestFinished(() => consumer.stop());
+  await vi.waitUntil(() => held.length === 8, WAIT);
+  await sql(url, "DELETE FROM bullmq.job WHERE id = ANY($1)", [gone]);
+  const sent = statements();
+  for (const end of held) end();
+  await expect.poll(() => sql(url, "SELECT id FROM bullmq.job"), WAIT).toEqual([]);
+  await expect.poll(() => onError.mock.calls.length > 0, WAIT).toBe(gone.length > 0);
+  expect(sent("move_to_completed_fetch(")).toBe(1 + alone);
+});
+
+it("answers reads that arrive together with one statement, and gives each its own", async () => {
+  const store = await open(await scratchPostgres());
+  await store.commit([claim("a"), claim("b"), claim("c"), newChange("cut", { trim: [["log", 1]] })]);
+  const sent = statements();
+  const reads = [["b"], ["none", "a"], [], ["b", "c"]].map((keys) => store.read(keys));
+  const logs = [store.log("log", 2, 5), store.log("log", 0, 5), store.log("none", 0, 5), store.log("log", 1, 1)];
+  const versions = (await Promise.all(reads)).map(({ records }) => records.map((record) => record?.version));
+  expect(versions).toEqual([["v-b"], [undefined, "v-a"], [], ["v-b", "v-c"]]);
+  expect((await Promise.all(logs)).map(String)).toEqual(["c", "", "", "b"]);
+  expect([sent("onceover.records"), sent("onceover.logs")]).toEqual([1, 1]);
 });
 
 it("rings a listener when a commit adds events", async () => {

@@ -1,10 +1,11 @@
 import { EventEmitter } from "node:events";
 import { setTimeout as sleep } from "node:timers/promises";
-import { createPostgresBackend, DEFAULT_SCHEMA, runMigrations } from "bullmq";
+import { createPostgresBackend, DEFAULT_SCHEMA, type IQueueBackend, runMigrations } from "bullmq";
 import pg from "pg";
 import { withoutPasswords } from "../patience.ts";
 import type { JobBackend } from "../server.ts";
 import { StoreError } from "../store.ts";
+import { sharingCalls } from "./job-calls.ts";
 import { isDirect } from "./notifier.ts";
 import { configFor, findPrimary, isPassing, withClient } from "./primary.ts";
 import type { PostgresUrl } from "./url.ts";
@@ -13,10 +14,19 @@ const CONNECTIONS = 5;
 const RECONNECT_MS = 200;
 const POOLED_POLL_MS = 100;
 
-/** A job only points at a mission, and the sweep replaces one that is lost, so it need not wait for the disk. */
-const settings = (scope: string): string =>
-  `SET ${scope} search_path = ${DEFAULT_SCHEMA}; SET ${scope} synchronous_commit = off;
-   SET ${scope} idle_in_transaction_session_timeout = '10s'`;
+const SETTINGS = [
+  `search_path = ${DEFAULT_SCHEMA}`,
+  // A job only points at a mission, and the sweep replaces one that is lost, so it need not wait for the disk.
+  "synchronous_commit = off",
+  "idle_in_transaction_session_timeout = '10s'",
+  // A queue's table is nearly empty and full of dead rows, which only a plain index scan learns to pass over.
+  "enable_seqscan = off",
+  "enable_bitmapscan = off",
+  "plan_cache_mode = force_generic_plan",
+  "jit = off",
+];
+
+const settings = (scope: string): string => SETTINGS.map((setting) => `SET ${scope} ${setting}`).join("; ");
 
 /** What BullMQ takes for a pool. It follows the primary, and behind a pooler it leaves nothing in a session. */
 class JobPool extends EventEmitter {
@@ -47,7 +57,9 @@ class JobPool extends EventEmitter {
     }
   }
 
-  async query(text: string, values?: unknown[]): Promise<pg.QueryResult> {
+  readonly query = sharingCalls((text, values) => this.run(text, values));
+
+  private async run(text: string, values?: unknown[]): Promise<pg.QueryResult> {
     const client = await this.take();
     try {
       if (this.isPooled) await client.query(`BEGIN; ${settings("LOCAL")}`);
@@ -103,6 +115,30 @@ class JobPool extends EventEmitter {
   }
 }
 
+const createBackend: JobBackend["factory"] = (queueName, options, role) => {
+  const backend = createPostgresBackend(queueName, options, role);
+  return Object.assign(backend, {
+    // Its own way to remove a flow's children leaves their parent waiting for ever, so they are only detached from it.
+    async removeUnprocessedChildren() {},
+    // Its own way makes and drops two temporary tables each time, which is slow and bloats the catalog.
+    async addJobs(entries) {
+      const added = await backend.addFlow(
+        entries.map(({ job, jobId, parentKeyOpts = {} }) => ({
+          jobData: job,
+          jobId,
+          parentKeyOpts,
+          prefix: "",
+          queueName,
+        })),
+      );
+      return added.map(([error, id]) => {
+        if (error) throw error;
+        return String(id);
+      });
+    },
+  } satisfies Partial<IQueueBackend>);
+};
+
 /** Makes BullMQ's tables, if they are not there. */
 export async function postgresQueue(url: PostgresUrl): Promise<JobBackend> {
   const prepare = async (client: pg.Client): Promise<boolean> => {
@@ -118,9 +154,7 @@ export async function postgresQueue(url: PostgresUrl): Promise<JobBackend> {
     });
   return {
     name: "onceover",
-    // Its own way to remove a flow's children leaves their parent waiting for ever, so they are only detached from it.
-    factory: (name, options, role) =>
-      Object.assign(createPostgresBackend(name, options, role), { async removeUnprocessedChildren() {} }),
+    factory: createBackend,
     pollMs: isPooled ? POOLED_POLL_MS : undefined,
     connect() {
       const connection = new JobPool(url, isPooled);

@@ -1,5 +1,6 @@
 import { pagesOf, refuseIfFenced, type Space, type Store } from "../store.ts";
 import { commitArguments, inBatches } from "./commit.ts";
+import { gathering } from "./gather.ts";
 import { PostgresLink, type Query } from "./link.ts";
 import { SETTINGS, type Settings } from "./primary.ts";
 import type { PostgresUrl } from "./url.ts";
@@ -13,12 +14,40 @@ const NAMES: Record<Space, string> = {
 const READ = `SELECT floor(extract(epoch FROM statement_timestamp()) * 1000)::float8 AS now, key, version, at::float8, bytes
   FROM (SELECT) one LEFT JOIN onceover.records ON key = ANY($1)`;
 
+const LOGS = `SELECT part::int, position::float8, bytes
+  FROM unnest($1::text[], $2::bigint[], $3::bigint[]) WITH ORDINALITY parts(log, first, beyond, part), LATERAL (
+    SELECT * FROM onceover.logs WHERE name = log AND position >= first AND position < beyond ORDER BY position) items
+  ORDER BY parts.part, items.position`;
+
+/** A longer read goes alone, so that missions do not wait behind a page of a list. */
+const FEW_KEYS = 8;
+const MOST_READS = 128;
+const MOST_LOGS = 16;
+
 type Found = { now: number; key: string; version: string; at: number; bytes: Buffer };
+type Item = { part: number; position: number; bytes: Buffer | null };
 type Receipt = { now: number; applied: boolean[]; fence: string | null };
 
 function storeOn(query: Query, close: () => void): Store {
   const number = async (text: string, name: string): Promise<number> =>
     Number((await query<{ number: string }>(text, [name]))[0]?.number ?? 0);
+  async function readAll(reads: (readonly string[])[]): Promise<Awaited<ReturnType<Store["read"]>>[]> {
+    const rows = await query<Found>(READ, [reads.flat()]);
+    const found = new Map(rows.map(({ key, version, at, bytes }) => [key, { version, at, bytes }]));
+    return reads.map((keys) => ({ now: rows[0].now, records: keys.map((key) => found.get(key)) }));
+  }
+  const readWithOthers = gathering(MOST_READS, readAll);
+  const logWithOthers = gathering(MOST_LOGS, async (parts: { name: string; from: number; limit: number }[]) => {
+    const rows = await query<Item>(LOGS, [
+      parts.map(({ name }) => name),
+      parts.map(({ from }) => from),
+      parts.map(({ from, limit }) => from + limit),
+    ]);
+    return parts.map(({ from }, index) => {
+      const items = rows.filter(({ part }) => part === index + 1);
+      return items[0]?.position === from && items[0].bytes ? items.map(({ bytes }) => bytes as Buffer) : [];
+    });
+  });
   return {
     async commit(changes, onSent) {
       const result = { now: 0, applied: [] as boolean[] };
@@ -34,18 +63,8 @@ function storeOn(query: Query, close: () => void): Store {
       }
       return result;
     },
-    async read(keys) {
-      const rows = await query<Found>(READ, [keys]);
-      const found = new Map(rows.map(({ key, version, at, bytes }) => [key, { version, at, bytes }]));
-      return { now: rows[0].now, records: keys.map((key) => found.get(key)) };
-    },
-    async log(name, from, limit) {
-      const rows = await query<{ position: number; bytes: Buffer | null }>(
-        "SELECT position::float8, bytes FROM onceover.logs l WHERE name = $1 AND position >= $2 AND position < $3 ORDER BY l.position",
-        [name, from, from + limit],
-      );
-      return rows[0]?.position === from && rows[0].bytes ? rows.map(({ bytes }) => bytes as Buffer) : [];
-    },
+    read: async (keys) => (keys.length <= FEW_KEYS ? readWithOthers(keys) : (await readAll([keys]))[0]),
+    log: (name, from, limit) => logWithOthers({ name, from, limit }),
     length: (log) => number("SELECT max(position) + 1 AS number FROM onceover.logs WHERE name = $1", log),
     start: (log) =>
       number(
