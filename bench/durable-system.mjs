@@ -13,6 +13,9 @@ import { serve } from "./systems.mjs";
 const [system, IN_FLIGHT, database] = [process.argv[2], Number(process.argv[3]), process.argv[4]];
 const JOBS_ALONE = 20;
 
+// DBOS overlaps statements on each new connection, which its copy of pg warns of in the middle of the table.
+if (system === "dbos") process.noDeprecation = true;
+
 const path = (relative) => fileURLToPath(new URL(relative, import.meta.url));
 
 async function direct(store) {
