@@ -28,7 +28,7 @@ async function open(location) {
 function statements() {
   const query = vi.spyOn(pg.Client.prototype, "query");
   onTestFinished(() => query.mockRestore());
-  return (part) => query.mock.calls.filter(([text]) => text.includes(part)).length;
+  return (part) => query.mock.calls.filter(([sent]) => (sent.text ?? sent).includes(part)).length;
 }
 
 async function payThroughWorker(store) {
@@ -81,9 +81,10 @@ it("works through a transaction pooler, and leaves nothing in its sessions", asy
   const { url } = await ending(startPooler(await scratchPostgres()));
   await payThroughWorker(url);
   const session =
-    "SELECT current_setting('search_path') AS path, (SELECT count(*) FROM pg_listening_channels()) AS channels";
+    "SELECT current_setting('search_path') AS path, (SELECT count(*) FROM pg_listening_channels()) AS channels, " +
+    "(SELECT count(*) FROM pg_prepared_statements) AS prepared, current_setting('enable_seqscan') AS scans";
   for (let look = 0; look < 6; look++)
-    expect(await sql(url, session)).toEqual([{ path: '"$user", public', channels: "0" }]);
+    expect(await sql(url, session)).toEqual([{ path: '"$user", public', channels: "0", prepared: "0", scans: "on" }]);
 });
 
 it("offers a job again whose consumer has lost its connection", async () => {
@@ -147,6 +148,17 @@ it("answers reads that arrive together with one statement, and gives each its ow
   expect(versions).toEqual([["v-b"], [undefined, "v-a"], [], ["v-b", "v-c"]]);
   expect((await Promise.all(logs)).map(String)).toEqual(["c", "", "", "b"]);
   expect([sent("onceover.records"), sent("onceover.logs")]).toEqual([1, 1]);
+});
+
+it("keeps names that an array's text could garble", async () => {
+  const store = await open(await scratchPostgres());
+  for (const names of [
+    ["NULL", "a,b", "{c}", " d "],
+    ['e"', "f\\", "g\n"],
+  ]) {
+    await store.commit(names.map(claim));
+    expect((await store.read(names)).records.map(({ version }) => version)).toEqual(names.map((name) => `v-${name}`));
+  }
 });
 
 it("rings a listener when a commit adds events", async () => {

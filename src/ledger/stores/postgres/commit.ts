@@ -11,20 +11,37 @@ function fieldsOf(key: string, bytes: Uint8Array | null): Record<string, unknown
   const shown = SHOWN[key.slice(0, key.indexOf("/"))];
   const value = shown && bytes && decode<Record<string, unknown>>(bytes);
   if (!value || Array.isArray(value)) return null;
-  // PostgreSQL's text can hold neither a zero nor half a surrogate pair.
-  const storable = (field: unknown): unknown =>
-    typeof field === "string" ? field.toWellFormed().replaceAll("\0", "\ufffd") : field;
-  return Object.fromEntries(shown.map((name) => [name, storable(value[name])]));
+  const fields: Record<string, unknown> = {};
+  for (const name of shown) {
+    const field = value[name];
+    // PostgreSQL's text can hold neither a zero nor half a surrogate pair.
+    fields[name] = typeof field === "string" ? field.toWellFormed().replaceAll("\0", "\ufffd") : field;
+  }
+  return fields;
 }
 
-function table(width: number): { columns: unknown[][]; add(...row: unknown[]): void } {
-  const columns = Array.from({ length: width }, (): unknown[] => []);
-  return { columns, add: (...row) => row.forEach((cell, index) => void columns[index].push(cell)) };
+/** Where nothing needs an escape, an array's text is its JSON in braces, which is far quicker to make than pg's. */
+function asArray(items: unknown[]): unknown {
+  const json = JSON.stringify(items);
+  return json.includes("\\") ? items : `{${json.slice(1, -1)}}`;
+}
+
+/** Rows, kept as columns. */
+class Table {
+  readonly columns: unknown[][];
+
+  constructor(width: number) {
+    this.columns = Array.from({ length: width }, () => []);
+  }
+
+  add(...row: unknown[]): void {
+    for (let index = 0; index < row.length; index++) this.columns[index].push(row[index]);
+  }
 }
 
 /** The arguments of `onceover.commit`, in its order. */
 export function commitArguments(changes: readonly Change[], pass: Change["pass"]): unknown[] {
-  const [steps, puts, touches, cuts, appends, members] = [4, 4, 2, 3, 4, 4].map(table);
+  const [steps, puts, touches, cuts, appends, members] = [4, 4, 2, 3, 4, 4].map((width) => new Table(width));
   const expected = new Map<string, number>();
   for (const { expect } of changes)
     for (const [key] of expect) if (!expected.has(key)) expected.set(key, expected.size + 1);
@@ -53,12 +70,12 @@ export function commitArguments(changes: readonly Change[], pass: Change["pass"]
   return [
     changes[0].id ?? changes[0].version,
     pass,
-    changes.map(({ version }) => version),
-    changes.map(({ at }) => at),
+    asArray(changes.map(({ version }) => version)),
+    asArray(changes.map(({ at }) => at)),
     Buffer.concat(payload),
     JSON.stringify(fields),
-    [...expected.keys()],
-    ...[steps, puts, touches, cuts, appends, members].flatMap(({ columns }) => columns),
+    asArray([...expected.keys()]),
+    ...[steps, puts, touches, cuts, appends, members].flatMap(({ columns }) => columns.map(asArray)),
   ];
 }
 

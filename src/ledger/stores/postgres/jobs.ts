@@ -6,8 +6,8 @@ import { withoutPasswords } from "../patience.ts";
 import type { JobBackend } from "../server.ts";
 import { StoreError } from "../store.ts";
 import { sharingCalls } from "./job-calls.ts";
-import { isDirect } from "./notifier.ts";
 import { configFor, findPrimary, isPassing, withClient } from "./primary.ts";
+import { isDirect, KEPT_PLANS, keepSession, prepared, setAll } from "./session.ts";
 import type { PostgresUrl } from "./url.ts";
 
 const CONNECTIONS = 5;
@@ -19,28 +19,19 @@ const SETTINGS = [
   // A job only points at a mission, and the sweep replaces one that is lost, so it need not wait for the disk.
   "synchronous_commit = off",
   "idle_in_transaction_session_timeout = '10s'",
-  // A queue's table is nearly empty and full of dead rows, which only a plain index scan learns to pass over.
-  "enable_seqscan = off",
-  "enable_bitmapscan = off",
-  "plan_cache_mode = force_generic_plan",
-  "jit = off",
+  ...KEPT_PLANS,
 ];
-
-const settings = (scope: string): string => SETTINGS.map((setting) => `SET ${scope} ${setting}`).join("; ");
 
 /** What BullMQ takes for a pool. It follows the primary, and behind a pooler it leaves nothing in a session. */
 class JobPool extends EventEmitter {
   private readonly url: PostgresUrl;
-  private readonly isPooled: boolean;
-  private readonly prepared = new WeakSet<pg.PoolClient>();
   private readonly taken = new Set<pg.PoolClient>();
   private current: Promise<pg.Pool> | undefined;
   private isEnded = false;
 
-  constructor(url: PostgresUrl, isPooled: boolean) {
+  constructor(url: PostgresUrl) {
     super();
     this.url = url;
-    this.isPooled = isPooled;
   }
 
   /** BullMQ takes a client to check its tables, and one to listen on. It never tries the first again, so this waits. */
@@ -49,7 +40,7 @@ class JobPool extends EventEmitter {
       if (this.isEnded) throw new Error("The queue was closed.");
       const client = await this.takeNow().catch(() => undefined);
       if (!client) continue;
-      if (!this.isPooled) return client;
+      if (await keepSession(client, SETTINGS)) return client;
       client.release();
       const query = (text: string, values?: unknown[]): unknown =>
         /^\s*LISTEN\b/im.test(text) ? Promise.resolve({ rows: [] }) : this.query(text, values);
@@ -62,9 +53,10 @@ class JobPool extends EventEmitter {
   private async run(text: string, values?: unknown[]): Promise<pg.QueryResult> {
     const client = await this.take();
     try {
-      if (this.isPooled) await client.query(`BEGIN; ${settings("LOCAL")}`);
-      const result = await client.query(text, values);
-      if (this.isPooled) await client.query("COMMIT");
+      const isKept = await keepSession(client, SETTINGS);
+      if (!isKept) await client.query(`BEGIN; ${setAll("LOCAL", SETTINGS)}`);
+      const result = await (isKept ? client.query(prepared(text, values)) : client.query(text, values));
+      if (!isKept) await client.query("COMMIT");
       client.release();
       return result;
     } catch (error) {
@@ -104,8 +96,7 @@ class JobPool extends EventEmitter {
     let client: pg.PoolClient | undefined;
     try {
       client = await (await current).connect();
-      if (!this.isPooled && !this.prepared.has(client)) await client.query(settings("SESSION"));
-      this.prepared.add(client);
+      await keepSession(client, SETTINGS);
       return client;
     } catch (error) {
       client?.release(true);
@@ -157,7 +148,7 @@ export async function postgresQueue(url: PostgresUrl): Promise<JobBackend> {
     factory: createBackend,
     pollMs: isPooled ? POOLED_POLL_MS : undefined,
     connect() {
-      const connection = new JobPool(url, isPooled);
+      const connection = new JobPool(url);
       return { connection, close: () => void connection.end() };
     },
   };

@@ -4,6 +4,7 @@ import { packageFile } from "../../../package-file.ts";
 import { Patience, RECHECK_MS, withoutPasswords } from "../patience.ts";
 import { StoreError } from "../store.ts";
 import { checkDurability, configFor, findPrimary, isPassing, SETTINGS, type Settings } from "./primary.ts";
+import { KEPT_PLANS, keepSession, prepared } from "./session.ts";
 import type { PostgresUrl } from "./url.ts";
 
 const SCHEMA_FORMAT = 1;
@@ -25,7 +26,8 @@ async function run<Row extends pg.QueryResultRow>(pool: pg.Pool, text: string, v
     if (routine === "SyncRepWaitForLSN") failure = new Error("A standby has not confirmed a commit.");
   };
   try {
-    const { rows } = await client.on("notice", onNotice).query<Row>(text, values);
+    const statement = (await keepSession(client, KEPT_PLANS)) ? prepared(text, values) : { text, values: values ?? [] };
+    const { rows } = await client.on("notice", onNotice).query<Row>(statement);
     if (failure) throw failure;
     return rows;
   } catch (error) {
@@ -38,7 +40,7 @@ async function run<Row extends pg.QueryResultRow>(pool: pg.Pool, text: string, v
 
 /**
  * Connections to the primary, made on demand and checked before use. While idle they keep no process alive. Each use
- * is one statement that leaves nothing in its session, so a transaction pooler can stand between.
+ * is one statement that needs nothing from its session, so a transaction pooler can stand between.
  */
 export class PostgresLink {
   private readonly url: PostgresUrl;

@@ -3,19 +3,11 @@ import { setTimeout as sleep } from "node:timers/promises";
 import pg from "pg";
 import type { Notifier, Ring } from "../server.ts";
 import { configFor, findPrimary, hangUp } from "./primary.ts";
+import { isDirect } from "./session.ts";
 import type { PostgresUrl } from "./url.ts";
 
 const RECONNECT_MS = 200;
 const PING_MS = 5000;
-
-/**
- * Whether a connection keeps one session for itself, as `LISTEN` and `SET` need. A server tells a client the id of its
- * process, where a pooler makes one up. One that pools sessions cannot be told from one that pools transactions.
- */
-export async function isDirect(client: pg.Client): Promise<boolean> {
-  const { rows } = await client.query("SELECT pg_backend_pid() AS pid");
-  return rows[0].pid === (client as pg.Client & { processID: number }).processID;
-}
 
 /** Listens for what `onceover.commit` announces. Behind a pooler it gives up, and events are polled. */
 export class PostgresNotifier implements Notifier {
