@@ -5,6 +5,8 @@
 # A build sees only the project's folder. If onceover was installed by a path outside it, bring the package in first:
 #
 #   npm install "./$(npm pack --silent ../onceover | tail -1)"
+#
+# A checkout inside the folder works as it is, but leaves its build tools in the image.
 
 FROM node:22-slim AS dependencies
 WORKDIR /app

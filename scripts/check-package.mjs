@@ -50,6 +50,8 @@ try {
   const tarball = run(clone, "npm", "pack", "--silent", "--pack-destination", scratch).split("\n").at(-1);
   checkTypes(checkInstall("pack", join(scratch, tarball)));
   checkInstall("git", `git+${pathToFileURL(clone)}`);
+  run(".", "git", "clone", "--quiet", ".", join(scratch, "unbuilt"));
+  checkInstall("path", join(scratch, "unbuilt"));
 } catch (error) {
   console.error(error.message, error.stdout ?? "");
   process.exitCode = 1;
