@@ -1,6 +1,7 @@
-import { type Data, type DataMap, isDataMap, MAX_DEPTH, narrowInteger, setKey } from "./data.ts";
+import { type Data, type DataMap, isDataMap, isOwnKey, MAX_DEPTH, narrowInteger } from "./data.ts";
 import { listFootprint, mapFootprint, scalarFootprint } from "./footprint.ts";
 import { DataError, fromInstance } from "./instances.ts";
+import { RecordBuilder } from "./record-builder.ts";
 import { settle } from "./settled.ts";
 
 export { DataError };
@@ -36,49 +37,54 @@ export function plainly(value: unknown): unknown {
   return fromInstance(value);
 }
 
+/** An array that grows is copied again and again, and keeps spare room. */
+const PRESIZED = 2 ** 20;
+
 /** Measures the copy as it is made, since a second walk would cost nearly as much as the first. */
 class Copying extends Allowance {
   footprint = 0;
 }
 
-function copy(host: unknown, copying: Copying, depth: number): Data {
-  const value = plainly(host);
+function copy(host: unknown, copying: Copying, builder: RecordBuilder, depth: number): Data {
+  const value = typeof host === "string" || typeof host === "number" ? host : plainly(host);
   copying.charge(typeof value === "string" ? value.length + 2 : 4, depth);
   if (typeof value !== "object" || value === null) {
     copying.footprint += scalarFootprint(value);
     return value as Data;
   }
-  if (Array.isArray(value)) {
-    const items: Data[] = [];
-    for (let index = 0; index < value.length; index++) items.push(copy(value[index], copying, depth + 1));
-    copying.footprint += listFootprint(items.length);
-    return items;
-  }
-  const map: DataMap = {};
+  if (!Array.isArray(value)) return copyMap(value as Record<string, unknown>, copying, builder, depth);
+  // A sparse array may be far longer than the allowance.
+  const items = new Array<Data>(Math.min(value.length, PRESIZED));
+  for (let index = 0; index < value.length; index++) items[index] = copy(value[index], copying, builder, depth + 1);
+  copying.footprint += listFootprint(items.length);
+  return items;
+}
+
+function copyMap(map: Record<string, unknown>, copying: Copying, builder: RecordBuilder, depth: number): DataMap {
+  const { inner } = builder;
   let keys = 0;
   let characters = 0;
-  for (const key in value) {
-    // biome-ignore lint/suspicious/noPrototypeBuiltins: within for-in, V8 compiles this form away and not Object.hasOwn.
-    if (!Object.prototype.hasOwnProperty.call(value, key)) continue;
-    const item = (value as Record<string, unknown>)[key];
+  for (const key in map) {
+    if (!isOwnKey(map, key)) continue;
+    const item = map[key];
     copying.charge(key.length, depth);
     if (item === undefined) continue;
     keys++;
     characters += key.length;
-    setKey(map, key, copy(item, copying, depth + 1));
+    builder.add(key, copy(item, copying, inner, depth + 1));
   }
   copying.footprint += mapFootprint(keys, characters);
-  return map;
+  return builder.finish() as DataMap;
 }
 
 /** A copy of a host value as data, which later changes to the original cannot reach. */
 export const toData = (value: unknown, maxBytes?: number): Data =>
-  copy(value, new Copying(maxBytes, ENVELOPE_DEPTH), 0);
+  copy(value, new Copying(maxBytes, ENVELOPE_DEPTH), new RecordBuilder(), 0);
 
 /** The same, for a copy that nothing will change. */
 export function toSettledData(value: unknown, maxBytes: number): Data {
   const copying = new Copying(maxBytes, ENVELOPE_DEPTH);
-  const data = copy(value, copying, 0);
+  const data = copy(value, copying, new RecordBuilder(), 0);
   settle(data, copying.footprint);
   return data;
 }

@@ -14,6 +14,9 @@ export function setKey<T>(target: Record<string, T>, key: string, value: T): voi
   else Object.defineProperty(target, key, { value, enumerable: true, writable: true, configurable: true });
 }
 
+// biome-ignore lint/suspicious/noPrototypeBuiltins: within for-in, V8 compiles this form away and not Object.hasOwn.
+export const isOwnKey = (map: object, key: string): boolean => Object.prototype.hasOwnProperty.call(map, key);
+
 export function ownValue<T>(source: Readonly<Record<string, T>>, key: string): T | undefined {
   return Object.hasOwn(source, key) ? source[key] : undefined;
 }

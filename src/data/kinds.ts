@@ -1,31 +1,13 @@
 import { MAX_COLUMNS } from "./columns.ts";
+import { KeyTree } from "./key-tree.ts";
 
 // Real lists are mixed: a field is optional, a number is sometimes null, events come in several shapes. Sorted into
 // kinds, each part can travel as a column or a table.
 
 const MAX_KINDS = 0xffff;
 
-/** A node in a tree of keys. The path to it is a record's shape. */
-class Kind {
-  /** Its place among the groups, once an item has it. */
-  code = -1;
-  private children: Map<string, Kind> | undefined;
-  private latestKey: string | undefined;
-  private latest: Kind = this;
-
-  after(key: string): Kind {
-    if (key === this.latestKey) return this.latest;
-    this.children ??= new Map();
-    let child = this.children.get(key);
-    if (!child) {
-      child = new Kind();
-      this.children.set(key, child);
-    }
-    this.latestKey = key;
-    this.latest = child;
-    return child;
-  }
-}
+/** It knows its place among the groups, once an item has it. */
+type Kind = KeyTree<number>;
 
 /** Undefined for a record too wide to be a row. */
 function shapeOf(record: Record<string, unknown>, root: Kind): Kind | undefined {
@@ -40,7 +22,7 @@ function shapeOf(record: Record<string, unknown>, root: Kind): Kind | undefined 
 
 /** The items of each kind, and each item's kind. Undefined if there is one kind, or too many to gain by. */
 export function toKinds(items: readonly unknown[]): { groups: unknown[][]; codes: Uint16Array } | undefined {
-  const [shapes, types] = [new Kind(), new Kind()];
+  const [shapes, types] = [new KeyTree<number>(), new KeyTree<number>()];
   const most = Math.min(MAX_KINDS, items.length / 4);
   const groups: unknown[][] = [];
   const codes = new Uint16Array(items.length);
@@ -49,9 +31,9 @@ export function toKinds(items: readonly unknown[]): { groups: unknown[][]; codes
     const kind =
       item?.constructor === Object ? shapeOf(item, shapes) : types.after(Array.isArray(item) ? "array" : typeof item);
     if (!kind || groups.length > most) return undefined;
-    if (kind.code < 0) kind.code = groups.push([]) - 1;
-    groups[kind.code].push(item);
-    codes[index] = kind.code;
+    kind.known ??= groups.push([]) - 1;
+    groups[kind.known].push(item);
+    codes[index] = kind.known;
   }
   return groups.length > 1 ? { groups, codes } : undefined;
 }

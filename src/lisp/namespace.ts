@@ -127,6 +127,11 @@ export class Namespace implements Globals, Environment {
     this.touched.add(cell);
   }
 
+  /** V8's notes on compiled code hold its closures, and so these cells, until a full collection. */
+  release(): void {
+    for (const cell of this.named?.values() ?? []) cell.value = cell.plain = undefined;
+  }
+
   /** Makes `value` the latest of `*1`, `*2` and `*3`. */
   remember(value: Value): void {
     const history = HISTORY.map((name) => this.cell(name));

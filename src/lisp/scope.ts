@@ -230,6 +230,11 @@ export class Scope implements Running, Surroundings {
     this.rollbacks = undefined;
   }
 
+  /** Lets go of what it defined. It cannot be used again. */
+  close(): void {
+    this.namespace.release();
+  }
+
   private step(run: () => void): Step {
     enter(this);
     watch.by = this.checks.slips;

@@ -1,4 +1,4 @@
-import { getHeapStatistics } from "node:v8";
+import { getHeapSpaceStatistics, getHeapStatistics } from "node:v8";
 import { runInNewContext } from "node:vm";
 import { exceed, exceedMemory } from "../lisp/machine.ts";
 import type { ProgramLimits } from "../lisp/protocol.ts";
@@ -11,13 +11,31 @@ const UNCHECKED_STEP_MS = 50;
 
 const heapNow = (): number => getHeapStatistics().used_heap_size;
 
-let collect: (() => void) | undefined;
+type Collector = (options?: { type: "minor" }) => void;
+
+let collect: Collector | undefined;
+
+function collector(): Collector {
+  // Only a context made after `--expose-gc` was set has the function.
+  collect ??= runInNewContext("gc") as Collector;
+  return collect;
+}
 
 export function liveHeap(): number {
-  // Only a context made after `--expose-gc` was set has the function.
-  collect ??= runInNewContext("gc") as () => void;
-  collect();
+  collector()();
   return heapNow();
+}
+
+const WORTH_SWEEPING_BYTES = 2 ** 22;
+
+/**
+ * Collects young garbage, for when a program has just ended. That costs little now, while in the middle of the next
+ * program it would copy all of that one's data.
+ */
+export function sweep(): void {
+  const young = getHeapSpaceStatistics().filter(({ space_name }) => space_name.startsWith("new_"));
+  if (young.reduce((sum, space) => sum + space.space_used_size, 0) > WORTH_SWEEPING_BYTES)
+    collector()({ type: "minor" });
 }
 
 /**

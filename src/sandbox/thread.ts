@@ -4,7 +4,7 @@ import type { DataMap } from "../data/data.ts";
 import { Library } from "../lisp/preludes/library.ts";
 import type { Turn } from "../lisp/protocol.ts";
 import { Scope } from "../lisp/scope.ts";
-import { liveHeap, ScopeGauge } from "./gauge.ts";
+import { liveHeap, ScopeGauge, sweep } from "./gauge.ts";
 import { Activity, type Command, type Report, type Settings, WIRE_FD } from "./messages.ts";
 import { Wire } from "./wire.ts";
 
@@ -26,6 +26,7 @@ const V8_FLAGS = [
 const REPORT_EVERY_MS = 2;
 
 const EXPRESS_STEP_MS = 15;
+const SWEEP_AFTER_MS = 2;
 
 /** The sandbox's one Piscina task. It holds every scope placed here, and ends when the host hangs up. */
 export default function serve({ activity, settings }: { activity: Int32Array; settings: Settings }): Promise<void> {
@@ -36,6 +37,19 @@ export default function serve({ activity, settings }: { activity: Int32Array; se
   const evicts = (stepMs: number): boolean =>
     (settings.express && stepMs > EXPRESS_STEP_MS) ||
     Atomics.load(activity, Activity.interrupted) === activity[Activity.scope];
+
+  /** The time spent on steps since the last look at the heap. */
+  let workedMs = 0;
+
+  function drop(id: number): void {
+    const resident = residents.get(id);
+    residents.delete(id);
+    resident?.scope.close();
+    workedMs += resident?.gauge.spentMs ?? 0;
+    if (workedMs < SWEEP_AFTER_MS) return;
+    workedMs = 0;
+    setImmediate(sweep);
+  }
 
   function step(resident: Resident, { scope: id, turn, answers, replayed }: Command): Report | undefined {
     const { scope, gauge } = resident;
@@ -48,7 +62,7 @@ export default function serve({ activity, settings }: { activity: Int32Array; se
     const error = result.verdict?.kind === "error" ? result.verdict.error : undefined;
     gauge.end(error !== undefined);
     Atomics.store(activity, Activity.scope, 0);
-    if (gauge.evicted || (replayed && error) || (result.verdict && resident.turn?.last)) residents.delete(id);
+    if (gauge.evicted || (replayed && error) || (result.verdict && resident.turn?.last)) drop(id);
     if (gauge.evicted) return { scope: id, evicted: true };
     if (!replayed) return { scope: id, step: result };
     return error && { scope: id, broken: `A step that had succeeded failed when run again: ${error.message}` };
@@ -63,14 +77,14 @@ export default function serve({ activity, settings }: { activity: Int32Array; se
       residents.set(command.scope, { scope: new Scope(command.inputs as DataMap, gauge, setting), gauge });
     }
     const resident = residents.get(command.scope);
-    if (command.close) residents.delete(command.scope);
+    if (command.close) drop(command.scope);
     else if (command.undo) resident?.scope.rollBack();
     else if (resident) {
       try {
         return step(resident, command);
       } catch (error) {
         Atomics.store(activity, Activity.scope, 0);
-        residents.delete(command.scope);
+        drop(command.scope);
         return { scope: command.scope, broken: String(error) };
       }
     }

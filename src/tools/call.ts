@@ -1,6 +1,7 @@
 import { inspect } from "node:util";
 import { toSettledData } from "../data/convert.ts";
-import { type Data, type DataMap, isDataMap, setKey } from "../data/data.ts";
+import { type Data, isDataMap, isOwnKey } from "../data/data.ts";
+import { RecordBuilder } from "../data/record-builder.ts";
 import { Redactor } from "../data/redactor.ts";
 import { shortened } from "../data/shorten.ts";
 import type { Reply } from "../lisp/protocol.ts";
@@ -17,16 +18,19 @@ export interface ToolCall {
   parsed: unknown;
 }
 
-/** A schema can make instances of the host's own classes, which only the host could copy. */
-export function copyOf(value: unknown): unknown {
-  if (Array.isArray(value)) return value.map(copyOf);
-  if (value instanceof Date || value instanceof Map || value instanceof Set)
-    return new (value.constructor as new (from: unknown) => unknown)(value);
-  if (!isDataMap(value)) return value;
-  const copy: DataMap = {};
-  for (const key of Object.keys(value)) setKey(copy, key, copyOf(value[key]) as Data);
-  return copy;
+function copyWith(builder: RecordBuilder, value: unknown): unknown {
+  if (typeof value !== "object") return value;
+  if (Array.isArray(value)) return value.map((item) => copyWith(builder, item));
+  if (isDataMap(value)) {
+    for (const key in value) if (isOwnKey(value, key)) builder.add(key, copyWith(builder.inner, value[key]));
+    return builder.finish();
+  }
+  const isCopyable = value instanceof Date || value instanceof Map || value instanceof Set;
+  return isCopyable ? new (value.constructor as new (from: unknown) => unknown)(value) : value;
 }
+
+/** A schema can make instances of the host's own classes, which only the host could copy. */
+export const copyOf = (value: unknown): unknown => copyWith(new RecordBuilder(), value);
 
 /** Each hook gets a copy of the arguments, so that none can change what was recorded, approved or is to be re-sent. */
 export const argumentsFor = ({ parsed }: ToolCall): unknown => copyOf(parsed);

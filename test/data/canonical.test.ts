@@ -1,6 +1,6 @@
 import fc from "fast-check";
 import { expect, it } from "vitest";
-import { canonical, canonicalSpelling } from "../../src/data/canonical.ts";
+import { canonical, canonicalSpelling, digest, spellingDigest } from "../../src/data/canonical.ts";
 
 /** The text as it is defined. Stored identities are hashes of it. */
 function defined(value, keyText) {
@@ -29,6 +29,7 @@ it("spells long lists of changing shapes, and keys that are spelled alike, as it
     fc.property(lists, (items) => {
       expect(canonical(items)).toBe(defined(items, (name) => name));
       expect(canonicalSpelling(items)).toBe(defined(items, (name) => name.replaceAll("-", "_")));
+      expect(spellingDigest(items)).toBe(digest(canonicalSpelling(items)));
     }),
     { seed: 1, numRuns: 100 },
   );

@@ -1,4 +1,4 @@
-import { canonicalSpelling, digest } from "../../data/canonical.ts";
+import { digest, spellingDigest } from "../../data/canonical.ts";
 import type { Data } from "../../data/data.ts";
 import { settled } from "../../data/settled.ts";
 import type { Row } from "./rows.ts";
@@ -8,7 +8,7 @@ export type Identified = Pick<Row, "id" | "identity" | "key" | "argsDigest">;
 /** A write is identified in its rehearsal too, and under each of its tool's earlier names. */
 function digestOf(args: Data): string {
   const known: { digest?: string } = settled.get(args as object) ?? {};
-  known.digest ??= digest(canonicalSpelling(args));
+  known.digest ??= spellingDigest(args);
   return known.digest;
 }
 

@@ -25,6 +25,7 @@ import { cutShort } from "./numbers.ts";
 import { type Slips, slipsOf } from "./slips.ts";
 
 // The library's functions do not know that they are checked. A guard runs one, and looks at what went in and came out.
+// The guards of functions that loops call read their arguments by index, since destructuring makes an iterator.
 
 type Run = Builtin["run"];
 type Guard = (slips: Slips, run: Run, args: Value[]) => Result;
@@ -38,24 +39,25 @@ const after =
   };
 
 const equality = (whenUnequal: boolean): Guard =>
-  after((slips, [a, b], result) => {
-    if (result === whenUnequal && a !== null && b !== null && b !== undefined) slips.note(lookalikes(a, b));
+  after((slips, args, result) => {
+    if (result === whenUnequal && args[0] !== null && args.length > 1 && args[1] !== null)
+      slips.note(lookalikes(args[0], args[1]));
   });
 
 const ordering = after((slips, args) => {
   if (typeof args[0] === "string") slips.ordered(args);
 });
 
-const rounding = after((slips, [x], result) => {
-  if (isNumber(result)) slips.note(cutShort(x, toNumber(result)));
+const rounding = after((slips, args, result) => {
+  if (isNumber(result)) slips.note(cutShort(args[0], toNumber(result)));
 });
 
 const dividing = after((slips, [x, y], result) => {
   if (isFloat(x) || isFloat(y)) slips.note(cutShort(toNumber(x) / toNumber(y), toNumber(result)));
 });
 
-const parsing = after((slips, [text], result) => {
-  if (typeof text === "string") slips.parsed(text, result !== null);
+const parsing = after((slips, args, result) => {
+  if (typeof args[0] === "string") slips.parsed(args[0], result !== null);
 });
 
 /** A parser that throws at what it cannot read, which a `catch` may turn into nothing. */
@@ -69,7 +71,15 @@ const strictParsing: Guard = (slips, run, args) => {
   }
 };
 
-const respelling: Guard = (slips, run, [coll, key, ...more]) => run(coll, slips.spelledIn(coll, key), ...more);
+const respelling: Guard = (slips, run, args) => {
+  args[1] = slips.spelledIn(args[0], args[1]);
+  return run(...args);
+};
+
+const removing: Guard = (slips, run, args) => {
+  for (let index = 1; index < args.length; index++) args[index] = slips.spelledIn(args[0], args[index]);
+  return run(...args);
+};
 
 const containing: Guard = (slips, run, [coll, key]) => {
   const isFound = run(coll, key);
@@ -80,14 +90,15 @@ const containing: Guard = (slips, run, [coll, key]) => {
   return false;
 };
 
-const updatingIn: Guard = (slips, run, [coll, path, ...more]) => {
-  let within = coll;
-  const spelled = toArray(path).map((key) => {
-    const found = slips.spelledIn(within, key);
-    within = lookup(within, found) ?? null;
-    return found;
-  });
-  return run(coll, spelled, ...more);
+const updatingIn: Guard = (slips, run, args) => {
+  const path = toArray(args[1]).slice();
+  let within = args[0];
+  for (let depth = 0; depth < path.length; depth++) {
+    if (depth > 0) within = lookup(within, path[depth - 1]) ?? null;
+    path[depth] = slips.spelledIn(within, path[depth]);
+  }
+  args[1] = path;
+  return run(...args);
 };
 
 const selecting: Guard = (slips, run, [coll, keys]) => {
@@ -133,7 +144,7 @@ const GUARDS = new Map<string, Guard>(
       ["find update", respelling],
       ["update-in", updatingIn],
       ["select-keys", selecting],
-      ["dissoc", (slips, run, [coll, ...keys]) => run(coll, ...keys.map((key) => slips.spelledIn(coll, key)))],
+      ["dissoc", removing],
       ["clojure.set/difference clojure.set/intersection clojure.set/subset? clojure.set/superset?", comparingSets],
     ] satisfies [string, Guard][]
   ).flatMap(([names, guard]) => names.split(" ").map((name): [string, Guard] => [name, guard])),

@@ -63,8 +63,18 @@ const NOTATIONS: Notation[] = [
 
 const ISO_DATE = /^\d{4}-\d\d-\d\d$/;
 
-/** Most text that is ordered is a name or an ISO date, which is told cheaply. */
-const mayMislead = (text: string): boolean => text.length <= 40 && /\d/.test(text) && !ISO_DATE.test(text);
+const STARTS_A_NOTATION = /^(?:-?\p{Sc}? ?|[A-Za-z]{3,} )\d/u;
+const UTC_TIME = /^\d{4}-\d\d-\d\dT[\d:.]+Z$/;
+
+/** Most text that is ordered is a name, a code or an ISO date, which is told cheaply. */
+const mayMislead = (text: string): boolean => text.length <= 40 && STARTS_A_NOTATION.test(text) && !ISO_DATE.test(text);
+
+/** Such times are in order as text, and reading them costs more than the sort does. */
+const areUtcAlike = (keys: readonly Value[], length: number): boolean =>
+  keys.every((key) => typeof key !== "string" || (key.length === length && UTC_TIME.test(key)));
+
+const isIso = (key: Value): boolean => typeof key === "string" && ISO_DATE.test(key);
+const isYearLast = (key: Value): boolean => typeof key === "string" && YEAR_LAST.test(key);
 
 /** Two of the texts that are the other way round when read, if all of them can be read. */
 function inversion(texts: readonly string[], read: (text: string) => number): [string, string] | undefined {
@@ -86,11 +96,9 @@ export function misordered(keys: readonly Value[]): string | undefined {
     const columns = sample.flatMap((part, index) => (typeof part === "string" && mayMislead(part) ? [index] : []));
     return columns.map((index) => misordered(keys.map((key) => (isArray(key) ? key[index] : null)))).find(Boolean);
   }
-  const isIso = (key: Value): boolean => typeof key === "string" && ISO_DATE.test(key);
-  const isYearLast = (key: Value): boolean => typeof key === "string" && YEAR_LAST.test(key);
   if (keys.length === 2 && keys.some(isYearLast) && keys.some(isIso))
     return `The dates "${keys[0]}" and "${keys[1]}" are text in two notations. Parse them first.`;
-  if (typeof sample !== "string" || !mayMislead(sample)) return undefined;
+  if (typeof sample !== "string" || !mayMislead(sample) || areUtcAlike(keys, sample.length)) return undefined;
   let texts: string[] | undefined;
   for (const { what, advice, readings } of NOTATIONS) {
     for (const read of readings) {

@@ -125,12 +125,18 @@ export class Slips implements Watcher {
     if (!(key instanceof Keyword && key.isWritten) || !isMap(coll)) return key;
     // A held write's result could have brought another spelling.
     if (machine.holding && lookup(coll, key) === undefined) machine.running.departs?.();
-    let others = this.evidence.spellings.get(key.name);
-    if (!others) {
-      others = this.given.spellingsOf(key.name).filter((other) => other !== key.name);
-      this.evidence.spellings.set(key.name, others);
-    }
-    if (others.length === 0 || this.isMeant || lookup(coll, key) !== undefined) return key;
+    const others = this.evidence.spellings.get(key.name) ?? this.otherSpellings(key.name);
+    return others.length === 0 ? key : this.respelled(coll, key, others);
+  }
+
+  private otherSpellings(name: string): string[] {
+    const others = this.given.spellingsOf(name).filter((other) => other !== name);
+    this.evidence.spellings.set(name, others);
+    return others;
+  }
+
+  private respelled(coll: Value, key: Keyword, others: readonly string[]): Keyword {
+    if (this.isMeant || lookup(coll, key) !== undefined) return key;
     const found = others.filter((other) => lookup(coll, other) !== undefined);
     if (found.length !== 1) return key;
     this.hasRespelled = true;

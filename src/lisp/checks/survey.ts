@@ -1,5 +1,6 @@
 import { type Data, isDataMap } from "../../data/data.ts";
 import { foldedName } from "../../data/folded-name.ts";
+import { KeyTree } from "../../data/key-tree.ts";
 import type { Declared } from "../protocol.ts";
 
 /** The keys of some records, and where they were met. */
@@ -18,12 +19,6 @@ const MOST_SHAPES = 2000;
 /** What is left of a key when case, spaces, hyphens and underscores are set aside. */
 export const spellingOf = (name: string): string => foldedName(name).replace(/\s/g, "");
 
-function hasKeys(record: object, keys: readonly string[]): boolean {
-  let index = 0;
-  for (const key in record) if (key !== keys[index++]) return false;
-  return index === keys.length;
-}
-
 /** What a scope has been given, as the shapes of its records. It keeps none of the data. */
 export class Survey {
   readonly shapes: Map<string, RecordShape>;
@@ -31,6 +26,8 @@ export class Survey {
   readonly declared: Map<string, Declared>;
   /** By `spellingOf`, the keys that records have. */
   readonly spellings: Map<string, readonly string[]>;
+  /** By source, family and keys, the shapes that need not be recorded again. */
+  private seen: KeyTree<true> | undefined;
 
   constructor(from?: Survey) {
     this.shapes = new Map(from?.shapes);
@@ -44,26 +41,34 @@ export class Survey {
   }
 
   add(source: string, data: Data): void {
-    // Rows come in runs of one shape, so each is first compared with the latest of its family.
-    const latest = new Map<string, string[]>();
-    const visit = (value: Data, family: string): void => {
-      if (Array.isArray(value)) {
-        for (const item of value) if (typeof item === "object" && item !== null) visit(item, family);
-        return;
-      }
-      if (!isDataMap(value) || this.isFull) return;
-      let keys = latest.get(family);
-      if (!keys || !hasKeys(value, keys)) {
-        keys = Object.keys(value);
-        latest.set(family, keys);
-        if (keys.length <= MOST_KEYS) this.record(source, family, keys);
-      }
-      for (const key of keys) {
-        const item = value[key];
-        if (typeof item === "object" && item !== null) visit(item, keys.length > MOST_KEYS ? family : key);
-      }
-    };
-    visit(data, source);
+    this.seen ??= new KeyTree();
+    this.visit(data, source, source, this.seen.after(source));
+  }
+
+  private visit(value: Data, source: string, family: string, seen: KeyTree<true>): void {
+    if (Array.isArray(value)) {
+      for (let index = 0; index < value.length; index++)
+        if (typeof value[index] === "object") this.visit(value[index], source, family, seen);
+      return;
+    }
+    if (!isDataMap(value) || this.isFull) return;
+    let shape = seen.after(family);
+    let width = 0;
+    let isFlat = true;
+    for (const key in value) {
+      if (++width <= MOST_KEYS) shape = shape.after(key);
+      isFlat &&= typeof value[key] !== "object";
+    }
+    const isRecord = width <= MOST_KEYS;
+    if (isRecord && !shape.known) {
+      shape.known = true;
+      this.record(source, family, Object.keys(value));
+    }
+    if (isFlat) return;
+    for (const key in value) {
+      const item = value[key];
+      if (typeof item === "object") this.visit(item, source, isRecord ? key : family, seen);
+    }
   }
 
   private record(source: string, family: string, keys: string[]): void {

@@ -99,7 +99,7 @@ function fieldFor(type: ObjectType, key: string): Field | undefined {
 
 const pick = (map: DataMap, keys: string[]): DataMap => Object.fromEntries(keys.map((key) => [key, map[key]]));
 
-/** Arguments are copied, since a tool may change what it is given. A result is copied only where it must differ. */
+/** Unless it `copies`, a value is copied only where it must differ, so what is known of it need not be worked out again. */
 class Checker {
   readonly problems: Problem[] = [];
   /** Set by a problem that no schema may overrule. */
@@ -109,10 +109,10 @@ class Checker {
   private readonly lenient: boolean;
   private readonly copies: boolean;
 
-  constructor(role: Role, lenient = role !== "result") {
+  constructor(role: Role, copies: boolean, lenient = role !== "result") {
     this.role = role;
     this.lenient = lenient;
-    this.copies = role !== "result";
+    this.copies = copies;
   }
 
   private report(message: string, ...more: string[]): void {
@@ -181,7 +181,7 @@ class Checker {
     // An option that fits as it stands is preferred to one that fits by coercion.
     for (const lenient of this.lenient ? [false, true] : [false]) {
       for (const option of options) {
-        const trial = new Checker(this.role, lenient);
+        const trial = new Checker(this.role, this.copies, lenient);
         const conformed = trial.check(option, value);
         const { problems } = trial;
         if (problems.length === 0) return conformed;
@@ -218,8 +218,13 @@ class Checker {
  * Checks a value, and gives it with its declared fields spelled as declared. Arguments may have quoted numbers and
  * booleans but no undeclared key; a result may have extra keys but is not coerced.
  */
-export function conform(type: Type, value: Data, as: Role): { value: Data; problems: Problem[]; isFinal: boolean } {
-  const checker = new Checker(as);
+export function conform(
+  type: Type,
+  value: Data,
+  as: Role,
+  copies = false,
+): { value: Data; problems: Problem[]; isFinal: boolean } {
+  const checker = new Checker(as, copies);
   const isParams = as !== "result" && type.kind === "object" && isDataMap(value);
   return {
     value: isParams ? checker.object(type, value, !type.open) : checker.check(type, value),

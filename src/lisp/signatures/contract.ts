@@ -87,7 +87,9 @@ async function refine(schema: Schema, value: Data, problems: Problem[], as: Role
 /** The one validator, for tools and agents, in and out. It gives a promise only where there is a schema. */
 export function check({ type, schema, advisory }: Contract, given: Data, as: Role): Checked | Promise<Checked> {
   if (advisory) return { ok: true, data: given, host: given };
-  const { value, problems, isFinal } = conform(type, given, as);
+  // A schema may change what it is given, and so may the caller who gave an input. A tool's hooks get copies of their own.
+  const copies = as === "input" || (as === "arguments" && schema !== undefined);
+  const { value, problems, isFinal } = conform(type, given, as, copies);
   if (schema && !isFinal) return refine(schema, value, problems, as);
   return problems.length > 0 ? refused(problems) : { ok: true, data: value, host: value };
 }

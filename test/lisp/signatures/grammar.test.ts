@@ -2,6 +2,7 @@ import { describe, expect, it } from "vitest";
 import { check, signatureOf } from "../../../src/lisp/signatures/contract.ts";
 import { parseSignature } from "../../../src/lisp/signatures/parse.ts";
 import { signatureText } from "../../../src/lisp/signatures/type.ts";
+import { argumentsFor } from "../../../src/tools/call.ts";
 
 const shown = (text) => {
   const { params, returns } = parseSignature(text);
@@ -118,7 +119,7 @@ describe("what is checked", () => {
   it("is out of reach of a tool that changes its arguments", () => {
     const given = { rows: [{ order_id: 1 }] };
     const { host } = check(input, given, "arguments");
-    host.rows.pop().order_id = 2;
+    argumentsFor({ parsed: host }).rows.pop().order_id = 2;
     expect(given).toEqual({ rows: [{ order_id: 1 }] });
   });
 
