@@ -3,7 +3,6 @@ import { figure, median, printTable } from "./measure.mjs";
 import { startSystem } from "./systems.mjs";
 
 const IN_FLIGHT = 64;
-const JOBS = 3000;
 const ROUNDS = 7;
 
 const SYSTEMS = [
@@ -26,13 +25,13 @@ async function start(system, database) {
   return { ...system, ...running, rates: [], alone: [] };
 }
 
-async function compare(compared) {
+async function compare(compared, jobs) {
   const server = await startPostgres();
   const systems = [];
   for (const system of compared) systems.push(await start(system, await newDatabase(server.url)));
   for (let round = -1; round < ROUNDS; round++) {
     for (const system of systems) {
-      const { rate, alone } = await system.ask(JOBS);
+      const { rate, alone } = await system.ask(jobs);
       if (round < 0) continue;
       system.rates.push(rate);
       system.alone.push(...alone);
@@ -50,4 +49,4 @@ async function compare(compared) {
   printTable(["Four durable steps", `Jobs/s, ${IN_FLIGHT} in flight`, "One alone, ms", "Ratio"], rows);
 }
 
-export const sections = { durable: () => compare(SYSTEMS), postgres: () => compare(ON_POSTGRES) };
+export const sections = { durable: () => compare(SYSTEMS, 3000), postgres: () => compare(ON_POSTGRES, 2000) };
