@@ -39,6 +39,21 @@ const STORIES = {
     ],
     events: [{ kind: "rejection", at: "review", nth: 1, resume: true }],
   },
+  "a turn that fails before it is given again a write that a plan's decision took back": {
+    seed: 80267,
+    driver: "agent",
+    program: [
+      pmap(
+        [balance(write("refund", "ord-1", "acct-33", 84), write("pay", "ord-2", "acct-33", "v0"))],
+        [
+          write("charge", "ord-3", "acct-22", 51),
+          { kind: "stamp", name: "v1", from: "uuid", blocks: [[write("notify", "ord-4", "acct-22", 76, "v1")]] },
+        ],
+        [write("pay", "ord-5", "acct-11", 11), lookup],
+      ),
+    ],
+    events: [failedRead, { kind: "decline", at: "pay ord-5", nth: 1 }],
+  },
 };
 
 let simulator;

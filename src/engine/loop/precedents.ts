@@ -6,7 +6,7 @@ import type { KnownRows } from "../../ledger/writes/known-rows.ts";
 import { subjectOf } from "../admission.ts";
 import type { Frame } from "../frame.ts";
 import type { Gate } from "../gate/gate.ts";
-import { Precedent, seedOf } from "../precedent.ts";
+import { FailedRun, Precedent, type Resumes, seedOf } from "../precedent.ts";
 
 // Finds the earlier run, if there is one, that a turn resumes.
 
@@ -38,6 +38,25 @@ async function attemptsOf({ run, journal }: Gate, known: KnownRows, mission: str
   const key = `${mission} ${known.missions.failed.get(mission)}`;
   if (!read.has(key)) read.set(key, attemptsIn(await readJournal(run.host.database, mission)));
   return read.get(key) as Journal[];
+}
+
+/** Gives a function that finds the precedent for the turn at an address. It reads each run once. */
+function precedentFinder(gate: Gate, known: KnownRows) {
+  const found = new Map<string, Precedent>();
+  return async function find(resumes: Resumes, to: string): Promise<Precedent | undefined> {
+    const { mission, attempt, address } = resumes;
+    const key = `${mission} ${attempt} ${address} ${to}`;
+    if (found.has(key)) return found.get(key);
+    const journal = (await attemptsOf(gate, known, mission)).find((one) => one.attempt.number === attempt);
+    if (!journal) return undefined;
+    const run = new FailedRun({ mission, journal }, address, to, known);
+    const resumed: Precedent[] = [];
+    for (const [at, earlier] of run.resumptions) {
+      const precedent = await find(earlier, at);
+      if (precedent) resumed.push(precedent);
+    }
+    return found.set(key, new Precedent(run, resumed)).get(key);
+  };
 }
 
 /** A turn that 0.2.0 stored has only `asked`, which starts with its loop's identity. */
@@ -80,6 +99,7 @@ export async function resuming(gate: Gate, loop: Task, draft: TurnEntry): Promis
   if (!known || program === undefined) return draft;
   await endOwnDoubts(gate, known, program);
   const orphans = gate.orphans();
+  const precedentOf = precedentFinder(gate, known);
   let best = { turn: draft, writes: 1 };
   for (const mission of new Set([...orphans.values()].map(({ holder }) => holder.mission))) {
     for (const attempt of await attemptsOf(gate, known, mission)) {
@@ -88,9 +108,9 @@ export async function resuming(gate: Gate, loop: Task, draft: TurnEntry): Promis
         const { address, at } = earlier;
         if (attempt === journal && !journal.failedAbove(address)) continue;
         if (mission !== run.missionKey && loop.identity === "" && !isSameJob(attempt.job, journal.job)) continue;
-        const { rows } = new Precedent({ mission, journal: attempt }, address, draft.address, known);
-        if (rows.size < best.writes || ![...rows].some((id) => orphans.has(id))) continue;
         const resumes = { mission, attempt: attempt.attempt.number, address };
+        const { rows } = (await precedentOf(resumes, draft.address)) as Precedent;
+        if (rows.size < best.writes || ![...rows].some((id) => orphans.has(id))) continue;
         best = {
           turn: { ...draft, at, edition: earlier.edition, seed: seedOf(attempt, earlier), resumes },
           writes: rows.size,
@@ -105,8 +125,5 @@ export async function resuming(gate: Gate, loop: Task, draft: TurnEntry): Promis
 export async function framed(gate: Gate, frame: Frame, { seed, resumes }: TurnEntry): Promise<Frame> {
   const { known } = gate.run;
   if (!resumes || !known) return seed === undefined && frame.precedent ? { ...frame, precedent: undefined } : frame;
-  const attempts = await attemptsOf(gate, known, resumes.mission);
-  const journal = attempts.find(({ attempt }) => attempt.number === resumes.attempt);
-  const precedent = journal && new Precedent({ ...resumes, journal }, resumes.address, frame.address, known);
-  return { ...frame, precedent };
+  return { ...frame, precedent: await precedentFinder(gate, known)(resumes, frame.address) };
 }
