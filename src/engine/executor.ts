@@ -119,7 +119,7 @@ export class Executor implements Run, MissionExecutor<Outcome> {
       await (this.opening ?? this.loadSession());
       const undo = this.lease?.record.undo;
       ending = await (undo ? undoMission(this, undo.by) : this.execute());
-      if (ending.status === "paused" || ending.status === "diverged") await takeBaseline(this, this.journal, ending);
+      if (ending.status === "paused" || ending.status === "diverged") await takeBaseline(this, this.journal);
     } catch (error) {
       if (this.actor.mayCrash && isFault(error)) return this.crash(error);
       ending = endingOf(error);

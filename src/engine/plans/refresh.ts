@@ -7,8 +7,8 @@ import { plannedWrites } from "./plan.ts";
 import {
   baselineOf,
   differsFromBaseline,
+  followsOwnWrites,
   isPolicy,
-  latestMark,
   readsToCheck,
   replyData,
   reread,
@@ -61,8 +61,7 @@ export async function refresh(
   by: string,
 ): Promise<{ entries?: Entry[]; stale?: Stale }> {
   const reads = readsToCheck(journal);
-  // A baseline shows that the mission waited for a person, as for a pick, before the policy was asked.
-  const isPrompt = isPolicy(by) && latestMark(journal) !== "baseline";
+  const isPrompt = isPolicy(by) && followsOwnWrites(journal);
   const rereads = await reread(run, [...reads.recent, ...(isPrompt ? [] : reads.earlier)]);
   const [recent, earlier] = [rereads.slice(0, reads.recent.length), rereads.slice(reads.recent.length)];
   const changed = recent.filter(([before, now]) => !sameData(replyData(before.reply), replyData(now.reply)));

@@ -107,25 +107,27 @@ export const differsFromBaseline = ({ baseline }: Journal, [before, now]: Reread
 /** A policy decides at once, so the world has had no more time to change than it has in a run with no plan. */
 export const isPolicy = (by: string | undefined): boolean => by?.startsWith("policy:") ?? false;
 
-/** Whether an attempt's start, a baseline or something past recall came last. */
-export function latestMark({ entries }: Journal): Entry["type"] | undefined {
-  // A vote's group joins the journal after the wait, so the writes that it only replayed are not new.
+/**
+ * Whether the mission has come straight from its own writes or waits, and has waited for no person since. Only then is
+ * a change in its earlier reads taken to be its own doing.
+ */
+export function followsOwnWrites({ entries, decisions }: Journal): boolean {
+  // A person's rejection goes on with no look at the world, so their time counts until a later plan has had one.
+  if (decisions.findLast(({ by, refusal }) => refusal === undefined || !isPolicy(by))?.refusal !== undefined)
+    return false;
+  // A vote's group joins the journal after its pick, so the writes that it only replayed are not new.
   const hasVoted = entries.some(({ type }) => type === "vote");
-  const isOld = (entry: Entry): boolean => hasVoted && isMade(entry) && entry.how === "replayed";
-  return entries.findLast(
-    (entry) => entry.type === "attempt" || entry.type === "baseline" || (isPastRecall(entry) && !isOld(entry)),
-  )?.type;
+  const isNew = (entry: Entry): boolean =>
+    isPastRecall(entry) && !(hasVoted && isMade(entry) && entry.how === "replayed");
+  return (
+    entries.findLast((entry) => entry.type === "attempt" || entry.type === "baseline" || isNew(entry))?.type === "call"
+  );
 }
 
 /** For a mission that stops to wait for a person: notes what its earlier reads give, now that its writes are made. */
-export async function takeBaseline(run: Run, journal: Journal, ending: object): Promise<void> {
-  // A stale plan brings its own. Stages that policies approve would otherwise each repeat the reads of all before them.
-  if ("changes" in ending || isPolicy(journal.decided?.decision.by)) return;
-  // A new one would hide another's change: with no write since the last one, as when a picked group goes to a plan, or
-  // after a rejection, which goes on without a look at the world.
-  const latest = latestMark(journal);
-  const wasRejected = journal.decisions.some(({ refusal }) => refusal !== undefined);
-  if (latest === "baseline" || latest === "attempt" || wasRejected) return;
+export async function takeBaseline(run: Run, journal: Journal): Promise<void> {
+  // Stages that policies approve would otherwise each repeat the reads of all before them.
+  if (!followsOwnWrites(journal) || isPolicy(journal.decided?.decision.by)) return;
   const { earlier } = readsToCheck(journal);
   if (earlier.length === 0) return;
   const rereads = await reread(run, earlier).catch((error) => {
