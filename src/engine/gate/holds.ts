@@ -10,7 +10,7 @@ import type { CatchableError } from "../../lisp/protocol.ts";
 import { refusal } from "../../tools/call.ts";
 import { approvalRule } from "../../tools/review.ts";
 import type { Run, Served } from "../frame.ts";
-import { Amended } from "../plans/amended.ts";
+import { Amended, amendedEarlier } from "../plans/amended.ts";
 import { OtherWrites } from "./other-writes.ts";
 import { type Asked, HALTED } from "./partial-calls.ts";
 import { excessOf, Quotas } from "./quotas.ts";
@@ -55,6 +55,7 @@ export class Holds {
     this.rehearsal = rehearsal === true;
     this.unreviewed = unreviewed === true;
     this.rejected = run.known?.missions.rejected ?? new Map();
+    this.amended = amendedEarlier(run, journal);
     this.heed(journal.decisions);
     for (const call of journal.inForce.filter(isHeld)) {
       if (call.write && "held" in call.reply) this.hold(call.reply.held, call.write, addressOf(call));

@@ -55,7 +55,9 @@ export class RetryGuard {
     const { id } = obstacle.earlier;
     const turn = this.turnKey(this.journal.attempt.number, write.address);
     const refusedIn = this.firstRefusal(id) ?? this.known.missions.refusals.get(id) ?? turn;
-    if (refusedIn !== turn) return { caution: { reason: obstacle.reason, message: this.explain(obstacle) } };
+    // There is no write to repeat in place of one that was declined, so a refusal could only cost a turn.
+    if (refusedIn !== turn || "instead" in obstacle)
+      return { caution: { reason: obstacle.reason, message: this.explain(obstacle) } };
     if (!this.isRehearsal) this.known.missions.refuse(id, turn);
     const advice =
       obstacle.reason === "possible-repeat"
@@ -79,6 +81,8 @@ export class RetryGuard {
 
   private explain(obstacle: Obstacle): string {
     const earlier = this.shown(obstacle.earlier);
+    if ("instead" in obstacle && obstacle.instead)
+      return `A program that failed was declined ${earlier}, and went on to make ${this.shown(obstacle.instead)}, which may have been in its place or may have reversed what it needs.`;
     return obstacle.reason === "possible-repeat"
       ? `A program that failed has already made ${earlier}, and this may be the same write.`
       : `${earlier} was made earlier, but ${this.shown(obstacle.later)} came after it and may have reversed it.`;

@@ -1,16 +1,19 @@
 import type { Journal } from "../../ledger/journal.ts";
 import type { Caution } from "../../ledger/outcome.ts";
 import { Subjects } from "../../ledger/writes/subjects.ts";
+import type { Run } from "../frame.ts";
 import { type Referring, replacing } from "./references.ts";
+import { isPolicy } from "./rereads.ts";
 
 type Write = Referring & { tool: string };
+type Reviewers = Partial<Record<"omittedBy" | "editedBy" | "rejectedBy", string | undefined>>;
 
-/** Writes that reviewers omitted or edited, by what they were about, so that a write which is like one stands out. */
+/** Writes that reviewers omitted, edited or rejected, by what they were about, so that a write which is like one stands out. */
 export class Amended {
   private readonly subjects: Subjects;
   private readonly omitted = new Map<string, string>();
-  /** By tool, the latest reviewer, and the reviewer for each id. The empty id is that of a write with none. */
-  private readonly byTool = new Map<string, { by: string; ids: Map<string, string> }>();
+  /** By tool, the latest caution, and the caution for each id. The empty id is that of a write with none. */
+  private readonly byTool = new Map<string, { latest: Caution; ids: Map<string, Caution> }>();
 
   constructor(journal: Journal) {
     this.subjects = new Subjects(journal);
@@ -20,24 +23,41 @@ export class Amended {
     return this.subjects.of(replacing(write, () => null)).ids;
   }
 
-  add(write: Write, { omittedBy, editedBy }: { omittedBy?: string | undefined; editedBy?: string | undefined }): void {
-    const by = omittedBy ?? editedBy;
+  add(write: Write, { omittedBy, editedBy, rejectedBy }: Reviewers): void {
+    const by = omittedBy ?? editedBy ?? rejectedBy;
     if (by === undefined) return;
+    const latest: Caution =
+      rejectedBy === undefined
+        ? { reason: "was-amended", message: `It may be a write that ${by} omitted or edited.` }
+        : { reason: "was-rejected", message: `It may be a write that ${rejectedBy} rejected.` };
     const ids = this.idsOf(write);
-    const ofTool = { by, ids: this.byTool.get(write.tool)?.ids ?? new Map<string, string>() };
+    const ofTool = { latest, ids: this.byTool.get(write.tool)?.ids ?? new Map<string, Caution>() };
     this.byTool.set(write.tool, ofTool);
-    for (const id of ids.length > 0 ? ids : [""]) ofTool.ids.set(id, by);
+    for (const id of ids.length > 0 ? ids : [""]) ofTool.ids.set(id, latest);
     if (omittedBy !== undefined) for (const id of ids) this.omitted.set(id, by);
   }
 
   cautionFor(write: Write): Caution | undefined {
     if (this.byTool.size === 0) return undefined;
     const ids = this.idsOf(write);
-    const among = (known?: Map<string, string>) => [...ids, ""].map((id) => known?.get(id)).find(Boolean);
+    const among = <T>(known?: Map<string, T>) => [...ids, ""].map((id) => known?.get(id)).find(Boolean);
     const omitter = among(this.omitted);
     if (omitter) return { reason: "was-amended", message: `It shares an id with a write that ${omitter} omitted.` };
     const ofTool = this.byTool.get(write.tool);
-    const by = ids.length === 0 ? ofTool?.by : among(ofTool?.ids);
-    return by ? { reason: "was-amended", message: `It may be a write that ${by} omitted or edited.` } : undefined;
+    return ids.length === 0 ? ofTool?.latest : among(ofTool?.ids);
   }
+}
+
+/**
+ * What people said in the plans of a session's or a chat's earlier programs. This one has had no plan, so nothing else
+ * would hold the same write in other words. A policy can judge that for itself.
+ */
+export function amendedEarlier({ known, host }: Run, journal: Journal): Amended | undefined {
+  if (!known?.missions.reviewed.size) return undefined;
+  const amended = new Amended(journal);
+  for (const { write, rejectedBy } of known.missions.reviewed.values()) {
+    const reviewers = { omittedBy: write.omitted?.by, editedBy: write.edited?.by, rejectedBy };
+    if (!isPolicy(rejectedBy)) amended.add({ ...write, tool: host.grants.currentName(write.tool) }, reviewers);
+  }
+  return amended;
 }

@@ -1,6 +1,6 @@
 import { addressOf, isMade, isUndo, topTurnOf } from "../entries.ts";
 import type { Journal } from "../journal.ts";
-import { areParallel } from "../program-order.ts";
+import { areParallel, byProgramOrder } from "../program-order.ts";
 import type { KnownRows } from "./known-rows.ts";
 import type { Row } from "./rows.ts";
 import { Subjects } from "./subjects.ts";
@@ -12,10 +12,16 @@ import type { Write } from "./writes.ts";
 // - A write is answered from the record only if nothing since may have reversed it. What the failed turn itself did
 //   next may have, so a program that is given one of its writes owes the later ones that are about the same thing,
 //   before it makes a new write or ends.
+// - What a failed turn did after a decline may have been in that write's place, or a compensation for its lack. So the
+//   declined write is not simply tried again while that stands.
 
 /** Why a write cannot simply go ahead. `earlier` is the write in its way, and `later` may have reversed that. */
 export type Obstacle =
-  { reason: "possible-repeat"; earlier: Row; all: Row[] } | { reason: "possibly-reversed"; earlier: Row; later: Row };
+  | { reason: "possible-repeat"; earlier: Row; all: Row[]; instead?: Row }
+  | { reason: "possibly-reversed"; earlier: Row; later: Row };
+
+/** Rows of one tool. */
+type Index = { all: Row[]; pruned: Row[]; byId: Map<string, Row[]> };
 
 /** A row's ids, and those by which a later write could name it. It has none of those unless its arguments have one. */
 type Ids = { ids: string[]; reach: Set<string> };
@@ -30,6 +36,13 @@ interface Answer {
 function wereParallel(one: Row, other: Row): boolean {
   const [a, b] = [one.origin ?? one.holder, other.origin ?? other.holder];
   return a.mission === b.mission && a.attempt === b.attempt && areParallel(a.address, b.address);
+}
+
+/** Whether the program that asked for `earlier` went on to make `later`. */
+function wentOnTo({ holder: a }: Row, later: Row): boolean {
+  const b = later.origin ?? later.holder;
+  const isOneTurn = a.mission === b.mission && a.attempt === b.attempt && topTurnOf(a.address) === topTurnOf(b.address);
+  return isOneTurn && byProgramOrder(a.address, b.address) < 0;
 }
 
 function insertInOrder(sorted: Row[], row: Row): void {
@@ -51,7 +64,7 @@ export class Retries {
   private debts: { replay: Answer; owed: Row }[] = [];
   // These are worked out when they are first needed, and again after each failure.
   private orphanRows: Map<string, Row> | undefined;
-  private orphansByTool: Map<string, { all: Row[]; pruned: Row[]; byId: Map<string, Row[]> }> | undefined;
+  private rowsByTool: Map<string, Index> | undefined;
   private standingRows: Row[] | undefined;
 
   constructor(known: KnownRows, mission: string, journal: Journal) {
@@ -70,13 +83,18 @@ export class Retries {
     );
     if (debt) return { reason: "possibly-reversed", earlier: debt.replay.row, later: debt.owed };
     // A business key is the host's own word on which writes are the same.
-    const ofTool = write.identity === "business-key" ? undefined : this.byTool.get(write.name);
-    if (!ofTool) return undefined;
-    const { given, possible } = this.subjects.of(write.args);
-    const alike =
-      given.length === 0 ? ofTool.all : ofTool.pruned.concat(possible.flatMap((id) => ofTool.byId.get(id) ?? []));
-    const all = alike.filter(({ id }) => this.orphans.has(id) && !expected?.has(id) && !this.journal.replayStands(id));
-    return all.length > 0 ? { reason: "possible-repeat", earlier: all[all.length - 1], all } : undefined;
+    const alike = write.identity === "business-key" ? this.declinedAs(write) : this.alike(write);
+    const isLeft = ({ id }: Row): boolean =>
+      this.orphans.has(id) && !expected?.has(id) && !this.journal.replayStands(id);
+    const all = alike.filter(isLeft);
+    if (all.length > 0) return { reason: "possible-repeat", earlier: all[all.length - 1], all };
+    for (const earlier of new Set(alike)) {
+      if (this.known.get(earlier.id)?.value.state !== "declined") continue;
+      for (const instead of this.orphans.values())
+        if (this.mayReverse(instead, earlier) && wentOnTo(earlier, instead) && isLeft(instead))
+          return { reason: "possible-repeat", earlier, all: [earlier], instead };
+    }
+    return undefined;
   }
 
   obstacleToReplaying(row: Row, address: string): Obstacle | undefined {
@@ -113,14 +131,28 @@ export class Retries {
     return this.standingRows;
   }
 
-  private get byTool(): NonNullable<Retries["orphansByTool"]> {
-    if (this.orphansByTool) return this.orphansByTool;
-    this.orphansByTool = new Map();
+  private declinedAs({ id }: Write): Row[] {
+    const row = this.known.get(id)?.value;
+    return row?.state === "declined" ? [row] : [];
+  }
+
+  /** The orphans and the declined writes that it is not plainly different from. */
+  private alike({ name, args }: Write): Row[] {
+    const ofTool = this.byTool.get(name);
+    if (!ofTool) return [];
+    const { given, possible } = this.subjects.of(args);
+    return given.length === 0 ? ofTool.all : ofTool.pruned.concat(possible.flatMap((id) => ofTool.byId.get(id) ?? []));
+  }
+
+  private get byTool(): NonNullable<Retries["rowsByTool"]> {
+    if (this.rowsByTool) return this.rowsByTool;
+    this.rowsByTool = new Map();
     const overruled = new Set(this.known.all.flatMap(({ state, despite }) => (state === "done" && despite) || []));
-    for (const row of this.orphans.values()) {
+    const declined = this.known.all.filter(({ state, prunedAt }) => state === "declined" && !prunedAt);
+    for (const row of [...this.orphans.values(), ...declined]) {
       if (overruled.has(row.id)) continue;
-      const ofTool = this.orphansByTool.get(row.tool) ?? { all: [], pruned: [], byId: new Map<string, Row[]>() };
-      this.orphansByTool.set(row.tool, ofTool);
+      const ofTool = this.rowsByTool.get(row.tool) ?? { all: [], pruned: [], byId: new Map<string, Row[]>() };
+      this.rowsByTool.set(row.tool, ofTool);
       ofTool.all.push(row);
       // What it was about has been erased, so it may have been about anything.
       if (row.prunedAt) ofTool.pruned.push(row);
@@ -128,14 +160,14 @@ export class Retries {
       for (const id of given.length > 0 ? ids : possible)
         if (!ofTool.byId.get(id)?.push(row)) ofTool.byId.set(id, [row]);
     }
-    return this.orphansByTool;
+    return this.rowsByTool;
   }
 
   private catchUp(): void {
     for (const { inForce } = this.journal; this.read < inForce.length; this.read++) {
       const entry = inForce[this.read];
       if (entry.type === "verdict") {
-        if (entry.failed) this.orphanRows = this.orphansByTool = this.standingRows = undefined;
+        if (entry.failed) this.orphanRows = this.rowsByTool = this.standingRows = undefined;
         if (topTurnOf(entry.address) === entry.address) [this.replays, this.debts] = [[], []];
       }
       if (entry.type === "call" && isUndo(entry)) this.standingRows = undefined;
@@ -144,7 +176,7 @@ export class Retries {
       const answer = { row, address: addressOf(entry), position: this.read };
       this.answers.set(row.id, answer);
       if (entry.how === "replayed") this.replays.push(answer);
-      else if (row.despite) this.orphansByTool = undefined;
+      else if (row.despite) this.rowsByTool = undefined;
       const wasOrphan = this.orphanRows?.delete(row.id);
       if (this.standingRows && (wasOrphan || entry.how === "sent")) insertInOrder(this.standingRows, row);
     }

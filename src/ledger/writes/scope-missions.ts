@@ -1,6 +1,7 @@
 import type { Database, Transaction } from "../database.ts";
 import { writeText } from "../entries.ts";
 import { type MissionState, missions, scopeChanges } from "../missions.ts";
+import type { PlannedWrite } from "../outcome.ts";
 import { isOwned } from "../owner.ts";
 import { plans } from "../plans.ts";
 
@@ -26,6 +27,8 @@ export class ScopeMissions {
   readonly refusals = new Map<string, string>();
   /** By the text of each write that was rejected, who rejected it. A session's later programs must not send it. */
   readonly rejected = new Map<string, string>();
+  /** By its text, each write that was rejected, omitted or edited, so that one which is like it can be told. */
+  readonly reviewed = new Map<string, { write: PlannedWrite; rejectedBy: string | undefined }>();
   private readonly log: string;
   private position = 0;
   private readonly seen = new Set<string>();
@@ -79,7 +82,9 @@ export class ScopeMissions {
   private async readRejections(database: Database, mission: string): Promise<void> {
     for await (const { value: plan } of database.scan(plans, `mission/${mission}`)) {
       for (const write of plan.writes) {
-        const by = plan.state === "rejected" ? plan.decision?.by : write.omitted?.by;
+        const rejectedBy = plan.state === "rejected" ? plan.decision?.by : undefined;
+        const by = rejectedBy ?? write.omitted?.by;
+        if (by !== undefined || write.edited) this.reviewed.set(writeText(write), { write, rejectedBy });
         if (by !== undefined) this.rejected.set(writeText(write), by);
       }
     }

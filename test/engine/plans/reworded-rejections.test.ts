@@ -28,3 +28,20 @@ test("a policy may approve what a model mended after that policy's own rejection
   );
   expect([outcome.status, refund.calls]).toEqual(["returned", [{ order: "A-1", cents: 4999 }]]);
 });
+
+test.each([
+  ["rejected", (rt, id) => rt.plans.reject(id, { by: "ann" }), "was-rejected"],
+  ["omitted", (rt, id) => rt.plans.apply(id, { by: "ann", omit: [1] }), "was-amended"],
+  ["edited", (rt, id) => rt.plans.apply(id, { by: "ann", edit: { 1: { cents: 5 } } }), "was-amended"],
+])("a session's later program cannot send a rewording of what a person %s", async (_, decide, reason) => {
+  const credit = counted();
+  const rt = await startRuntime({ tools: { ship: counted({ approval: true }), credit } });
+  const session = rt.session();
+  const { plan } = await session.eval('(tool/ship {:order "B-2"}) (tool/credit {:order "A-1" :cents 31}) true');
+  await decide(rt, plan.id);
+  credit.calls.length = 0;
+  const reworded = await session.eval('(tool/credit {:order "A-1" :cents 59})');
+  expect([credit.calls, reworded.plan.writes[0].caution.reason]).toEqual([[], reason]);
+  await session.eval('(tool/credit {:order "C-3" :cents 59})');
+  expect(credit.calls).toEqual([{ order: "C-3", cents: 59 }]);
+});
