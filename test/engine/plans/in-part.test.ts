@@ -192,13 +192,14 @@ it.each([
 
 it("sends the latest edit of a write that was edited, declined and edited again in a session's retry", async () => {
   const pay = counted({
-    approval: true,
+    from: { iban: "customer" },
     run: ({ cents }) => (cents === 900 ? Promise.reject(new Declined("Too much.")) : "paid"),
   });
-  const { rt, apply } = await shop({ tools: { pay } });
+  const { rt, apply } = await shop({ tools: { pay, customer: counted({ effect: "read" }), note: counted() } });
   const session = rt.session();
-  const run = () => session.eval("(tool/pay {:cents 9000})");
+  // The note stands, so the second run resumes the first and learns of its edit.
+  const run = () => session.eval('(tool/note {:order "A-1"}) (tool/pay {:iban "GB33" :cents 9000})');
   expect((await apply(await run(), less)).status).toBe("subject-failure");
   expect((await apply(await run(), { edit: { 0: { cents: 90 } } })).status).toBe("returned");
-  expect(pay.calls).toEqual([{ cents: 900 }, { cents: 90 }]);
+  expect(pay.calls.map(({ cents }) => cents)).toEqual([900, 90]);
 });
