@@ -53,6 +53,18 @@ test.each([
   ["(defn good [rs] (filter :x rs)) (first (good (map pay xs)))", "first"],
   ["(letfn [(all [ys] (map pay ys))] (first (all xs)))", "first"],
   ["(defn all [ys] (lazy-seq (when (seq ys) (cons (pay (first ys)) (all (rest ys)))))) (take 2 (all xs))", "take"],
+  ["(apply first [(map pay xs)])", "first"],
+  ["(apply take 2 [(map pay xs)])", "take"],
+  ["(first (apply map pay [xs]))", "first"],
+  ["(let [inputs [xs]] (first (apply map pay inputs)))", "first"],
+  ["(first (apply concat (map #(vector (pay %)) xs)))", "first"],
+  ["((comp :x first) (map pay xs))", "first"],
+  ["((comp first filter) pay xs)", "first"],
+  ["((comp first (partial filter pay)) xs)", "first"],
+  ["(def pick (comp :x first #(map pay %))) (pick xs)", "first"],
+  ["(first ((comp rest (partial map pay)) xs))", "first"],
+  ["((partial take 2) (map pay xs))", "take"],
+  ["(let [head first] (head (map pay xs)))", "first"],
 ])("%s is cut short by %s", (source, by) => {
   expect(marks([`${SETUP} ${source}`])).toEqual([by, by, by, by]);
 });
@@ -84,6 +96,13 @@ test.each([
   "(defn logged [] (pay 0) (map inc xs)) (first (logged))",
   "(first (map inc (do (pay 0) xs)))",
   "(first (map :x (mapv pay xs)))",
+  "(apply vector (map pay xs))",
+  "(count (apply concat (map #(vector (pay %)) xs)))",
+  "((comp first vec) (map pay xs))",
+  "((comp first (partial mapv pay)) xs)",
+  "((comp pay first (partial map inc)) xs)",
+  "((comp first (partial map inc) (partial mapv #(:x (pay %)))) xs)",
+  "((comp first (partial map pay)) [1])",
 ])("%s is not cut short", (source) => {
   expect(new Set(marks([`${SETUP} ${source}`]))).toEqual(new Set([undefined]));
 });

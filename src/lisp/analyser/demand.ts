@@ -2,12 +2,24 @@ import { spend } from "../machine.ts";
 import type { ParamDemand } from "../values/types.ts";
 import { type Callbacks, capped, type Demand, demandOn, join, type Part, stepsOf } from "./consumers.ts";
 import type { Findings } from "./context.ts";
+import { IndirectCall } from "./indirect.ts";
 import type { Binding, CallNode, FnNode, Node } from "./nodes.ts";
 
 /** A call whose result is read only in part. `steps` is set if the call itself makes a sequence: see `stepsOf`. */
 export interface PartlyRead {
   part: Part;
   steps: number[] | undefined;
+}
+
+/** Nothing is called to work one of these out. */
+const ATOMS = new Set<Node["kind"]>(["constant", "local", "global", "data", "tool", "builtin", "fn"]);
+
+const isPlain = (fn: Node): boolean => fn.kind === "constant" || (fn.kind === "builtin" && !fn.builtin.traits.gate);
+
+/** Whether a call can reach no tool. */
+function isInert({ callee, args }: CallNode): boolean {
+  const callbacks = callee.kind === "builtin" ? callee.builtin.callbacks(args.length) : undefined;
+  return isPlain(callee) && args.every((arg, index) => !callbacks?.[index] || isPlain(arg));
 }
 
 /**
@@ -123,7 +135,8 @@ export class DemandAnalysis implements Callbacks {
         this.paramsOf(node);
         break;
       case "call":
-        this.call(node, demand);
+        if (IndirectCall.isOne(node, (name) => this.resolve(name))) this.indirect(node, demand);
+        else this.call(node, demand);
     }
   }
 
@@ -144,14 +157,52 @@ export class DemandAnalysis implements Callbacks {
     const steps = name === undefined ? undefined : stepsOf(call, this);
     if (typeof demand === "object" && (steps || (name === undefined && callee.kind !== "tool")))
       this.partlyRead.set(call, { part: demand, steps });
-    const params = name === undefined ? this.calleeParams(call) : undefined;
-    for (let index = args.length - 1; index >= 0; index--) {
-      const param = params?.[index] ?? "whole";
-      if (name !== undefined) this.visit(args[index], demandOn(call, index, demand, this));
-      else if (param === "whole") this.visit(args[index], param);
-      else this.visit(args[index], param.by ? { by: param.by, wanted: param.wanted } : capped(demand, param.wanted));
-    }
+    const demands = this.demandsOf(call, demand);
+    for (let index = args.length - 1; index >= 0; index--) this.visit(args[index], demands[index]);
     this.visit(callee, "whole");
+  }
+
+  /** How a call reads each of its arguments. */
+  private demandsOf(call: CallNode, demand: Demand): Demand[] {
+    if (call.callee.kind === "builtin") return call.args.map((_, index) => demandOn(call, index, demand, this));
+    const params = this.calleeParams(call);
+    return call.args.map((_, index) => {
+      const param = params?.[index] ?? "whole";
+      if (param === "whole") return param;
+      return param.by ? { by: param.by, wanted: param.wanted } : capped(demand, param.wanted);
+    });
+  }
+
+  /** Its stages all run within the one call, so that is marked only if no stage that is read whole could write. */
+  private indirect(call: CallNode, demand: Demand): void {
+    const { plain, calls, operands } = new IndirectCall(call, (name) => this.resolve(name));
+    const demands = new Map<Node, Demand>();
+    let partly: PartlyRead | undefined;
+    let mayWrite = false;
+    const follow = (node: Node, wanted: Demand): void => {
+      if (node.kind !== "call" || !calls.has(node)) return void demands.set(node, wanted);
+      const steps = typeof wanted === "object" ? this.stepsWithin(node) : undefined;
+      if (steps && typeof wanted === "object")
+        partly = { part: wanted, steps: steps.map((input) => call.args.indexOf(input)).filter((at) => at >= 0) };
+      else mayWrite ||= !isInert(node);
+      for (const [index, inner] of this.demandsOf(node, wanted).entries()) follow(node.args[index], inner);
+    };
+    follow(plain, demand);
+    if (partly && !mayWrite) this.partlyRead.set(call, partly);
+    for (const operand of [...operands].toReversed()) this.visit(operand, demands.get(operand) ?? "whole");
+    this.visit(call.callee, "whole");
+  }
+
+  /** The inputs of a stage that only makes a sequence step by step: a library function, or a function that is one call. */
+  private stepsWithin(stage: CallNode): Node[] | undefined {
+    const fn = this.resolve(stage.callee);
+    if (fn.kind !== "fn") return stepsOf(stage, this)?.map((index) => stage.args[index]);
+    const arity = fn.arities.find(({ params, variadic }) => !variadic && params.length === stage.args.length);
+    const body = arity?.body.kind === "do" && arity.body.body.length === 1 ? arity.body.body[0] : arity?.body;
+    if (!arity || body?.kind !== "call" || !body.args.every((arg) => ATOMS.has(arg.kind))) return undefined;
+    const given = (input: Node): Node =>
+      (input.kind === "local" && stage.args[arity.params.indexOf(input.binding)]) || input;
+    return stepsOf(body, this)?.map((index) => given(body.args[index]));
   }
 
   private calleeParams({ callee, args }: CallNode): ParamDemand[] | undefined {

@@ -301,7 +301,13 @@ export class Generator {
       const callbacks = callee.builtin.callbacks(node.args.length);
       const args = node.args.map((arg, index) => this.argument(arg, callbacks?.[index] !== undefined));
       expression = this.builtinCall(callee.builtin, node.at, args);
-      if (partly) return cutShortCall(out, partly, args, expression);
+      if (partly)
+        return cutShortCall(
+          out,
+          partly,
+          args.map(({ atom }) => atom),
+          expression,
+        );
     } else {
       const fn = this.atom(callee);
       const args = this.atoms(node.args);
@@ -310,6 +316,7 @@ export class Generator {
       const call = isKeyword
         ? `get(${args[0]}, ${fn}, ${args[1]})`
         : `typeof ${fn} === "function" ? ${fn}(${args}) : ${other}`;
+      if (partly?.steps) return cutShortCall(out, partly, args, `(${this.at(node.at)}, ${call})`);
       expression = `(${this.at(node.at)}, ${partly ? partlyReadCall(out, partly, fn, args, call) : call})`;
     }
     const result = out.bind(expression);

@@ -1,5 +1,4 @@
 import type { PartlyRead } from "../analyser/demand.ts";
-import type { Operand } from "./inline.ts";
 import type { Output } from "./output.ts";
 
 // The code for calls whose results are read only in part. See ../cut-short.ts.
@@ -16,10 +15,10 @@ export function partlyReadCall(out: Output, partly: PartlyRead, fn: string, args
   return `${reading} ? callPartly(${fn}, ${reading}, [${args}]) : ${plain}`;
 }
 
-/** Runs a library call that makes a sequence, with its branch marked until the sequence is whole. Gives its result. */
-export function cutShortCall(out: Output, partly: PartlyRead, args: Operand[], call: string): string {
+/** Runs a call that makes a sequence, with its branch marked until the sequence is whole. Gives its result. */
+export function cutShortCall(out: Output, partly: PartlyRead, args: string[], call: string): string {
   const reading = readingOf(out, partly);
-  const inputs = partly.steps?.map((index) => args[index].atom);
+  const inputs = partly.steps?.map((index) => args[index]);
   const branch = out.bind("current.branch");
   const outer = out.bind(`${branch}.cutShort`);
   const result = out.temporary();
