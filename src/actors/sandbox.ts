@@ -1,5 +1,6 @@
 import type { ChildProcess } from "node:child_process";
 import type { Socket } from "node:net";
+import { unpackSettled } from "../data/pack.ts";
 import { launch } from "../sandbox/launch.ts";
 import {
   type Alert,
@@ -76,10 +77,11 @@ export class SandboxActor extends Actor<Command> {
     });
     // A broken socket means a dead process, which "close" reports.
     socket.on("error", () => {});
-    const wire = new Wire<Command, Report>(socket, (reports) => {
+    const receive = (reports: Report[]): void => {
       this.ready = true;
       events.reported(reports);
-    });
+    };
+    const wire = new Wire<Command, Report>(socket, receive, unpackSettled);
     child.channel?.unref();
     (child.stderr as Socket).unref();
     [this.pid, this.ready, this.handles] = [child.pid, false, [child, socket]];

@@ -12,9 +12,10 @@ import {
   toNumberArray,
 } from "./columns.ts";
 import { Allowance, ENVELOPE_DEPTH, plainly } from "./convert.ts";
-import { setKey } from "./data.ts";
+import { type Data, setKey } from "./data.ts";
+import { footprint } from "./footprint.ts";
 import { fromKinds, toKinds } from "./kinds.ts";
-import { settled } from "./settled.ts";
+import { settle, settled } from "./settled.ts";
 
 // The one binary encoding, for the sandbox's wire and for the store: MessagePack, plus one extension type for columns
 // and for what msgpackr would change in silence. Stored records use it, so a tag's meaning can never change.
@@ -69,12 +70,24 @@ function fromKeyed(keys: string[], values: unknown[]): Record<string, unknown> {
   return map;
 }
 
+/** Set while `unpackSettled` runs, since msgpackr passes an extension nothing. */
+let isSettling = false;
+
+function fromPacked(bytes: Buffer): unknown {
+  const value = unpack<Data>(bytes);
+  if (!isSettling) return value;
+  settle(value, footprint(value));
+  const known = settled.get(value as object);
+  if (known) known.packed = owned(bytes);
+  return value;
+}
+
 function revive([tag, first, second]: Parts): unknown {
   if (tag === Tag.table) return fromColumns(first as string[], second as unknown[][]);
   if (tag === Tag.entries) return Object.fromEntries(first as [string, unknown][]);
   if (tag === Tag.utf16) return Buffer.from(first as Uint8Array).toString("utf16le");
   if (tag === Tag.minusZero) return -0;
-  if (tag === Tag.packed) return unpack(first as Uint8Array);
+  if (tag === Tag.packed) return fromPacked(first as Buffer);
   if (tag === Tag.pieces) return fromLengths(first as string | unknown[], new Int32Array(aligned(second)));
   if (tag === Tag.kinds) return fromKinds(first as unknown[][], new Uint16Array(aligned(second)));
   if (tag === Tag.keyed) return fromKeyed(first as string[], second as unknown[]);
@@ -218,6 +231,16 @@ export function pack(value: unknown, maxBytes?: number, isForeign = false): Buff
 }
 
 export const unpack = <T>(bytes: Uint8Array): T => packr.unpack(bytes);
+
+/** For a value that nothing will change. Its parts that were packed on their own need not be packed again. */
+export function unpackSettled<T>(bytes: Uint8Array): T {
+  isSettling = true;
+  try {
+    return unpack(bytes);
+  } finally {
+    isSettling = false;
+  }
+}
 
 /** A value encoded once, to be sent or stored inside others. It is unpacked with them. */
 export class Packed {

@@ -126,6 +126,6 @@ export function wrongType(expected: string, got: Value, hint?: string): never {
   return got === null ? raise("NullPointerException", message, NIL_HINT) : raise("ClassCastException", message, hint);
 }
 
-export function wrongArity(name: string, count: number, usage: string): never {
+export function wrongArity(name: string, count: number | string, usage: string): never {
   return raise("ArityException", `Wrong number of args (${count}) passed to ${name}.`, `It takes ${usage}.`);
 }

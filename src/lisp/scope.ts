@@ -1,4 +1,5 @@
 import type { Data, DataMap } from "../data/data.ts";
+import { settle } from "../data/settled.ts";
 import { ScopeChecks } from "./checks/scope-checks.ts";
 import { RequestExporter } from "./closure-serialisation.ts";
 import { compile, type Unit } from "./compiler/compile.ts";
@@ -158,6 +159,8 @@ export class Scope implements Running, Surroundings {
     // The host is sent a step's requests all at once, before it can refuse any.
     this.requestBytes += exporter.footprint;
     if (this.requestBytes > this.memoryBytes) exceedMemory();
+    // So it travels as bytes of its own, which the host stores as they are.
+    settle(data, exporter.footprint);
     if (exporter.sawFunction) this.withFunctions = (this.withFunctions ?? new Set<Data>()).add(data);
     if (exporter.references)
       this.withReferences = (this.withReferences ?? new Map()).set(data, pathsTo(exporter.references, data));

@@ -10,12 +10,14 @@ const SMALL_FRAME_BYTES = 4096;
 export class Wire<Out, In> {
   private readonly socket: Socket;
   private readonly receive: (messages: In[]) => void;
+  private readonly decode: (bytes: Uint8Array) => In[];
   private readonly linger = new Linger();
   private chunks: Buffer[] = [];
   private buffered = 0;
   private needed = HEADER_BYTES;
 
-  constructor(socket: Socket, receive: (messages: In[]) => void) {
+  constructor(socket: Socket, receive: (messages: In[]) => void, decode: (bytes: Uint8Array) => In[] = unpack) {
+    this.decode = decode;
     this.socket = socket;
     this.receive = receive;
     socket.on("data", (chunk: Buffer) => this.read(chunk));
@@ -41,7 +43,7 @@ export class Wire<Out, In> {
     for (;;) {
       this.needed = HEADER_BYTES + (bytes.length < HEADER_BYTES ? 0 : bytes.readUInt32LE());
       if (bytes.length < this.needed) break;
-      this.receive(unpack(bytes.subarray(HEADER_BYTES, this.needed)));
+      this.receive(this.decode(bytes.subarray(HEADER_BYTES, this.needed)));
       bytes = bytes.subarray(this.needed);
     }
     this.chunks = bytes.length > 0 ? [bytes] : [];

@@ -209,3 +209,12 @@ test("a call on constants is made when it is reached, and functions that a progr
   expect(evaluate('(for [_ [1 2]] (try (LocalDate/parse "x") (catch Exception e :no)))')).toEqual(["no", "no"]);
   expect(evaluate("(count (set (for [_ [1 2]] (identity (constantly 1)))))")).toBe(2);
 });
+
+test.each([
+  ["((fn [a] a))", "(0)"],
+  ["((fn [] 1) nil)", "(1)"],
+  ["((fn [a b] a) 1 nil nil)", "(3)"],
+  ["(apply (fn [a] a) (range 9))", "(5 or more)"],
+])("%s is refused for its number of arguments", (call, count) => {
+  expect(evaluate(`(try ${call} (catch Exception e (ex-message e)))`)).toContain(`Wrong number of args ${count}`);
+});

@@ -26,6 +26,8 @@ const DATE = /^\d{4}-\d\d(?:-\d\d(?:[T ].*)?)?$/;
 const NUMBER = /^[-+]?(?:0|[1-9]\d{0,7})(?:[.,]\d+)?$/;
 const WORD_OF_PROSE = /[\p{L}\p{N}][\p{L}\p{N}@._-]*/gu;
 const LONGEST_ID = { characters: 200, words: 4 };
+const TOO_MANY_WORDS = new RegExp(`^(?:[^ ]* ){${LONGEST_ID.words}}`);
+const HAS_A_WORD = /[\p{L}\p{N}]/u;
 
 let currencies: Set<string> | undefined;
 
@@ -43,11 +45,12 @@ const folded = (value: Scalar): string =>
     .toLowerCase()
     .replace(/[^\p{L}\p{N}]/gu, "");
 
-/** Each scalar, with the name of the nearest field above it. */
-function eachScalar(value: Data, visit: (value: Scalar, name: string) => void, name = ""): void {
-  if (Array.isArray(value)) for (const item of value) eachScalar(item, visit, name);
-  else if (typeof value === "object") for (const key in value) eachScalar(value[key], visit, key);
-  else if (typeof value !== "boolean") visit(value, name);
+/** Each scalar, with the name of the nearest field above it, until `visit` gives true. */
+function eachScalar(value: Data, visit: (value: Scalar, name: string) => unknown, name = ""): boolean {
+  if (typeof value !== "object") return typeof value !== "boolean" && visit(value, name) === true;
+  if (Array.isArray(value)) return value.some((item) => eachScalar(item, visit, name));
+  for (const key in value) if (eachScalar(value[key], visit, key)) return true;
+  return false;
 }
 
 /** What a field's name says of its values. A table has the same few in every row. */
@@ -60,18 +63,19 @@ function mayBeAnId(value: Scalar, name: string): boolean {
   if (meaningOf(name).isQuality) return false;
   if (typeof value !== "string") return typeof value === "bigint" || Number.isInteger(value);
   currencies ??= new Set(Intl.supportedValuesOf("currency"));
-  if (value.length > LONGEST_ID.characters || value.split(" ").length > LONGEST_ID.words) return false;
-  return folded(value) !== "" && !SWITCH.test(value) && !DATE.test(value) && !currencies.has(value.toUpperCase());
+  if (value.length > LONGEST_ID.characters || TOO_MANY_WORDS.test(value)) return false;
+  return HAS_A_WORD.test(value) && !SWITCH.test(value) && !DATE.test(value) && !currencies.has(value.toUpperCase());
 }
 
 /** The first `most` things in a write's arguments that could be ids, as they are spelt there. */
 export function idsIn(args: Data, most: number): Set<string> {
   const ids = new Set<string>();
   eachScalar(withoutKey(args), (value, name) => {
-    if (ids.size >= most) return;
+    const { isId, isQuality } = meaningOf(name);
+    if (isQuality) return false;
     const text = String(value);
-    if (ids.has(text) || text.includes(REDACTED) || (NUMBER.test(text) && !meaningOf(name).isId)) return;
-    if (mayBeAnId(value, name)) ids.add(text);
+    if (ids.has(text) || text.includes(REDACTED) || (!isId && NUMBER.test(text))) return false;
+    return mayBeAnId(value, name) && ids.add(text).size >= most;
   });
   return ids;
 }

@@ -8,7 +8,8 @@ import { fitsRecord } from "../values/access.ts";
 import { WIDEST } from "../values/draft.ts";
 import { CHUNK } from "../values/trie.ts";
 import { BoxedFloat, Keyword, Reach, type Value } from "../values/types.ts";
-import { fieldOf, LEFT_FOLDS, type Operand, shortcut } from "./inline.ts";
+import { fits, headOf, type Refusal } from "./arities.ts";
+import { fieldOf, LEFT_FOLDS, type Operand, shortcut, truthOf } from "./inline.ts";
 import { Output } from "./output.ts";
 import { cutShortCall, partlyReadCall, TAKE_READING } from "./partly-read.ts";
 
@@ -59,7 +60,7 @@ export class Generator {
     switch (node.kind) {
       case "if": {
         const test = this.atom(node.test);
-        out.line(this.reach ? `if (truthy(${test})) {` : `if (${test} !== false && ${test} !== null) {`);
+        out.line(`if (${truthOf(test, this.reach !== undefined)}) {`);
         this.into(node.yes, sink);
         out.line("} else {");
         this.into(node.no, sink);
@@ -299,7 +300,12 @@ export class Generator {
     let expression: string;
     if (callee.kind === "builtin") {
       const callbacks = callee.builtin.callbacks(node.args.length);
-      const args = node.args.map((arg, index) => this.argument(arg, callbacks?.[index] !== undefined));
+      const isUsedUp = callee.builtin.usesUpCallback(node.args.length);
+      const args = node.args.map((arg, index): Argument => {
+        const isCallback = callbacks?.[index] !== undefined;
+        if (isCallback && isUsedUp && arg.kind === "fn") return { kind: "fn", atom: this.fn(arg, true) };
+        return this.argument(arg, isCallback);
+      });
       expression = this.builtinCall(callee.builtin, node.at, args);
       if (partly)
         return cutShortCall(
@@ -323,48 +329,49 @@ export class Generator {
     return suspends ? out.bind(`${result} === WAITING ? yield : ${result}`) : result;
   }
 
-  /** `check` is a statement that refuses the wrong number of arguments. */
-  private arity({ params, variadic, recurs, body }: Arity, suspends: boolean, check: string): string {
+  /** With a `refusal`, it checks the number of its arguments itself. */
+  private arity({ params, variadic, recurs, body }: Arity, suspends: boolean, refusal?: Refusal): string {
     const { out } = this;
     const names = params.map((param) => (recurs ? out.temporary() : local(param)));
     const rest = variadic ? names.at(-1) : undefined;
     const signature = names.map((name) => (name === rest ? `...${name}` : name));
+    const head = headOf(signature, variadic, refusal);
     const direct = out.temporary();
     // The brackets make V8 compile it now, where it would skim it now and parse it again at its first call.
-    out.line(`const ${direct} = (function${suspends ? "*" : ""} (${signature}) { ${suspends ? "" : check} ${SPEND}`);
+    out.line(`const ${direct} = (${suspends ? `function* (${signature}) {` : head} ${SPEND}`);
     if (this.notesSite) out.line(this.notesSite);
     if (suspends) out.line(TAKE_READING);
     if (rest) out.line(`${rest} = restArguments(${rest});`);
     if (recurs) this.looping(params, names, body, returning);
     else this.into(body, returning);
     out.line(suspends ? `}); ${direct}.prototype = STEPS;` : "});");
-    return suspends ? out.bind(`function (${signature}) { ${check} return drive(${direct}(${signature})); }`) : direct;
+    return suspends ? out.bind(`${head} return drive(${direct}(${signature})); }`) : direct;
   }
 
-  private fn(node: FnNode): string {
+  /** A function that `isUsedUp` by the call that it is given to is never seen again, so nobody asks for its origin. */
+  private fn(node: FnNode, isUsedUp = false): string {
     const { out } = this;
     const suspends = this.reach !== undefined && node.reach !== Reach.plain;
-    const fits = ({ params, variadic }: Arity): string =>
-      variadic ? `arguments.length >= ${params.length - 1}` : `arguments.length === ${params.length}`;
     const usage = node.arities.map(({ params, variadic }) =>
       variadic ? `${params.length - 1} or more` : params.length,
     );
-    const refuse = `wrongArity(${out.constant(node.name)}, arguments.length, ${out.constant(usage.join(" or "))});`;
+    const refusal: Refusal = (count) =>
+      `wrongArity(${out.constant(node.name)}, ${count}, ${out.constant(usage.join(" or "))});`;
     let fn: string;
-    if (node.arities.length === 1)
-      fn = this.arity(node.arities[0], suspends, `if (!(${fits(node.arities[0])})) ${refuse}`);
+    if (node.arities.length === 1) fn = this.arity(node.arities[0], suspends, refusal);
     else {
       const ordered = node.arities.toSorted((a, b) => Number(a.variadic) - Number(b.variadic));
       const cases = ordered.map(
-        (arity) => `if (${fits(arity)}) return ${this.arity(arity, suspends, "")}(...arguments);`,
+        (arity) =>
+          `if (${fits(arity.params.length, arity.variadic)}) return ${this.arity(arity, suspends)}(...arguments);`,
       );
-      fn = out.bind(`function () { ${cases.join(" ")} ${refuse} }`);
+      fn = out.bind(`function () { ${cases.join(" ")} ${refusal("arguments.length")} }`);
     }
     if (node.self) out.line(`const ${local(node.self)} = ${fn};`);
     if (suspends) out.line(`${fn}.reach = ${node.reach};`);
     const reads = this.demand?.paramsOf(node);
     if (reads?.flat().some((param) => param !== "whole" && param.by)) out.line(`${fn}.reads = ${out.constant(reads)};`);
-    if (this.reach) this.recordOrigin(node, fn);
+    if (this.reach && (suspends || node.self || !isUsedUp)) this.recordOrigin(node, fn);
     return fn;
   }
 

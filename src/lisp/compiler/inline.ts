@@ -96,6 +96,10 @@ export function shortcut(name: string, args: readonly Operand[], scratch: string
   return args.length === 2 ? binary(name, args[0], args[1], scratch) : undefined;
 }
 
+/** Where a value may be pending, looking at it halts the program. */
+export const truthOf = (test: string, mayBePending: boolean): string =>
+  `${test} !== false && ${test} !== null${mayBePending ? ` && (typeof ${test} !== "object" || truthy(${test}))` : ""}`;
+
 /** Reads a key of a record, and leaves anything else to `slow`. `name` is the atom that holds the key's name. */
 export function fieldOf(key: Keyword, name: string, coll: string, slow: string): string {
   if (key.name in Object.prototype) return slow;

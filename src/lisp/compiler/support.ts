@@ -10,6 +10,7 @@ import { HashSet } from "../values/hashed.ts";
 import { Reduced } from "../values/reduced.ts";
 import { Cursor, Range, sequenceOf } from "../values/sequence.ts";
 import { type Fn, look, Reach, truthy, type Value, WAITING } from "../values/types.ts";
+import { countOf } from "./arities.ts";
 
 const RANGE_STRIDE = 16_384;
 
@@ -79,6 +80,7 @@ export const support = {
   tool,
   placed,
   wrongArity,
+  countOf,
   Feed,
   CutShort,
   atMost,
