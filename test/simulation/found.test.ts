@@ -54,6 +54,18 @@ const STORIES = {
     ],
     events: [failedRead, { kind: "decline", at: "pay ord-5", nth: 1 }],
   },
+  "a wait in a turn that was voted on after a plan, which must not be carried out a second time": {
+    driver: "agent",
+    vote: "agreed",
+    quota: true,
+    program: [
+      receipt("v1", write("ship", "ord-1", "acct-33", 32), write("charge", "ord-2", "acct-22", 86, "v1")),
+      lookup,
+      { kind: "sleep" },
+      write("refund", "ord-3", "acct-22", 80),
+    ],
+    events: [{ ...failedRead, nth: 2 }],
+  },
 };
 
 let simulator;

@@ -5,7 +5,7 @@ import { readsAfterWrites } from "../../ledger/program-order.ts";
 import type { LoopEnding, Run } from "../frame.ts";
 import type { PassMode } from "../gate/gate.ts";
 import { secretsSoFar } from "../secrets.ts";
-import { covering } from "./decision.ts";
+import { covering, wasEnacted } from "./decision.ts";
 import { inspect } from "./inspect.ts";
 import { refresh, type Stale } from "./refresh.ts";
 
@@ -54,7 +54,7 @@ async function refusedEdits(run: Run, journal: Journal, { writes, complete, erro
 
 /** Readies the journal for the mission to go on under a decided plan, unless the plan turns out to be stale. */
 export async function enact(run: Run, journal: Journal, plan: Plan, pass: Pass): Promise<Stale | undefined> {
-  if (!plan.decision || journal.decided?.decision.plan === plan.id) return undefined;
+  if (!plan.decision || wasEnacted(journal, plan.id)) return undefined;
   const { by, note, asRecorded } = plan.decision;
   const refusal = plan.state === "rejected" ? `${by} rejected this write${note ? `: ${note}` : "."}` : undefined;
   if (refusal !== undefined) {

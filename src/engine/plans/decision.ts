@@ -20,3 +20,7 @@ export function covering(writes: PlannedWrite[], { inForce }: Journal): Pick<Dec
   });
   return { writes: writes.map(writeText), ...(terms.length > 0 && { terms }) };
 }
+
+/** Whether the mission has gone on from this plan. A vote may have released other writes since. */
+export const wasEnacted = ({ decided, decisions }: Journal, plan: string): boolean =>
+  decided !== undefined && decisions.at(-1)?.plan === plan;

@@ -8,6 +8,7 @@ import { type Plan, plans } from "../../ledger/plans.ts";
 import type { Paused, Run } from "../frame.ts";
 import { underCurrentName } from "../renames.ts";
 import { enact, type Pass } from "./apply.ts";
+import { wasEnacted } from "./decision.ts";
 import { watchExpiry } from "./expiry.ts";
 import { makePlan, summaryOf } from "./plan.ts";
 import type { Stale } from "./refresh.ts";
@@ -69,10 +70,10 @@ export class PlanState {
     const isFinal = FINAL.has(outcome.status);
     if (!decided || decided.value.outcome || !(isFinal || outcome.status === "diverged")) return;
     const plan = decided.value;
-    const wasEnacted = journal.decided?.decision.plan === plan.id;
+    const isStale = !wasEnacted(journal, plan.id);
     const writes = withStates(plan, journal, next);
     const wasSent = writes.some(({ state }) => state === "done" || state === "declined");
-    const state = plan.state === "rejected" ? "rejected" : !wasEnacted ? "stale" : wasSent ? "applied" : "unsent";
+    const state = plan.state === "rejected" ? "rejected" : isStale ? "stale" : wasSent ? "applied" : "unsent";
     transaction.put(plans, decided, { ...plan, writes, state, next: next?.id, outcome: isFinal ? outcome : undefined });
     if (state !== plan.state) announce(transaction, plan, { type: "plan", state, plan: plan.id });
   }

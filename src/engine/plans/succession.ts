@@ -6,6 +6,7 @@ import type { Plan } from "../../ledger/plans.ts";
 import { combined } from "../gate/review.ts";
 import { withDependentsOmitted } from "./amend.ts";
 import { Amended } from "./amended.ts";
+import { wasEnacted } from "./decision.ts";
 import { demandsOf } from "./plan.ts";
 
 // What came of a plan's writes, and what the next plan takes over from it.
@@ -52,7 +53,7 @@ function inherited(next: Plan, stale: Plan, journal: Journal, refused: ReadonlyS
 /** `next`, with how it differs from the plan before it. `refused` are the edits of that one that could not be made. */
 export function following(next: Plan, earlier: Plan, journal: Journal, refused: ReadonlySet<number> = new Set()): Plan {
   if (!earlier.decision) return next;
-  const isStale = journal.decided?.decision.plan !== earlier.id;
+  const isStale = !wasEnacted(journal, earlier.id);
   const plan = isStale ? inherited(next, earlier, journal, refused) : next;
   const before = withStates(earlier, journal, plan);
   const waiting = new Set(before.filter(({ state }) => state !== "done").map(writeText));
