@@ -30,7 +30,7 @@ const writesIn = ({ log }) =>
   );
 
 /** Records the missions of as many seeds as it takes, and counts what the comparisons say. */
-export async function compareSimulated(library, missions) {
+export async function compareSimulated(library, missions, from = 1) {
   const scratch = mkdtempSync(join(tmpdir(), "onceover-simulated-corpus-"));
   const run = { story: {} };
   const main = ({ system, messages }) => {
@@ -45,7 +45,7 @@ export async function compareSimulated(library, missions) {
   });
   const report = { recorded: 0, ownNotPassed: [], changed: 0, changedButPassed: [] };
   try {
-    for (let seed = 1; report.recorded < missions; seed++) {
+    for (let seed = from; report.recorded < missions; seed++) {
       const { program, events } = makeStory(seed, { canWait: false });
       const input = { accounts: ACCOUNTS, orders: statementsIn(program).flatMap(({ order }) => order ?? []) };
       const failures = events.filter(({ kind }) => kind === "decline" || kind === "failed-read");

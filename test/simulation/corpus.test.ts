@@ -9,3 +9,7 @@ it("passes a simulated mission's own model, and no changed program that makes ot
   expect(report).toMatchObject({ recorded: MISSIONS, ownNotPassed: [], changedButPassed: [] });
   expect(report.changed).toBeGreaterThan(MISSIONS);
 });
+
+it.each([136, 210])("passes a mission whose retry made an undone saga again (seed %i)", async (seed) => {
+  expect(await compareSimulated(library, 1, seed)).toMatchObject({ ownNotPassed: [], changedButPassed: [] });
+});

@@ -30,6 +30,8 @@ export interface Answer {
   address: string;
   /** Present if it made a write. `last` is where that write was last asked for. */
   made?: { tool: string; last: string; undoneAt?: string | undefined } | undefined;
+  /** The write that a failed turn made at the same place, and that was undone before its retry made this one. */
+  remakes?: Answer | undefined;
 }
 
 function without(value: Data, [step, ...rest]: string[]): Data {
@@ -72,6 +74,7 @@ export class Answers {
   static async of(recording: Recording, grants: Grants, leeway: Leeway): Promise<Answers> {
     const answers = new Answers(leeway);
     const made = new Map<string, NonNullable<Answer["made"]>>();
+    const latestAt = new Map<string, Answer>();
     const calls = placedCalls(recording);
     for (const { call, address, place } of calls.sort(
       (a, b) => a.call.at - b.call.at || byProgramOrder(a.address, b.address),
@@ -97,6 +100,8 @@ export class Answers {
           undoneAt: call.undone && place(call.undone),
         };
         made.set(identity, answer.made);
+        answer.remakes = latestAt.get(`${address} ${identity}`);
+        latestAt.set(`${address} ${identity}`, answer);
         answers.writes.push(answer);
       }
       const key = answers.keyOf(validated);

@@ -32,11 +32,10 @@ export class World {
 
   /** Any write may change what a read gives, so an answer holds only between the same writes as it was recorded. */
   read(call: ToolCall): Promise<Reply | undefined> {
-    const { writes } = this.answers;
     // An undo changes the world as a write does.
     const side = (isPast: boolean): Precedence =>
       orderOf(
-        writes.flatMap((write) => [
+        this.writesInPlay().flatMap((write) => [
           this.given.has(write) === isPast ? write.address : undefined,
           this.undone.has(write) === isPast ? write.made?.undoneAt : undefined,
         ]),
@@ -83,6 +82,17 @@ export class World {
       writes.every((write) => this.given.has(write)) &&
       rows.length === writes.filter(({ made }) => made?.undoneAt === undefined).length
     );
+  }
+
+  /** Where a retry made an undone write again, the two have one place, and only one of them counts at a time. */
+  private writesInPlay(): Answer[] {
+    const { writes } = this.answers;
+    const remade = new Set(writes.map(({ remakes }) => remakes));
+    return writes.filter((write) => {
+      const { remakes, made } = write;
+      if (this.given.has(write)) return !(remade.has(write) && this.undone.has(write));
+      return !remakes || (this.undone.has(remakes) && made?.undoneAt === undefined);
+    });
   }
 
   private async answer(call: ToolCall, recorded: Answer | undefined): Promise<Reply | undefined> {
