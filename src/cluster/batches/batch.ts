@@ -14,6 +14,7 @@ import type { Submitted } from "../submit.ts";
 import { Corrections } from "./corrections.ts";
 import type { BatchSettings, RowResult } from "./options.ts";
 import type { BatchProgress } from "./record.ts";
+import { needsListing } from "./row-log.ts";
 import { type BatchInput, type Interpreted, idsAhead, interpret, type Numbered, numbered } from "./rows.ts";
 import { Scoreboard } from "./scoreboard.ts";
 
@@ -65,7 +66,7 @@ export class Batch {
   private readonly agent: Agent;
   private readonly settings: BatchSettings;
   private readonly board: Scoreboard;
-  private readonly corrections: Corrections | undefined;
+  private corrections: Corrections | undefined;
   private readonly run = uniqueToken();
   /** The missions that have been submitted and not yet ended. */
   private readonly open = new Set<string>();
@@ -78,18 +79,18 @@ export class Batch {
     tenant: string | undefined,
     settings: BatchSettings,
   ) {
-    const { name = agent.name, total, onProgress } = settings;
+    const { name = agent.name, idColumn, total, onProgress } = settings;
     this.counter = counter;
     this.agent = agent.agent;
     this.settings = settings;
-    this.board = new Scoreboard(counter.database, { name, tenant, agent: agent.name, total }, onProgress);
-    if (settings.idColumn === undefined)
-      this.corrections = new Corrections(counter.database, this.board.progress, counter.context);
+    this.board = new Scoreboard(counter.database, { name, tenant, agent: agent.name, idColumn, total }, onProgress);
   }
 
   async conduct(rows: BatchInput): Promise<BatchProgress> {
     const { board, settings, counter } = this;
-    await this.corrections?.load(() => idsAhead(rows, this.agent));
+    if (await needsListing(counter.database, board.progress))
+      this.corrections = new Corrections(counter.database, board.progress, counter.context);
+    await this.corrections?.load(() => idsAhead(rows, this.agent, settings.idColumn));
     await board.open();
     // Every row that waits to be retried listens.
     setMaxListeners(0, this.stopping.signal);

@@ -5,7 +5,7 @@ import { type MissionState, missionKey, missions } from "../../ledger/missions.t
 import { isFree, rowsOf } from "../../ledger/writes/rows.ts";
 import { butForNumbers, butForOneCell } from "./likeness.ts";
 import type { BatchProgress } from "./record.ts";
-import { type ListedRow, listedRows, rowLog } from "./row-log.ts";
+import { type ListedRow, listedRows, mayHaveNewId, rowLog } from "./row-log.ts";
 import type { Interpreted } from "./rows.ts";
 
 /** What more rows than this have in common, such as a flat fee, is no sign that a row is one of them. */
@@ -20,8 +20,8 @@ const STOPPED = new Set<MissionState>([
 ]);
 
 /**
- * With no id column a row is known by what it holds, so a corrected row looks new. This finds the new rows that are
- * like one which an earlier run took and this input lacks.
+ * With no id column a row is known by what it holds, so a corrected row looks new, and so does every row once the id column
+ * changes. This finds the new rows that are like one which an earlier run took and this input lacks.
  */
 export class Corrections {
   private readonly database: Database;
@@ -42,9 +42,11 @@ export class Corrections {
   /** `ahead` gives this input's ids, where it can be read twice. It is asked only if the batch has run before. */
   async load(ahead: () => Promise<ReadonlySet<string>>): Promise<void> {
     let present: ReadonlySet<string> | undefined;
-    for await (const { id, input, likenesses } of listedRows(this.database, this.batch)) {
-      present ??= await ahead();
+    for await (const row of listedRows(this.database, this.batch)) {
+      const { id, input, likenesses } = row;
       this.listed.add(id);
+      if (!mayHaveNewId(row, this.batch)) continue;
+      present ??= await ahead();
       if (present.has(id)) continue;
       this.missing.add(id);
       for (const mark of [input, ...likenesses]) if (!this.alike.get(mark)?.push(id)) this.alike.set(mark, [id]);
@@ -67,11 +69,11 @@ export class Corrections {
     if (original && !(await this.mayHaveTakenEffect(id))) {
       return (
         `It may be a correction of the row that ran as ${this.batch.name}/${original}, so it was not run. ` +
-        "If it is, put that row back as it was, and mend what it did by hand. " +
+        "If it is, put that row back as it was, with the id column that it had, and mend what it did by hand. " +
         "If it is new work, keep that row above it in the input, or run it in a batch with a new name."
       );
     }
-    const listed: ListedRow = { id, input, likenesses };
+    const listed: ListedRow = { id, input, likenesses, idColumn: this.batch.idColumn };
     if (!isListed) await this.database.commit(new Transaction().append(rowLog(this.batch), listed));
     return undefined;
   }

@@ -12,6 +12,7 @@ export interface BatchProgress {
   name: string;
   tenant?: string | undefined;
   agent: string;
+  idColumn?: string | undefined;
   /** `abandoned` is a run whose process went away without a word. Its queued rows are still run. */
   state: "running" | "finished" | "paused" | "cancelled" | "abandoned";
   /** Why it is paused. */

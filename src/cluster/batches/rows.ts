@@ -82,12 +82,12 @@ export function interpret(row: Numbered, agent: Agent, idColumn: string | undefi
   }
 }
 
-/** The ids of an input with no id column. None are known ahead if reading it would use it up. */
-export async function idsAhead(rows: BatchInput, agent: Agent): Promise<Set<string>> {
+/** An input's ids. None are known ahead if reading it would use it up. */
+export async function idsAhead(rows: BatchInput, agent: Agent, idColumn: string | undefined): Promise<Set<string>> {
   const ids = new Set<string>();
   if (rows instanceof FileRows ? rows.isStream : !Array.isArray(rows)) return ids;
   for await (const row of numbered(rows)) {
-    const meant = interpret(row, agent, undefined);
+    const meant = interpret(row, agent, idColumn);
     if ("id" in meant) ids.add(meant.id).add(meant.formerly?.id ?? meant.id);
   }
   return ids;

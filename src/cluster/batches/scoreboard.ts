@@ -20,7 +20,7 @@ export class Scoreboard {
 
   constructor(
     database: Database,
-    batch: Pick<BatchProgress, "name" | "tenant" | "agent" | "total">,
+    batch: Pick<BatchProgress, "name" | "tenant" | "agent" | "idColumn" | "total">,
     listener: BatchSettings["onProgress"],
   ) {
     this.database = database;

@@ -111,3 +111,23 @@ test("the command looks through the whole file for the earlier row", () => {
   expect(stdout.match(/(?<="status":")\w+/g)).toEqual(["returned", "invalid", "returned"]);
   expect([status, stderr]).toEqual([1, expect.stringContaining("line 3: invalid: It may be a correction")]);
 });
+
+test.each([
+  ["added", undefined, "to"],
+  ["changed", "note", "to"],
+  ["taken away", "to", undefined],
+])("no row is paid again once the id column is %s, and new rows run", async (_, before, idColumn) => {
+  const { batch, pay } = await setUp();
+  const cy = { to: "cy", cents: 300, note: "gift" };
+  await batch([ann, bob], { idColumn: before });
+  expect(await batch([ann, bob, cy], { idColumn })).toEqual(["invalid", "invalid", "returned"]);
+  expect(await batch([ann, bob, cy], { idColumn })).toEqual(["invalid", "invalid", "skipped"]);
+  expect(await batch([ann, bob, cy], { idColumn: before })).toEqual(["skipped", "skipped", "invalid"]);
+  expect(pay.calls).toHaveLength(3);
+});
+
+test("under one id column, a row with a new id runs however like a missing one it is", async () => {
+  const { batch } = await setUp();
+  await batch([bob]);
+  for (const id of [1, 2]) expect(await batch([{ ...ann, id }], { idColumn: "id" })).toEqual(["returned"]);
+});
