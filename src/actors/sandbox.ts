@@ -89,10 +89,12 @@ export class SandboxActor extends Actor<Command> {
     return {
       receive: (commands) => wire.send(commands),
       stop: async () => {
-        child.ref();
+        // "close" waits for the pipes too. With nothing else to do, Node would exit before it came.
+        this.handles = [];
+        for (const handle of [child, socket, child.stderr as Socket]) handle.ref();
         child.kill("SIGKILL");
         await exited;
-        [this.pid, this.ready, this.handles] = [undefined, false, []];
+        [this.pid, this.ready] = [undefined, false];
         this.drain();
         events.died(death);
       },
