@@ -1,4 +1,5 @@
 import { digest } from "../../data/canonical.ts";
+import { Semaphore } from "../../supervisors/semaphore.ts";
 import { type Collection, type Database, type Loaded, orderAt, Transaction } from "../database.ts";
 import { type Row, rows } from "./rows.ts";
 
@@ -33,8 +34,13 @@ export async function sum(...amounts: string[]): Promise<string> {
 export const exceeds = async (total: string, max: string): Promise<boolean> =>
   (await sum(max, `-${total}`)).startsWith("-");
 
-async function read(database: Database, id: string): Promise<{ loaded: Loaded<Counter> | undefined; now: Counter }> {
-  const loaded = await database.get(counters, id);
+/** With `ahead`, the counter is taken to be what a claim that is on its way to the store will leave. */
+async function read(
+  database: Database,
+  id: string,
+  ahead?: Loaded<Counter>,
+): Promise<{ loaded: Loaded<Counter> | undefined; now: Counter }> {
+  const loaded = ahead ?? (await database.get(counters, id));
   const { used = "0", adjusted = 0 } = loaded?.value ?? {};
   const adjustments = await database.log<string>(adjustmentLog(id), adjusted);
   const total = await adjustments.reduce(async (so, one) => sum(await so, one), Promise.resolve(used));
@@ -71,16 +77,34 @@ export class OverQuota extends Error implements Overdraft {
   }
 }
 
-/** By counter, the last claim in line. A process's own claims take turns, so only processes contend for the record. */
-const lines = new WeakMap<Database, Map<string, Promise<unknown>>>();
+/** A process's own claims on one counter take turns, so only processes contend for the record. */
+interface Line {
+  turns: Semaphore;
+  members: number;
+  /**
+   * The latest claim, until the store has answered. The next builds on it without waiting, and so shares its sync to
+   * disk. That is safe, since it expects the counter which this one puts, and is refused with it. Nothing builds on a
+   * chain in which one was refused, or the retries would all be refused too.
+   */
+  ahead?: { counter: Loaded<Counter>; answered: Promise<unknown>; chain: { isBroken: boolean } } | undefined;
+}
 
-function inTurn<T>(database: Database, counter: string, work: () => Promise<T>): Promise<T> {
-  const line = lines.get(database) ?? new Map<string, Promise<unknown>>();
-  const turn = line.get(counter)?.then(work, work) ?? work();
-  const forget = (): unknown => line.get(counter) === turn && line.delete(counter);
-  lines.set(database, line.set(counter, turn));
-  turn.then(forget, forget);
-  return turn;
+const lines = new WeakMap<Database, Map<string, Line>>();
+
+async function inLine<T>(
+  database: Database,
+  counter: string,
+  work: (line: Line, leave: () => void) => Promise<T>,
+): Promise<T> {
+  const byCounter = lines.get(database) ?? new Map<string, Line>();
+  const line = byCounter.get(counter) ?? { turns: new Semaphore(1), members: 0 };
+  lines.set(database, byCounter.set(counter, line));
+  line.members++;
+  try {
+    return await line.turns.run((leave) => work(line, leave));
+  } finally {
+    if (--line.members === 0) byCounter.delete(counter);
+  }
 }
 
 /**
@@ -94,10 +118,14 @@ export function reserving(
   save: () => Promise<Loaded<Row> | undefined>,
 ): Promise<Loaded<Row> | undefined> {
   const share = allowance.share();
-  return inTurn(database, share.counter, async () => {
-    const { loaded, now } = await read(database, share.counter);
+
+  async function claim(line: Line, leave: () => void): Promise<Loaded<Row> | undefined> {
+    const ahead = line.ahead?.chain.isBroken ? undefined : line.ahead;
+    const { loaded, now } = await read(database, share.counter, ahead?.counter);
     const used = await sum(now.used, share.amount);
     if (!(await allowance.admits(used, share))) {
+      // No write is refused on account of a claim that may yet fail.
+      if (ahead) return ahead.answered.then(() => claim(line, leave));
       // What fills the quota may be this very write, made by another mission.
       if ((await database.get(rows, row.id))?.version !== before?.version) return undefined;
       throw new OverQuota(share, used);
@@ -105,11 +133,23 @@ export function reserving(
     row.share = share;
     const until = allowance.keepUntil();
     const order = loaded?.value.order ?? (until === undefined ? undefined : orderAt(until));
-    transaction.put(counters, loaded, { ...now, used, order });
-    const claimed = await save();
-    if (claimed) allowance.reserved(share);
-    return claimed;
-  });
+    const counter = { value: { ...now, used, order }, version: transaction.change.version, at: 0, now: 0 };
+    transaction.put(counters, loaded, counter.value);
+    const saving = save().then((claimed) => {
+      if (claimed) allowance.reserved(share);
+      return claimed;
+    });
+    const chain = ahead?.chain ?? { isBroken: false };
+    const hear = (claimed?: Loaded<Row>): void => {
+      chain.isBroken ||= !claimed;
+      if (line.ahead?.counter === counter) line.ahead = undefined;
+    };
+    line.ahead = { counter, chain, answered: saving.then(hear, () => hear()) };
+    leave();
+    return saving;
+  }
+
+  return inLine(database, share.counter, claim);
 }
 
 const COUNTERS_AT_ONCE = 500;

@@ -24,6 +24,16 @@ onEveryStore("a quota", (newStore) => {
     expect((await hosts[1].eval(pay(1))).plan.writes[0].caution.message).toContain("to 121");
   });
 
+  it("is filled exactly by parallel writes from two hosts, among claims that are refused as already done", async () => {
+    const tools = { pay: payer({ over: "decline" }, { once: { key: ({ n }) => n } }) };
+    const options = { store: await newStore(), tools, sandboxes: 1 };
+    const hosts = [await startRuntime(options), await startRuntime(options)];
+    const payAll = (numbers) => `(pmap (fn [n] (try ${pay(1, ":n n")} (catch Exception e nil))) ${numbers})`;
+    await hosts[0].eval(payAll("(range 0 120 3)"));
+    await Promise.all([hosts[0].eval(payAll("(range 90)")), hosts[1].eval(payAll("(range 30 120)"))]);
+    expect([tools.pay.calls.length, new Set(tools.pay.calls.map(({ n }) => n)).size]).toEqual([100, 100]);
+  });
+
   it("counts a doubt, and gets back what was declined or ruled not done", async () => {
     const run = ({ fate }) => {
       if (fate) throw fate === "decline" ? new Declined("no") : new Error("reset");
