@@ -1,7 +1,7 @@
 import type { Database, Loaded } from "./database.ts";
 import { segmentId, segments } from "./histories.ts";
 import { type MissionRecord, missionKey, missions } from "./missions.ts";
-import { type Pruned, pruneAll } from "./prune.ts";
+import { MISSIONS_AT_ONCE, type Pruned, pruneAll } from "./prune.ts";
 import { KEYED_TOOLS, keyedTools, upToDate } from "./writes/keyed-tools.ts";
 import { type Row, rows } from "./writes/rows.ts";
 import { termsLeft } from "./writes/terms.ts";
@@ -62,7 +62,7 @@ export async function erase(database: Database, chosen: readonly Loaded<MissionR
     database,
     chosen.map(({ value }) => value),
   );
-  for (const { value } of chosen) {
+  const eraseOne = async ({ value }: Loaded<MissionRecord>): Promise<void> => {
     const { id, mission, tenant } = value;
     const own = made.get(id) ?? [];
     await Promise.all(own.map((row) => eraseKey(database, row)));
@@ -73,6 +73,8 @@ export async function erase(database: Database, chosen: readonly Loaded<MissionR
       await database.update(missions, id, (now) => now && { erasure, ...now.value, labels: undefined });
       total.missions++;
     }
-  }
+  };
+  for (let from = 0; from < chosen.length; from += MISSIONS_AT_ONCE)
+    await Promise.all(chosen.slice(from, from + MISSIONS_AT_ONCE).map(eraseOne));
   return total;
 }

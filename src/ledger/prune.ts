@@ -23,7 +23,7 @@ export interface Pruned {
   doubtsKept: number;
 }
 
-const MISSIONS_AT_ONCE = 256;
+export const MISSIONS_AT_ONCE = 256;
 
 /** Names what is kept, so that a field added to plans is erased unless it is listed here. */
 function planTombstone(plan: Plan): Plan {
