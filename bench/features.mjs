@@ -1,3 +1,4 @@
+import { FINANCE_JOBS } from "./finance-jobs.mjs";
 import { LIBRARY_JOBS, repeat, rt } from "./library-jobs.mjs";
 import { figure, median, printTable, timed } from "./measure.mjs";
 import { WAY_IN_JOBS } from "./way-in-jobs.mjs";
@@ -22,7 +23,7 @@ async function measure(prepare, count) {
 
 async function features() {
   const table = [];
-  for (const [name, [size, prepare]] of Object.entries({ ...LIBRARY_JOBS, ...WAY_IN_JOBS }))
+  for (const [name, [size, prepare]] of Object.entries({ ...LIBRARY_JOBS, ...WAY_IN_JOBS, ...FINANCE_JOBS }))
     if (name.match(process.env.ONLY ?? ""))
       table.push([name, figure(size), await measure(prepare, size), await measure(prepare, size * 10)]);
   printTable(["Work", "N", "Median ms", "At ten times N"], table);

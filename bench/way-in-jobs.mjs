@@ -15,7 +15,8 @@ import { orders } from "./workloads.mjs";
 const path = (relative) => fileURLToPath(new URL(relative, import.meta.url));
 const CLI = [path("../dist/cli/main.js"), "--config", path("features.config.mjs"), "--store", store];
 
-const cli = (...args) => execFileSync(process.execPath, [...CLI, ...args], { maxBuffer: 2 ** 28, stdio: "pipe" });
+export const cli = (...args) =>
+  execFileSync(process.execPath, [...CLI, ...args], { maxBuffer: 2 ** 28, stdio: "pipe" });
 
 function file(name, text) {
   const written = join(store, name);
@@ -25,7 +26,7 @@ function file(name, text) {
 
 const csv = (rows, options) => stringify(rows, { header: true, ...options });
 
-const evalOn = (name, write, size = 10_000) => [
+export const evalOn = (name, write, size = 10_000) => [
   size,
   (count) => {
     const rows = orders(count);
@@ -44,7 +45,7 @@ async function connected(transport, stop) {
   };
 }
 
-const overStdio = () =>
+export const overStdio = () =>
   connected(new StdioClientTransport({ command: process.execPath, args: [...CLI, "mcp"], stderr: "ignore" }));
 
 async function overHttp() {
@@ -56,7 +57,7 @@ async function overHttp() {
   return connected(transport, () => server.kill());
 }
 
-const overMcp = (connect, size, work) => [
+export const overMcp = (connect, size, work) => [
   size,
   async (count, afterwards) => {
     const server = await connect();
