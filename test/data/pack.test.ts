@@ -3,8 +3,8 @@ import fc from "fast-check";
 import { expect, it } from "vitest";
 import { canonical } from "../../src/data/canonical.ts";
 import { toData } from "../../src/data/convert.ts";
-import { Packed, pack, unpack } from "../../src/data/pack.ts";
-import { settledFootprint } from "../../src/data/settled.ts";
+import { Packed, pack, unpack, unpackSettled } from "../../src/data/pack.ts";
+import { settled, settledFootprint } from "../../src/data/settled.ts";
 
 const again = (value) => unpack(pack(value));
 const many = (value) => Array(20).fill(value);
@@ -135,4 +135,17 @@ it("walks a large settled value once, however many messages and records it is pu
   expect(again({ value })).toEqual({ value: { rows } });
   reads = 0;
   expect([again([value, value]), settledFootprint(value), reads]).toEqual([[{ rows }, { rows }], bytes, 0]);
+});
+
+it("keeps the bytes of a large part only for a reader that will not change it", () => {
+  const args = { rows: Array.from({ length: 1000 }, (_, id) => ({ id, name: `row ${id}` })) };
+  const bytes = settledFootprint(args);
+  const message = pack([{ args }]);
+  const [{ args: kept }] = unpackSettled(message);
+  expect(settled.get(kept)).toEqual({ footprint: bytes, packed: settled.get(args).packed });
+  expect(again({ kept })).toEqual({ kept: args });
+
+  const [{ args: loose }] = unpack(message);
+  loose.rows.length = 0;
+  expect(again(loose)).toEqual({ rows: [] });
 });
