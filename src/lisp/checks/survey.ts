@@ -60,7 +60,9 @@ export class Survey {
       isFlat &&= typeof value[key] !== "object";
     }
     const isRecord = width <= MOST_KEYS;
-    if (isRecord && !shape.known) {
+    // An index's keys are data, which is not to be kept.
+    if (!isRecord) this.seen = undefined;
+    else if (!shape.known) {
       shape.known = true;
       this.record(source, family, Object.keys(value));
     }
