@@ -102,3 +102,18 @@ it("cautions the next plan about a change that came while a rejected one waited"
   expect(pay.calls).toEqual([]);
   expect(outcome.plan.changes.reads).toMatchObject([{ before: 100, after: 5 }]);
 });
+
+it("lets no policy pass over a change that came while a rejected plan waited, after a stage that it approved", async () => {
+  let cents = 100;
+  const [balance, pay] = [counted({ effect: "read", run: () => cents }), counted({ approval: true })];
+  const tools = { balance, pay, mail: counted({ approval: true }), ship: counted({ approval: true }) };
+  const policies = { most: ({ writes }) => (writes.at(-1).tool === "ship" ? undefined : "approve") };
+  const rt = await startRuntime({ tools, policies });
+  const first = await rt.eval(
+    "(let [cents (tool/balance)] (some? (tool/mail {})) (try (some? (tool/ship {})) (catch Exception e nil)) (tool/pay {:cents cents}))",
+  );
+  cents = 5;
+  const { plan } = await rt.plans.reject(first.plan.id, { by: "ann", resume: true });
+  expect(pay.calls).toEqual([]);
+  expect(plan.changes.reads).toMatchObject([{ before: 100, after: 5 }]);
+});
