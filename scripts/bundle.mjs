@@ -1,5 +1,5 @@
 import { execFileSync } from "node:child_process";
-import { readFileSync, writeFileSync } from "node:fs";
+import { appendFileSync, readFileSync, writeFileSync } from "node:fs";
 import { build } from "esbuild";
 import { withFastSpreads } from "./fast-spreads.mjs";
 
@@ -18,16 +18,19 @@ async function bundle(options) {
     ...options,
   });
   for (const file of Object.keys(metafile.outputs)) writeFileSync(file, withFastSpreads(readFileSync(file, "utf8")));
+  return metafile.outputs;
 }
 
-const bundleHost = () =>
-  bundle({
+async function bundleHost() {
+  const outputs = await bundle({
     entryPoints: { index: "src/index.ts", "cli/main": "src/interfaces/cli/main.ts" },
     outdir: "dist",
     format: "esm",
     splitting: true,
     chunkNames: "chunks/[name]-[hash]",
   });
+  appendFileSync("dist/bundled.js", `export const { ${outputs["dist/index.js"].exports.join(", ")} } = installed();\n`);
+}
 
 /** As CommonJS, which spares both of a sandbox's threads the start of Node's loader of ES modules. */
 async function bundleSandbox() {

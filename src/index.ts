@@ -1,3 +1,4 @@
+export { type CallToolOptions, callTool, ToolCallError } from "./api/call-tool.ts";
 export type { Chat } from "./api/chat.ts";
 export { type Client, createClient } from "./api/client.ts";
 export type { Erasure } from "./api/erase.ts";
@@ -45,6 +46,7 @@ export type { Plan } from "./ledger/plans.ts";
 export type { Row } from "./ledger/writes/rows.ts";
 export { type FailureKind, type FailureReason, ModelFailure, type ProviderError } from "./models/failure.ts";
 export type { ModelRequest } from "./models/model.ts";
+export { type ScriptedModel, type ScriptedReply, scriptedModel } from "./models/scripted.ts";
 export type { ModelSpec } from "./models/spec.ts";
 export { type Agent, type AgentSpec, agent } from "./tools/agent.ts";
 export type { Credentials } from "./tools/credentials.ts";

@@ -12,6 +12,7 @@ import { Database } from "../ledger/database.ts";
 import { newSeed } from "../ledger/journal.ts";
 import { DEFAULT_STORE, storeOpener } from "../ledger/stores/open.ts";
 import { Aliases } from "../models/aliases.ts";
+import { checkLaunchable } from "../sandbox/launch.ts";
 import { startRoot } from "../supervisors/actor.ts";
 import { Cancellation } from "../supervisors/cancellation.ts";
 import { systemClock } from "../supervisors/clock.ts";
@@ -104,6 +105,7 @@ export interface Started {
 /** Builds and starts the supervision tree. It stops in reverse: missions, sandboxes, upstreams, then the ledger. */
 export async function startHost(options: RuntimeOptions): Promise<Started> {
   refuseUnknownOptions("createRuntime", options, RUNTIME_OPTIONS);
+  checkLaunchable();
   checkCorpusOptions(options.corpus);
   if (options.retired !== undefined && !isNameList(options.retired))
     throw new TypeError('retired must be a list of names of tools, such as ["refund"].');
@@ -125,7 +127,11 @@ export async function startHost(options: RuntimeOptions): Promise<Started> {
     sandboxes: new SandboxPool(options.sandboxes ?? Math.min(MOST_SANDBOXES, availableParallelism()), limits.memoryMb),
     missions: new Supervisor("missions", MISSION_SUPERVISION),
     database,
-    access: { credentials: options.credentials, throttle: sharedToolThrottle(database, limits.leaseMs) },
+    access: {
+      credentials: options.credentials,
+      throttle: sharedToolThrottle(database, limits.leaseMs),
+      watchers: new Set(),
+    },
     renames: new Renames(database, options.retired),
     cancellation: new Cancellation(),
     clock: systemClock,

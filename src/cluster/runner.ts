@@ -1,6 +1,6 @@
 import { SHUTDOWN, shuttingDown } from "../actors/mission.ts";
 import { owned, type StoredOptions, withJournal, withSecrets } from "../engine/admission.ts";
-import { fingerprintOf } from "../engine/fingerprint.ts";
+import { fingerprintOf, withAddedArguments } from "../engine/fingerprint.ts";
 import type { Host } from "../engine/host.ts";
 import { runMission } from "../engine/run-mission.ts";
 import { type Loaded, Transaction } from "../ledger/database.ts";
@@ -141,7 +141,7 @@ export class Runner {
 
   private take(current: Loaded<MissionRecord>, deaths: Queueing["deaths"]): Promise<Loaded<MissionRecord> | undefined> {
     const { host, options } = this;
-    const record = current.value;
+    const record = withAddedArguments(current.value, host);
     const { limits, dryRun } = record.options as StoredOptions;
     const isRenewed = !record.fingerprint || (options.adopt && incompatibilities(host, record).length > 0);
     const hasPolicies = !dryRun && Object.keys(host.policies).length > 0;

@@ -14,6 +14,7 @@ import type { Listener, StreamedEvent } from "./event-feed.ts";
 import { beat, forgetDeadWorkers, signOff, type WorkerStatus } from "./heartbeat.ts";
 import { MemoryQueue } from "./memory-queue.ts";
 import { Metrics } from "./metrics.ts";
+import { oldestWaiting } from "./oldest.ts";
 import { periodic } from "./periodic.ts";
 import { checkWhole, DEFAULT_CONCURRENCY, type Queue, WAKE_AHEAD_MS } from "./queue.ts";
 import type { QueueClient } from "./queue-client.ts";
@@ -239,8 +240,12 @@ export class Worker {
     const depth = (): Promise<Depth | undefined> => this.briefly(new ClusterApi(this.host.database).depth());
     const server = await serveEndpoints(healthPort, healthHost, {
       unready: async () => (this.state === "stopping" ? "stopping" : (await depth()) ? undefined : "store-unavailable"),
-      metrics: async () => this.metrics.render(this.status, await depth()),
+      metrics: async () => {
+        const stored = await Promise.all([depth(), this.briefly(oldestWaiting(this.host.database))]);
+        return this.metrics.render(this.status, ...stored);
+      },
     });
+    this.host.access.watchers?.add(this.metrics.countRun);
     this.healthPort = (server.address() as AddressInfo).port;
     return server;
   }
@@ -252,6 +257,7 @@ export class Worker {
 
   private async leave(server: Server | undefined): Promise<void> {
     this.queueClient.feed.unfollow(this.listener);
+    this.host.access.watchers?.delete(this.metrics.countRun);
     this.runner.handBack();
     await this.briefly(signOff(this.host.database, this.status));
     server?.close().closeAllConnections();

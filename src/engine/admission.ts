@@ -21,8 +21,9 @@ import { noUsage, type Outcome, Stop, subjectFailure } from "../ledger/outcome.t
 import { isOwned, thisMachine } from "../ledger/owner.ts";
 import { FORGOTTEN } from "../ledger/tombstones.ts";
 import type { Cancellation } from "../supervisors/cancellation.ts";
-import type { Clock } from "../supervisors/clock.ts";
 import { activeTrace } from "../tools/trace-context.ts";
+import { withAddedArguments } from "./fingerprint.ts";
+import type { Host } from "./host.ts";
 import type { Limits } from "./limits.ts";
 import type { Compare, VoteSettings } from "./voting/settings.ts";
 
@@ -205,12 +206,7 @@ export interface Taken {
 
 /** Becomes the owner of a stored mission, waiting while another is, or gives the outcome that it already has. */
 export async function take(
-  {
-    database,
-    limits,
-    secrets,
-    clock,
-  }: { database: Database; limits: Limits; secrets: readonly string[]; clock: Clock },
+  { database, limits, secrets, clock, grants }: Pick<Host, "database" | "limits" | "secrets" | "clock" | "grants">,
   id: string,
   request: MissionRequest | undefined,
   cancellation: Cancellation,
@@ -237,7 +233,7 @@ export async function take(
     const stored = current.value.options as StoredOptions;
     const options = restart && request ? request.options : resumedOptions(stored, request?.options);
     const record = {
-      ...withSecrets(current.value, secrets),
+      ...withSecrets(withAddedArguments(current.value, { grants }), secrets),
       options: options as DataMap,
       plan: restart ? undefined : current.value.plan,
     };

@@ -1,6 +1,8 @@
 import { digest } from "../data/canonical.ts";
 import type { RequestBody } from "../ledger/entries.ts";
-import { ANY, signatureText } from "../lisp/signatures/type.ts";
+import type { MissionRecord } from "../ledger/missions.ts";
+import { earlierParams } from "../lisp/signatures/earlier.ts";
+import { ANY, type ObjectType, signatureText } from "../lisp/signatures/type.ts";
 import type { Agent } from "../tools/agent.ts";
 import type { Callable, Grants } from "../tools/grants.ts";
 import { SKILL_NAMESPACE } from "../tools/preludes/prelude.ts";
@@ -13,6 +15,8 @@ type Provisions = Pick<Host, "grants">;
 
 const HASH_LENGTH = 8;
 const MOST_EARLIER_PROGRAMS = 256;
+/** Enough for any change to twelve optional fields, and for three new ones among 28. */
+const MOST_TRIED = 5000;
 const CALLED_TOOL = /(?<=tool\/)[^\s()[\]{}",]+/g;
 const hashes = new WeakMap<Callable, string>();
 
@@ -25,11 +29,11 @@ const conductOf = (callable: Callable): unknown[] =>
 const UPSTREAM_MARK = "~";
 
 /** Prompts, descriptions and the bodies of tools are left out, so that they can be mended under a waiting mission. */
-function computedHash(callable: Callable): string {
-  const { input, output } = callable.signature;
+function computedHash(callable: Callable, params = callable.signature.input.type): string {
+  const { output } = callable.signature;
   const conduct = conductOf(callable);
   // A result that is not held to its type cannot fail a mission by changing, and such types can be vast.
-  const signature = signatureText(input.type, output.advisory ? ANY : output.type);
+  const signature = signatureText(params, output.advisory ? ANY : output.type);
   return digest(JSON.stringify([signature, conduct])).slice(0, HASH_LENGTH);
 }
 
@@ -41,9 +45,9 @@ function hashOf(name: string, callable: Callable, grants: Grants): string {
   return hashes.get(callable) as string;
 }
 
-/** The hashes that a workflow had while its program called its tools by their earlier names. */
-function earlierHashes(callable: Callable, grants: Grants): string[] {
-  if (callable.kind !== "agent" || callable.program === undefined) return [];
+/** The callable as it is, and a workflow as it was while its program called its tools by their earlier names. */
+function earlierForms(callable: Callable, grants: Grants): Callable[] {
+  if (callable.kind !== "agent" || callable.program === undefined) return [callable];
   let programs = [callable.program];
   for (const called of new Set(callable.program.match(CALLED_TOOL))) {
     const formerly = grants.formerNames(grants.find(called)?.name ?? called);
@@ -52,7 +56,30 @@ function earlierHashes(callable: Callable, grants: Grants): string[] {
       .flatMap((program) => names.map((name) => program.replace(CALLED_TOOL, (one) => (one === called ? name : one))))
       .slice(0, MOST_EARLIER_PROGRAMS);
   }
-  return programs.map((program) => computedHash({ ...callable, program }));
+  return programs.map((program) => ({ ...callable, program }));
+}
+
+function search(callable: Callable, hash: string, grants: Grants): ObjectType | undefined {
+  const forms = earlierForms(callable, grants);
+  let tried = 0;
+  for (const params of earlierParams(callable.signature.input.type)) {
+    if (forms.some((form) => computedHash(form, params) === hash)) return params;
+    tried += forms.length;
+    if (tried >= MOST_TRIED) break;
+  }
+  return undefined;
+}
+
+const searched = new WeakMap<Callable, Map<string, ObjectType | undefined>>();
+
+/**
+ * The parameters that a callable had under this hash, if it has only gained optional ones since. A stored hash does not
+ * say what it was made from, so each signature that this one could have grown from is tried, once for each hash.
+ */
+function paramsUnder(hash: string, callable: Callable, grants: Grants): ObjectType | undefined {
+  const known = searched.get(callable) ?? new Map<string, ObjectType | undefined>();
+  if (!known.has(hash)) searched.set(callable, known.set(hash, search(callable, hash, grants)));
+  return known.get(hash);
 }
 
 /** Adds the named callables, and whatever the agents among them may call. */
@@ -103,16 +130,42 @@ function usedBy(job: { agent: string } | RequestBody, grants: Grants): Fingerpri
   return found;
 }
 
+const nameIn = (part: string): string => part.slice(part.indexOf(" ") + 1);
+
 /** How this host differs from a fingerprint, in words. Having more than the mission needs is no difference. */
 export function differences({ grants }: Provisions, fingerprint: Fingerprint): string[] {
   return Object.entries(fingerprint).flatMap(([part, hash]) => {
-    const name = part.slice(part.indexOf(" ") + 1);
+    const name = nameIn(part);
     const callable = grants.callables.get(grants.currentName(name));
     const isUnknowable = callable ? grants.upstreamOf(name) && !hash.startsWith(UPSTREAM_MARK) : grants.outageOf(name);
     if (isUnknowable && part.startsWith("tool ")) return [];
     const prelude = part.startsWith("prelude ") ? grants.library?.versions[name]?.slice(0, HASH_LENGTH) : undefined;
     const own = callable && part.startsWith(callable.kind) ? hashOf(name, callable, grants) : prelude;
-    const fits = own === hash || (callable !== undefined && earlierHashes(callable, grants).includes(hash));
+    const fits = own === hash || (own !== undefined && callable !== undefined && paramsUnder(hash, callable, grants));
     return fits ? [] : [`the ${part} ${own === undefined ? "is missing" : "has changed"}`];
   });
+}
+
+/**
+ * The record as this host takes it. The mission may now use the optional arguments that have been added, so a host that
+ * lacks them no longer fits it.
+ */
+export function withAddedArguments(record: MissionRecord, { grants }: Provisions): MissionRecord {
+  let taken = record;
+  for (const [part, hash] of Object.entries(record.fingerprint ?? {})) {
+    const name = grants.currentName(nameIn(part));
+    const callable = grants.callables.get(name);
+    if (!callable || !part.startsWith(callable.kind) || grants.upstreamOf(name)) continue;
+    const own = hashOf(name, callable, grants);
+    const params = callable.signature.input.type;
+    const before = own === hash ? undefined : paramsUnder(hash, callable, grants);
+    if (!before || computedHash(callable, before) === own) continue;
+    taken = { ...taken, fingerprint: { ...taken.fingerprint, [part]: own } };
+    if (callable.kind !== "agent") continue;
+    const added = params.fields
+      .map((field) => field.name)
+      .filter((one) => !before.fields.some((old) => old.name === one));
+    taken.addedParams = { ...taken.addedParams, [part]: [...(taken.addedParams?.[part] ?? []), ...added] };
+  }
+  return taken;
 }

@@ -43,6 +43,8 @@ export interface MissionRecord {
   owner?: { machine: string; pid: number; leaseMs: number } | undefined;
   /** Hashes of the signatures and preludes that it uses. A worker that differs leaves it queued. */
   fingerprint?: Record<string, string> | undefined;
+  /** By an agent's part of the fingerprint, the optional parameters that it has gained since the mission began. */
+  addedParams?: Record<string, string[]> | undefined;
   queue?: Queueing | undefined;
   /** Where in a trace it was asked for. */
   trace?: StoredTrace | undefined;

@@ -1,15 +1,18 @@
 import { type ChildProcess, fork } from "node:child_process";
 import type { Socket } from "node:net";
 import { fileURLToPath } from "node:url";
-import { packageFile } from "../package-file.ts";
+import { packageFile, requirePackageFiles } from "../package-file.ts";
 import type { Settings } from "./messages.ts";
 
-const CHILD = fileURLToPath(packageFile("dist/child/child.js"));
+const CHILD = "dist/child/child.js";
+
+/** Throws now what would otherwise stop the first program, after a model had been paid for it. */
+export const checkLaunchable = (): void => requirePackageFiles([CHILD, "dist/child/task.js", "dist/child/thread.js"]);
 
 export const LEAST_HEAP_MB = 2048;
 
 const start = (settings: Settings): ChildProcess =>
-  fork(CHILD, [JSON.stringify(settings)], {
+  fork(fileURLToPath(packageFile(CHILD)), [JSON.stringify(settings)], {
     execArgv: [],
     // Nothing of the host's environment: not its keys, and not NODE_OPTIONS, which would override the heap's limit.
     env: { TZ: "UTC" },

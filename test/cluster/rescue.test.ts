@@ -20,7 +20,7 @@ test("a worker runs the stranded missions that it fits, within its concurrency, 
   };
   const start = async (pay) => startRuntime({ store: redis.url, tools: { pay }, agents: { payer }, sandboxes: 1 });
   const pay = counted({ signature: "(n :int) -> :int", run });
-  const [old, changed] = [await start(pay), await start(counted({ signature: "(n :int, note :string?) -> :int" }))];
+  const [old, changed] = [await start(pay), await start(counted({ signature: "(n :int, note :string) -> :int" }))];
   await changed.worker();
   for (let n = 0; n < 12; n++) await old.submit("payer", { n }, { mission: `m${n}` });
   await until(async () => expect((await old.cluster.depth()).stranded).toBe(12));

@@ -98,7 +98,7 @@ onEveryStore("the queue", (newStore) => {
     const old = await startWorker(store);
     await old.worker.close();
     const { mission } = await old.rt.submit("payer", { n: 1 });
-    const changed = await startWorker(store, { signature: "(n :int, note :string?) -> :map" });
+    const changed = await startWorker(store, { signature: "(n :int, note :string) -> :map" });
     await until(async () => expect(await old.rt.cluster.stranded()).toHaveLength(1));
     expect((await old.rt.cluster.stranded())[0].obstacle).toContain("the tool pay has changed");
     expect(await old.rt.missions.get(mission)).toMatchObject({ state: "queued", reason: "no-fitting-worker" });
@@ -180,7 +180,9 @@ test("a worker serves health and metrics, beats with its tree, and logs no paylo
   expect([(await get("/healthz")).status, (await get("/readyz")).status, (await get("/x")).status]).toEqual([
     200, 200, 404,
   ]);
-  expect(await (await get("/metrics")).text()).toContain('onceover_missions_ended_total{status="subject-failure"} 1\n');
+  expect(await (await get("/metrics")).text()).toContain(
+    'onceover_missions_ended_total{agent="teller",status="subject-failure"} 1\n',
+  );
   expect(await rt.cluster.workers()).toMatchObject([{ id: worker.id, alive: true, pid: process.pid }]);
   const branch = (await rt.cluster.workers())[0].tree.find(({ name }) => name === "worker");
   expect(branch.children.map(({ name }) => name)).toContain("heartbeat");

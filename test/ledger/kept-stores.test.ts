@@ -3,7 +3,8 @@ import { join } from "node:path";
 import { gunzipSync } from "node:zlib";
 import { Redis } from "ioredis";
 import { expect, it, onTestFinished } from "vitest";
-import { createRuntime } from "../../dist/index.js";
+import { z } from "zod";
+import { agent, createRuntime, scriptedModel, tool } from "../../dist/index.js";
 import { KEPT_STORES, keptOptions } from "../support/kept-store.mjs";
 import { onEachStore } from "../support/runtime.ts";
 
@@ -20,6 +21,27 @@ async function restore(version, store) {
 }
 
 onEachStore("a store that was kept", (newStore) => {
+  it.each(readdirSync(KEPT_STORES))("from version %s goes on under tools that gained arguments", async (version) => {
+    const store = await newStore();
+    await restore(version, store);
+    const sent = [];
+    const send = ({ id, currency }) => sent.push(`${id} ${currency}`) && "sent";
+    const options = keptOptions({ store, send, model: scriptedModel(), fee: 30 });
+    const input = z.object({ id: z.string(), currency: z.string().default("usd"), cents: z.int() });
+    options.tools.pay = tool({ input, output: z.string(), run: send });
+    const { program, tools, preludes } = options.agents.payer;
+    options.agents.payer = agent({ signature: "(id :string, note :string?) -> :any", program, tools, preludes });
+    const rt = await createRuntime(options);
+    onTestFinished(() => rt.close());
+    await rt.worker();
+    const [[plan], [doubt]] = [await rt.plans.list({ state: "pending" }), await rt.ledger.list({ state: "in-doubt" })];
+    await rt.plans.approve(plan.id, { by: "ops" });
+    await rt.ledger.resolve(doubt.id, { done: "found" });
+    for (const mission of ["queued", "planned"]) expect((await rt.wait(mission)).status).toBe("returned");
+    expect((await rt.runOutcome("clerk", { id: "doubted" }, { mission: "doubted" })).status).toBe("returned");
+    expect(sent.toSorted()).toEqual(["doubted-after usd", "planned usd", "queued usd"]);
+  });
+
   it.each(readdirSync(KEPT_STORES))(
     "from version %s goes on where it was left, and repeats no write",
     async (version) => {

@@ -8,6 +8,7 @@ import type { Writes } from "../../ledger/writes/writes.ts";
 import type { CallRequest, Reply, Verdict } from "../../lisp/protocol.ts";
 import type { Cancellation } from "../../supervisors/cancellation.ts";
 import { Semaphore } from "../../supervisors/semaphore.ts";
+import { mayFillIn } from "../../tools/added-defaults.ts";
 import type { Agent } from "../../tools/agent.ts";
 import { businessKeyOf, withoutKey } from "../../tools/arguments.ts";
 import { argumentsFor, messageOf, refusal, type ToolCall } from "../../tools/call.ts";
@@ -19,6 +20,7 @@ import { stopIfUnavailable } from "../outages.ts";
 import { secretsSoFar } from "../secrets.ts";
 import { tracedToolCall } from "../telemetry/conventions.ts";
 import { EagerWrite, refuseEagerWrite } from "./eager-writes.ts";
+import { asRecorded } from "./former-arguments.ts";
 import { type AskedWrite, Holds } from "./holds.ts";
 import { JournalSize } from "./journal-size.ts";
 import { type Asked, HALTED, heldOrHalted } from "./partial-calls.ts";
@@ -207,15 +209,16 @@ export class Gate {
   }
 
   private async callWrite(
-    call: Asked,
+    validated: Asked,
     businessKey: string | undefined,
     request: CallRequest,
     frame: Frame,
   ): Promise<Served> {
-    const { name, tool } = call;
+    const { name, tool } = validated;
     const { caller, host, writeScope: scope } = this.run;
     if (frame.beforeWrite) await frame.beforeWrite();
     const ledger = await this.run.ledger();
+    const call = mayFillIn(tool) ? await asRecorded(validated, this.journal, ledger.known) : validated;
     const { original = call } = call;
     const args = withoutKey(tool.signature.input.schema ? ledger.known.identifying(original) : original.args);
     const asked = { tool: name, args, businessKey, key: call.key };

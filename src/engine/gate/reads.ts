@@ -1,5 +1,6 @@
 import { canonical } from "../../data/canonical.ts";
 import { permitFor } from "../../ledger/writes/permits.ts";
+import { watched } from "../../ledger/writes/watch.ts";
 import type { Reply } from "../../lisp/protocol.ts";
 import type { Cancellation } from "../../supervisors/cancellation.ts";
 import { argumentsFor, checkedResult, messageOf, refusal, retryDelay, type ToolCall } from "../../tools/call.ts";
@@ -15,7 +16,9 @@ export async function read(call: ToolCall, { host, caller, limits, clock }: Run,
   for (let tries = 1; ; tries++) {
     const permit = await permitFor(call, { access: host.access, caller, limits }, clock, within);
     try {
-      const result = await withDeadline((context) => permit.run(run, context), terms);
+      const result = await watched(host.access.watchers, call.name, "read", () =>
+        withDeadline((context) => permit.run(run, context), terms),
+      );
       permit.leave();
       return await checkedResult(call, result, limits.valueBytes);
     } catch (error) {

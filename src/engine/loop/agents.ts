@@ -1,6 +1,7 @@
 import type { RemoteScope } from "../../actors/remote-scope.ts";
 import { canonical, digest } from "../../data/canonical.ts";
 import type { Data, DataMap } from "../../data/data.ts";
+import { foldedName } from "../../data/folded-name.ts";
 import { Packed } from "../../data/pack.ts";
 import { addressOf } from "../../ledger/entries.ts";
 import { type Ending, Stop, subjectFailure } from "../../ledger/outcome.ts";
@@ -68,6 +69,16 @@ function settingFor({ signature }: Agent, grants: Grants): Setting<PreludeSet> {
   };
 }
 
+/** A child's turns are recalled by its input, which a parameter that it has gained and was not given must not change. */
+function asBegun({ run }: Gate, { name, args: given }: AgentCall, args: DataMap): DataMap {
+  const added = run.writes?.sender.lease.record.addedParams?.[`agent ${name}`];
+  if (!added) return args;
+  const stated = Object.keys(given ?? {}).map(foldedName);
+  return Object.fromEntries(
+    Object.entries(args).filter(([key]) => !added.includes(key) || stated.includes(foldedName(key))),
+  );
+}
+
 /** Runs an agent's loop. `caller` has the loop's address and depth, and the grants that the agent may narrow. */
 export async function runAgent(gate: Gate, call: AgentCall, caller: Frame): Promise<LoopEnding> {
   const { name, agent, scopeCache } = call;
@@ -96,8 +107,9 @@ export async function runAgent(gate: Gate, call: AgentCall, caller: Frame): Prom
   };
   const text = [name, agent.prompt ?? agent.program ?? "", typeText(agent.signature.output.type)];
   const isTop = caller.address === "";
-  const identity = isTop ? "" : digest(canonical([...text, frame.model ?? null, input.args]));
-  const task = isTop ? undefined : digest(canonical([...text, input.args]));
+  const identifying = isRegistered ? asBegun(gate, call, input.args) : input.args;
+  const identity = isTop ? "" : digest(canonical([...text, frame.model ?? null, identifying]));
+  const task = isTop ? undefined : digest(canonical([...text, identifying]));
   if (scopeCache?.scope?.setting?.library !== grants.library) clear(scopeCache);
   const scope = scopeCache?.scope ?? host.sandboxes.open(new Packed(input.args));
   if (scopeCache) scopeCache.scope = undefined;

@@ -12,6 +12,7 @@ import { type Allowance, reserving } from "./quotas.ts";
 import { type Row, rows } from "./rows.ts";
 import { doneWith, settle, type WriteResult } from "./transitions.ts";
 import { hookFor } from "./undo-call.ts";
+import { watched } from "./watch.ts";
 
 const KEEP_SETTLING_MS = 3_600_000;
 
@@ -173,12 +174,9 @@ async function claimAndCall(
     work = (async () => terms.permit.run((given) => hookFor(call, draft)(argumentsFor(call), given), context))();
     return work;
   };
-  const result = withDeadline(dispatch, {
-    caller,
-    clock: lease.clock,
-    idempotencyKey: draft.idempotencyKey,
-    timeoutMs,
-  });
+  const result = watched(sender.access?.watchers, call.name, draft.undo ? "undo" : "write", () =>
+    withDeadline(dispatch, { caller, clock: lease.clock, idempotencyKey: draft.idempotencyKey, timeoutMs }),
+  );
   const returned = (value: unknown): WriteResult => doneWith(value, limits.valueBytes);
   const { outcome, error } = await result.then(
     (value) => ({ outcome: returned(value), error: undefined }),

@@ -5,6 +5,7 @@ import { type Credentials, withoutCredentials } from "../../tools/credentials.ts
 import { withDeadline } from "../../tools/deadline.ts";
 import type { CallContext, Caller } from "../../tools/tool.ts";
 import { runtimeFailure, Stop } from "../outcome.ts";
+import type { ToolWatchers } from "./watch.ts";
 
 /** Waits until a tool's rate limits let a call start. What it gives is called once, with what the call threw. */
 export type ToolThrottle = (call: ToolCall, signal: AbortSignal) => Promise<(thrown?: unknown) => void>;
@@ -13,6 +14,7 @@ export type ToolThrottle = (call: ToolCall, signal: AbortSignal) => Promise<(thr
 export interface Access {
   credentials?: Credentials | undefined;
   throttle?: ToolThrottle | undefined;
+  watchers?: ToolWatchers | undefined;
 }
 
 /** Leave to make one call. */

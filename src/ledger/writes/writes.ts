@@ -3,6 +3,7 @@ import type { Data } from "../../data/data.ts";
 import type { Reply } from "../../lisp/protocol.ts";
 import { check } from "../../lisp/signatures/contract.ts";
 import type { Cancellation } from "../../supervisors/cancellation.ts";
+import { differsByDefaults } from "../../tools/added-defaults.ts";
 import { checkedResult, refusal, retryDelay, type ToolCall } from "../../tools/call.ts";
 import type { Grants } from "../../tools/grants.ts";
 import { type Database, type Loaded, nextOrder } from "../database.ts";
@@ -184,7 +185,9 @@ export class Writes {
   private async again(write: Write, done: Loaded<Row>, journal: Journal, rehearsal = false): Promise<Answered> {
     const row = done.value;
     const earlier = { result: row.result ?? null, mission: row.mission };
-    if (row.argsDigest && row.argsDigest !== write.argsDigest) return { reply: keyConflict(write, earlier) };
+    const differs = row.argsDigest && row.argsDigest !== write.argsDigest;
+    if (differs && (this.isOurs(row) || !(await differsByDefaults(write, row))))
+      return { reply: keyConflict(write, earlier) };
     if (!this.isOurs(row) || row.prunedAt) {
       return {
         reply: refusal(

@@ -1,7 +1,7 @@
 import { createRequire } from "node:module";
 import type * as Joda from "@js-joda/core";
 
-const load = createRequire(import.meta.url);
+const load = (name: string): unknown => createRequire(import.meta.url)(name);
 let library: typeof Joda | undefined;
 let zones: unknown;
 

@@ -1,0 +1,79 @@
+import { toData } from "../data/convert.ts";
+import type { Data } from "../data/data.ts";
+import { DEFAULT_LIMITS } from "../engine/limits.ts";
+import { newMissionId } from "../ledger/missions.ts";
+import { permitFor } from "../ledger/writes/permits.ts";
+import type { Reply } from "../lisp/protocol.ts";
+import { Cancellation } from "../supervisors/cancellation.ts";
+import { systemClock as clock } from "../supervisors/clock.ts";
+import { businessKeyOf, type Validated, validate } from "../tools/arguments.ts";
+import { argumentsFor, checkedResult, messageOf } from "../tools/call.ts";
+import { withDeadline } from "../tools/deadline.ts";
+import { refuseUnknownOptions } from "../tools/descriptor.ts";
+import type { CallContext, Caller, Tool, Untyped } from "../tools/tool.ts";
+
+export interface CallToolOptions {
+  /** What messages call the tool. */
+  name?: string | undefined;
+  /** A new id, unless given. */
+  mission?: string | undefined;
+  tenant?: string | undefined;
+  context?: unknown;
+  /** What a runtime's `credentials` would give. */
+  credentials?: unknown;
+  /** For a write. A new key, unless given. */
+  idempotencyKey?: string | undefined;
+}
+
+const OPTIONS = ["name", "mission", "tenant", "context", "credentials", "idempotencyKey"];
+
+/** Thrown by `callTool` where a program would be given this error by the gate. */
+export class ToolCallError extends Error {
+  override readonly name = "ToolCallError";
+  /** `invalid-arguments` or `invalid-result`. */
+  readonly reason: string;
+
+  constructor({ reason, message }: { reason: string; message: string }) {
+    super(message);
+    this.reason = reason;
+  }
+}
+
+function valueIn(reply: Reply): Data {
+  if ("error" in reply) throw new ToolCallError(reply.error);
+  return "value" in reply ? reply.value : null;
+}
+
+/** Throws for a write that lacks the key that its tool requires. */
+function checkIsWrite(call: Validated, caller: Caller): boolean {
+  const { effect } = call.tool.spec;
+  try {
+    if ((typeof effect === "function" ? effect(argumentsFor(call)) : effect) === "read") return false;
+    businessKeyOf(call, caller);
+    return true;
+  } catch (error) {
+    const message = `tool/${call.name} was not called: ${messageOf(error)}`;
+    throw new ToolCallError({ reason: "invalid-arguments", message });
+  }
+}
+
+/**
+ * For a test: runs one tool as a program's call would, and gives what the program would be given. What the tool throws
+ * is thrown. There is no ledger, so nothing is held for approval and every call is made.
+ */
+export async function callTool(tool: Tool, args: object = {}, options: CallToolOptions = {}): Promise<Untyped> {
+  if (tool?.kind !== "tool") throw new TypeError("callTool takes a tool that was made with tool({ … }).");
+  refuseUnknownOptions("callTool", options, OPTIONS);
+  const { name = "tested", mission = newMissionId(), tenant, credentials } = options;
+  const limits = DEFAULT_LIMITS;
+  const caller = { mission, tenant, context: options.context === undefined ? undefined : toData(options.context) };
+  const call = await validate(name, tool, toData(args, limits.valueBytes));
+  if (!("tool" in call)) return valueIn(call);
+  const idempotencyKey = checkIsWrite(call, caller) ? (options.idempotencyKey ?? newMissionId()) : "";
+  const access = credentials === undefined ? undefined : { credentials: () => credentials };
+  const permit = await permitFor(call, { access, caller, limits }, clock, new Cancellation());
+  const run = (context: CallContext): unknown => tool.spec.run(argumentsFor(call), context);
+  const terms = { caller, clock, idempotencyKey, timeoutMs: tool.spec.timeoutMs ?? limits.toolTimeoutMs };
+  const result = await withDeadline((context) => permit.run(run, context), terms);
+  return valueIn(await checkedResult(call, result, limits.valueBytes));
+}
