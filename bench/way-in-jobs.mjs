@@ -46,7 +46,9 @@ async function connected(transport, stop) {
 }
 
 export const overStdio = () =>
-  connected(new StdioClientTransport({ command: process.execPath, args: [...CLI, "mcp"], stderr: "ignore" }));
+  connected(
+    new StdioClientTransport({ command: process.execPath, args: [...CLI, "mcp", "--allow-writes"], stderr: "ignore" }),
+  );
 
 async function overHttp() {
   const [port, token] = [await freePort(), crypto.randomUUID()];
