@@ -2,13 +2,11 @@
 // release that changes what is stored. It never writes over a version that is already kept.
 import assert from "node:assert/strict";
 import { existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
-import { join } from "node:path";
 import { gzipSync } from "node:zlib";
-import { Redis } from "ioredis";
-import { open } from "lmdb";
 import { createRuntime } from "../dist/index.js";
-import { withRig } from "../test/support/cluster/harness.mjs";
-import { KEPT_STORES, keptOptions, obedient } from "../test/support/kept-store.mjs";
+import { until, withRig } from "../test/support/cluster/harness.mjs";
+import { KEPT_KINDS } from "../test/support/kept-kinds.mjs";
+import { financeOptions, KEPT_STORES, keptOptions, obedient } from "../test/support/kept-store.mjs";
 
 const pay = (suffix, cents = 1) => `(tool/pay {:id (str data/id "${suffix}") :cents ${cents}})`;
 const PROGRAMS = {
@@ -49,34 +47,42 @@ async function converse(store) {
   await rt.close();
 }
 
-async function folderStore(rig, write) {
-  const [folder, copy] = [rig.folder(), join(rig.folder(), "ledger.mdb")];
-  await write(folder);
-  // A compact copy has no free pages, which would hold the name of the machine that ran the missions.
-  const environment = open({ path: join(folder, "ledger.mdb") });
-  await environment.backup(copy, true);
-  await environment.close();
-  return readFileSync(copy);
+/** A tombstone, a saga that waits, an edited plan that lacks an approver, an undone mission, a chat and a batch. */
+async function trade(store) {
+  const options = financeOptions({ store, send: (what) => what });
+  const brief = await createRuntime({ ...options, retain: "1s" });
+  await brief.run("charger", { order: "old", amount: 1 }, { mission: "old" });
+  await brief.worker();
+  await until(async () => (await brief.missions.list()).length === 0, "a tombstone");
+  await brief.close();
+
+  const rt = await createRuntime(options);
+  await rt.runOutcome("fulfil", { order: "waiting" }, { mission: "waiting", labels: { customer: "c-7" } });
+  await rt.signal("waiting", "b", "The bank refused.", { id: "event-1" });
+  const { plan } = await rt.runOutcome("charger", { order: "edited", amount: 900 }, { mission: "edited" });
+  await rt.plans.approve(plan.id, { by: "first", edit: { 0: { amount: "200.5" } } });
+  await rt.run("charger", { order: "undone", amount: 50 }, { mission: "undone" });
+  await rt.missions.undo("undone", { by: "ops" });
+  assert.equal((await rt.chat("talker", {}, { id: "chat" }).send("(def kept 41) (return kept)")).value, 41);
+  await rt.batch("charger", [{ order: "row", amount: 2 }], { name: "rows", idColumn: "order" });
+  await rt.close();
 }
 
-/** Each key with what DUMP gives for it, which that Redis and every later one can RESTORE. */
-async function redisStore(rig) {
-  const { url } = await rig.redis();
-  await fill(url);
-  const redis = new Redis(url);
-  const keys = (await redis.keys("*")).filter((key) => !key.includes(":receipt:")).sort();
-  const dumps = await Promise.all(keys.map(async (key) => [key, (await redis.dumpBuffer(key)).toString("base64")]));
-  redis.disconnect();
-  return JSON.stringify(dumps);
+async function kept(kind, write) {
+  return withRig(async (rig) => {
+    const store = await kind.create(rig);
+    await write(store);
+    return kind.dump(store, rig);
+  });
 }
 
 const { version } = JSON.parse(readFileSync(new URL("../package.json", import.meta.url), "utf8"));
 const target = new URL(`${version}/`, KEPT_STORES);
 assert(!existsSync(target), `The stores of version ${version} are already kept.`);
-const stores = await withRig(async (rig) => ({
-  "ledger.mdb": await folderStore(rig, fill),
-  "conversations.mdb": await folderStore(rig, converse),
-  "redis.json": await redisStore(rig),
-}));
+const stores = {
+  "conversations.mdb": await kept(KEPT_KINDS["ledger.mdb"], converse),
+  "finance.mdb": await kept(KEPT_KINDS["ledger.mdb"], trade),
+};
+for (const [name, kind] of Object.entries(KEPT_KINDS)) stores[name] = await kept(kind, fill);
 mkdirSync(target, { recursive: true });
 for (const [name, bytes] of Object.entries(stores)) writeFileSync(new URL(`${name}.gz`, target), gzipSync(bytes));

@@ -23,3 +23,27 @@ export const keptOptions = ({ store, send, model, fee }) => ({
 /** A model that runs whatever the user says. */
 export const obedient = ({ messages }) =>
   `\`\`\`clojure\n${messages.at(-1).content.split("The user says: ").at(-1).split("\n")[0]}\n\`\`\``;
+
+/** The config of the kept stores named finance.mdb. `send` is told the name of each write, and its order. */
+export const financeOptions = ({ store, send }) => ({
+  store,
+  models: { main: obedient },
+  tools: {
+    charge: tool({
+      signature: "(order :string, amount :decimal) -> :any",
+      once: { key: ({ order }) => order },
+      quota: { amount: ({ amount }) => amount, max: 1000, over: "decline" },
+      approval: { when: ({ amount }) => Number(amount) > 100, approvers: 2 },
+      run: ({ order, amount }) => send(`charge ${order} ${amount}`),
+      undo: ({ order }) => send(`void ${order}`),
+    }),
+  },
+  agents: {
+    talker: agent({ prompt: "Talk.", tools: ["charge"] }),
+    charger: agent({ program: "(tool/charge {:order data/order :amount data/amount})", tools: ["charge"] }),
+    fulfil: agent({
+      program: '(saga (tool/charge {:order data/order :amount 10}) (wait/signal "a") (fail (wait/signal "b")))',
+      tools: ["charge"],
+    }),
+  },
+});
