@@ -1,14 +1,15 @@
-// Runs mixed work at a fixed rate in one long-lived runtime and a worker, on a folder store and on Redis. It fails if a
-// mission ends wrongly, a write is repeated, or anything that the processes hold keeps growing. It reads /proc, so it
-// runs on Linux.
+// Runs mixed work at a fixed rate in one long-lived runtime and a worker, on each store that is named, or else on all
+// three. It fails if a mission ends wrongly, a write is repeated, or anything that the processes hold keeps growing. It
+// reads /proc, so it runs on Linux.
 //
-//   npm run soak -- [--minutes 20] [--rate 4] [--only KIND] [folder] [redis]
+//   npm run soak -- [--minutes 20] [--rate 4] [--only KIND] [folder] [redis] [postgres]
 import assert from "node:assert/strict";
 import { fork } from "node:child_process";
 import { once } from "node:events";
 import { setTimeout as sleep } from "node:timers/promises";
 import { parseArgs } from "node:util";
 import { withRig } from "../test/support/cluster/harness.mjs";
+import { startPostgres } from "../test/support/postgres.mjs";
 
 const { values, positionals } = parseArgs({
   options: {
@@ -23,6 +24,16 @@ const SAMPLES = 20;
 const WARM_UP = 8;
 /** How far the median of the last five samples may stand above that of the first five that are judged. */
 const ALLOWED = { heapMb: 2, rssMb: 40, sandboxHeapMb: 2, sandboxRssMb: 60, handles: 2, descriptors: 8, children: 1 };
+
+const STORES = {
+  folder: (rig) => rig.folder(),
+  redis: async (rig) => (await rig.redis()).url,
+  async postgres(rig) {
+    const server = await startPostgres();
+    rig.servers.push(server);
+    return server.url;
+  },
+};
 
 async function startProcess(rig, settings) {
   const child = fork(new URL("soak/process.mjs", import.meta.url), [JSON.stringify(settings)], {
@@ -54,8 +65,9 @@ function trends({ role, samples }) {
 }
 
 async function soak(rig, kind) {
-  const store = kind === "redis" ? (await rig.redis()).url : rig.folder();
+  const store = await STORES[kind](rig);
   const service = await rig.service();
+  service.hooks.look = ({ id }) => ({ timesPaid: service.paid.get(id) ?? 0 });
   const settings = { store, service: service.url, log: `${rig.folder()}/mcp.log`, only: values.only };
   const worker = await startProcess(rig, { ...settings, role: "worker" });
   const host = await startProcess(rig, { ...settings, role: "host" });
@@ -83,7 +95,9 @@ async function soak(rig, kind) {
   return { kind, faults, doubles: service.doubles(), growing: table.filter(({ grows }) => grows) };
 }
 
-const kinds = positionals.length > 0 ? positionals : ["folder", "redis"];
+const kinds = positionals.length > 0 ? positionals : Object.keys(STORES);
+for (const kind of kinds)
+  assert(Object.hasOwn(STORES, kind), `"${kind}" is none of ${Object.keys(STORES).join(", ")}.`);
 assert.deepEqual(
   await Promise.all(kinds.map((kind) => withRig((rig) => soak(rig, kind)))),
   kinds.map((kind) => ({ kind, faults: [], doubles: [], growing: [] })),

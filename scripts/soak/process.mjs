@@ -19,7 +19,7 @@ async function work({ jobs, rate }) {
     const n = started++;
     const name = kinds[n % kinds.length];
     running.push(
-      WORK[name](rt, `${name}-${n}`, n, victim).then(
+      WORK[name](rt, `${name}-${n}`, Math.floor(n / kinds.length), victim).then(
         () => report.done.push(name),
         (error) => report.faults.push(`${name}-${n}: ${error.message}`),
       ),

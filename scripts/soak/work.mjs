@@ -1,8 +1,8 @@
-// The kinds of work in the soak. Each is given a fresh id and number, and throws if it ends wrongly.
+// The kinds of work in the soak. Each is given a fresh id and how often it has run, and throws if it ends wrongly.
 // Sandboxes are killed in a second runtime, since a fresh one would hide whatever the first one's had leaked.
 import assert from "node:assert/strict";
 import { fileURLToPath } from "node:url";
-import { agent, ModelFailure, tool, withRetry } from "../../dist/index.js";
+import { agent, Declined, ModelFailure, tool, withRetry } from "../../dist/index.js";
 
 const MCP_SERVER = fileURLToPath(new URL("../../test/support/mcp-server.mjs", import.meta.url));
 const signature = "(id :string) -> :any";
@@ -15,12 +15,15 @@ const hooks = new Map();
 const outages = new Set();
 
 function model({ messages }) {
-  const [, verb, id] = /(Pay|Fumble|Delegate) "?([\w-]+)/.exec(messages[0].content);
+  const [, verb, id] = /(Pay|Fumble|Delegate|Count) "?([\w-]+)/.exec(messages[0].content);
   if (outages.delete(id)) throw new ModelFailure("overloaded");
   const programs = {
     Pay: PAY,
     Fumble: messages.length === 1 ? "(str (tool/pay {:id data/id})) (/ 1 0)" : PAY,
     Delegate: "(return (tool/clerk {:id data/id}))",
+    Count: /def total/.test(JSON.stringify(messages))
+      ? "(def total (inc total)) (return total)"
+      : "(def total 1) (return total)",
   };
   return `\`\`\`clojure\n(def note-${id} "${id}") ${programs[verb]}\n\`\`\``;
 }
@@ -35,6 +38,20 @@ export function optionsFor({ store, service, log }) {
     upstreams: { mcp: { command: process.execPath, args: [MCP_SERVER], env: { LOG: log }, approval: false } },
     tools: {
       pay: tool({ signature, run: (args) => call("pay", args), approval: ({ id }) => id.startsWith("plan") }),
+      reserve: tool({
+        signature,
+        once: { key: ({ id }) => id },
+        run: (args) => call("pay", args),
+        undo: ({ id }) => call("pay", { id: `${id}-undone` }),
+      }),
+      decline: tool({ run: () => Promise.reject(new Declined("No.")) }),
+      draw: tool({
+        signature: "(id :string, account :string) -> :any",
+        quota: { key: ({ account }) => account, max: 2, over: "decline" },
+        concurrency: 2,
+        run: (args) => call("pay", args),
+      }),
+      countersign: tool({ signature, approval: { approvers: 2 }, run: (args) => call("pay", args) }),
       look: tool({ signature, effect: "read", cache: true, run: (args) => call("look", args) }),
       hook: tool({
         signature,
@@ -45,6 +62,7 @@ export function optionsFor({ store, service, log }) {
     agents: {
       clerk: agent({ signature, prompt: "Pay {{id}}", tools: ["look", "pay"] }),
       fumbler: agent({ signature, prompt: "Fumble {{id}}", tools: ["look", "pay"] }),
+      counter: agent({ signature, prompt: "Count {{id}}" }),
       manager: agent({ signature, prompt: "Delegate {{id}}", tools: ["clerk", "look", "pay"] }),
     },
   };
@@ -52,6 +70,12 @@ export function optionsFor({ store, service, log }) {
 
 const gives = (outcome, value) => assert.deepEqual(outcome.value ?? outcome, value);
 const pays = (outcome, id) => gives(outcome, { receipt: `paid ${id}` });
+
+/** Checks how often the service was sent each id. */
+async function served(rt, times) {
+  const program = "(mapv #(:timesPaid (tool/look {:id %})) data/ids)";
+  gives(await rt.eval(program, { data: { ids: Object.keys(times) } }), Object.values(times));
+}
 
 async function withHook(id, hook, run) {
   hooks.set(id, hook);
@@ -126,7 +150,7 @@ export const WORK = {
   },
 
   async runaway(rt, id, n) {
-    const [program, limits, reason] = RUNAWAYS[Math.floor(n / Object.keys(WORK).length) % RUNAWAYS.length];
+    const [program, limits, reason] = RUNAWAYS[n % RUNAWAYS.length];
     assert.equal((await rt.eval(program, { data: { id }, limits })).error?.reason, reason);
   },
 
@@ -157,5 +181,54 @@ export const WORK = {
   async chat(rt, id) {
     const chat = rt.chat("clerk", { id });
     pays(await chat.send("Go on."), id);
+  },
+
+  async "chat-by-id"(rt, id) {
+    for (const total of [1, 2, 3]) gives(await rt.chat("counter", { id }, { id }).send("One more."), total);
+  },
+
+  async saga(rt, id) {
+    const program = '(saga (tool/reserve {:id data/id}) (wait/sleep "200ms") (tool/decline {:id data/id}))';
+    await rt.eval(program, { mission: id, data: { id } });
+    assert.equal((await rt.wait(id)).status, "subject-failure");
+    await served(rt, { [id]: 1, [`${id}-undone`]: 1 });
+  },
+
+  async signal(rt, id) {
+    const program = '(tool/pay {:id (wait/signal "bank" {:timeout "1h"})})';
+    assert.equal((await rt.eval(program, { mission: id })).status, "waiting");
+    for (const data of [id, `${id}-late`]) await rt.signal(id, "bank", data, { id: "event" });
+    pays(await rt.wait(id), id);
+    await served(rt, { [id]: 1, [`${id}-late`]: 0 });
+  },
+
+  async quota(rt, account) {
+    const ids = [0, 1, 2].map((draw) => `${account}-${draw}`);
+    const outcomes = await Promise.all(
+      ids.map((id) => rt.eval("(tool/draw data/args)", { data: { args: { id, account } } })),
+    );
+    const times = outcomes.map(({ status }) => Number(status === "returned"));
+    assert.deepEqual(times.toSorted(), [0, 1, 1]);
+    await served(rt, Object.fromEntries(ids.map((id, draw) => [id, times[draw]])));
+  },
+
+  async "plan-in-part"(rt, id) {
+    const [kept, omitted, replaced, edited] = ["kept", "omitted", "replaced", "edited"].map((part) => `${id}-${part}`);
+    const data = { ids: [kept, omitted, replaced] };
+    const { plan } = await rt.eval("(count (mapv #(tool/countersign {:id %}) data/ids))", { mission: id, data });
+    await rt.plans.approve(plan.id, { by: "ann", omit: [1], edit: { 2: { id: edited } } });
+    await rt.plans.approve(plan.id, { by: "bob" });
+    gives(await rt.wait(id), 3);
+    await served(rt, { [kept]: 1, [omitted]: 0, [replaced]: 0, [edited]: 1 });
+  },
+
+  async erase(rt, id) {
+    const labels = { customer: id };
+    const reserve = () => rt.eval("(tool/reserve {:id data/id})", { data: { id }, labels });
+    pays(await reserve(), id);
+    await rt.eval('(wait/signal "never")', { labels });
+    const { missions, remaining } = await rt.missions.erase({ labels, ...ops });
+    assert.deepEqual({ missions, remaining }, { missions: 2, remaining: [] });
+    assert.equal((await reserve()).error?.reason, "already-done");
   },
 };
