@@ -1,5 +1,6 @@
 import type { DataMap } from "../../data/data.ts";
 import type { Declared } from "../protocol.ts";
+import { mayStandFor } from "../values/spelling.ts";
 import { type RecordShape, Survey, spellingOf } from "./survey.ts";
 
 /** A scope's inputs, which are surveyed only if a check comes to ask about them. */
@@ -50,10 +51,11 @@ export class Given {
     return this.surveys.flatMap(({ declared }) => [...declared.values()]);
   }
 
-  /** The keys of the data that differ from this name at most in case, spaces, hyphens and underscores. */
+  /** The keys of the data that a keyword of this name stands for. */
   spellingsOf(name: string): string[] {
     const spelling = spellingOf(name);
-    return [...new Set(this.surveys.flatMap(({ spellings }) => spellings.get(spelling) ?? []))];
+    const alike = new Set(this.surveys.flatMap(({ spellings }) => spellings.get(spelling) ?? []));
+    return [...alike].filter((key) => mayStandFor(name, key));
   }
 
   isOptional(name: string): boolean {

@@ -7,9 +7,17 @@ import { Keyword, type Value } from "./types.ts";
 
 const FIELD_NAME = /^[a-z]+(?:-[a-z]+\d*)+$/;
 
+const CODE = /^[A-Z\d_.-]+$/;
+
+const numbersIn = (name: string): string => String(name.match(/\d+/g));
+
+/** Whether a keyword may stand for a key that differs only in case and separators. Codes that differ so are two things. */
+export const mayStandFor = (name: string, key: string): boolean =>
+  CODE.test(name) ? name === (/^[A-Z]+$/.test(name) ? key.toUpperCase() : key) : numbersIn(name) === numbersIn(key);
+
 /** Whether the key also stands for its spelling with underscores. In the first edition every one did. */
 export const hasTwin = (key: Keyword): boolean =>
-  key.underscored !== key && (machine.running.edition < 2 || (key.isWritten && !/^[A-Z][A-Z\d-]*$/.test(key.name)));
+  key.underscored !== key && (machine.running.edition < 2 || (key.isWritten && !CODE.test(key.name)));
 
 /** A record does not remember which of its keys were written, so when it is merged they are judged by their looks. */
 export const mergedKey = (name: string): Keyword => new Keyword(name, FIELD_NAME.test(name));
