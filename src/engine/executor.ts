@@ -45,6 +45,7 @@ import { secretsSoFar, withoutSecrets } from "./secrets.ts";
 import { missionSpan } from "./telemetry/conventions.ts";
 import type { Span } from "./telemetry/span.ts";
 import { undoMission } from "./undo/mission.ts";
+import { undoOpenSagas } from "./undo/sagas.ts";
 import { Election, leadingModel } from "./voting/election.ts";
 import type { Collector } from "./voting/poll.ts";
 import type { Compare } from "./voting/settings.ts";
@@ -67,12 +68,16 @@ export interface ExecutorOptions extends Pick<PassOptions, "agent" | "scope" | "
   collectBallots?: Collector | undefined;
 }
 
+const WALL_LIMIT = "wall-limit";
+
 const currentNameIn = (host: Host) => (tool: string) => host.grants.currentName(tool);
 
 /** One host's run of one mission. `run` is its table of contents. */
 export class Executor implements Run, MissionExecutor<Outcome> {
   readonly host: Host;
-  readonly cancellation = new Cancellation();
+  /** Outlasts `cancellation` only when `wallMs` runs out, so that sagas can still be undone. */
+  private readonly lifetime = new Cancellation();
+  readonly cancellation = new Cancellation(this.lifetime);
   readonly clock: Clock;
   readonly meter: Run["meter"];
   readonly progress: Progress | undefined;
@@ -124,11 +129,12 @@ export class Executor implements Run, MissionExecutor<Outcome> {
       if (this.actor.mayCrash && isFault(error)) return this.crash(error);
       ending = endingOf(error);
     }
+    if (ending.status === "subject-failure" && ending.error.reason === WALL_LIMIT) ending = await this.windUp(ending);
     return this.finish(ending).finally(() => this.sessionRows?.giveBack(this.host.database));
   }
 
   stop(reason: unknown): void {
-    this.cancellation.cancel(reason);
+    this.lifetime.cancel(reason);
   }
 
   ledger(): Promise<Writes> {
@@ -202,6 +208,14 @@ export class Executor implements Run, MissionExecutor<Outcome> {
     } finally {
       stopTimer?.();
     }
+  }
+
+  /** Undoes the sagas that were open when time ran out. A dry run undoes nothing, and a doubt must be ended first. */
+  private async windUp(ending: Ending): Promise<Ending> {
+    const { writes, journal } = this;
+    if (!writes || writes.doubt || (this.settings.dryRun && journal.decisions.length === 0)) return ending;
+    this.writes = new Writes({ ...writes.sender, cancellation: this.lifetime }, writes.known);
+    return undoOpenSagas(this, journal, ending).then(() => ending, endingOf);
   }
 
   /** Stores the outcome, with the plan that the mission stops at, and gives the mission up. */
@@ -305,7 +319,7 @@ export class Executor implements Run, MissionExecutor<Outcome> {
     if (wallMs > LONGEST_TIMER_MS) return undefined;
     const message = `The mission ran past its wallMs limit of ${wallMs} ms.`;
     const left = Math.max(0, wallMs - wallSpent(this.journal));
-    return this.clock.after(left, () => this.stop(new Stop(subjectFailure("wall-limit", message))));
+    return this.clock.after(left, () => this.cancellation.cancel(new Stop(subjectFailure(WALL_LIMIT, message))));
   }
 
   private pass(journal: Journal, mode: PassMode): Promise<LoopEnding> {

@@ -5,7 +5,7 @@ import { type Ending, Stop } from "../../ledger/outcome.ts";
 import { lastFirst, type Row } from "../../ledger/writes/rows.ts";
 import type { CallRequest, Reply, Verdict } from "../../lisp/protocol.ts";
 import { preview } from "../../lisp/values/print.ts";
-import type { Frame } from "../frame.ts";
+import type { Frame, Run } from "../frame.ts";
 import type { Gate } from "../gate/gate.ts";
 import { secretsSoFar } from "../secrets.ts";
 import { bodyOf, type Span } from "./spans.ts";
@@ -16,7 +16,7 @@ const MOST_NAMED = 5;
  * The writes that calls within the span sent, or took over from a failed turn. One that was only answered from the
  * record is still its first caller's.
  */
-function writesIn({ run, journal }: Gate, span: Span): Row[] {
+function writesIn({ run, journal }: Pick<Gate, "run" | "journal">, span: Span): Row[] {
   const held = run.known?.heldBy(run.missionKey) ?? [];
   return lastFirst(held.filter(({ holder }) => holder.attempt === journal.attempt.number && span(holder.address)));
 }
@@ -85,6 +85,20 @@ function noteOf(gate: Gate, rows: readonly Row[]): string {
     .map(({ tool, args, notUndone }) => `(tool/${tool} ${preview(secrets.withinCall(args), 200)}): ${notUndone}`);
   const more = standing.length > MOST_NAMED ? [`And ${standing.length - MOST_NAMED} more.`] : [];
   return ["", "These writes of a saga were not undone, and still stand:", ...named, ...more].join("\n");
+}
+
+/**
+ * For a mission that ran out of time. That stops all its work at once, so no turn could undo its own sagas. As with a
+ * lost turn, the ending is journalled first, and a resume only finishes the undoing.
+ */
+export async function undoOpenSagas(run: Run, journal: Journal, how: Ending): Promise<void> {
+  const last = journal.inForce.findLast((entry) => entry.type === "turn");
+  if (!last) return;
+  const turn = topTurnOf(last.address);
+  const bodies = failedBodies(journal, turn);
+  const open = writesIn({ run, journal }, (at) => bodies.some((body) => body(at))).filter(isToBeUndone);
+  if (open.length > 0 && !journal.at(turn)?.lost) journal.record({ type: "lost", address: turn, how });
+  for (const { id } of open) await run.writes?.undo(id, run.host.grants, "saga");
 }
 
 const isFailure = ({ status }: Ending): boolean => status === "subject-failure" || status === "provider-failure";
