@@ -3,6 +3,7 @@ import { type Database, type Loaded, Transaction } from "./database.ts";
 import { type SegmentRef, segmentId, segments } from "./histories.ts";
 import { isPrunable, journalLog, type MissionRecord, missions, missionsNamed, outcomes } from "./missions.ts";
 import { lateDecisions, type Plan, plans } from "./plans.ts";
+import { prunedReviews, reviewLog } from "./reviews.ts";
 import { mailboxes, signalLog } from "./signals.ts";
 import { pruneQuotas } from "./writes/quotas.ts";
 import { isUnsettled, type Row, rows } from "./writes/rows.ts";
@@ -48,8 +49,14 @@ function planTombstone(plan: Plan): Plan {
   };
 }
 
-function prunePlan(database: Database, plan: Loaded<Plan>): Promise<Loaded<Plan> | undefined> {
-  return database.save(plans, plan, planTombstone(plan.value), new Transaction().remove(lateDecisions, plan.value.id));
+function prunePlan(
+  database: Database,
+  plan: Loaded<Plan>,
+  { id, scope }: MissionRecord,
+): Promise<Loaded<Plan> | undefined> {
+  const transaction = new Transaction().remove(lateDecisions, plan.value.id);
+  if (scope !== id) for (const review of prunedReviews(plan.value)) transaction.append(reviewLog(scope), review);
+  return database.save(plans, plan, planTombstone(plan.value), transaction);
 }
 
 /** A row that another mission can still meet keeps its identity and state. Any other has no more use. */
@@ -131,7 +138,7 @@ async function pruneMission(
   const settled = whole.filter(({ value }) => !isUnsettled(value) && !value.contradicted);
   const [rowsErased, plansErased] = await Promise.all([
     Promise.all(settled.map((row) => database.commit(pruneRow(row, record)))),
-    Promise.all(planned.map((plan) => prunePlan(database, plan))),
+    Promise.all(planned.map((plan) => prunePlan(database, plan, record))),
   ]);
   total.writes += rowsErased.filter(Boolean).length;
   total.plans += prunedAt ? 0 : plansErased.filter(Boolean).length;

@@ -301,6 +301,7 @@ export class Gate {
     const objection = this.guard?.beforeSending(write, journal.isReviewed(described), frame.precedent) ?? {};
     if (objection.refusal) return { reply: objection.refusal };
     write.despite = objection.despite;
+    write.setbacks = this.guard?.retries.setbacksBefore(write.address);
     const flagged = objection.caution ? { ...described, caution: objection.caution } : described;
     if (frame.precedent) this.holds.heed(frame.precedent.decisions);
     const unsent = await this.holds.decide(write, flagged, afterHeld, () => this.budget.chargeToolCall());

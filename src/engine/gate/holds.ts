@@ -1,4 +1,4 @@
-import { canonicalSpelling } from "../../data/canonical.ts";
+import { canonicalSpelling, digest } from "../../data/canonical.ts";
 import { addressOf, type CallEntry, type Decision, isHeld, writeText } from "../../ledger/entries.ts";
 import type { Journal } from "../../ledger/journal.ts";
 import type { Caution } from "../../ledger/outcome.ts";
@@ -173,7 +173,9 @@ export class Holds {
 
   /** What was rejected stays rejected, unless a person says otherwise. */
   private earlierRejection(write: Described): Caution | undefined {
-    const by = this.rejected.size > 0 ? this.rejected.get(writeText(write)) : undefined;
+    if (this.rejected.size === 0) return undefined;
+    const text = writeText(write);
+    const by = this.rejected.get(text) ?? this.rejected.get(digest(text));
     return by === undefined
       ? undefined
       : { reason: "was-rejected", message: `${by} rejected this write in an earlier plan.` };

@@ -51,12 +51,13 @@ export class RetryGuard {
       precedent?.isPast(write.address) ? precedent.rows : undefined,
     );
     if (!obstacle) return undefined;
+    if (isReviewed && "fallbacks" in obstacle) return { despite: obstacle.fallbacks };
     if (isReviewed) return { despite: "all" in obstacle ? obstacle.all.map(({ id }) => id) : [] };
     const { id } = obstacle.earlier;
     const turn = this.turnKey(this.journal.attempt.number, write.address);
     const refusedIn = this.firstRefusal(id) ?? this.known.missions.refusals.get(id) ?? turn;
     // There is no write to repeat in place of one that was declined, so a refusal could only cost a turn.
-    if (refusedIn !== turn || "instead" in obstacle)
+    if (refusedIn !== turn || "instead" in obstacle || "setback" in obstacle)
       return { caution: { reason: obstacle.reason, message: this.explain(obstacle) } };
     if (!this.isRehearsal) this.known.missions.refuse(id, turn);
     const advice =
@@ -81,6 +82,8 @@ export class RetryGuard {
 
   private explain(obstacle: Obstacle): string {
     const earlier = this.shown(obstacle.earlier);
+    if ("setback" in obstacle)
+      return `A program that failed caught an error from tool/${obstacle.setback.tool}, and went on to make ${earlier}, which may have been in this write's place or may have reversed what it needs.`;
     if ("instead" in obstacle && obstacle.instead)
       return `A program that failed was declined ${earlier}, and went on to make ${this.shown(obstacle.instead)}, which may have been in its place or may have reversed what it needs.`;
     return obstacle.reason === "possible-repeat"

@@ -1,8 +1,9 @@
 import { addressOf, isMade, isUndo, topTurnOf } from "../entries.ts";
 import type { Journal } from "../journal.ts";
 import { areParallel, byProgramOrder } from "../program-order.ts";
+import { asFallback, Fallbacks, Setbacks } from "./fallbacks.ts";
 import type { KnownRows } from "./known-rows.ts";
-import type { Row } from "./rows.ts";
+import type { Row, Setback } from "./rows.ts";
 import { Subjects } from "./subjects.ts";
 import type { Write } from "./writes.ts";
 
@@ -13,11 +14,12 @@ import type { Write } from "./writes.ts";
 //   next may have, so a program that is given one of its writes owes the later ones that are about the same thing,
 //   before it makes a new write or ends.
 // - What a failed turn did after a decline may have been in that write's place, or a compensation for its lack. So the
-//   declined write is not simply tried again while that stands.
+//   declined write is not simply tried again while that stands. The same goes for what followed a failed read.
 
 /** Why a write cannot simply go ahead. `earlier` is the write in its way, and `later` may have reversed that. */
 export type Obstacle =
   | { reason: "possible-repeat"; earlier: Row; all: Row[]; instead?: Row }
+  | { reason: "possible-repeat"; earlier: Row; fallbacks: string[]; setback: Setback }
   | { reason: "possibly-reversed"; earlier: Row; later: Row };
 
 /** Rows of one tool. */
@@ -55,6 +57,7 @@ export class Retries {
   private readonly mission: string;
   private readonly journal: Journal;
   private readonly subjects: Subjects;
+  private readonly setbacks = new Setbacks();
   private readonly idsOfRows = new Map<string, Ids>();
   /** How many of the entries in force have been read. */
   private read = 0;
@@ -66,6 +69,7 @@ export class Retries {
   private orphanRows: Map<string, Row> | undefined;
   private rowsByTool: Map<string, Index> | undefined;
   private standingRows: Row[] | undefined;
+  private fallbackRows: Fallbacks | undefined;
 
   constructor(known: KnownRows, mission: string, journal: Journal) {
     this.known = known;
@@ -94,7 +98,18 @@ export class Retries {
         if (this.mayReverse(instead, earlier) && wentOnTo(earlier, instead) && isLeft(instead))
           return { reason: "possible-repeat", earlier, all: [earlier], instead };
     }
-    return undefined;
+    if (this.fallbacks.isEmpty) return undefined;
+    const found = this.fallbacks
+      .inPlaceOf(write.name, this.subjects.of(write.args).ids)
+      .filter(({ row }) => isLeft(row));
+    if (found.length === 0) return undefined;
+    const [{ row: earlier, setback }] = found;
+    return { reason: "possible-repeat", earlier, fallbacks: found.map(({ row }) => asFallback(row)), setback };
+  }
+
+  setbacksBefore(address: string): Setback[] | undefined {
+    this.catchUp();
+    return this.setbacks.before(address);
   }
 
   obstacleToReplaying(row: Row, address: string): Obstacle | undefined {
@@ -131,6 +146,19 @@ export class Retries {
     return this.standingRows;
   }
 
+  /** What people have approved a write in spite of. */
+  private get overruled(): Set<string> {
+    return new Set(this.known.all.flatMap(({ state, despite }) => (state === "done" && despite) || []));
+  }
+
+  private get fallbacks(): Fallbacks {
+    if (this.fallbackRows) return this.fallbackRows;
+    const { overruled } = this;
+    const rows = [...this.orphans.values()].filter((row) => row.setbacks && !overruled.has(asFallback(row)));
+    this.fallbackRows = new Fallbacks(rows, (row) => this.idsOf(row).ids);
+    return this.fallbackRows;
+  }
+
   private declinedAs({ id }: Write): Row[] {
     const row = this.known.get(id)?.value;
     return row?.state === "declined" ? [row] : [];
@@ -147,7 +175,7 @@ export class Retries {
   private get byTool(): NonNullable<Retries["rowsByTool"]> {
     if (this.rowsByTool) return this.rowsByTool;
     this.rowsByTool = new Map();
-    const overruled = new Set(this.known.all.flatMap(({ state, despite }) => (state === "done" && despite) || []));
+    const { overruled } = this;
     const declined = this.known.all.filter(({ state, prunedAt }) => state === "declined" && !prunedAt);
     for (const row of [...this.orphans.values(), ...declined]) {
       if (overruled.has(row.id)) continue;
@@ -167,16 +195,17 @@ export class Retries {
     for (const { inForce } = this.journal; this.read < inForce.length; this.read++) {
       const entry = inForce[this.read];
       if (entry.type === "verdict") {
-        if (entry.failed) this.orphanRows = this.rowsByTool = this.standingRows = undefined;
+        if (entry.failed) this.orphanRows = this.rowsByTool = this.standingRows = this.fallbackRows = undefined;
         if (topTurnOf(entry.address) === entry.address) [this.replays, this.debts] = [[], []];
       }
       if (entry.type === "call" && isUndo(entry)) this.standingRows = undefined;
+      if (entry.type === "call" && !(entry.write && this.known.get(entry.write.row))) this.setbacks.note(entry);
       const row = isMade(entry) ? this.known.get(entry.write.row)?.value : undefined;
       if (!row || entry.type !== "call") continue;
       const answer = { row, address: addressOf(entry), position: this.read };
       this.answers.set(row.id, answer);
       if (entry.how === "replayed") this.replays.push(answer);
-      else if (row.despite) this.rowsByTool = undefined;
+      else if (row.despite) this.rowsByTool = this.fallbackRows = undefined;
       const wasOrphan = this.orphanRows?.delete(row.id);
       if (this.standingRows && (wasOrphan || entry.how === "sent")) insertInOrder(this.standingRows, row);
     }

@@ -8,6 +8,12 @@ import type { Effect, WriteState } from "../outcome.ts";
 import { termIndex } from "../terms.ts";
 import { forgottenWrite } from "../tombstones.ts";
 
+/** A read that failed, or a write that was declined before it was claimed. */
+export interface Setback {
+  tool: string;
+  effect: "read" | "write";
+}
+
 export interface Row {
   /** The write's identity. */
   id: string;
@@ -36,6 +42,8 @@ export interface Row {
   origin?: Row["holder"] | undefined;
   /** The rows of failed turns that a person saw it might repeat, and approved it all the same. */
   despite?: string[] | undefined;
+  /** What its program had caught before it asked for this, so that this may have been in another write's place. */
+  setbacks?: Setback[] | undefined;
   /** The plan that released it. */
   plan?: string | undefined;
   /** What it draws from a quota, while its state is one that counts. */

@@ -4,6 +4,7 @@ import { type MissionState, missions, scopeChanges } from "../missions.ts";
 import type { PlannedWrite } from "../outcome.ts";
 import { isOwned } from "../owner.ts";
 import { plans } from "../plans.ts";
+import { type PrunedReview, type Reviewers, reviewersOf, reviewLog } from "../reviews.ts";
 
 /** The id of a failed turn's write, and the turn that was first refused another like it. */
 type Refusal = [write: string, turn: string];
@@ -25,10 +26,13 @@ export class ScopeMissions {
   readonly failed = new Map<string, number>();
   /** By the id of a failed turn's write, the turn that was first refused another like it. */
   readonly refusals = new Map<string, string>();
-  /** By the text of each write that was rejected, who rejected it. A session's later programs must not send it. */
+  /** By the text of each write that was rejected, or its digest once pruned, who rejected it. A session's later programs must not send it. */
   readonly rejected = new Map<string, string>();
   /** By its text, each write that was rejected, omitted or edited, so that one which is like it can be told. */
-  readonly reviewed = new Map<string, { write: PlannedWrite; rejectedBy: string | undefined }>();
+  readonly reviewed = new Map<string, { write: PlannedWrite; reviewers: Reviewers }>();
+  /** The same for plans that have been pruned. */
+  readonly prunedReviews: PrunedReview[] = [];
+  private readonly scope: string;
   private readonly log: string;
   private position = 0;
   private readonly seen = new Set<string>();
@@ -37,6 +41,7 @@ export class ScopeMissions {
   private unstored: Refusal[] = [];
 
   constructor(scope: string) {
+    this.scope = scope;
     this.log = scopeChanges(scope);
   }
 
@@ -70,6 +75,8 @@ export class ScopeMissions {
     const ids = [...this.unsure].filter((other) => other !== mission);
     const found = (await database.getMany(missions, ids)).filter((loaded) => loaded !== undefined);
     await Promise.all(found.map(({ value }) => value.plan && this.readRejections(database, value.id)));
+    // After the plans, since a prune may move a review from one to the other meanwhile.
+    if (found.some(({ value }) => value.plan || value.prunedAt)) await this.readPrunedReviews(database);
     for (const id of ids) this.unsure.delete(id);
     for (const loaded of found) {
       const { id, state, epoch } = loaded.value;
@@ -82,11 +89,23 @@ export class ScopeMissions {
   private async readRejections(database: Database, mission: string): Promise<void> {
     for await (const { value: plan } of database.scan(plans, `mission/${mission}`)) {
       for (const write of plan.writes) {
-        const rejectedBy = plan.state === "rejected" ? plan.decision?.by : undefined;
-        const by = rejectedBy ?? write.omitted?.by;
-        if (by !== undefined || write.edited) this.reviewed.set(writeText(write), { write, rejectedBy });
-        if (by !== undefined) this.rejected.set(writeText(write), by);
+        const reviewers = reviewersOf(plan, write);
+        if (!reviewers) continue;
+        this.reviewed.set(writeText(write), { write, reviewers });
+        this.noteRejection(writeText(write), reviewers);
       }
     }
+  }
+
+  private async readPrunedReviews(database: Database): Promise<void> {
+    for (const review of await database.log<PrunedReview>(reviewLog(this.scope), this.prunedReviews.length)) {
+      this.prunedReviews.push(review);
+      this.noteRejection(review.text, review);
+    }
+  }
+
+  private noteRejection(text: string, { rejectedBy, omittedBy }: Reviewers): void {
+    const by = rejectedBy ?? omittedBy;
+    if (by !== undefined) this.rejected.set(text, by);
   }
 }

@@ -25,6 +25,7 @@ export interface Write extends ToolCall, Identified {
   address: string;
   /** The failed turns' writes that a person approved it in spite of. */
   despite?: string[] | undefined;
+  setbacks?: Row["setbacks"];
   /** Present if its tool has a quota. */
   allowance?: Allowance | undefined;
   /** The reviewer who changed its arguments. Its identity is still that of the call that the program made. */
@@ -268,6 +269,7 @@ export class Writes {
       ...keyAfter(id, before, before !== undefined && sendsTheSame(before, write)),
       holder,
       despite: write.despite,
+      setbacks: write.setbacks,
       firstOrder: before?.state === "undone" && this.isOurs(before) ? (before.firstOrder ?? before.order) : undefined,
       plan: journal.decided?.decision.plan,
       terms: termsOf({ tool: write.name, key, args }, this.sender.secrets?.()),
