@@ -7,6 +7,8 @@ import { pathToFileURL } from "node:url";
 
 // Checks the last commit as a new user meets it: cloned, packed and installed, all in a temporary folder.
 
+const OLDEST_TYPESCRIPT = "5.4";
+
 const scratch = mkdtempSync(join(tmpdir(), "onceover-package-"));
 const clone = join(scratch, "clone");
 const run = (cwd, command, ...args) =>
@@ -41,8 +43,12 @@ function checkTypes(project) {
   const { devDependencies } = JSON.parse(readFileSync(join(clone, "package.json"), "utf8"));
   run(project, "npm", "install", "--no-audit", "--no-fund", `@types/node@${devDependencies["@types/node"]}`);
   cpSync(join(clone, "test/fixtures/consumer"), project, { recursive: true });
-  run(project, process.execPath, join(clone, "node_modules/typescript/bin/tsc"));
-  console.log("ok: the published types compile in a strict project");
+  run(project, "npm", "install", "--no-audit", "--no-fund", `typescript@${OLDEST_TYPESCRIPT}`);
+  for (const home of [clone, project])
+    for (const folder of [".", "registered"])
+      for (const flags of [[], ["--module", "esnext", "--moduleResolution", "bundler"]])
+        run(project, process.execPath, join(home, "node_modules/typescript/bin/tsc"), "-p", folder, ...flags);
+  console.log(`ok: the published types compile in a strict project, with our TypeScript and ${OLDEST_TYPESCRIPT}`);
 }
 
 try {

@@ -1,5 +1,6 @@
 import { toData } from "../data/convert.ts";
 import type { Data } from "../data/data.ts";
+import { shareIdentity } from "../data/error-identity.ts";
 import { DEFAULT_LIMITS } from "../engine/limits.ts";
 import { newMissionId } from "../ledger/missions.ts";
 import { permitFor } from "../ledger/writes/permits.ts";
@@ -10,7 +11,8 @@ import { businessKeyOf, type Validated, validate } from "../tools/arguments.ts";
 import { argumentsFor, checkedResult, messageOf } from "../tools/call.ts";
 import { withDeadline } from "../tools/deadline.ts";
 import { refuseUnknownOptions } from "../tools/descriptor.ts";
-import type { CallContext, Caller, Tool, Untyped } from "../tools/tool.ts";
+import type { Registered, Untyped } from "../tools/register.ts";
+import type { CallContext, Caller, Tool } from "../tools/tool.ts";
 
 export interface CallToolOptions {
   /** What messages call the tool. */
@@ -18,9 +20,9 @@ export interface CallToolOptions {
   /** A new id, unless given. */
   mission?: string | undefined;
   tenant?: string | undefined;
-  context?: unknown;
+  context?: Registered<"context", unknown> | undefined;
   /** What a runtime's `credentials` would give. */
-  credentials?: unknown;
+  credentials?: Registered<"credentials", unknown> | undefined;
   /** For a write. A new key, unless given. */
   idempotencyKey?: string | undefined;
 }
@@ -38,6 +40,7 @@ export class ToolCallError extends Error {
     this.reason = reason;
   }
 }
+shareIdentity(ToolCallError, "ToolCallError");
 
 function valueIn(reply: Reply): Data {
   if ("error" in reply) throw new ToolCallError(reply.error);

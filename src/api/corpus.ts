@@ -1,5 +1,6 @@
 import type { Host } from "../engine/host.ts";
 import type { CompareOptions, CompareReport } from "../evaluation/corpus/compare.ts";
+import { CorpusError } from "../evaluation/corpus/corpus-error.ts";
 import type { Fork, ForkOptions } from "../evaluation/corpus/fork.ts";
 import type { CorpusOptions } from "../evaluation/corpus/options.ts";
 import { checkLeeway } from "../evaluation/corpus/options.ts";
@@ -38,10 +39,9 @@ export class CorpusApi {
 
   /** Writes a file for one `mission`, or for each that the filter finds: those that returned, unless it names a state. */
   async add(folder: string, { agent, limit, ...filter }: CorpusFilter = {}): Promise<Added> {
-    const [{ record }, { inLanes }, { CorpusError }] = await Promise.all([
+    const [{ record }, { inLanes }] = await Promise.all([
       import("../evaluation/corpus/record.ts"),
       import("../evaluation/corpus/offline.ts"),
-      import("../evaluation/corpus/recording.ts"),
     ]);
     const found =
       filter.mission === undefined

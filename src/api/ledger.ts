@@ -1,5 +1,6 @@
 import { toData } from "../data/convert.ts";
 import type { Data } from "../data/data.ts";
+import { shareIdentity } from "../data/error-identity.ts";
 import { type AuditRecord, auditor } from "../ledger/audit.ts";
 import type { Database, Loaded, Paging } from "../ledger/database.ts";
 import { missionsNamed, tenantIndex } from "../ledger/missions.ts";
@@ -52,6 +53,7 @@ export function checkFilter<State extends string>(
 export class LedgerError extends Error {
   override readonly name = "LedgerError";
 }
+shareIdentity(LedgerError, "LedgerError");
 
 export const WRITE_STATES = [
   "attempted",

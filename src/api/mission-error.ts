@@ -1,3 +1,4 @@
+import { shareIdentity } from "../data/error-identity.ts";
 import type { Outcome } from "../ledger/outcome.ts";
 
 /** Thrown by `run` for any outcome but `returned`, and by `submit` for a mission that is refused. */
@@ -15,3 +16,4 @@ export class MissionError extends Error {
     this.outcome = outcome;
   }
 }
+shareIdentity(MissionError, "MissionError");

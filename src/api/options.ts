@@ -14,6 +14,7 @@ import type { Agent } from "../tools/agent.ts";
 import type { Credentials } from "../tools/credentials.ts";
 import { refuseUnknownOptions } from "../tools/descriptor.ts";
 import type { PreludeSpec } from "../tools/preludes/prelude.ts";
+import type { Registered } from "../tools/register.ts";
 import type { Tool } from "../tools/tool.ts";
 import type { AiSdkTool } from "../tools/upstreams/ai-sdk.ts";
 import type { UpstreamOptions } from "../tools/upstreams/options.ts";
@@ -80,7 +81,7 @@ export interface RunOptions {
   /** Scopes mission ids, keys and plans. */
   tenant?: string | undefined;
   /** Stored with the mission, hidden from the model, and given to every tool hook. It is no place for a token. */
-  context?: unknown;
+  context?: Registered<"context", unknown> | undefined;
   /** What the mission is found and erased by. They are fixed when it is first stored. */
   labels?: Labels | undefined;
   /** Told of each step as it happens. What it throws is dropped. */

@@ -1,4 +1,5 @@
 import { requeue } from "../cluster/scheduler.ts";
+import type { Data } from "../data/data.ts";
 import { differences } from "../engine/fingerprint.ts";
 import type { Host } from "../engine/host.ts";
 import {
@@ -16,6 +17,7 @@ import type { Database } from "../ledger/database.ts";
 import { missions, missionsNamed, tenantIndex } from "../ledger/missions.ts";
 import type { Outcome } from "../ledger/outcome.ts";
 import { lateDecisions, PLAN_STATUSES, type Plan, type PlanStatus, plans } from "../ledger/plans.ts";
+import type { Id } from "../ledger/typed-id.ts";
 import { refuseUnknownOptions } from "../tools/descriptor.ts";
 import { checkFilter, type Filter, matches } from "./ledger.ts";
 import { type Stall, type StalledPlan, stalledPlans, stallOf } from "./stalled-plans.ts";
@@ -127,7 +129,7 @@ export class PlanApi {
   }
 
   /** Throws if the plan has been approved. */
-  async reject(id: string, rejection: Rejection): Promise<DecidedPlan | Outcome> {
+  async reject<Result = Data>(id: Id<Result>, rejection: Rejection): Promise<DecidedPlan | Outcome<Result>> {
     const { undo, ...decision } = rejection ?? { by: "" };
     if (undo && decision.resume) throw new PlanError("A rejection can have resume or undo, not both.");
     const plan = await this.decide(id, "rejected", decision);
@@ -168,7 +170,7 @@ export class RuntimePlanApi extends PlanApi {
   }
 
   /** Approves the plan if nobody has decided it, and gives what came of it: `planned`, if it needs more approvers. */
-  async apply(id: string, approval: Approval): Promise<Outcome> {
+  async apply<Result = Data>(id: Id<Result>, approval: Approval): Promise<Outcome<Result>> {
     await this.refuseIfUnfit(id, approval);
     // Whoever rejected a plan applies it to carry that out, which is no second decision.
     const plan = await this.get(id, approval);
@@ -176,10 +178,10 @@ export class RuntimePlanApi extends PlanApi {
     return this.carryOut(await this.decide(id, "approved", approval));
   }
 
-  override async reject(id: string, rejection: Rejection): Promise<Outcome> {
+  override async reject<Result = Data>(id: Id<Result>, rejection: Rejection): Promise<Outcome<Result>> {
     if (rejection?.resume) await this.refuseIfUnfit(id, rejection);
     const plan = (await super.reject(id, rejection)) as Plan;
-    return rejection.undo ? runMission(this.host, { mission: plan.mission, tenant: plan.tenant }) : this.carryOut(plan);
+    return rejection.undo ? this.resume(plan) : this.carryOut(plan);
   }
 
   /** Without its tools the program would fail, and the decision would be spent on nothing. */
@@ -191,15 +193,19 @@ export class RuntimePlanApi extends PlanApi {
     if (lacking.length > 0) throw new PlanError(`${id} cannot be carried out by this runtime: ${lacking.join(", ")}.`);
   }
 
-  private async carryOut(plan: Plan): Promise<Outcome> {
+  private async carryOut<Result>(plan: Plan): Promise<Outcome<Result>> {
     const record = (await this.database.get(missions, plan.missionKey))?.value;
     // Read after the mission, since whoever takes that past this plan stores the plan's outcome as they do.
     const outcome = plan.outcome ?? (await this.get(plan.id))?.outcome;
-    if (outcome) return outcome;
+    if (outcome) return outcome as Outcome<Result>;
     if (record?.plan !== plan.id && !record?.prunedAt)
       throw new PlanError(
         `The mission ${plan.mission} has been restarted since ${plan.id}. Run the mission for its outcome.`,
       );
-    return runMission(this.host, { mission: plan.mission, tenant: plan.tenant });
+    return this.resume(plan);
+  }
+
+  private resume<Result>({ mission, tenant }: Plan): Promise<Outcome<Result>> {
+    return runMission(this.host, { mission, tenant }) as Promise<Outcome<Result>>;
   }
 }

@@ -13,7 +13,7 @@ import { SignalError, type SignalStatus, storeSignal } from "../cluster/signals.
 import type { Submission, Submitted } from "../cluster/submit.ts";
 import type { Worker, WorkerOptions } from "../cluster/worker.ts";
 import { toData } from "../data/convert.ts";
-import { type DataMap, isDataMap } from "../data/data.ts";
+import { type Data, type DataMap, isDataMap } from "../data/data.ts";
 import { instantMs, LATEST_TIME } from "../data/time.ts";
 import type { MissionRequest } from "../engine/admission.ts";
 import { endingOf } from "../engine/ending.ts";
@@ -26,9 +26,11 @@ import { missionKey } from "../ledger/missions.ts";
 import { noUsage, type Outcome, Stop, subjectFailure } from "../ledger/outcome.ts";
 import type { Queueing } from "../ledger/queueing.ts";
 import { StoreError } from "../ledger/stores/store.ts";
+import type { Id } from "../ledger/typed-id.ts";
 import type { Supervisor } from "../supervisors/supervisor.ts";
 import type { Agent } from "../tools/agent.ts";
 import { refuseUnknownOptions } from "../tools/descriptor.ts";
+import type { InputAnd, ResultOf } from "./agent-types.ts";
 import type { Started } from "./host.ts";
 import { MissionError } from "./mission-error.ts";
 import { checkName, RUN_OPTIONS, type RunOptions, requestFor } from "./options.ts";
@@ -69,7 +71,7 @@ const SUBMIT_OPTIONS = [
 ];
 
 /** Handing missions to workers, and hearing what came of them. It needs no tools. */
-export class QueueApi {
+export class QueueApi<Agents = Record<string, Agent>> {
   protected readonly queueClient: QueueClient;
   private readonly limits: Limits;
   private readonly secrets: () => Promise<string[]>;
@@ -80,13 +82,18 @@ export class QueueApi {
     this.secrets = publishedSecrets(database);
   }
 
-  async submit(agent: string, args: unknown = {}, options: SubmitOptions = {}): Promise<{ mission: string }> {
+  /** Hands a mission to the workers. Once this resolves it is stored, and will be run. */
+  async submit<Name extends keyof Agents & string>(
+    agent: Name,
+    ...given: InputAnd<Agents[Name], SubmitOptions>
+  ): Promise<{ mission: Id<ResultOf<Agents[Name]>> }> {
+    const [args = {}, options = {}] = given;
     return { mission: (await this.enqueue(agent, args, options)).record.mission };
   }
 
-  async wait(mission: string, options: WaitOptions = {}): Promise<Outcome> {
+  async wait<Result = Data>(mission: Id<Result>, options: WaitOptions = {}): Promise<Outcome<Result>> {
     if (typeof mission !== "string") throw new TypeError("wait takes the `mission` that submit gave.");
-    return this.queueClient.wait(mission, options);
+    return this.queueClient.wait(mission, options) as Promise<Outcome<Result>>;
   }
 
   /** Nil is how a program learns of a timeout, so a signal with no data gives it `true`. */
@@ -170,9 +177,9 @@ export class RuntimeQueueApi extends QueueApi {
     this.schedules = schedules;
   }
 
-  override async wait(mission: string, options: WaitOptions = {}): Promise<Outcome> {
+  override async wait<Result = Data>(mission: Id<Result>, options: WaitOptions = {}): Promise<Outcome<Result>> {
     const inlineWorker = await this.ownInlineWorker();
-    const wait = (): Promise<Outcome> => super.wait(mission, options);
+    const wait = (): Promise<Outcome<Result>> => super.wait(mission, options);
     return inlineWorker ? inlineWorker.during(missionKey(mission, options.tenant), wait) : wait();
   }
 

@@ -17,10 +17,12 @@ import { asValue } from "../engine/retry.ts";
 import { runMission } from "../engine/run-mission.ts";
 import { type Ending, noUsage, type Outcome } from "../ledger/outcome.ts";
 import { DEFAULT_STORE } from "../ledger/stores/open.ts";
-import type { AsData } from "../lisp/signatures/schema.ts";
+import type { Id } from "../ledger/typed-id.ts";
 import type { Supervisor, TreeNode } from "../supervisors/supervisor.ts";
 import { type Agent, definitionOf } from "../tools/agent.ts";
+import type { Chosen, InputAnd, ResultOf } from "./agent-types.ts";
 import { Chat, type ChatOptions } from "./chat.ts";
+import type { CheckedOptions, Option } from "./config.ts";
 import { CorpusApi } from "./corpus.ts";
 import { type Started, startHost } from "./host.ts";
 import { LedgerApi } from "./ledger.ts";
@@ -39,11 +41,6 @@ import { type BatchOptions, RuntimeQueueApi, type SubmitOptions } from "./queue.
 import { Session, type SessionOptions } from "./session.ts";
 import { RuntimeSkillApi } from "./skills.ts";
 import { RuntimeVoteApi } from "./votes.ts";
-
-type Chosen<Agents, Which> = Which extends keyof Agents ? Agents[Which] : Which;
-export type ArgsOf<Agents, Which> = Chosen<Agents, Which> extends Agent<infer Args> ? Args : Record<string, unknown>;
-export type ResultOf<Agents, Which> =
-  Chosen<Agents, Which> extends Agent<unknown, infer Result> ? AsData<Result> : Data;
 
 /** For a mission that was refused before it began. */
 const refused = (ending: Ending, mission: string): Outcome => ({ ...ending, mission, usage: noUsage(), effects: [] });
@@ -99,9 +96,9 @@ export class Runtime<Agents extends Record<string, Agent> = Record<string, Agent
 
   async runOutcome<Which extends (keyof Agents & string) | Agent>(
     which: Which,
-    args: ArgsOf<Agents, Which> = {} as ArgsOf<Agents, Which>,
-    options: RunOptions = {},
-  ): Promise<Outcome<ResultOf<Agents, Which>>> {
+    ...given: InputAnd<Chosen<Agents, Which>, RunOptions>
+  ): Promise<Outcome<ResultOf<Chosen<Agents, Which>>>> {
+    const [args = {}, options = {}] = given;
     const { name, agent, definition } = this.find(which);
     const request = requestFor({ agent: name, definition, args: {} }, options, RUN_OPTIONS);
     let outcome: Outcome | undefined;
@@ -118,32 +115,31 @@ export class Runtime<Agents extends Record<string, Agent> = Record<string, Agent
       signal: options.signal,
       onProgress: options.onProgress,
     });
-    return outcome as Outcome<ResultOf<Agents, Which>>;
+    return outcome as Outcome<ResultOf<Chosen<Agents, Which>>>;
   }
 
   /** Gives the agent's value, or throws a `MissionError` that carries the outcome. */
   async run<Which extends (keyof Agents & string) | Agent>(
     which: Which,
-    args?: ArgsOf<Agents, Which>,
-    options?: RunOptions,
-  ): Promise<ResultOf<Agents, Which>> {
-    const outcome = await this.runOutcome(which, args, options);
+    ...given: InputAnd<Chosen<Agents, Which>, RunOptions>
+  ): Promise<ResultOf<Chosen<Agents, Which>>> {
+    const outcome = await this.runOutcome(which, ...given);
     if (outcome.status === "returned") return asValue(outcome.value);
-    throw new MissionError(outcome);
+    throw new MissionError(outcome as Outcome);
   }
 
   /** Hands a mission to the workers. Once this resolves it is stored, and will be run. */
   async submit<Name extends keyof Agents & string>(
     name: Name,
-    args?: ArgsOf<Agents, Name>,
-    options?: SubmitOptions,
-  ): Promise<{ mission: string }> {
+    ...given: InputAnd<Agents[Name], SubmitOptions>
+  ): Promise<{ mission: Id<ResultOf<Agents[Name]>> }> {
+    const [args, options] = given;
     if (typeof name === "string") this.find(name);
     return this.queue.submit(name, args, options);
   }
 
   /** Gives a mission's outcome once it has one. With a folder store and no worker, this runtime does the work. */
-  wait(mission: string, options?: WaitOptions): Promise<Outcome> {
+  wait<Result = Data>(mission: Id<Result>, options?: WaitOptions): Promise<Outcome<Result>> {
     return this.queue.wait(mission, options);
   }
 
@@ -177,9 +173,9 @@ export class Runtime<Agents extends Record<string, Agent> = Record<string, Agent
   /** A conversation with an agent, whose inputs are `args` throughout. */
   chat<Which extends (keyof Agents & string) | Agent>(
     which: Which,
-    args: ArgsOf<Agents, Which> = {} as ArgsOf<Agents, Which>,
-    options: ChatOptions = {},
-  ): Chat<ResultOf<Agents, Which>> {
+    ...given: InputAnd<Chosen<Agents, Which>, ChatOptions>
+  ): Chat<ResultOf<Chosen<Agents, Which>>> {
+    const [args = {}, options = {}] = given;
     return new Chat(this.host, this.find(which), args, options);
   }
 
@@ -213,8 +209,11 @@ export class Runtime<Agents extends Record<string, Agent> = Record<string, Agent
   }
 }
 
-export async function createRuntime<Agents extends Record<string, Agent>>(
-  options: RuntimeOptions<Agents> = {},
-): Promise<Runtime<Agents>> {
-  return new Runtime(await startHost(options), options);
+export async function createRuntime<
+  Agents extends Record<string, Agent>,
+  Stated extends Option = Option,
+  ToolName extends string = string,
+  Upstream extends string = string,
+>(options: CheckedOptions<Agents, Stated, ToolName, Upstream> = {}): Promise<Runtime<Agents>> {
+  return new Runtime<Agents>(await startHost(options), options);
 }

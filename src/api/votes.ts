@@ -1,3 +1,4 @@
+import type { Data } from "../data/data.ts";
 import type { Host } from "../engine/host.ts";
 import { runMission } from "../engine/run-mission.ts";
 import { type Choice, pick } from "../engine/voting/pick.ts";
@@ -5,6 +6,7 @@ import type { Database } from "../ledger/database.ts";
 import { Journal } from "../ledger/journal.ts";
 import { missionKey, readJournal } from "../ledger/missions.ts";
 import type { Outcome, Tally } from "../ledger/outcome.ts";
+import type { Id } from "../ledger/typed-id.ts";
 import { talliesOf } from "../ledger/votes.ts";
 
 /** Reviewing votes, which needs no tools. */
@@ -35,8 +37,8 @@ export class RuntimeVoteApi extends VoteApi {
     this.host = host;
   }
 
-  override async pick(mission: string, group: number, choice: Choice): Promise<Outcome> {
+  override async pick<Result = Data>(mission: Id<Result>, group: number, choice: Choice): Promise<Outcome<Result>> {
     await super.pick(mission, group, choice);
-    return runMission(this.host, { mission, tenant: choice.tenant });
+    return runMission(this.host, { mission, tenant: choice.tenant }) as Promise<Outcome<Result>>;
   }
 }

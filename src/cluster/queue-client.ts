@@ -1,3 +1,4 @@
+import { shareIdentity } from "../data/error-identity.ts";
 import type { Database } from "../ledger/database.ts";
 import { type MissionRecord, missionKey, missions } from "../ledger/missions.ts";
 import type { Outcome } from "../ledger/outcome.ts";
@@ -22,6 +23,7 @@ export interface WaitOptions {
 export class WaitError extends Error {
   override readonly name = "WaitError";
 }
+shareIdentity(WaitError, "WaitError");
 
 /** Where those who ask for missions meet those who run them: one for each runtime or client. */
 export class QueueClient {

@@ -1,5 +1,6 @@
 import { digest } from "../data/canonical.ts";
 import type { Data } from "../data/data.ts";
+import { shareIdentity } from "../data/error-identity.ts";
 import { type Database, type Loaded, Transaction } from "../ledger/database.ts";
 import { announce } from "../ledger/events.ts";
 import { cancellations, type MissionRecord, missions } from "../ledger/missions.ts";
@@ -21,6 +22,7 @@ export type SignalStatus = "stored" | "duplicate" | "ended";
 export class SignalError extends Error {
   override readonly name = "SignalError";
 }
+shareIdentity(SignalError, "SignalError");
 
 /** Stores a signal, and in the same commit queues a mission that waits for it. Gives nothing if there is no mission. */
 export async function storeSignal(

@@ -1,4 +1,5 @@
 import { isDataMap } from "./data.ts";
+import { shareIdentity } from "./error-identity.ts";
 
 // What becomes of the host's objects that are neither arrays nor plain objects.
 
@@ -6,6 +7,7 @@ import { isDataMap } from "./data.ts";
 export class DataError extends Error {
   override readonly name = "DataError";
 }
+shareIdentity(DataError, "DataError");
 
 /** A map if its keys can be a map's, and otherwise its entries, so that none is lost. */
 function fromMap(map: Map<unknown, unknown>): object {

@@ -5,6 +5,7 @@ import { join } from "node:path";
 import { pipeline } from "node:stream/promises";
 import type { Data } from "../data/data.ts";
 import type { DateOrder } from "../data/dates.ts";
+import { shareIdentity } from "../data/error-identity.ts";
 
 export const FORMATS = ["json", "jsonl", "csv", "tsv", "xlsx", "text"] as const;
 export type Format = (typeof FORMATS)[number];
@@ -45,6 +46,7 @@ export class FileError extends Error {
     super(`${file}${line === undefined ? "" : `, line ${line}`}: ${problem}`);
   }
 }
+shareIdentity(FileError, "FileError");
 
 /** Text that can be read from its start any number of times. */
 export interface Source {

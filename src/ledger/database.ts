@@ -1,3 +1,4 @@
+import { shareIdentity } from "../data/error-identity.ts";
 import { Backlog } from "./backlog.ts";
 import { decode } from "./format.ts";
 import type { Change, Store } from "./stores/store.ts";
@@ -31,6 +32,7 @@ export interface Period {
 export class PagingError extends Error {
   override readonly name = "PagingError";
 }
+shareIdentity(PagingError, "PagingError");
 
 /** The way to the store: in a runtime, the ledger actor. */
 export interface Connection {

@@ -2,6 +2,7 @@ import type { Data } from "../data/data.ts";
 import type { Path, ProgramError } from "../lisp/protocol.ts";
 import type { ProviderError } from "../models/failure.ts";
 import type { Summary } from "../tools/review.ts";
+import type { Id } from "./typed-id.ts";
 
 export interface Usage {
   turns: number;
@@ -101,8 +102,8 @@ export interface PlanChanges {
   removed: PlannedWrite[];
 }
 
-export interface PlanSummary {
-  id: string;
+export interface PlanSummary<Value = Data> {
+  id: Id<Value>;
   writes: PlannedWrite[];
   programs: string[];
   /** Reads between held writes. They did not see the earlier ones, and are repeated once those are made. */
@@ -161,7 +162,7 @@ export type Ending<Value = Data> =
   | { status: "provider-failure"; error: ProviderError; model: string | null; revision: string | null }
   | { status: "runtime-failure"; error: { reason: string; message: string } }
   | { status: "in-doubt"; rows: { id: string; tool: string; args: Data }[]; message: string }
-  | { status: "planned"; plan: PlanSummary }
+  | { status: "planned"; plan: PlanSummary<Value> }
   | { status: "diverged"; groups: Group[] }
   /** For a time, a signal, or whichever comes first. `signals` has them all, if its branches wait for several. */
   | { status: "waiting"; until?: number; signal?: string; signals?: string[]; voting?: true }
@@ -170,7 +171,7 @@ export type Ending<Value = Data> =
 export type Status = Ending["status"];
 
 export type Outcome<Value = Data> = Ending<Value> & {
-  mission: string;
+  mission: Id<Value>;
   usage: Usage;
   effects: Effect[];
   /** What an `eval` printed. */

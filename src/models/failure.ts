@@ -1,3 +1,5 @@
+import { shareIdentity } from "../data/error-identity.ts";
+
 /** Each kind says what can still work; its reasons say why. Both are facts, and what to do is the caller's policy. */
 export const FAILURE_REASONS = {
   transient: ["rate-limited", "overloaded", "timeout", "transport", "server-error", "malformed-response"],
@@ -54,3 +56,4 @@ export class ModelFailure extends Error {
     this.retryAfterMs = retryAfterMs;
   }
 }
+shareIdentity(ModelFailure, "ModelFailure");

@@ -2,11 +2,17 @@ import type { Data } from "../data/data.ts";
 import { didYouMean } from "../data/suggest.ts";
 import { type Schema, signatureOf } from "../lisp/signatures/contract.ts";
 import { type Descriptor, describe } from "./descriptor.ts";
-import type { Untyped } from "./tool.ts";
+import type { Untyped } from "./register.ts";
+import type { ParamsIn, ResultIn, WellFormed } from "./signature-types.ts";
 
-export interface AgentSpec<Args = Record<string, unknown>, Result = Untyped> {
+export interface AgentSpec<
+  Args = Record<string, unknown>,
+  Result = Untyped,
+  Tools extends string = string,
+  Text extends string = string,
+> {
   description?: string;
-  signature?: string;
+  signature?: WellFormed<Text>;
   input?: Schema<Args, unknown>;
   output?: Schema<unknown, Result>;
   /** The task, with `{{name}}` for parameters. */
@@ -16,7 +22,7 @@ export interface AgentSpec<Args = Record<string, unknown>, Result = Untyped> {
   /** With `text` the model writes no program: its reply is the result, as JSON unless that is a `:string`. */
   mode?: "program" | "text";
   /** Names of tools and agents. One that ends in `*` takes every name that starts as it does. */
-  tools?: string[];
+  tools?: readonly Tools[];
   /** The aliases that its programs may name for agents and queries. Unstated means all. */
   models?: string[];
   /** The namespaces of the preludes that it sees. Unstated means all. */
@@ -30,17 +36,17 @@ export interface AgentSpec<Args = Record<string, unknown>, Result = Untyped> {
 declare const types: unique symbol;
 
 /** Plain data but for its schemas, so that a mission can store it and be resumed where it is not registered. */
-export interface Agent<Args = Untyped, Result = Untyped> extends Descriptor {
+export interface Agent<Args = Untyped, Result = Untyped, Tools extends string = string> extends Descriptor {
   readonly kind: "agent";
   readonly prompt: string | undefined;
   readonly program: string | undefined;
   readonly mode?: "program" | "text" | undefined;
-  readonly tools: readonly string[];
+  readonly tools: readonly Tools[];
   readonly models?: readonly string[] | undefined;
   readonly preludes?: readonly string[] | undefined;
   readonly model: string | undefined;
   readonly turns: number | undefined;
-  readonly [types]?: { args: Args; result: Result };
+  readonly [types]?: { run(args: Args): Result };
 }
 
 export const PLACEHOLDER = /\{\{\s*([A-Za-z_][\w-]*(?:\.[\w-]+)*)\s*\}\}/g;
@@ -61,9 +67,15 @@ const OPTIONS = [
   "secret",
 ];
 
-export function agent<Args = Record<string, unknown>, Result = Untyped>(
-  spec: AgentSpec<Args, Result>,
-): Agent<Args, Result> {
+/** Defines a task for a model, or a program. Its `signature`, or its `input` and `output`, type its runs. */
+export function agent<
+  Args = Record<string, unknown>,
+  Result = Untyped,
+  Tools extends string = string,
+  Text extends string = string,
+>(
+  spec: AgentSpec<Args, Result, Tools, Text>,
+): Agent<ParamsIn<Text, "input", Args>, ResultIn<Text, "received", Result>, NoInfer<Tools>> {
   const { prompt, program, mode, tools = [], models, preludes, model, turns } = spec;
   if ((typeof prompt === "string") === (typeof program === "string"))
     throw new TypeError("An agent needs either a prompt or a program.");

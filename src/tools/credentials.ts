@@ -2,10 +2,13 @@ import { sameData } from "../data/canonical.ts";
 import { toData } from "../data/convert.ts";
 import { Redactor } from "../data/redactor.ts";
 import { messageOf } from "./call.ts";
+import type { Registered } from "./register.ts";
 import { type Caller, Declined } from "./tool.ts";
 
 /** Gives whatever a tool needs to act for this caller. It is asked before every call, and what it gives is not kept. */
-export type Credentials = (caller: Caller & { tool: string }) => unknown;
+export type Credentials = (caller: Caller & { tool: string }) => Given | Promise<Given>;
+
+type Given = Registered<"credentials", unknown>;
 
 /** Anything shorter is too likely to stand in a result for another reason. */
 const SHORTEST = 8;

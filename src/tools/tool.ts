@@ -1,9 +1,12 @@
 import type { Data } from "../data/data.ts";
+import { shareIdentity } from "../data/error-identity.ts";
 import { type Schema, type Signature, signatureOf } from "../lisp/signatures/contract.ts";
-import { changingDefault } from "../lisp/signatures/schema.ts";
+import { type AsData, changingDefault } from "../lisp/signatures/schema.ts";
 import { type Descriptor, describe } from "./descriptor.ts";
 import { checkQuota, type Quota } from "./quota.ts";
+import type { Register, Untyped } from "./register.ts";
 import { type ApprovalRule, mistakeInReview, type Summary } from "./review.ts";
+import type { KeepingLiterals, ParamsIn, ResultIn, Unchecked, WellFormed } from "./signature-types.ts";
 
 /** Thrown by a tool to say that nothing happened. Any other throw from a write leaves it in doubt. */
 export class Declined extends Error {
@@ -15,29 +18,27 @@ export class Declined extends Error {
     super(message);
     this.retryAfterMs = options.retryAfterMs;
   }
-
-  /** By a shared symbol, since a config file and the command that loads it may each have a copy of this package. */
-  static override [Symbol.hasInstance](value: unknown): boolean {
-    return typeof value === "object" && value !== null && DECLINED in value;
-  }
 }
+shareIdentity(Declined, "Declined");
 
-const DECLINED = Symbol.for("onceover.Declined");
-Object.defineProperty(Declined.prototype, DECLINED, { value: true });
+type RegisteredContext = Register extends { context: infer Context } ? AsData<Context> : Data;
 
 /** Given to every hook of a tool, and hidden from the model. */
 export interface Caller {
   mission: string;
   tenant: string | undefined;
-  context: Data | undefined;
+  context: RegisteredContext | undefined;
 }
 
-export interface CallContext extends Caller {
+/** What the runtime's `credentials` gave for this call. */
+type WithCredentials = Register extends { credentials: infer Given }
+  ? { credentials: Given }
+  : { credentials?: Untyped };
+
+export interface CallContext extends Caller, WithCredentials {
   /** For a write: the same each time that write is sent. Pass it to the service. Empty for a read. */
   idempotencyKey: string;
   signal: AbortSignal;
-  /** What the runtime's `credentials` gave for this call. */
-  credentials?: Untyped;
 }
 
 /** These hold across all the processes of a store. */
@@ -50,15 +51,13 @@ export type Resolution<Result = unknown> = { done: Result } | { notDone: true };
 
 type Maybe<T> = T | Promise<T>;
 
-// biome-ignore lint/suspicious/noExplicitAny: a signature is a string, which gives TypeScript nothing to infer from
-export type Untyped = any;
-
 type NeedsApproval<Args> = (
   args: Args,
   mission: Caller & { writes: { tool: string; args: Untyped }[] },
 ) => Maybe<boolean>;
 
-export interface ToolSpec<Args = Record<string, Untyped>, Result = unknown> extends RateLimits {
+/** `Result` is what `run` gives, and `Recorded` is that as data, which `undo` is given. */
+export interface ToolSpec<Args = Record<string, Untyped>, Result = unknown, Recorded = Untyped> extends RateLimits {
   description?: string;
   signature?: string;
   input?: Schema<unknown, Args>;
@@ -73,7 +72,7 @@ export interface ToolSpec<Args = Record<string, Untyped>, Result = unknown> exte
   /** Finds out whether a write in doubt happened. Gives nothing when it cannot tell. */
   reconcile?(args: Args, context: CallContext): Maybe<Resolution<Result> | undefined | null>;
   /** Reverses a write that was made. It is a write itself: throw `Declined` if nothing happened. */
-  undo?(args: Args, result: Untyped, context: CallContext): unknown;
+  undo?(args: Args, result: NoInfer<Recorded>, context: CallContext): unknown;
   approval?: boolean | NeedsApproval<Args> | ApprovalRule<NeedsApproval<Args>>;
   /** By argument, the tool that must have given its value in this mission. Any other value is held for a person. */
   from?: Record<string, string | string[]>;
@@ -166,8 +165,37 @@ export const TOOL_OPTIONS = [
   "run",
 ];
 
-export function tool<Args = Record<string, Untyped>, Result = unknown>(typed: ToolSpec<Args, Result>): Tool {
-  const spec = typed as ToolSpec<unknown>;
+type Returned<Text extends string, Result> = NoInfer<ResultIn<Text, "returned", Result>> | KeepingLiterals<Text>;
+
+type Recorded<Text extends string, Result> = ResultIn<
+  Text,
+  "received",
+  unknown extends Result ? Untyped : AsData<Result>
+>;
+
+/** A tool's options, with the types that its signature gives, or else those of its schemas. */
+interface TypedToolSpec<Args, Result, Text extends string, Given>
+  extends Omit<
+    ToolSpec<ParamsIn<Text, "received", Args>, Returned<Text, Result>, Recorded<Text, Result>>,
+    "signature" | "input" | "output" | "run"
+  > {
+  signature?: WellFormed<Text>;
+  input?: Schema<unknown, Args>;
+  output?: Schema<Result, unknown>;
+  run(
+    args: ParamsIn<Text, "received", Args>,
+    context: CallContext,
+  ): Maybe<Returned<Text, Result> | Unchecked<Text, Given>>;
+}
+
+/** Defines a function that programs may call. Its `signature`, or its `input` and `output`, type its hooks. */
+export function tool<
+  Args = Record<string, Untyped>,
+  Result = unknown,
+  Text extends string = string,
+  const Given = never,
+>(options: TypedToolSpec<Args, Result, Text, Given>): Tool {
+  const spec = options as ToolSpec<unknown>;
   refuseMistakes(spec);
   const signature: Signature = signatureOf(spec);
   const mistake = mistakeInReview(spec, signature);

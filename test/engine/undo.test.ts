@@ -35,6 +35,18 @@ const THROW = '(throw (ex-info "no stock" {}))';
 const THERE_AND_BACK = ["reserve A", "charge A", "undo charge-A", "undo reserve-A"];
 const states = ({ effects }) => effects.map(({ state }) => state);
 
+test("undo is given the result as its signature declares it", async () => {
+  const given = [];
+  const charge = tool({
+    signature: "() -> {charge-id :string, fee :decimal, at :datetime}",
+    run: () => ({ chargeId: "ch-1", fee: 0.3, at: "2026-01-01T01:00:00+01:00", more: 1 }),
+    undo: (_args, result) => given.push(result),
+  });
+  const rt = await startRuntime({ tools: { charge } });
+  await rt.eval(`(saga (tool/charge {}) ${THROW})`);
+  expect(given).toEqual([{ "charge-id": "ch-1", fee: "0.3", at: "2026-01-01T00:00:00Z", more: 1 }]);
+});
+
 onEachStore("undo", (newStore) => {
   test("a saga undoes last first, frees the business key, and the next write has a fresh idempotency key", async () => {
     const { log, keys, tools } = shop();

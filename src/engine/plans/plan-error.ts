@@ -1,3 +1,5 @@
+import { shareIdentity } from "../../data/error-identity.ts";
+
 export class PlanError extends Error {
   override readonly name = "PlanError";
   /** The indexes of the writes that the decision must keep or omit. */
@@ -8,3 +10,4 @@ export class PlanError extends Error {
     this.undecided = undecided;
   }
 }
+shareIdentity(PlanError, "PlanError");

@@ -1,3 +1,4 @@
+import { shareIdentity } from "../../data/error-identity.ts";
 import { type Database, Transaction } from "../../ledger/database.ts";
 import { announce } from "../../ledger/events.ts";
 import { Journal } from "../../ledger/journal.ts";
@@ -8,6 +9,7 @@ import { elect } from "./elect.ts";
 export class VoteError extends Error {
   override readonly name = "VoteError";
 }
+shareIdentity(VoteError, "VoteError");
 
 export interface Choice {
   by: string;

@@ -1,5 +1,5 @@
 import { refuseUnknownOptions } from "../../tools/descriptor.ts";
-import type { Untyped } from "../../tools/tool.ts";
+import type { Untyped } from "../../tools/register.ts";
 
 /** `"judge"` is the built-in judge, and `{ judge }` names one of the runtime's agents. */
 export type EscalationStep = "round" | "judge" | { judge: string } | "person";

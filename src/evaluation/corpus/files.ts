@@ -6,7 +6,8 @@ import { digest } from "../../data/canonical.ts";
 import { toData } from "../../data/convert.ts";
 import { type Data, type DataMap, isDataMap } from "../../data/data.ts";
 import { parseJson, toJson } from "../../data/json.ts";
-import { CorpusError, checkRecording, type Recording } from "./recording.ts";
+import { CorpusError } from "./corpus-error.ts";
+import { checkRecording, type Recording } from "./recording.ts";
 
 // A float that JSON would turn into something else (NaN, an infinity, -0, a whole number past 2^53) is written
 // { "$float": "NaN" }. A map of the data's own that looks like that gains a "$".

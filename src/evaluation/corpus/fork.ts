@@ -10,8 +10,8 @@ import type { Stance, Usage } from "../../ledger/outcome.ts";
 import { restore } from "../../ledger/preludes.ts";
 import { rows } from "../../ledger/writes/rows.ts";
 import { refuseUnknownOptions } from "../../tools/descriptor.ts";
+import { CorpusError } from "./corpus-error.ts";
 import { OfflineRun } from "./offline.ts";
-import { CorpusError } from "./recording.ts";
 
 export interface ForkOptions {
   /** The first turn that is not kept. */

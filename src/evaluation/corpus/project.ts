@@ -9,7 +9,8 @@ import type { MissionRecord } from "../../ledger/missions.ts";
 import type { Outcome } from "../../ledger/outcome.ts";
 import { inProgramOrder } from "../../ledger/program-order.ts";
 import type { Grants } from "../../tools/grants.ts";
-import { CorpusError, FORMAT, isResourceLimit, type RecordedTurn, type Recording, VERSION } from "./recording.ts";
+import { CorpusError } from "./corpus-error.ts";
+import { FORMAT, isResourceLimit, type RecordedTurn, type Recording, VERSION } from "./recording.ts";
 import { shownIn } from "./shown.ts";
 
 // From a journal to a recording, and back.

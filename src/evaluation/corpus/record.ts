@@ -6,11 +6,12 @@ import { Journal } from "../../ledger/journal.ts";
 import type { MissionDetail } from "../../ledger/missions.ts";
 import { rowsOf } from "../../ledger/writes/rows.ts";
 import type { Reply } from "../../lisp/protocol.ts";
+import { CorpusError } from "./corpus-error.ts";
 import { type Divergence, divergenceText } from "./divergence.ts";
 import { fileNameOf, parseRecording, recordingText, replaceFile } from "./files.ts";
 import type { Redact } from "./options.ts";
 import { recordingOf } from "./project.ts";
-import { CorpusError, checkRecording, type RecordedTurn, type Recording } from "./recording.ts";
+import { checkRecording, type RecordedTurn, type Recording } from "./recording.ts";
 import { replay, replayHost } from "./replay.ts";
 import { hideContext, type SecretValues, secretsOf } from "./secrets.ts";
 

@@ -4,14 +4,11 @@ import type { Limits } from "../../engine/limits.ts";
 import type { RequestBody } from "../../ledger/entries.ts";
 import type { Usage } from "../../ledger/outcome.ts";
 import type { Question, Reply } from "../../lisp/protocol.ts";
+import { CorpusError } from "./corpus-error.ts";
 
 export const FORMAT = "onceover-recording";
 /** Version 1 has no `shown`, `earlier`, `seed` of a turn or `repeats`. */
 export const VERSION = 2;
-
-export class CorpusError extends Error {
-  override readonly name = "CorpusError";
-}
 
 const isObject = (value: unknown): value is Record<string, unknown> =>
   typeof value === "object" && value !== null && !Array.isArray(value);

@@ -1,3 +1,4 @@
+import { shareIdentity } from "../../data/error-identity.ts";
 import type { Collection } from "../../ledger/database.ts";
 import { tenantIndex } from "../../ledger/missions.ts";
 import { SKILL_NAMESPACE } from "../../tools/preludes/prelude.ts";
@@ -79,6 +80,7 @@ export interface Skill {
 export class SkillError extends Error {
   override readonly name = "SkillError";
 }
+shareIdentity(SkillError, "SkillError");
 
 export const skills: Collection<Skill> = {
   name: "skill",

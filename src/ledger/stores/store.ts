@@ -1,3 +1,5 @@
+import { shareIdentity } from "../../data/error-identity.ts";
+
 // A store knows nothing of ledgers. It keeps versioned records, append-only logs and sorted indexes, and applies a
 // conditional change to them atomically. Every rule is in TypeScript above it, written once for all stores.
 
@@ -99,6 +101,7 @@ export interface Store {
 export class StoreError extends Error {
   override readonly name = "StoreError";
 }
+shareIdentity(StoreError, "StoreError");
 
 export function refuseIfFenced(fence: Fence | undefined, changes: readonly Change[]): void {
   if (fence && changes[0].pass !== fence.kind) throw new StoreError(fence.message);

@@ -1,9 +1,11 @@
+import { shareIdentity } from "../../data/error-identity.ts";
 import { didYouMean } from "../../data/suggest.ts";
 import { type Field, type ObjectType, SCALARS, type Type } from "./type.ts";
 
 export class SignatureError extends Error {
   override readonly name = "SignatureError";
 }
+shareIdentity(SignatureError, "SignatureError");
 
 const MAX_DEPTH = 64;
 const TOKEN = /[\s,]*(->|"(?:[^"\\]|\\.)*"|:?[\p{L}\p{N}_$@](?:[\p{L}\p{N}_$@.]|-(?!>))*|-\d+|\S|$)/uy;

@@ -9,11 +9,7 @@ import { outlineOf } from "../../lisp/preludes/outline.ts";
 import { positionOf, read } from "../../lisp/reader.ts";
 import type { Grants } from "../grants.ts";
 import { type Prelude, type PreludeSet, type PreludeSpec, setOf } from "./prelude.ts";
-
-/** A fault in a prelude, with its place. */
-export class PreludeError extends Error {
-  override readonly name = "PreludeError";
-}
+import { PreludeError } from "./prelude-error.ts";
 
 /** One namespace of a file, which begins at `offset` of its `text`. */
 interface Part {

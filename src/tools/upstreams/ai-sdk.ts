@@ -5,7 +5,8 @@ import { schemaOf } from "../../lisp/signatures/from-json-schema.ts";
 import type { JsonSchema } from "../../lisp/signatures/json-schema.ts";
 import { parseWith, type Schema, typeOfSchema } from "../../lisp/signatures/schema.ts";
 import { messageOf } from "../call.ts";
-import { type Caller, Declined, type Tool, tool, type Untyped } from "../tool.ts";
+import type { Untyped } from "../register.ts";
+import { type Caller, Declined, type Tool, tool } from "../tool.ts";
 import { picked, RULES, type Rules } from "./rules.ts";
 
 /** A tool of the AI SDK. Our own rules go beside its fields: `{ ...weather, effect: "read" }`. */
