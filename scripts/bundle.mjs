@@ -1,5 +1,6 @@
 import { execFileSync } from "node:child_process";
-import { appendFileSync, readFileSync, writeFileSync } from "node:fs";
+import { appendFileSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
+import { sep } from "node:path";
 import { build } from "esbuild";
 import { withFastSpreads } from "./fast-spreads.mjs";
 
@@ -45,7 +46,36 @@ async function bundleSandbox() {
   execFileSync(process.execPath, ["-e", script], { env: {}, stdio: "inherit" });
 }
 
+/**
+ * Next.js and its like deploy only the files that they can see the library use. This module, which nothing ever loads,
+ * shows them those that it forks, reads or requires in other ways.
+ */
+function listForTracers() {
+  const stores = readdirSync("src/ledger/stores", { recursive: true }).filter((file) => /\.(lua|sql)$/.test(file));
+  const modules = [
+    ...["child", "task", "thread"].map((name) => `./child/${name}.js`),
+    "./ledger/stores/lmdb-child.js",
+    "@js-joda/core",
+    "@js-joda/timezone",
+  ];
+  // LMDB's addon is in a package for each platform, of which only one is installed.
+  const { optionalDependencies } = JSON.parse(readFileSync("node_modules/lmdb/package.json", "utf8"));
+  const addons = Object.keys(optionalDependencies).flatMap((name) =>
+    ["", "/node.napi.node", "/node.napi.glibc.node", "/node.napi.musl.node"].map((file) => name + file),
+  );
+  const lines = [
+    'import { createRequire } from "node:module";',
+    "const require = createRequire(import.meta.url);",
+    ...modules.map((name) => `require("${name}");`),
+    ...addons.map((name) => `try { require("${name}"); } catch {}`),
+    ...stores.map((file) => `new URL("./ledger/stores/${file.replaceAll(sep, "/")}", import.meta.url);`),
+  ];
+  writeFileSync("dist/traced.js", `${lines.join("\n")}\n`);
+  appendFileSync("dist/index.js", '() => import("./traced.js");\n');
+}
+
 /** After `tsc`, whose entry point it replaces. */
 export async function bundleWaysIn() {
   await Promise.all([bundleHost(), bundleSandbox()]);
+  listForTracers();
 }

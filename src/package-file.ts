@@ -28,7 +28,6 @@ export function requirePackageFiles(paths: readonly string[]): void {
   const missing = paths.find((path) => !existsSync(new URL(path, root)));
   if (missing === undefined) return;
   throw new Error(
-    `Onceover's ${missing} is missing from ${fileURLToPath(root)}. Deploy the whole package with its dependencies. ` +
-      'For a standalone Next.js build, set serverExternalPackages: ["onceover"].',
+    `Onceover's ${missing} is missing from ${fileURLToPath(root)}. Deploy the whole package with its dependencies.`,
   );
 }

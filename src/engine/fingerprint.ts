@@ -1,8 +1,8 @@
 import { digest } from "../data/canonical.ts";
 import type { RequestBody } from "../ledger/entries.ts";
 import type { MissionRecord } from "../ledger/missions.ts";
-import { earlierParams } from "../lisp/signatures/earlier.ts";
-import { ANY, type ObjectType, signatureText } from "../lisp/signatures/type.ts";
+import { earlierParams, optionalFields } from "../lisp/signatures/earlier.ts";
+import { ANY, type Field, type ObjectType, signatureText } from "../lisp/signatures/type.ts";
 import type { Agent } from "../tools/agent.ts";
 import type { Callable, Grants } from "../tools/grants.ts";
 import { SKILL_NAMESPACE } from "../tools/preludes/prelude.ts";
@@ -59,10 +59,19 @@ function earlierForms(callable: Callable, grants: Grants): Callable[] {
   return programs.map((program) => ({ ...callable, program }));
 }
 
+/**
+ * An agent's schema can fill in a new field within a parameter, or stop dropping it. A program that passes that
+ * parameter on would then ask for other writes than it has made.
+ */
+function addableTo({ kind, signature: { input } }: Callable): Field[] {
+  const { type, schema } = input;
+  return kind === "agent" && schema ? type.fields.filter(({ optional }) => optional) : optionalFields(type);
+}
+
 function search(callable: Callable, hash: string, grants: Grants): ObjectType | undefined {
   const forms = earlierForms(callable, grants);
   let tried = 0;
-  for (const params of earlierParams(callable.signature.input.type)) {
+  for (const params of earlierParams(callable.signature.input.type, addableTo(callable))) {
     if (forms.some((form) => computedHash(form, params) === hash)) return params;
     tried += forms.length;
     if (tried >= MOST_TRIED) break;

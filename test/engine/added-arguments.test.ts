@@ -198,3 +198,16 @@ it.each([
   expect(await rt.wait(mission)).toMatchObject({ status: "returned", value: [1, 1] });
   expect(pay.calls).toEqual([{ order: "A" }, { order: "B" }]);
 });
+
+it("strands a mission whose agent's schema would change a value that its program passes on", async () => {
+  const deploy = deployments();
+  const withLine = (line) => ({
+    agents: { payer: agent({ input: z.object({ line }), program: "(tool/pay data/line)", tools: ["pay"] }) },
+  });
+  const old = await deploy({ run: lost }, withLine(line));
+  await old.rt.runOutcome("payer", { line: { sku: "s" } }, { mission: "m" });
+  const { rt } = await deploy({}, withLine(line.extend({ count: z.number().default(1) })));
+  expect((await checkPending({ runtime: rt }))[0].message).toContain(
+    "strand 1 waiting (m): the agent payer has changed",
+  );
+});

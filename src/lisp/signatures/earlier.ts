@@ -23,11 +23,10 @@ function* choices(fields: readonly Field[], count: number): Generator<Field[]> {
 }
 
 /**
- * These parameters, and all that they could have grown from by gaining optional fields, the likeliest first: those
+ * These parameters, and all that they could have grown from by gaining these optional fields, the likeliest first: those
  * that gained any number at their end, and then those that gained one anywhere, or two, and so on.
  */
-export function* earlierParams(params: ObjectType): Generator<ObjectType> {
-  const optional = optionalFields(params);
+export function* earlierParams(params: ObjectType, optional: readonly Field[]): Generator<ObjectType> {
   for (let kept = optional.length; kept >= 0; kept--) yield without(params, optional.slice(kept)) as ObjectType;
   for (let count = 1; count < optional.length; count++)
     for (const dropped of choices(optional, count)) yield without(params, dropped) as ObjectType;
