@@ -211,3 +211,20 @@ it("strands a mission whose agent's schema would change a value that its program
     "strand 1 waiting (m): the agent payer has changed",
   );
 });
+
+it.each([
+  ["gains a default", z.object({ currency: z.string().optional() })],
+  ["changes a default", z.object({ currency: z.string().default("eur") })],
+])("does not pay again for a doubt that was done, after the agent's input %s", async (_, before) => {
+  const deploy = deployments();
+  const withInput = (input) => ({
+    agents: { payer: agent({ input, program: "(tool/pay {:currency data/currency})", tools: ["pay"] }) },
+  });
+  const { rows } = await (await deploy({ run: lost }, withInput(before))).rt.runOutcome("payer", {}, { mission: "m" });
+  const { rt, pay } = await deploy({}, withInput(z.object({ currency: z.string().default("usd") })));
+  await rt.ledger.resolve(rows[0].id, { done: "paid" });
+  const run = () => rt.runOutcome("payer", {}, { mission: "m" });
+  expect((await run()).error.reason).toBe("replay-diverged");
+  expect((await run()).status).not.toBe("returned");
+  expect(pay.calls).toEqual([]);
+});

@@ -19,6 +19,7 @@ import { effectOf, isFree, isUnsettled, type Row, returnsOf, rows } from "./rows
 import { termsOf } from "./terms.ts";
 import { lapseIfAbandoned } from "./transitions.ts";
 import { undoWrite } from "./undo.ts";
+import { UnjournalledWrites } from "./unjournalled.ts";
 
 export interface Write extends ToolCall, Identified {
   given: Data;
@@ -70,6 +71,7 @@ export class Writes {
   /** Other missions' rows, under a business key that this mission needs, whose doubt it could not end. */
   private readonly borrowedDoubts = new Map<string, Row>();
   private readonly openDoubts = new OpenDoubts();
+  private unjournalled: UnjournalledWrites | undefined;
 
   constructor(sender: Omit<Sender, "onRow" | "onDoubt">, known = new KnownRows(sender.lease.record.scope)) {
     this.known = known;
@@ -232,6 +234,10 @@ export class Writes {
     journal: Journal,
     { rehearsal, looksInStore }: { rehearsal: boolean | undefined; looksInStore: boolean },
   ): Promise<Answered | undefined> {
+    if (!rehearsal) {
+      this.unjournalled ??= new UnjournalledWrites(this.known.heldBy(this.mission), journal);
+      this.unjournalled.check(write);
+    }
     const isShared = looksInStore && write.identity === "business-key";
     const row = this.known.get(write.id) ?? (isShared ? await this.database.get(rows, write.id) : undefined);
     if (row?.value.state === "done") return this.again(write, row, journal, rehearsal);
