@@ -1,6 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { erasing, polls } from "../cluster/polls/record.ts";
 import { cancelMission } from "../engine/plans/cancel.ts";
+import { isMidSaga } from "../engine/undo/unfinished.ts";
 import { type Database, type Loaded, Transaction } from "../ledger/database.ts";
 import { type Erased, erase } from "../ledger/erase.ts";
 import { checkedLabels, hasLabels, type Labels } from "../ledger/labels.ts";
@@ -34,11 +35,13 @@ async function chosenBy(database: Database, erasure: Erasure): Promise<Loaded<Mi
   return named && isChosen(named.value) ? [named] : [];
 }
 
+const hasEnded = (record: MissionRecord): boolean => record.prunedAt !== undefined || isPrunable(record);
+
 /** A mission that could still go on needs its data, so it is cancelled, and given a while to settle its writes. */
 async function ended(database: Database, first: Loaded<MissionRecord>, by: string): Promise<Loaded<MissionRecord>> {
-  const { id, prunedAt } = first.value;
+  const { id } = first.value;
   let current = first;
-  for (let waitedMs = 0; !prunedAt && !isPrunable(current.value); waitedMs += SETTLING.lookMs) {
+  for (let waitedMs = 0; !hasEnded(current.value); waitedMs += SETTLING.lookMs) {
     current = (await cancelMission(database, id, by)) ?? current;
     if (!isOwned(current) || waitedMs >= SETTLING.mostMs) break;
     await sleep(SETTLING.lookMs);
@@ -54,5 +57,11 @@ export async function eraseSubject(database: Database, erasure: Erasure): Promis
   const by = erasure?.by;
   if (typeof by !== "string" || by === "") throw new TypeError("erase needs `by`: the name of whoever asks for it.");
   const chosen = await chosenBy(database, erasure);
-  return erase(database, await Promise.all(chosen.map((one) => ended(database, one, by))), by);
+  // To erase a mission in the middle of a saga would leave that half done, with nothing to undo it from.
+  const isSpared = await Promise.all(chosen.map(({ value }) => !hasEnded(value) && isMidSaga(database, value)));
+  const ending = chosen.filter((_, index) => !isSpared[index]).map((one) => ended(database, one, by));
+  const erased = await erase(database, await Promise.all(ending), by);
+  for (const { value } of chosen.filter((_, index) => isSpared[index]))
+    erased.remaining.push({ mission: value.mission, tenant: value.tenant, reason: "mid-saga" });
+  return erased;
 }

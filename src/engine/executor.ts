@@ -123,7 +123,7 @@ export class Executor implements Run, MissionExecutor<Outcome> {
       if (this.lease) this.opening = this.load();
       await (this.opening ?? this.loadSession());
       const undo = this.lease?.record.undo;
-      ending = await (undo ? undoMission(this, undo.by) : this.execute());
+      ending = await (undo ? undoMission(this, this.journal, undo) : this.execute());
       if (ending.status === "paused" || ending.status === "diverged") await takeBaseline(this, this.journal);
     } catch (error) {
       if (this.actor.mayCrash && isFault(error)) return this.crash(error);

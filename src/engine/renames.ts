@@ -26,6 +26,16 @@ const mayRepeat = ({ tool }: Call, holder: string, missing: string): Stop =>
     ),
   );
 
+/** For a program that has begun. To fail it for the lack of a tool would undo its sagas, and send its agent another way. */
+export const cannotResume = (missing: string): Stop =>
+  new Stop(
+    runtimeFailure(
+      TOOL_MISSING,
+      `This mission is part of the way through a program that uses the tool ${missing}, which this runtime lacks. ` +
+        `${renameAdvice(missing)} Then run the mission again.`,
+    ),
+  );
+
 /**
  * A tool's name is part of its writes' identities. This keeps them when a tool says what it was called, and stops a
  * write that may be of a tool which was renamed without saying so.

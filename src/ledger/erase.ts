@@ -17,6 +17,8 @@ export interface Erased extends Pick<Pruned, "missions" | "writes" | "plans"> {
 export const OBSTACLES = {
   running: "It has been cancelled, and is still settling its writes.",
   "in-doubt": "It has a write in doubt or contradicted, which someone must resolve.",
+  "mid-saga":
+    "It is in the middle of a saga, whose undos need its data. Let it end, or cancel it, with or without undo.",
   shared: "A later mission of its chat or session, which is not being erased, holds what it read and said.",
 };
 

@@ -50,8 +50,8 @@ export interface MissionRecord {
   trace?: StoredTrace | undefined;
   /** In a session or a chat: the segment of their history that was stored with it. */
   segment?: SegmentRef | undefined;
-  /** An operator has ended it for good. From then on, running it undoes its writes. */
-  undo?: { by: string; at: number } | undefined;
+  /** It has been ended for good. From then on, running it undoes its writes, or only those of its unfinished sagas. */
+  undo?: { by: string; at: number; sagasOnly?: true } | undefined;
   /** What it waits for, while its state is `waiting`. */
   wait?: { until?: number | undefined; signals?: string[] | undefined } | undefined;
   /** Its latest plan. */

@@ -9,6 +9,7 @@ import { TurnChecks } from "../checks/turn-checks.ts";
 import type { Frame } from "../frame.ts";
 import type { Gate } from "../gate/gate.ts";
 import { stopIfUnavailable } from "../outages.ts";
+import { cannotResume } from "../renames.ts";
 import { withSagas } from "../undo/sagas.ts";
 import { Parking, Waiting } from "../waits/parking.ts";
 import { answerOf } from "./answers.ts";
@@ -72,12 +73,15 @@ async function catchUp(
   recorded?: readonly CallEntry[],
 ): Promise<Step> {
   let step = await frame.cancellation.race(scope.start(turn));
-  const unknown = step.tools?.find(({ name }) => !frame.grants.find(name));
-  if (unknown) {
-    const { name, ...position } = unknown;
+  const { host } = gate.run;
+  for (const { name, ...position } of step.tools?.filter(({ name }) => !frame.grants.find(name)) ?? []) {
     stopIfUnavailable(frame.grants, name);
-    const error = { reason: "unknown-tool", message: frame.grants.refusal(name), ...position };
-    return { verdict: { kind: "error", error } };
+    if (!recorded?.length || gate.mode.audit) {
+      const error = { reason: "unknown-tool", message: frame.grants.refusal(name), ...position };
+      return { verdict: { kind: "error", error } };
+    }
+    // It had the tool when it began. If that was retired, the program fails only if it comes to call it again.
+    if (host.renames?.unaccounted([name], host.grants).length) throw cannotResume(name);
   }
   if (recorded?.length) step = await replay(gate, [...recorded], step, scope, frame);
   if (!step.verdict) gate.mode.audit?.unrecorded(frame.address, step.requests?.[0]);

@@ -9,8 +9,11 @@ export const EXPIRY = "expiry";
 export const isOverdue = ({ value: { state, expiresAt = Infinity }, now }: Loaded<Plan>): boolean =>
   state === "pending" && now >= expiresAt;
 
-export const expired = (database: Database, plan: Plan, transaction: Transaction): Promise<Plan> =>
-  settled(database, plan, "rejected", { by: EXPIRY, at: Date.now(), note: "Nobody decided it in time." }, transaction);
+/** A person who rejects a plan chooses whether to undo. Here nobody does, so a saga keeps its promise of all or nothing. */
+export function expired(database: Database, plan: Plan, transaction: Transaction): Promise<Plan> {
+  const decision = { by: EXPIRY, at: Date.now(), note: "Nobody decided it in time." };
+  return settled(database, plan, "rejected", decision, transaction, { undoSagas: true });
+}
 
 /** The plan as it stands, which is rejected if its time is up. */
 export async function upToDate(database: Database, loaded: Loaded<Plan>): Promise<Plan> {

@@ -2,6 +2,8 @@ import type { Database, Loaded, Transaction } from "../../ledger/database.ts";
 import { announce } from "../../ledger/events.ts";
 import { cancellations, concluded, type MissionRecord, missions } from "../../ledger/missions.ts";
 import type { Plan } from "../../ledger/plans.ts";
+import { queuedToUndo } from "../undo/mission.ts";
+import { isMidSaga } from "../undo/unfinished.ts";
 import { cancelledOutcome } from "./cancel.ts";
 import { PlanError } from "./plan-error.ts";
 
@@ -13,13 +15,17 @@ export async function missionOf(database: Database, { id, missionKey }: Plan): P
   return mission;
 }
 
-/** The plan once it is decided. Its mission is queued to go on, or cancelled by a plain rejection, in `transaction`. */
+/**
+ * The plan once it is decided. Its mission is queued to go on, or cancelled by a plain rejection, in `transaction`. With
+ * `undoSagas`, a mission that is cancelled in the middle of a saga is queued to undo that first.
+ */
 export async function settled(
   database: Database,
   plan: Plan,
   state: DecidedStatus,
   decision: NonNullable<Plan["decision"]>,
   transaction: Transaction,
+  { undoSagas = false } = {},
 ): Promise<Plan> {
   const mission = await missionOf(database, plan);
   const record = mission.value;
@@ -28,7 +34,11 @@ export async function settled(
     transaction.put(missions, mission, { ...record, state: "queued", updatedAt: Date.now() });
     announce(transaction, record, { type: "mission", state: "queued" });
   } else {
-    transaction.put(missions, mission, concluded(record, await cancelledOutcome(database, record), transaction));
+    const ended =
+      undoSagas && (await isMidSaga(database, record))
+        ? queuedToUndo(record, { by: decision.by, at: decision.at, sagasOnly: true }, transaction)
+        : concluded(record, await cancelledOutcome(database, record), transaction);
+    transaction.put(missions, mission, ended);
     transaction.overwrite(cancellations, { id: record.id, by: decision.by, at: Date.now() });
   }
   return { ...plan, state, decision };

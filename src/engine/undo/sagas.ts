@@ -1,5 +1,5 @@
-import type { Data, DataMap } from "../../data/data.ts";
-import { addressOf, type CallEntry, isHeld, isMade, isWithin, topTurnOf } from "../../ledger/entries.ts";
+import type { Data } from "../../data/data.ts";
+import { addressOf, isHeld, isMade, topTurnOf } from "../../ledger/entries.ts";
 import type { Journal } from "../../ledger/journal.ts";
 import { type Ending, Stop } from "../../ledger/outcome.ts";
 import { lastFirst, type Row } from "../../ledger/writes/rows.ts";
@@ -9,19 +9,13 @@ import type { Frame, Run } from "../frame.ts";
 import type { Gate } from "../gate/gate.ts";
 import { secretsSoFar } from "../secrets.ts";
 import { bodyOf, type Span } from "./spans.ts";
+import { inUnfinishedSagas, isToBeUndone, madeWithin } from "./unfinished.ts";
 
 const MOST_NAMED = 5;
 
-/**
- * The writes that calls within the span sent, or took over from a failed turn. One that was only answered from the
- * record is still its first caller's.
- */
-function writesIn({ run, journal }: Pick<Gate, "run" | "journal">, span: Span): Row[] {
-  const held = run.known?.heldBy(run.missionKey) ?? [];
-  return lastFirst(held.filter(({ holder }) => holder.attempt === journal.attempt.number && span(holder.address)));
-}
+const rowsHeld = (run: Run): Row[] => run.known?.heldBy(run.missionKey) ?? [];
 
-const isToBeUndone = ({ state, notUndone }: Row): boolean => state === "done" && notUndone === undefined;
+const writesIn = ({ run, journal }: Gate, span: Span): Row[] => madeWithin(rowsHeld(run), journal, span);
 
 async function undoAll(gate: Gate, rows: readonly Row[]): Promise<void> {
   const { run } = gate;
@@ -63,19 +57,6 @@ export async function serveSaga(gate: Gate, request: CallRequest, frame: Frame):
   return report(writesIn(gate, body));
 }
 
-/** The bodies of a turn's sagas that did not end well, those of the agents that it called included. */
-function failedBodies(journal: Journal, turn: string): Span[] {
-  const open = new Map<string, CallEntry>();
-  for (const entry of journal.inForce) {
-    if (entry.type !== "call" || entry.kind !== "saga" || !isWithin(entry.turn, turn)) continue;
-    const began = entry.id.replace(/\d+$/, (own) => String((entry.args as DataMap).began ?? own));
-    const address = addressOf({ turn: entry.turn, id: began });
-    if (entry.name === "commit") open.delete(address);
-    else open.set(address, entry);
-  }
-  return [...open.values()].map(bodyOf);
-}
-
 function noteOf(gate: Gate, rows: readonly Row[]): string {
   const standing = standingAmong(rows);
   if (standing.length === 0) return "";
@@ -95,8 +76,7 @@ export async function undoOpenSagas(run: Run, journal: Journal, how: Ending): Pr
   const last = journal.inForce.findLast((entry) => entry.type === "turn");
   if (!last) return;
   const turn = topTurnOf(last.address);
-  const bodies = failedBodies(journal, turn);
-  const open = writesIn({ run, journal }, (at) => bodies.some((body) => body(at))).filter(isToBeUndone);
+  const open = inUnfinishedSagas(rowsHeld(run), journal, turn).filter(isToBeUndone);
   if (open.length > 0 && !journal.at(turn)?.lost) journal.record({ type: "lost", address: turn, how });
   for (const { id } of open) await run.writes?.undo(id, run.host.grants, "saga");
 }
@@ -118,8 +98,8 @@ export async function withSagas(gate: Gate, turn: string, play: () => Promise<Ve
     if (!(error instanceof Stop && isFailure(error.ending)) || run.cancellation.reason !== undefined) throw error;
     lost ??= error.ending;
   }
-  const bodies = gate.mayAct && !journal.holdsWithin(topTurnOf(turn)) ? failedBodies(journal, turn) : [];
-  const writes = (): Row[] => (bodies.length > 0 ? writesIn(gate, (at) => bodies.some((body) => body(at))) : []);
+  const mayUndo = gate.mayAct && !journal.holdsWithin(topTurnOf(turn));
+  const writes = (): Row[] => (mayUndo ? inUnfinishedSagas(rowsHeld(run), journal, turn) : []);
   if (writes().some(isToBeUndone)) {
     if (!journal.at(turn)?.lost) journal.record({ type: "lost", address: turn, how: lost });
     await undoAll(gate, writes());
