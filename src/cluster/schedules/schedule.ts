@@ -1,6 +1,7 @@
 import { CronExpressionParser } from "cron-parser";
 import { messageOf } from "../../tools/call.ts";
 import { refuseUnknownOptions } from "../../tools/descriptor.ts";
+import { changeWithin, offsetAt } from "./clock-changes.ts";
 
 export interface ScheduleSpec {
   /** Five fields, or six with seconds first. */
@@ -21,12 +22,31 @@ const OPTIONS = ["cron", "timezone", "agent", "input", "tenant", "missed", "over
 /** A tick that is later than this was missed. */
 export const GRACE_MS = 60_000;
 
+const DAY_MS = 86_400_000;
+
 /**
- * The tick after `time`. Ask from the tick before where there is one: asked from within the hour that a change of clocks
- * repeats, it cannot know that this hour's tick has been.
+ * The tick after `time`. The library reads the expression at a fixed offset only: where clocks change by other than an
+ * hour, it drops ticks or finds none.
  */
-export const tickAfter = ({ cron, timezone = "UTC" }: ScheduleSpec, time: number): number =>
-  CronExpressionParser.parse(cron, { tz: timezone, currentDate: time }).next().getTime();
+export function tickAfter({ cron, timezone = "UTC" }: ScheduleSpec, time: number): number {
+  const expression = CronExpressionParser.parse(cron, { tz: "UTC" });
+  const isHourly = expression.fields.hour.values.length === 24;
+  /** The first match after `time` and from `start` on, by a clock with this offset. */
+  const match = (start: number, offset: number): number => {
+    expression.reset(new Date(Math.max(time, start - 1000) + offset));
+    return expression.next().getTime() - offset;
+  };
+  for (let since = changeWithin(timezone, time - DAY_MS, time) ?? time - DAY_MS; ; ) {
+    const [before, offset] = [offsetAt(timezone, since - 1), offsetAt(timezone, since)];
+    // A time that the clocks repeat has had its tick, and one that they skip ticks as if they had not changed.
+    let tick = match(before > offset && !isHourly ? since + before - offset : since, offset);
+    const skipped = before < offset ? match(since, before) : Infinity;
+    if (skipped < since + offset - before) tick = Math.min(tick, skipped);
+    const change = changeWithin(timezone, Math.max(since, time), tick);
+    if (change === undefined) return tick;
+    since = change;
+  }
+}
 
 /** The last tick up to `time`, given that `first` is one. It looks ever further back, since there may be millions. */
 export function lastTick(spec: ScheduleSpec, first: number, time: number): number {
