@@ -1,11 +1,11 @@
-import type { Data, DataMap } from "../../data/data.ts";
+import { type Data, type DataMap, isDataMap } from "../../data/data.ts";
 import { jobDigest } from "../../engine/admission.ts";
 import { type Database, Transaction } from "../../ledger/database.ts";
 import { type MissionState, missionKey, missions } from "../../ledger/missions.ts";
 import { isFree, rowsOf } from "../../ledger/writes/rows.ts";
 import { butForNumbers, butForOneCell } from "./likeness.ts";
 import type { BatchProgress } from "./record.ts";
-import { type ListedRow, listedRows, mayHaveNewId, rowLog } from "./row-log.ts";
+import { hasUnknownColumn, type ListedRow, listedRows, mayHaveNewId, rowLog } from "./row-log.ts";
 import type { Interpreted } from "./rows.ts";
 
 /** What more rows than this have in common, such as a flat fee, is no sign that a row is one of them. */
@@ -32,6 +32,8 @@ export class Corrections {
   private readonly missing = new Set<string>();
   /** The ids of rows that were missing at the start, by their input and by each likeness. */
   private readonly alike = new Map<string | number, string[]>();
+  /** By id, the input of each row that ran under an id column whose name was not stored. */
+  private readonly unnamed = new Map<string, string>();
 
   constructor(database: Database, batch: BatchProgress, context: Data | undefined) {
     this.database = database;
@@ -45,6 +47,7 @@ export class Corrections {
     for await (const row of listedRows(this.database, this.batch)) {
       const { id, input, likenesses } = row;
       this.listed.add(id);
+      if (hasUnknownColumn(row)) this.unnamed.set(id, input);
       if (!mayHaveNewId(row, this.batch)) continue;
       present ??= await ahead();
       if (present.has(id)) continue;
@@ -66,6 +69,8 @@ export class Corrections {
       const marks = [...butForOneCell(formerly.row), ...butForNumbers(formerly.args), ...butForOneCell(formerly.args)];
       original = await this.original(this.inputOf(formerly.args), marks);
     }
+    original ||= await this.underAnotherColumn(id, row, input);
+    if (formerly) original ||= await this.underAnotherColumn(id, formerly.row, this.inputOf(formerly.args));
     if (original && !(await this.mayHaveTakenEffect(id))) {
       return (
         `It may be a correction of the row that ran as ${this.batch.name}/${original}, so it was not run. ` +
@@ -80,6 +85,16 @@ export class Corrections {
 
   private inputOf(args: Data): string {
     return jobDigest({ job: { agent: this.batch.agent, args: args as DataMap }, context: this.context });
+  }
+
+  /** Such a row shows itself by having the same arguments, and its old id in one of its cells. */
+  private async underAnotherColumn(id: string, row: Data, input: string): Promise<string | undefined> {
+    for (const cell of this.unnamed.size > 0 && isDataMap(row) ? Object.values(row) : []) {
+      const earlier = String(cell).trim();
+      if (earlier !== id && this.unnamed.get(earlier) === input && (await this.mayHaveTakenEffect(earlier)))
+        return earlier;
+    }
+    return undefined;
   }
 
   private async original(input: string, likenesses: number[]): Promise<string | undefined> {

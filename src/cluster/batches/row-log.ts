@@ -28,6 +28,8 @@ const isSameColumn = (one: string | undefined, other: string): boolean =>
 /** Version 0.2.0 did not store its id column, but a row that had none has a hash for its id. */
 const HASH = /^[\da-f]{32}$/;
 
+export const hasUnknownColumn = (row: ListedRow): boolean => row.idColumn === undefined && !HASH.test(row.id);
+
 /** Whether the row, if it came again in this run, could have another id. */
 export const mayHaveNewId = (row: ListedRow, { idColumn }: BatchProgress): boolean =>
   idColumn === undefined || (row.idColumn === undefined ? HASH.test(row.id) : !isSameColumn(row.idColumn, idColumn));

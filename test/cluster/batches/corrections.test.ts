@@ -95,6 +95,20 @@ test("rows that version 0.2.0 ran are skipped, and their corrections reported", 
   expect(pay.calls).toEqual([dee]);
 });
 
+// Version 0.2.0 ran `payer` on the first two of these rows, with the id column `ticket`.
+test.each([
+  ["invoice", ["invalid", "invalid", "returned"]],
+  ["ticket", ["skipped", "skipped", "returned"]],
+])("rows that version 0.2.0 ran under an id column are not paid again under %s", async (idColumn, statuses) => {
+  const store = scratchFolder();
+  const kept = new URL("../../fixtures/stores/0.2.0/batch-with-ids.mdb.gz", import.meta.url);
+  writeFileSync(join(store, "ledger.mdb"), gunzipSync(readFileSync(kept)));
+  const { batch, pay } = await setUp(store);
+  const rows = [ann, bob, ann].map(({ to, cents }, n) => ({ ticket: n + 1, invoice: `I-${n + 1}`, to, cents }));
+  expect(await batch(rows, { idColumn })).toEqual(statuses);
+  expect(pay.calls).toHaveLength(1);
+});
+
 test("the command looks through the whole file for the earlier row", () => {
   const cwd = scratchFolder();
   writeFileSync(
