@@ -57,6 +57,10 @@ export function parseJson(text: string): Data {
   }
 }
 
+/** What `parseJson` found wrong, without the piece of text that the engine quotes. It is too short to be redacted. */
+export const jsonFault = (error: unknown): string =>
+  (error as Error).message.replace(/^.* is not valid JSON$/s, "Unexpected token.");
+
 /** JSON in which a `bigint` is a number with all of its digits. */
 export function toJson(value: unknown, indent?: number): string {
   try {

@@ -15,3 +15,11 @@ test.each([
 test("nil parses as nil", () => {
   expect(verdictOf("(json/parse-string nil)").value).toBeNull();
 });
+
+test.each(["json/parse-string", "json/read-str"])(
+  "%s quotes nothing of broken JSON, which may hold a secret",
+  (name) => {
+    const { message } = verdictOf(`(${name} "{\\"the long name of a field\\": hunter2-hunter2}")`).error;
+    expect(message).toMatch(/^Invalid JSON: Unexpected token\.$/);
+  },
+);

@@ -1,4 +1,4 @@
-import { type DataMap, ownValue } from "../../data/data.ts";
+import { type Data, type DataMap, isDataMap, ownValue } from "../../data/data.ts";
 import { didYouMean } from "../../data/suggest.ts";
 import { type Signature, signatureOf } from "../../lisp/signatures/contract.ts";
 import { schemaOf } from "../../lisp/signatures/from-json-schema.ts";
@@ -23,6 +23,9 @@ export class ReportedFailure extends Error {
     this.retryAfterMs = known.retryAfterMs;
   }
 }
+
+/** Some services, such as Slack, report a failure within a success. */
+export const saysNo = (result: Data): boolean => isDataMap(result) && (result.ok === false || result.success === false);
 
 /** One of an upstream's tools, as the upstream describes it. */
 export interface Offer {

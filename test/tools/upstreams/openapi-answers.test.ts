@@ -56,6 +56,25 @@ it.each([
   expect((await call("list", { pages: 2 })).value).toEqual({ items: ITEMS.slice(0, 4), more: true });
 });
 
+it.each([
+  ["a cursor in the body", [], { data: [1], meta: { end_cursor: "abc" } }, true],
+  ["a next that is no address", [], { data: [1], next: "abc" }, true],
+  ["a flag", [], { data: [1], IsTruncated: true }, true],
+  ["a flag that is false", [], { data: [1], isLast: false }, true],
+  ["a greater total", [], { data: [1], totalCount: 7 }, true],
+  ["a cursor on an empty page", [], { data: [], LastEvaluatedKey: { id: 1 } }, true],
+  ["a header", [], [1], true, { "x-ms-continuation": "abc" }],
+  ["a parameter", ["since_id"], [1], true],
+  ["nothing", ["status"], [1], false],
+  ["a total that is reached", ["startAt"], { data: [1], total: 1 }, false],
+  ["an empty list", ["limit"], [], false],
+  ["a known cursor that is absent", ["pageToken"], { data: [1], nextSyncToken: "abc" }, false],
+])("says whether a list that it cannot page may go on, given %s", async (_, names, body, more, headers) => {
+  const answer = (_, response) => json(response, 200, body, headers);
+  const { call } = await service({ list: get(...names) }, { answer });
+  expect((await call("list", { pages: 9 })).value.more).toBe(more);
+});
+
 it("does not page to another origin, in a circle, or past an end that it cannot find", async () => {
   const elsewhere = await serve();
   const bodies = { far: { data: [1], next: elsewhere.url }, same: [1], odd: { data: [1], has_more: true } };
@@ -73,7 +92,7 @@ it("judges a write by its status and by what its body says", async () => {
     [408, {}, "in-doubt"],
     [409, { error: { code: "idempotency_key_in_use" } }, "in-doubt"],
     [409, { error: "That address is already in use." }, "declined"],
-    [200, { ok: false }, "done"],
+    [200, { ok: false }, "in-doubt"],
   ];
   const { call } = await service(
     { pay: {} },
@@ -92,7 +111,24 @@ it("asks a declined function about a success that says it failed, and about no o
   );
   const states = [];
   for (const _ of bodies) states.push((await call("pay")).effects[0].state);
-  expect([states, asked.length]).toEqual([["done", "done", "declined", "done"], 2]);
+  expect([states, asked.length]).toEqual([["done", "done", "declined", "in-doubt"], 2]);
+});
+
+it("does not take a write for done when its answer says that it failed", async () => {
+  const answer = (_, response) => json(response, 200, { ok: false, error: "no funds" });
+  const { call } = await service({ pay: {}, look: get() }, { answer });
+  expect(await call("pay")).toMatchObject({ status: "in-doubt", message: expect.stringContaining("no funds") });
+  expect((await call("look")).value).toEqual({ ok: false, error: "no funds" });
+  expect((await call("look", { pages: 2 })).error.message).toContain("no funds");
+  const told = await service({ pay: {} }, { answer, declined: true });
+  expect((await told.call("pay")).effects).toMatchObject([{ state: "declined" }]);
+});
+
+it("quotes nothing of an answer that is broken JSON", async () => {
+  const answer = (_, response) =>
+    response.writeHead(200, { "content-type": "application/json" }).end('{"pin": hunter2}');
+  const { call } = await service({ look: get() }, { answer });
+  expect((await call("look")).error.message).toMatch(/not valid JSON: Unexpected token\.$/);
 });
 
 it("declines a write whose TLS handshake fails", async () => {

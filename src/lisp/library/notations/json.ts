@@ -1,4 +1,4 @@
-import { parseJson } from "../../../data/json.ts";
+import { jsonFault, parseJson } from "../../../data/json.ts";
 import { define } from "../../builtin.ts";
 import { raise, Thrown } from "../../errors.ts";
 import { pairs } from "../../forms.ts";
@@ -16,7 +16,9 @@ function parse(s: Value): Value {
   try {
     return parseJson(text);
   } catch (error) {
-    return raise("IllegalArgumentException", `Invalid JSON: ${(error as Error).message.slice(0, 200)}`);
+    // A stored turn may have caught the message and passed it to a tool.
+    const fault = machine.running.edition < 2 ? (error as Error).message.slice(0, 200) : jsonFault(error);
+    return raise("IllegalArgumentException", `Invalid JSON: ${fault}`);
   }
 }
 

@@ -9,7 +9,7 @@ import { withoutCredentials } from "../headers.ts";
 import type { ToolRules } from "../options.ts";
 import { isSchema } from "../schemas/references.ts";
 import { selfContained } from "../schemas/standalone.ts";
-import { type Offer, ReportedFailure } from "../tools.ts";
+import { type Offer, ReportedFailure, saysNo } from "../tools.ts";
 import { AFTER_RUNNING, failureOf, isSessionLost } from "./failures.ts";
 import { type McpOptions, type Sending, sendings } from "./transport.ts";
 
@@ -72,7 +72,9 @@ async function call(connection: Connection, tool: Definition, args: DataMap, sen
     throw new Declined("MCP cannot carry an integer past 2^53 exactly. Pass it as a string.");
   const result = ((await send(connection, tool, args, sending, true)) ??
     (await send(connection, tool, args, sending, false))) as CallToolResult;
-  if (!result.isError) return dataOf(result);
+  const isRead = sending.context.idempotencyKey === "";
+  const data = result.isError ? undefined : (dataOf(result) as Data);
+  if (data !== undefined && (isRead || !saysNo(data))) return data;
   const { content = [], structuredContent } = result;
   const texts = content.flatMap((block) => (block.type === "text" ? [block.text] : []));
   // A server may repeat its structured content as text, or give the reason only there.
@@ -81,7 +83,7 @@ async function call(connection: Connection, tool: Definition, args: DataMap, sen
   const said = withoutCredentials(texts.join("\n"), sending.configured ?? new Headers()) || "It failed.";
   if (AFTER_RUNNING.test(said)) throw new Error(said);
   // A server reports an error in the same way before and after its effect, so only a read's is a plain refusal.
-  throw new ReportedFailure(said, { isRefusal: sending.context.idempotencyKey === "" });
+  throw new ReportedFailure(said, { isRefusal: isRead });
 }
 
 export function offersOf(connection: Connection, options: McpOptions, tools: McpTool[]): Offer[] {

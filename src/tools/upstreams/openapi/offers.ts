@@ -1,11 +1,11 @@
-import { type Data, type DataMap, isDataMap } from "../../../data/data.ts";
+import type { Data, DataMap } from "../../../data/data.ts";
 import { toJson } from "../../../data/json.ts";
 import { messageOf } from "../../call.ts";
 import { type CallContext, Declined } from "../../tool.ts";
 import { headersFor } from "../headers.ts";
 import type { OpenApiUpstream, ToolRules } from "../options.ts";
 import { followed } from "../schemas/references.ts";
-import type { Offer } from "../tools.ts";
+import { type Offer, saysNo } from "../tools.ts";
 import { controlsOf, inputOf, outputOf } from "./arguments.ts";
 import { type Description, METHODS, type PathItem, READS } from "./description.ts";
 import { type Endpoint, endpointOf, homeOf, type Located, serverOf, unused } from "./endpoint.ts";
@@ -22,9 +22,6 @@ function operationsOf(description: Description): Located[] {
     return methods.map((method) => ({ description, path, item, method, operation: item[method] }));
   });
 }
-
-/** Some services, such as Slack, refuse with a 200. */
-const saysNo = (body: Data): boolean => isDataMap(body) && (body.ok === false || body.success === false);
 
 interface Route {
   endpoint: Endpoint;
@@ -45,18 +42,21 @@ async function call({ endpoint, server, options, rules }: Route, args: DataMap, 
   } catch (error) {
     throw new Declined(`It was not sent: ${messageOf(error)}`);
   }
+  const { pages, headers } = controlsOf(endpoint);
+  const isPaged = pages && args[pages];
   async function send(url: URL): Promise<Answer> {
     // The address of a next page may lack a key that the baseURL carries.
     for (const [name, value] of server().searchParams)
       if (!url.searchParams.has(name)) url.searchParams.set(name, value);
     const answer = await exchange({ url, init: { ...request.init, signal } }, configured, isRead);
-    if (!saysNo(answer.body) || typeof rules.declined !== "function") return answer;
+    if (!saysNo(answer.body)) return answer;
     const failure = failureOf(answer, toJson(answer.body), configured);
-    if (await rules.declined(failure)) throw new Declined(failure.message);
+    // A program can look at a read's answer. It cannot put right a write that is recorded as done, or a list cut short.
+    if (!isRead || isPaged) throw failure;
+    if (typeof rules.declined === "function" && (await rules.declined(failure))) throw new Declined(failure.message);
     return answer;
   }
-  const { pages, headers } = controlsOf(endpoint);
-  if (pages && args[pages]) {
+  if (isPaged) {
     if (!isRead) throw new Declined(`It was not sent: a write is sent once, so it cannot have ${pages}.`);
     return paged(endpoint, request.url, Number(args[pages]), send);
   }

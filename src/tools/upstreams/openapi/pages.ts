@@ -1,6 +1,7 @@
 import { isDeepStrictEqual } from "node:util";
 import { type Data, isDataMap, ownValue } from "../../../data/data.ts";
 import type { Endpoint } from "./endpoint.ts";
+import { mayGoOn } from "./more.ts";
 import { type Answer, linksOf, MOST_RESPONSE_BYTES } from "./response.ts";
 
 // OpenAPI does not describe paging, so these are the ways that services are known to do it.
@@ -70,6 +71,11 @@ function nextOf(answer: Answer, items: Data[], { parameters }: Endpoint): URL | 
   return undefined;
 }
 
+/** Whether a first page that names no next would have named one in a known way. */
+const pagesInAKnownWay = ({ body }: Answer, { parameters }: Endpoint): boolean =>
+  NEXT_ADDRESSES.some((path) => at(body, path) === null) ||
+  [...parameters.values()].some(({ name }) => CURSORS.some(([, known]) => known === name && known !== "page"));
+
 /** The items of up to `most` pages, and whether the list may go on. */
 export async function paged(
   endpoint: Endpoint,
@@ -90,6 +96,8 @@ export async function paged(
       throw new Error("The service gave the same page twice, so page this list yourself.");
     pages.push(items);
     next = nextOf(answer, items, endpoint);
+    if (!next && pages.length === 1)
+      return { items, more: mayGoOn(answer, items.length, pagesInAKnownWay(answer, endpoint) ? undefined : endpoint) };
   }
   return { items: pages.flat(), more: next !== undefined };
 }

@@ -1,6 +1,6 @@
 import LinkHeader from "http-link-header";
 import { type Data, isDataMap } from "../../../data/data.ts";
-import { parseJson } from "../../../data/json.ts";
+import { jsonFault, parseJson } from "../../../data/json.ts";
 import { isJson, isText } from "./media.ts";
 
 export const MOST_RESPONSE_BYTES = 2 ** 27;
@@ -43,7 +43,11 @@ export function dataOf(bytes: Buffer, headers: Headers): Data {
   const mediaType = headers.get("content-type") ?? "text/plain";
   const text = isText(mediaType) ? textIn(bytes, isJson(mediaType) ? "" : mediaType) : undefined;
   if (text === undefined) return bytes.toString("base64");
-  return isJson(mediaType) ? parseJson(text) : text;
+  try {
+    return isJson(mediaType) ? parseJson(text) : text;
+  } catch (error) {
+    throw new Error(`The answer is not valid JSON: ${jsonFault(error)}`);
+  }
 }
 
 /** The addresses in a `Link` header, by relation. */
