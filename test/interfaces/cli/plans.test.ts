@@ -41,6 +41,7 @@ it("reviews a chain in part, with two approvers and no secret shown", () => {
   ).toContain("1 of its 2 approvals");
   expect(run("plans", "show", id)).toMatch(/EDITED by ann.*#2 - charge.*OMITTED by ann/s);
   expect(run("plans", "apply", id, "--by", "bob", "--revision", "1")).toContain("is applied, by bob");
+  expect(run("plans", "apply", id, "--by", "bob")).toContain("applied already, so nothing was sent now");
   expect(run("plans", "approve", id, "--by", "cy", "--json")).toContain("came second");
 
   expect(

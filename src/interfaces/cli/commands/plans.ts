@@ -102,6 +102,7 @@ export default function define(command: Command): void {
     .option("--full", "shorten nothing in a plan that follows")
     .action((id: string, flags: Flags) =>
       withStoredRuntime(command, async ({ plans, host }) => {
+        const wasApplied = (await plans.get(id))?.outcome?.status === "returned";
         const outcome = await plans.apply(id, approval(flags)).catch((error) => {
           // The library can say that a tool is missing, but not why.
           if (error instanceof PlanError && configPathOf(command) === undefined) error.message += ` ${NO_CONFIG}`;
@@ -110,7 +111,8 @@ export default function define(command: Command): void {
         const plan = (await plans.get(id)) as Plan;
         const made = outcome.effects.filter(({ state }) => state === "done");
         const isLate = plan.late?.some(({ by }) => by === operator(flags.by));
-        if (!flags.json) tell(`${standing(plan, isLate)} The mission has made ${totalsOf(made)}.`);
+        const again = wasApplied ? " It had been applied already, so nothing was sent now." : "";
+        if (!flags.json) tell(`${standing(plan, isLate)}${again} The mission has made ${totalsOf(made)}.`);
         await report(outcome, { ...flags, tenant: plan.tenant, host });
       }),
     );
