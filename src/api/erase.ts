@@ -37,6 +37,9 @@ async function chosenBy(database: Database, erasure: Erasure): Promise<Loaded<Mi
 
 const hasEnded = (record: MissionRecord): boolean => record.prunedAt !== undefined || isPrunable(record);
 
+/** A vote with no quorum counts as ended, but a person can still pick its winner. */
+const mayGoOn = (record: MissionRecord): boolean => !hasEnded(record) || record.state === "diverged";
+
 /** A mission that could still go on needs its data, so it is cancelled, and given a while to settle its writes. */
 async function ended(database: Database, first: Loaded<MissionRecord>, by: string): Promise<Loaded<MissionRecord>> {
   const { id } = first.value;
@@ -58,7 +61,7 @@ export async function eraseSubject(database: Database, erasure: Erasure): Promis
   if (typeof by !== "string" || by === "") throw new TypeError("erase needs `by`: the name of whoever asks for it.");
   const chosen = await chosenBy(database, erasure);
   // To erase a mission in the middle of a saga would leave that half done, with nothing to undo it from.
-  const isSpared = await Promise.all(chosen.map(({ value }) => !hasEnded(value) && isMidSaga(database, value)));
+  const isSpared = await Promise.all(chosen.map(({ value }) => mayGoOn(value) && isMidSaga(database, value)));
   const ending = chosen.filter((_, index) => !isSpared[index]).map((one) => ended(database, one, by));
   const erased = await erase(database, await Promise.all(ending), by);
   for (const { value } of chosen.filter((_, index) => isSpared[index]))

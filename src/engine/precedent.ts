@@ -13,9 +13,9 @@ import {
 } from "../ledger/entries.ts";
 import type { Journal } from "../ledger/journal.ts";
 import { Precedence } from "../ledger/program-order.ts";
+import { bodyOf, type Span } from "../ledger/sagas.ts";
 import type { KnownRows } from "../ledger/writes/known-rows.ts";
 import type { CallRequest } from "../lisp/protocol.ts";
-import { bodyOf, type Span } from "./undo/spans.ts";
 
 export type Resumes = NonNullable<TurnEntry["resumes"]>;
 

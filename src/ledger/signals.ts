@@ -1,8 +1,9 @@
 import { type Data, isDataMap } from "../data/data.ts";
 import type { Collection, Database, Transaction } from "./database.ts";
 import { addressOf } from "./entries.ts";
-import type { Journal } from "./journal.ts";
+import { Journal } from "./journal.ts";
 import type { Outcome } from "./outcome.ts";
+import { followsUndoneWrite } from "./sagas.ts";
 
 /** A mission's signals in the order that they were stored. The data of each is at the same place in its `signalLog`. */
 export interface Mailbox {
@@ -19,13 +20,26 @@ export const signalLog = (mission: string): string => `signals/${mission}`;
 export const signalData = async (database: Database, mission: string, place: number): Promise<Data> =>
   (await database.log<Data>(signalLog(mission), place, 1))[0];
 
-/** The places of the signals that the mission has been given. One that a failed turn was given is there for the next. */
-export function heardIn(journal: Journal): Set<number> {
+/** The journal as each attempt before the latest left it. */
+const earlierAttempts = ({ entries }: Journal): Journal[] =>
+  entries.flatMap((entry, at) =>
+    entry.type === "attempt" && entry.number > 1 ? new Journal(entries.slice(0, at)) : [],
+  );
+
+/**
+ * The places of the signals that are used up. One that a failed turn was given is there for the next, unless it may be
+ * the answer to a write that has been undone: the bank's word on one charge says nothing of the next.
+ */
+export function heardIn(latest: Journal): Set<number> {
   const places = new Set<number>();
-  for (const entry of journal.inForce) {
-    if (entry.type !== "call" || entry.kind !== "wait" || !("value" in entry.reply)) continue;
-    const { value } = entry.reply;
-    if (isDataMap(value) && !journal.failedAbove(addressOf(entry))) places.add(value.place as number);
+  for (const journal of [...earlierAttempts(latest), latest]) {
+    for (const entry of journal.inForce) {
+      if (entry.type !== "call" || entry.kind !== "wait" || !("value" in entry.reply)) continue;
+      const { value } = entry.reply;
+      if (!isDataMap(value)) continue;
+      const stands = journal === latest && !journal.failedAbove(addressOf(entry));
+      if (stands || followsUndoneWrite(journal, entry)) places.add(value.place as number);
+    }
   }
   return places;
 }

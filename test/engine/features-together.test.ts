@@ -121,6 +121,41 @@ describe("a plan that expires in the middle of a saga", () => {
   });
 });
 
+describe("a signal that a failed saga was given", () => {
+  const WAIT = '(def word (wait/signal "bank"))';
+  const END = '(if (= "paid" word) (return word) (throw (ex-info "unpaid" {})))';
+  const retries = {
+    turn: (rt) => rt.runOutcome("clerk", {}, { mission: "m", limits: { turns: 2 } }),
+    attempt: (rt, program) => rt.eval(program, { mission: "m" }),
+  };
+
+  async function refused(program, retry) {
+    const { log, config } = shop();
+    const clerk = agent({ signature: "() -> :any", prompt: "Fulfil.", tools: ["charge", "wait"] });
+    const models = { main: scripted(program) };
+    const rt = await startRuntime({ ...config(scratchFolder()), agents: { clerk }, models });
+    const run = () => retries[retry](rt, program);
+    await run();
+    await rt.signal("m", "bank", "refused");
+    if (retry === "attempt") expect(await run()).toMatchObject({ status: "subject-failure" });
+    return { log, rt, run };
+  }
+
+  test.each(["turn", "attempt"])("does not answer the charge of the next %s", async (retry) => {
+    const { log, rt, run } = await refused(`(saga ${CHARGE} ${WAIT} ${END})`, retry);
+    const outcome = await run();
+    expect([outcome.status, outcome.until]).toEqual(["waiting", undefined]);
+    await rt.signal("m", "bank", "paid");
+    expect(await run()).toMatchObject({ value: "paid" });
+    expect(log).toEqual(["charge A 300", "undo charge A", "charge A 300"]);
+  });
+
+  test.each(["turn", "attempt"])("is there for the next %s if it came before every write", async (retry) => {
+    const { run } = await refused(`(saga ${WAIT} ${CHARGE} ${END})`, retry);
+    expect(await run()).toMatchObject({ status: "subject-failure" });
+  });
+});
+
 describe("erasing a mission that waits", () => {
   test("spares it in the middle of a saga, which can then still be undone", async () => {
     const { log, config } = shop();
@@ -136,6 +171,18 @@ describe("erasing a mission that waits", () => {
     await rt.missions.cancel("m", { undo: true });
     expect(log).toEqual([...MADE, ...UNDONE]);
     expect(await erase()).toMatchObject({ missions: 1, remaining: [] });
+  });
+
+  test("spares a saga whose vote is left to a person", async () => {
+    const programs = [1, 2].map((n) => `(saga ${RESERVE} (wait/signal "bank") (tool/mail {:order ${n}})) (return 1)`);
+    const clerk = agent({ signature: "() -> :any", prompt: "Fulfil.", tools: ["reserve", "mail", "wait"] });
+    const models = { main: scripted(...programs) };
+    const rt = await startRuntime({ ...shop().config(scratchFolder()), agents: { clerk }, models });
+    const run = () => rt.runOutcome("clerk", {}, { mission: "m", labels, candidates: 2 });
+    await run();
+    await rt.signal("m", "bank", "paid");
+    expect(await run()).toMatchObject({ status: "diverged" });
+    expect(await rt.missions.erase({ labels, by: "privacy" })).toMatchObject({ remaining: [{ reason: "mid-saga" }] });
   });
 
   test.each([

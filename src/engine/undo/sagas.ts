@@ -2,13 +2,13 @@ import type { Data } from "../../data/data.ts";
 import { addressOf, isHeld, isMade, topTurnOf } from "../../ledger/entries.ts";
 import type { Journal } from "../../ledger/journal.ts";
 import { type Ending, Stop } from "../../ledger/outcome.ts";
+import { bodyOf, type Span } from "../../ledger/sagas.ts";
 import { lastFirst, type Row } from "../../ledger/writes/rows.ts";
 import type { CallRequest, Reply, Verdict } from "../../lisp/protocol.ts";
 import { preview } from "../../lisp/values/print.ts";
 import type { Frame, Run } from "../frame.ts";
 import type { Gate } from "../gate/gate.ts";
 import { secretsSoFar } from "../secrets.ts";
-import { bodyOf, type Span } from "./spans.ts";
 import { inUnfinishedSagas, isToBeUndone, madeWithin } from "./unfinished.ts";
 
 const MOST_NAMED = 5;

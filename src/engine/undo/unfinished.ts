@@ -1,10 +1,9 @@
-import type { DataMap } from "../../data/data.ts";
 import type { Database } from "../../ledger/database.ts";
-import { addressOf, type CallEntry, isHeld, isMade, isWithin } from "../../ledger/entries.ts";
+import { isMade } from "../../ledger/entries.ts";
 import { Journal } from "../../ledger/journal.ts";
 import { type MissionRecord, readJournal } from "../../ledger/missions.ts";
+import { type Span, unfinishedBodies } from "../../ledger/sagas.ts";
 import { lastFirst, type Row, rowsOf } from "../../ledger/writes/rows.ts";
-import { bodyOf, type Span } from "./spans.ts";
 
 export const isToBeUndone = ({ state, notUndone }: Row): boolean => state === "done" && notUndone === undefined;
 
@@ -14,23 +13,6 @@ export const isToBeUndone = ({ state, notUndone }: Row): boolean => state === "d
  */
 export const madeWithin = (held: readonly Row[], journal: Journal, span: Span): Row[] =>
   lastFirst(held.filter(({ holder }) => holder.attempt === journal.attempt.number && span(holder.address)));
-
-/**
- * The bodies of the sagas that have not ended well, in one turn and the agents that it called, or else in all. A body
- * that ran to its end with a write held has not ended, since that write is yet to be made.
- */
-function unfinishedBodies({ inForce }: Journal, turn?: string): Span[] {
-  const held = inForce.filter(isHeld).map(addressOf);
-  const open = new Map<string, CallEntry>();
-  for (const entry of inForce) {
-    if (entry.type !== "call" || entry.kind !== "saga" || !isWithin(entry.turn, turn ?? entry.turn)) continue;
-    const began = entry.id.replace(/\d+$/, (own) => String((entry.args as DataMap).began ?? own));
-    const address = addressOf({ turn: entry.turn, id: began });
-    if (entry.name === "commit" && !held.some(bodyOf(entry))) open.delete(address);
-    else open.set(address, entry);
-  }
-  return [...open.values()].map(bodyOf);
-}
 
 export function inUnfinishedSagas(held: readonly Row[], journal: Journal, turn?: string): Row[] {
   const bodies = unfinishedBodies(journal, turn);
