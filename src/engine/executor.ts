@@ -68,8 +68,6 @@ export interface ExecutorOptions extends Pick<PassOptions, "agent" | "scope" | "
   collectBallots?: Collector | undefined;
 }
 
-const WALL_LIMIT = "wall-limit";
-
 const currentNameIn = (host: Host) => (tool: string) => host.grants.currentName(tool);
 
 /** One host's run of one mission. `run` is its table of contents. */
@@ -129,7 +127,7 @@ export class Executor implements Run, MissionExecutor<Outcome> {
       if (this.actor.mayCrash && isFault(error)) return this.crash(error);
       ending = endingOf(error);
     }
-    if (ending.status === "subject-failure" && ending.error.reason === WALL_LIMIT) ending = await this.windUp(ending);
+    if (ending.status === "subject-failure" || ending.status === "provider-failure") ending = await this.windUp(ending);
     return this.finish(ending).finally(() => this.sessionRows?.giveBack(this.host.database));
   }
 
@@ -210,7 +208,7 @@ export class Executor implements Run, MissionExecutor<Outcome> {
     }
   }
 
-  /** Undoes the sagas that were open when time ran out. A dry run undoes nothing, and a doubt must be ended first. */
+  /** Undoes the sagas that a failure left open, as when time ran out. A dry run undoes nothing, and a doubt must be ended first. */
   private async windUp(ending: Ending): Promise<Ending> {
     const { writes, journal } = this;
     if (!writes || writes.doubt || (this.settings.dryRun && journal.decisions.length === 0)) return ending;
@@ -319,7 +317,7 @@ export class Executor implements Run, MissionExecutor<Outcome> {
     if (wallMs > LONGEST_TIMER_MS) return undefined;
     const message = `The mission ran past its wallMs limit of ${wallMs} ms.`;
     const left = Math.max(0, wallMs - wallSpent(this.journal));
-    return this.clock.after(left, () => this.cancellation.cancel(new Stop(subjectFailure(WALL_LIMIT, message))));
+    return this.clock.after(left, () => this.cancellation.cancel(new Stop(subjectFailure("wall-limit", message))));
   }
 
   private pass(journal: Journal, mode: PassMode): Promise<LoopEnding> {

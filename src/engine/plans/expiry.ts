@@ -9,10 +9,9 @@ export const EXPIRY = "expiry";
 export const isOverdue = ({ value: { state, expiresAt = Infinity }, now }: Loaded<Plan>): boolean =>
   state === "pending" && now >= expiresAt;
 
-/** A person who rejects a plan chooses whether to undo. Here nobody does, so a saga keeps its promise of all or nothing. */
 export function expired(database: Database, plan: Plan, transaction: Transaction): Promise<Plan> {
   const decision = { by: EXPIRY, at: Date.now(), note: "Nobody decided it in time." };
-  return settled(database, plan, "rejected", decision, transaction, { undoSagas: true });
+  return settled(database, plan, "rejected", decision, transaction);
 }
 
 /** The plan as it stands, which is rejected if its time is up. */

@@ -16,8 +16,8 @@ export async function missionOf(database: Database, { id, missionKey }: Plan): P
 }
 
 /**
- * The plan once it is decided. Its mission is queued to go on, or cancelled by a plain rejection, in `transaction`. With
- * `undoSagas`, a mission that is cancelled in the middle of a saga is queued to undo that first.
+ * The plan once it is decided. Its mission is queued to go on, or cancelled by a plain rejection, in `transaction`. A
+ * mission that is cancelled in the middle of a saga is queued to undo that first.
  */
 export async function settled(
   database: Database,
@@ -25,7 +25,6 @@ export async function settled(
   state: DecidedStatus,
   decision: NonNullable<Plan["decision"]>,
   transaction: Transaction,
-  { undoSagas = false } = {},
 ): Promise<Plan> {
   const mission = await missionOf(database, plan);
   const record = mission.value;
@@ -34,10 +33,9 @@ export async function settled(
     transaction.put(missions, mission, { ...record, state: "queued", updatedAt: Date.now() });
     announce(transaction, record, { type: "mission", state: "queued" });
   } else {
-    const ended =
-      undoSagas && (await isMidSaga(database, record))
-        ? queuedToUndo(record, { by: decision.by, at: decision.at, sagasOnly: true }, transaction)
-        : concluded(record, await cancelledOutcome(database, record), transaction);
+    const ended = (await isMidSaga(database, record))
+      ? queuedToUndo(record, { by: decision.by, at: decision.at, sagasOnly: true }, transaction)
+      : concluded(record, await cancelledOutcome(database, record), transaction);
     transaction.put(missions, mission, ended);
     transaction.overwrite(cancellations, { id: record.id, by: decision.by, at: Date.now() });
   }
