@@ -8,20 +8,24 @@ import { runMission } from "../engine/run-mission.ts";
 import { CarriedSecrets } from "../engine/secrets.ts";
 import type { ChatMemory, Entry } from "../ledger/entries.ts";
 import { HistoryWriter } from "../ledger/histories.ts";
-import { missionKey } from "../ledger/missions.ts";
+import { missionKey, missions } from "../ledger/missions.ts";
 import type { Outcome } from "../ledger/outcome.ts";
 import { type Resumption, Thread } from "../ledger/threads.ts";
 import type { Agent } from "../tools/agent.ts";
 import { refuseUnknownOptions } from "../tools/descriptor.ts";
 import { keptIn, mayGoOn, OpenMessages, type StoredMessage } from "./open-messages.ts";
 import { checkName, overriding, RUN_OPTIONS, type RunOptions, requestFor, runOptionsBut } from "./options.ts";
+import { answerAgain, missionOfMessage } from "./resent-message.ts";
 import { recallSecrets, unbegun } from "./resumption.ts";
 
 export interface ChatOptions extends Omit<RunOptions, "mission" | "signal"> {
   /** Opens the chat of this id, in any process, or begins it. */
   id?: string | undefined;
 }
-export type MessageOptions = Omit<RunOptions, "mission" | "tenant">;
+export interface MessageOptions extends Omit<RunOptions, "mission" | "tenant"> {
+  /** Sending the same id again gives that message's outcome, or resumes it, and makes no new message. */
+  id?: string | undefined;
+}
 
 /** A chat is never closed, so its memory in the sandbox is freed when it goes quiet, and rebuilt if it goes on. */
 const IDLE_MS = 300_000;
@@ -77,8 +81,12 @@ export class Chat<Result = Data> {
     const outcome = this.latest.then(() => {
       if (typeof message !== "string" || message.trim() === "")
         throw new TypeError("A message is a string with some text.");
-      const options = overriding(this.options, given);
-      const answer = (): Promise<Outcome> => this.answer(message, options);
+      const { id, ...overrides } = given;
+      checkName("A message's id", id);
+      const mission = id === undefined ? undefined : missionOfMessage(this.session, id);
+      const options = { ...overriding(this.options, overrides), mission };
+      const answer = async (): Promise<Outcome> =>
+        (await this.answerIfResent(message, options)) ?? this.answer(message, options);
       return this.thread?.take(options.signal, (from) => this.resume(from), answer).catch(unbegun) ?? answer();
     });
     this.latest = outcome.catch(() => {});
@@ -97,6 +105,20 @@ export class Chat<Result = Data> {
     recallSecrets(this.secrets, newest, base);
     this.open = new OpenMessages(this.host.database, this.secrets);
     await this.open.restore(state, last);
+  }
+
+  /** Comes before `catchUp`, which gives up on a message that failed. The next one finds out what came of this. */
+  private async answerIfResent(text: string, options: RunOptions): Promise<Outcome | undefined> {
+    const { mission, tenant, signal, onProgress } = options;
+    const stored = mission && (await this.host.database.get(missions, missionKey(mission, tenant)));
+    if (!stored) return undefined;
+    const { name, agent, definition } = this.speaker;
+    const request = {
+      ...requestFor({ agent: name, definition, args: this.args }, options, RUN_OPTIONS),
+      session: this.session,
+    };
+    const resent = { stored, text, request, isOpen: this.open.has(stored.value.id) };
+    return answerAgain(this.host, resent, { agent, signal, onProgress, onEntry: this.secrets.observe });
   }
 
   private async answer(message: string, options: RunOptions): Promise<Outcome> {

@@ -76,6 +76,10 @@ export class OpenMessages {
     this.open.set(message, undefined);
   }
 
+  has(id: string): boolean {
+    return [...this.open.keys()].some((message) => message.id === id);
+  }
+
   /** What another process needs, to follow the same messages. */
   get stored(): StoredMessage[] {
     const messages = [...[...this.ended.values()].map(({ message }) => message), ...this.open.keys()];

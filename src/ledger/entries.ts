@@ -16,7 +16,8 @@ type Steps = ({ turn: Turn } | { answers: readonly Answer[] })[];
 
 /** What a chat carries from one message to the next. */
 export interface ChatMemory {
-  messages: Message[];
+  /** The first has the agent's `task` that it begins with, so that a later prompt can take its place. */
+  messages: (Message & { task?: string })[];
   steps: Steps;
   /** A preview of the value that the last program returned, which the transcript does not show. */
   answer?: string | undefined;

@@ -3,7 +3,7 @@ import { once } from "node:events";
 import { resolve } from "node:path";
 import { expect, it, vi } from "vitest";
 import { agent, tool } from "../../src/index.ts";
-import { counted, onEachStore, scratchFolder, startRuntime } from "../support/runtime.ts";
+import { counted, onEachStore, scratchFolder, scripted, startRuntime } from "../support/runtime.ts";
 
 const clerk = agent({ signature: "(n :int) -> :any", prompt: "Obey.", tools: ["pay", "user"] });
 
@@ -134,4 +134,20 @@ it("tells the model of a message that waits, which joins the chat once it has re
   await rt.signal(mission, "bank", "ok");
   await rt.wait(mission);
   expect((await say("(return heard)")).value).toBe("ok");
+});
+
+it("follows the prompt that its agent has now, and keeps what was said", async () => {
+  const store = scratchFolder();
+  const main = scripted("(return 0)");
+  for (const prompt of ["Old rule {{n}}.", "New rule {{n}}.", "Old rule {{n}}.", "Last rule {{n}}."]) {
+    const agents = { clerk: agent({ signature: "(n :int) -> :any", prompt }) };
+    const rt = await startRuntime({ store, agents, models: { main } });
+    await rt.chat("clerk", { n: 1 }, { id: "c-1" }).send(`Message ${main.requests.length}`);
+  }
+  expect(main.requests.map(({ messages }) => JSON.stringify(messages).match(/\w+ rule 1|Message \d/g))).toEqual([
+    ["Old rule 1", "Message 0"],
+    ["New rule 1", "Message 0", "Message 1"],
+    ["Old rule 1", "Message 0", "Message 1", "Message 2"],
+    ["Last rule 1", "Message 0", "Message 1", "Message 2", "Message 3"],
+  ]);
 });

@@ -33,6 +33,14 @@ function chatMessage({ messages, answer, message, news }: ChatMemory & ChatMessa
   return before ? `${before}\n\nThe user says: ${message}` : message;
 }
 
+/** A chat outlives deploys, and must follow the prompt that its agent has now. */
+function underTask(messages: ChatMemory["messages"], task: string): Message[] {
+  const [first] = messages;
+  if (first?.task === undefined || first.task === task || !first.content.startsWith(first.task)) return messages;
+  const said = first.content.slice(first.task.length).trimStart();
+  return messages.with(0, { role: "user", content: `${task}\n\n${said}` });
+}
+
 /** An agent's turn loop: the model writes a program, it runs, and the model is told how it went. */
 export class Conversation {
   private readonly gate: Gate;
@@ -41,8 +49,8 @@ export class Conversation {
   private readonly isText: boolean;
   private readonly system: string;
   private readonly messages: Message[];
-  /** In a chat: this message, and how many messages and steps came before it. */
-  private readonly chat: { said: string; messages: number; steps: number } | undefined;
+  /** In a chat: this message, the agent's task, and how many messages and steps came before it. */
+  private readonly chat: { said: string; task: string; messages: number; steps: number } | undefined;
   private lastError: ProgramError | undefined;
 
   constructor(gate: Gate, loop: Loop, agent: Agent, args: DataMap) {
@@ -59,7 +67,8 @@ export class Conversation {
       shown((this.isText ? textTask : taskFor)(agent, secrets.data(args, SHORTEST_CERTAIN)));
     if (chat) {
       if (loop.scope.log.length === 0) for (const step of chat.steps) loop.scope.log.push(step);
-      this.chat = { said: chatMessage(chat, ownTask()), messages: chat.messages.length, steps: loop.scope.log.length };
+      const task = ownTask();
+      this.chat = { said: chatMessage(chat, task), task, messages: chat.messages.length, steps: loop.scope.log.length };
     }
     let opening = gate.journal.at(address)?.loop;
     if (!opening) {
@@ -70,7 +79,8 @@ export class Conversation {
       gate.journal.record(opening);
     }
     this.system = this.isText ? opening.briefing : `${LANGUAGE_CARD}\n\n${opening.briefing}`;
-    this.messages = [...(chat?.messages ?? []), { role: "user", content: opening.task }];
+    const earlier = chat && this.chat ? underTask(chat.messages, this.chat.task) : [];
+    this.messages = [...earlier, { role: "user", content: opening.task }];
   }
 
   async run(): Promise<LoopEnding> {
@@ -171,8 +181,8 @@ export class Conversation {
   private keep({ address, reply }: TurnEntry, value: Data): void {
     const { chat, gate } = this;
     if (!chat) return;
-    const messages: Message[] = [
-      { role: "user", content: chat.said },
+    const messages: ChatMemory["messages"] = [
+      { role: "user", content: chat.said, ...(chat.messages === 0 && { task: chat.task }) },
       ...this.messages.slice(chat.messages + 1),
       { role: "assistant", content: reply?.text ?? "" },
     ];
