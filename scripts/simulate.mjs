@@ -28,9 +28,10 @@ process.removeAllListeners("warning");
 const library = await import(options.library ? pathToFileURL(resolve(options.library)).href : "../dist/index.js");
 const { play, close } = await startSimulator(library);
 
-async function tell(seed, shrinks) {
+/** A race can end a story in another way when it is played again, so one that has been played is told as it `went`. */
+async function tell(seed, shrinks, went) {
   const story = makeStory(seed);
-  const played = { story, result: await play(story) };
+  const played = { story, result: went ?? (await play(story)) };
   const told = shrinks ? await shrink(play, story, played.result) : played;
   console.log(`Seed ${seed}${shrinks ? ", shrunk" : ""}\n${describeStory(told.story, told.result)}\n`);
   return played.result.verdict === "different";
@@ -50,7 +51,7 @@ async function survey() {
   const started = performance.now();
   const report = await simulate(play, options);
   const rate = Math.round(options.seeds / ((performance.now() - started) / 1000));
-  if (report.different.length > 0) await tell(report.different[0].seed, true);
+  if (report.different.length > 0) await tell(report.different[0].seed, true, report.different[0].result);
   list("Different", report.different);
   list("Stopped", report.stopped);
   for (const programs of ["unchanged", "changed"]) {

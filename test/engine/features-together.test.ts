@@ -156,6 +156,41 @@ describe("a signal that a failed saga was given", () => {
   });
 });
 
+test.each(
+  [
+    ["a wait", '(wait/signal "bank")', 0],
+    ["a wait", '(wait/signal "bank")', 1],
+    ["a write", `(when (pos? ${RESERVE}) nil)`, 0],
+    ["a write", `(when (pos? ${RESERVE}) nil)`, 1],
+  ].map(([what, step, group]) => ({ what, step, group })),
+)(
+  "a read from before $what that changes while a vote waits makes the plan of group $group stale",
+  async ({ step, group }) => {
+    const { log, config } = shop();
+    let balance = 100;
+    const { store, tools } = config(scratchFolder(), "charge", { approval: true });
+    tools.balance = tool({ effect: "read", run: () => balance });
+    const program = (n) => `(def b (tool/balance)) ${step} (tool/charge {:order "A" :amount (+ b ${n})}) (return 1)`;
+    const clerk = agent({ signature: "() -> :any", prompt: "Pay.", tools: ["balance", "reserve", "charge", "wait"] });
+    const rt = await startRuntime({
+      store,
+      tools,
+      agents: { clerk },
+      models: { main: scripted(program(1), program(2)) },
+    });
+    const run = () => rt.runOutcome("clerk", {}, { mission: "m", candidates: 2 });
+    await run();
+    await rt.signal("m", "bank", "paid");
+    expect(await run()).toMatchObject({ status: "diverged" });
+
+    balance = 5;
+    const { plan } = await rt.votes.pick("m", group, { by: "ann" });
+    const outcome = await rt.plans.apply(plan.id, { by: "ann" });
+    expect(log.filter((sent) => sent.startsWith("charge"))).toEqual([]);
+    expect(outcome.plan.changes.reads).toMatchObject([{ before: 100, after: 5 }]);
+  },
+);
+
 describe("erasing a mission that waits", () => {
   test("spares it in the middle of a saga, which can then still be undone", async () => {
     const { log, config } = shop();

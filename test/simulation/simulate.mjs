@@ -13,10 +13,11 @@ export async function simulate(play, { from, seeds }) {
     while (next < from + seeds) {
       const seed = next++;
       const story = makeStory(seed);
-      const { verdict, reason, log } = await play(story);
+      const result = await play(story);
+      const { verdict, reason, log } = result;
       const programs = log.some(({ edit }) => edit) ? "changed" : "unchanged";
       report[programs][verdict]++;
-      report[verdict]?.push({ seed, reason, programs });
+      report[verdict]?.push({ seed, reason, programs, ...(verdict === "different" && { result }) });
     }
   }
   await Promise.all(Array.from({ length: AT_ONCE }, lane));

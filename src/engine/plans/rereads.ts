@@ -115,13 +115,17 @@ export function followsOwnWrites({ entries, decisions }: Journal): boolean {
   // A person's rejection goes on with no look at the world, so their time counts until a later plan has had one.
   if (decisions.findLast(({ by, refusal }) => refusal === undefined || !isPolicy(by))?.refusal !== undefined)
     return false;
-  // A vote's group joins the journal after its pick, so the writes that it only replayed are not new.
+  // A vote's group joins the journal after it has won, so the writes that it only replayed are not new.
   const hasVoted = entries.some(({ type }) => type === "vote");
-  const isNew = (entry: Entry): boolean =>
-    isPastRecall(entry) && !(hasVoted && isMade(entry) && entry.how === "replayed");
-  return (
-    entries.findLast((entry) => entry.type === "attempt" || entry.type === "baseline" || isNew(entry))?.type === "call"
-  );
+  let [follows, isUndecided] = [false, false];
+  for (const entry of entries) {
+    if (entry.type === "attempt") isUndecided = false;
+    if (entry.type === "attempt" || entry.type === "baseline") follows = false;
+    else if (entry.type === "vote") isUndecided = !entry.won && (isUndecided || entry.groups.length > 0);
+    // Nothing happens while a vote is undecided. A group that is picked brings only copies of earlier writes and waits.
+    else if (!isUndecided && isPastRecall(entry)) follows ||= !(hasVoted && isMade(entry) && entry.how === "replayed");
+  }
+  return follows;
 }
 
 /** For a mission that stops to wait for a person: notes what its earlier reads give, now that its writes are made. */
