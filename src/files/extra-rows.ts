@@ -16,8 +16,12 @@ const TOTAL_PHRASE = new RegExp(
   "i",
 );
 const TOTAL_WORD = new RegExp(`(?<!\\p{L})(?:${WORDS}|overall|balance|saldo)(?!\\p{L})`, "iu");
-const BALANCE =
-  /^(?:(?:opening|closing|beginning|ending) balance(?: as (?:of|at) .*)?|balance (?:brought|carried) forward|(?:anfangs|end)saldo|(?:alter |neuer )?kontostand):?$/i;
+const BALANCES =
+  "(?:opening|closing|beginning|ending) balance|balance (?:brought|carried) forward|(?:anfangs|eröffnungs|end|schluss)saldo|saldovortrag|(?:alter|neuer) saldo|(?:alter |neuer |letzter )?kontostand";
+const BALANCE = new RegExp(
+  `^(?:${BALANCES})(?: as (?:of|at) .*| (?:(?:on|am|vom|zum|per) )?\\d[\\d./-]{5,9})?:?$`,
+  "i",
+);
 const UNIT = /^(?:[%°\p{Sc}][CF]?|[([][^\d]{1,12}[)\]]|kg|km|cm|mm|ms|pcs)$/u;
 const NOTE =
   /^(?:[*#=©]|--|(?:end of|generated|exported|printed|created (?:on|by|at)|page \d|notes?|source|confidential|disclaimer)\b)|:(?:\s|$)|\S+ \S+ \S+(?: \S|[.!]$)/i;

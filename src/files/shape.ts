@@ -43,7 +43,10 @@ export function namesOf(file: string, header: Line, lines: Line[], options: Read
   }
   const seen = new Set<string>();
   const twice = names.find((name) => seen.size === seen.add(name).size);
-  if (twice) throw new FileError(file, `Two columns are named ${twice}. Rename one. ${HEADER_FIX}`, line);
+  if (twice) {
+    const fix = `Rename one, or give every column a name with --header-line ${line} and --columns.`;
+    throw new FileError(file, `Two columns are named ${twice}. ${fix} ${HEADER_FIX}`, line);
+  }
   // Tables of statistics often leave the column of row labels unnamed.
   return cells.map((name, index) => (name === "" && index === 0 && !seen.has("column1") ? "column1" : name));
 }

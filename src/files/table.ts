@@ -28,7 +28,7 @@ function layoutOf(file: string, head: string, options: ReadOptions): Layout & { 
     throw new FileError(file, `No header can be read. Check its quotes. ${HEADER_FIX}`, options.headerLine ?? 1);
   }
   const { columns } = options;
-  if (!columns) return { ...layout, header };
+  if (!columns || options.headerLine) return { ...layout, header };
   const { line } = layout.lines.find(({ cells }) => cells.length >= columns.length) ?? header;
   return { ...layout, header: { line, cells: [...columns], isGiven: true } };
 }
@@ -45,7 +45,7 @@ export async function* tableRows(
   hold: boolean,
 ): AsyncGenerator<FileRow[]> {
   const { delimiter, header, lines: top } = layoutOf(source.name, head, options);
-  const names = namesOf(source.name, header, top, options);
+  const names = namesOf(source.name, { ...header, cells: [...(options.columns ?? header.cells)] }, top, options);
   const columns = names.map((name) => new TypedColumn(name, options));
   for (const index of source.pointColumns ?? []) if (columns[index]) columns[index].plain.isPoint = true;
   const width = names.findLastIndex((name) => name !== "") + 1;
@@ -53,7 +53,7 @@ export async function* tableRows(
   const judge = extraRows === "keep" ? undefined : new ExtraRows(header, width);
   const extras = new Map<number, Extra>();
   const former =
-    hold || source.pointColumns || header.isGiven ? undefined : new FormerReading(header, names, width, options);
+    hold || source.pointColumns || options.columns ? undefined : new FormerReading(header, names, width, options);
   const problemWith = (line: Line): string | undefined => {
     const kind = extras.get(line.line);
     if (!kind) return misfit(line, header, names, width);

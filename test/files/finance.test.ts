@@ -66,6 +66,10 @@ describe("a row", () => {
     ",,$400.75,",
     "Yhteensä,,$400.75,",
     "2026-01-31,Closing balance,$12.00,",
+    "2026-01-31,Closing balance on 2026-01-31,$12.00,",
+    "2026-01-31,Kontostand am 31.01.2026,$12.00,",
+    "2026-01-31,Schlusssaldo,$12.00,",
+    "2026-01-31,Saldovortrag,$12.00,",
     "End of report,,,",
     "Prices exclude VAT, see the terms",
     "Generated on,2026-02-01,,",
@@ -79,6 +83,7 @@ describe("a row", () => {
   it.each([
     `${TABLE}2026-01-07,Total Energies,$400.75,`,
     `${TABLE}2026-01-07,Total,$5.00,fuel`,
+    `${TABLE}2026-01-07,Kontostand per SMS,$0.09,fee`,
     `${TABLE},Cy,$5.00,`,
     `${TABLE}pending,Cy,$5.00,tip`,
     "payee,amount,memo\nAnn,1,a\nBo,2,b\nTotal Wine,7,",
@@ -94,6 +99,16 @@ describe("a row", () => {
       expect(await read(table, { columns: ["a", "b"] })).toHaveLength(2);
     },
   );
+
+  it("of names is replaced by the given ones, wherever it is printed", async () => {
+    const header = "Saldo;Währung;Betrag;Währung\n";
+    const table = `Umsätze\n${header}1.234,56;EUR;-12,50;USD\n${header}1.247,06;EUR;9,00;CHF`;
+    await expect(read(table)).rejects.toThrow(/Two columns are named Währung.*--header-line 2 and --columns/);
+    expect(await read(table, { headerLine: 2, columns: ["a", "b", "c", "d"] })).toEqual([
+      { a: 1234.56, b: "EUR", c: -12.5, d: "USD" },
+      { a: 1247.06, b: "EUR", c: 9, d: "CHF" },
+    ]);
+  });
 
   it.each(["region,2025,2026\nEU,1,2", "account,2026-01-31\nRent,900"])("at the start of %j is one", async (table) =>
     expect(await read(table)).toHaveLength(1),

@@ -1,11 +1,9 @@
 import { type Command, InvalidArgumentError, Option } from "commander";
 import type { RunOptions } from "../../api/options.ts";
-import { type Data, type DataMap, setKey } from "../../data/data.ts";
-import { DATE_ORDERS } from "../../data/dates.ts";
+import type { Data } from "../../data/data.ts";
 import { DEFAULT_LIMITS, type Limits, withLimits } from "../../engine/limits.ts";
 import { jsonRow, valueOrThrow } from "../../files/json.ts";
 import { readData } from "../../files/read.ts";
-import { FORMATS, type ReadOptions, STDIN } from "../../files/source.ts";
 
 // Flags that several commands share. Each group has a function that declares it and one that reads it.
 
@@ -21,10 +19,6 @@ export interface RunFlags {
   label?: Record<string, string>;
   limit?: Partial<Limits>;
   json?: boolean;
-}
-
-export interface DataFlags extends ReadOptions {
-  data?: [name: string, path: string][];
 }
 
 export function pair(text: string, example: string): [string, string] {
@@ -61,18 +55,6 @@ export function addLabel(text: string, earlier: Record<string, string> = {}): Re
   return { ...earlier, [name]: value };
 }
 
-function addData(text: string, earlier: [string, string][] = []): [string, string][] {
-  const [name, path] = pair(text, "--data orders=orders.csv");
-  if (earlier.some(([other]) => other === name)) throw new InvalidArgumentError(`${name} is given twice.`);
-  return [...earlier, [name, path]];
-}
-
-function delimiterOf(text: string): string {
-  if (text === "tab" || text === "\\t") return "\t";
-  if (!/^[^"\r\n]$/.test(text)) throw new InvalidArgumentError("It must be one character, or the word tab.");
-  return text;
-}
-
 /** Declares how missions run. A command that starts many of them leaves out `--mission`. */
 export function addRunFlags(command: Command, { mission = true } = {}): Command {
   if (mission) command.option("--mission <id>", "an id under which it resumes, and is never done twice");
@@ -93,26 +75,6 @@ export function addRunFlags(command: Command, { mission = true } = {}): Command 
     .option("--limit <name=value>", "change a limit (repeatable)", addLimit)
     .option("--json", "print the whole outcome");
 }
-
-/** Declares what settles an ambiguous file. The parsed flags are `ReadOptions` as they stand. */
-export function addFileFlags(command: Command): Command {
-  return command
-    .addOption(new Option("--format <format>", "of data files, in place of their extension").choices(FORMATS))
-    .addOption(new Option("--decimal <mark>", "a table's decimal mark").choices(["point", "comma"]))
-    .addOption(
-      new Option("--dates <order>", "how a table's dates are written").choices([...DATE_ORDERS, "serial", "keep"]),
-    )
-    .addOption(new Option("--extra-rows <choice>", "a table's totals, units or notes").choices(["skip", "keep"]))
-    .option("--delimiter <character>", "between a table's cells", delimiterOf)
-    .option("--header-line <number>", "the line that names a table's columns", positiveInteger)
-    .option("--columns <names>", "for a table with no header, with commas between", (names) => names.split(","))
-    .option("--sheet <name>", "the sheet to read of a workbook")
-    .option("--text-columns <names>", "columns to keep as text, with commas between", (names) => names.split(","))
-    .option("--encoding <name>", "of data files that are not UTF-8");
-}
-
-export const addDataFlags = (command: Command): Command =>
-  addFileFlags(command.option("--data <name=file>", "an input from a file, or from - for stdin (repeatable)", addData));
 
 /** The value of a flag that takes JSON or the name of a file that holds it. */
 export async function jsonOrFile(flag: string, given: string): Promise<Data> {
@@ -135,19 +97,4 @@ export async function runOptionsFrom(flags: RunFlags): Promise<RunOptions> {
     ...(flags.label && { labels: flags.label }),
     limits,
   };
-}
-
-/** `others` are the command's other arguments that may name stdin, which only one can have. */
-export async function dataFrom(
-  flags: DataFlags & RunFlags,
-  configured: Partial<Limits> | undefined,
-  ...others: (string | undefined)[]
-): Promise<DataMap> {
-  const { data: files = [] } = flags;
-  if ([...files.map(([, path]) => path), flags.context, ...others].filter((path) => path === STDIN).length > 1)
-    throw new Error("Only one input can come from stdin.");
-  const maxBytes = flags.limit?.valueBytes ?? configured?.valueBytes ?? DEFAULT_LIMITS.valueBytes;
-  const data: DataMap = {};
-  for (const [name, path] of files) setKey(data, name, await readData(path, flags, maxBytes));
-  return data;
 }

@@ -14,15 +14,8 @@ import { noteOn, openResults } from "../batch-output.ts";
 import { ProgressBar, summaryText } from "../batch-progress.ts";
 import { loadConfig, withRuntime } from "../config.ts";
 import { EXIT_CODES } from "../exit-codes.ts";
-import {
-  addFileFlags,
-  addRunFlags,
-  pair,
-  positiveInteger,
-  type RunFlags,
-  runOptionsFrom,
-  wholeNumber,
-} from "../flags.ts";
+import { addFileFlags } from "../file-flags.ts";
+import { addRunFlags, pair, positiveInteger, type RunFlags, runOptionsFrom, wholeNumber } from "../flags.ts";
 import { requireConfig } from "../location.ts";
 import { emitJson } from "../terminal.ts";
 

@@ -1,7 +1,8 @@
 import type { Command } from "commander";
 import { nameOf, readText, STDIN } from "../../../files/source.ts";
 import { loadConfig, withRuntime } from "../config.ts";
-import { addDataFlags, addRunFlags, type DataFlags, dataFrom, type RunFlags, runOptionsFrom } from "../flags.ts";
+import { addDataFlags, type DataFlags, dataFrom } from "../file-flags.ts";
+import { addRunFlags, type RunFlags, runOptionsFrom } from "../flags.ts";
 import { report } from "../report.ts";
 
 type Flags = RunFlags & DataFlags & { file?: string };

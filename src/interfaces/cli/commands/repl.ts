@@ -8,7 +8,8 @@ import { STDIN } from "../../../files/source.ts";
 import { read } from "../../../lisp/reader.ts";
 import { loadConfig, withRuntime } from "../config.ts";
 import { EXIT_CODES } from "../exit-codes.ts";
-import { addDataFlags, addRunFlags, type DataFlags, dataFrom, type RunFlags, runOptionsFrom } from "../flags.ts";
+import { addDataFlags, type DataFlags, dataFrom } from "../file-flags.ts";
+import { addRunFlags, type RunFlags, runOptionsFrom } from "../flags.ts";
 import { type Showing, show } from "../report.ts";
 import { tell } from "../terminal.ts";
 

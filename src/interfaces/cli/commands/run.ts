@@ -4,15 +4,8 @@ import { type DataMap, isDataMap } from "../../../data/data.ts";
 import { readText } from "../../../files/source.ts";
 import { workflow as workflowOf } from "../../../tools/workflow.ts";
 import { loadConfig, withRuntime } from "../config.ts";
-import {
-  addDataFlags,
-  addRunFlags,
-  type DataFlags,
-  dataFrom,
-  jsonOrFile,
-  type RunFlags,
-  runOptionsFrom,
-} from "../flags.ts";
+import { addDataFlags, type DataFlags, dataFrom } from "../file-flags.ts";
+import { addRunFlags, jsonOrFile, type RunFlags, runOptionsFrom } from "../flags.ts";
 import { requireConfig } from "../location.ts";
 import { report } from "../report.ts";
 
