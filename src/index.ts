@@ -4,7 +4,7 @@ export type { Chat } from "./api/chat.ts";
 export { type Client, createClient } from "./api/client.ts";
 export { defineConfig } from "./api/config.ts";
 export type { Erasure } from "./api/erase.ts";
-export { LedgerError, type WriteFilter } from "./api/ledger.ts";
+export { type ExportFilter, LedgerError, type WriteFilter } from "./api/ledger.ts";
 export { MissionError } from "./api/mission-error.ts";
 export type { MissionFilter } from "./api/missions.ts";
 export type { EvalOptions, RunOptions, RuntimeOptions } from "./api/options.ts";

@@ -1,10 +1,11 @@
 import { toData } from "../data/convert.ts";
 import type { Data } from "../data/data.ts";
 import { shareIdentity } from "../data/error-identity.ts";
-import { type AuditRecord, auditor } from "../ledger/audit.ts";
+import { type AuditRecord, auditor, omissionsIn } from "../ledger/audit.ts";
 import type { Database, Loaded, Paging } from "../ledger/database.ts";
 import { missionsNamed, tenantIndex } from "../ledger/missions.ts";
 import type { WriteState } from "../ledger/outcome.ts";
+import { plans } from "../ledger/plans.ts";
 import { catchUp, reindex } from "../ledger/search.ts";
 import { termIndex, termOf, toolTerm } from "../ledger/terms.ts";
 import { type Row, rows } from "../ledger/writes/rows.ts";
@@ -75,6 +76,11 @@ export interface WriteFilter extends Filter<WriteState | "contradicted">, Betwee
   search?: string | undefined;
 }
 
+/** The state `omitted` gives the writes that a reviewer left out of a plan, which never reach the ledger. */
+export interface ExportFilter extends Omit<WriteFilter, "state"> {
+  state?: WriteFilter["state"] | "omitted";
+}
+
 /** Those that a row must have, the rarest first. */
 const termsFor = ({ key, search, tool }: WriteFilter): string[] =>
   [key, search]
@@ -105,7 +111,9 @@ export class LedgerApi {
   }
 
   /** The same writes, each with its mission, plan, approvers and rulings, and with its secrets hidden. */
-  async *export(filter: WriteFilter = {}): AsyncGenerator<AuditRecord> {
+  async *export({ state, ...rest }: ExportFilter = {}): AsyncGenerator<AuditRecord> {
+    if (state === "omitted") return yield* this.omitted(rest);
+    const filter = { ...rest, state };
     const audited = auditor(this.database);
     // A few are joined at once, since each takes several trips to the store.
     const joining: Promise<AuditRecord>[] = [];
@@ -115,6 +123,25 @@ export class LedgerApi {
       if (joining.push(record) === JOINED_AT_ONCE) yield* joining.splice(0);
     }
     yield* joining;
+  }
+
+  private async *omitted(filter: Omit<ExportFilter, "state">): AsyncGenerator<AuditRecord> {
+    checkFilter(filter, [], [...TEXTS, "since", "until"]);
+    const { mission, tenant, tool, limit = Infinity, newestFirst } = filter;
+    const unfit = (["key", "search", "after"] as const).find((name) => filter[name] !== undefined);
+    if (unfit) throw new TypeError(`Omitted writes are not indexed, so ${unfit} cannot be used with that state.`);
+    const { since = 0, until = Infinity } = periodOf(filter);
+    const index = tenant === undefined ? "all" : tenantIndex(tenant);
+    let count = 0;
+    for await (const { value: plan } of this.database.scan(plans, index, { newestFirst })) {
+      if ((mission ?? plan.mission) !== plan.mission) continue;
+      for (const record of await omissionsIn(this.database, plan)) {
+        const at = Date.parse(record.at);
+        if ((tool ?? record.tool) !== record.tool || at < since || at >= until) continue;
+        if (count++ === limit) return;
+        yield record;
+      }
+    }
   }
 
   /** Indexes every write afresh, leaving out the `secret` fields too. Gives how many had changed. */

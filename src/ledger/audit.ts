@@ -12,13 +12,13 @@ import type { Row } from "./writes/rows.ts";
 /** One write as an auditor sees it. Times are in ISO 8601, and what it lacks is null. */
 export interface AuditRecord {
   id: string;
-  /** When it was claimed. */
+  /** When it was claimed or omitted. */
   at: string;
   tool: string;
-  state: WriteState;
+  state: WriteState | "omitted";
   contradicted: boolean;
   key: string | null;
-  idempotencyKey: string;
+  idempotencyKey: string | null;
   args: Data;
   result: Data;
   message: string | null;
@@ -98,4 +98,42 @@ export function auditor(database: Database): (row: Row) => Promise<AuditRecord> 
       erasedBy: record?.erasure?.by ?? null,
     };
   };
+}
+
+/** The writes that reviewers left out of a plan. Each has its reviewer's note as its `message`. */
+export async function omissionsIn(database: Database, plan: Plan): Promise<AuditRecord[]> {
+  if (!plan.writes.some(({ omitted }) => omitted)) return [];
+  const [loaded, secrets] = await Promise.all([database.get(missions, plan.missionKey), storedSecrets(database, plan)]);
+  secrets.learn(plan.writes.map(({ args }) => args));
+  const signoffs = [...(plan.superseded ?? []), ...(plan.approvals ?? []), ...(plan.decision ? [plan.decision] : [])];
+  return plan.writes.flatMap(({ tool, args, omitted, edited, caution }, index): AuditRecord[] => {
+    if (!omitted) return [];
+    const signoff = signoffs.find(({ omit }) => omit?.includes(omitted.because ?? index));
+    const at = iso(signoff?.at ?? plan.createdAt);
+    return [
+      {
+        id: `${plan.id}#${index}`,
+        at,
+        tool,
+        state: "omitted",
+        contradicted: false,
+        key: null,
+        idempotencyKey: null,
+        args: secrets.withinCall(args),
+        result: null,
+        message: signoff?.note === undefined ? null : secrets.text(signoff.note),
+        mission: plan.mission,
+        tenant: plan.tenant ?? null,
+        agent: plan.subject,
+        labels: loaded?.value.labels ?? {},
+        plan: plan.id,
+        caution: caution?.message ?? null,
+        approvers: [],
+        editedBy: edited?.by ?? null,
+        rulings: [{ by: omitted.by, at, what: "omitted" }],
+        prunedAt: null,
+        erasedBy: null,
+      },
+    ];
+  });
 }

@@ -72,6 +72,27 @@ it("names each of several approvers, and who edited the write", async () => {
   expect(await exported(rt)).toMatchObject([{ args: { cents: 400 }, approvers, editedBy: "bo" }]);
 });
 
+it("gives the writes that a reviewer left out, with their secrets hidden", async () => {
+  const rt = await startRuntime({ tools: { pay: counted({ approval: true, secret: ["card"] }) } });
+  const program = '(tool/pay {:order "A-1"}) (tool/pay {:order "A-2" :card "4111-1111"})';
+  const { plan } = await rt.eval(program, { mission: "december" });
+  await rt.plans.apply(plan.id, { by: "ana", omit: [1], note: "4111-1111 is disputed" });
+  const at = new Date((await rt.plans.get(plan.id)).decision.at).toISOString();
+  expect(await exported(rt)).toMatchObject([{ args: { order: "A-1" } }]);
+  expect(await exported(rt, { state: "omitted", mission: "december", tool: "pay", since: at })).toMatchObject([
+    {
+      state: "omitted",
+      args: { order: "A-2", card: "[redacted]" },
+      plan: plan.id,
+      message: "[redacted] is disputed",
+      rulings: [{ by: "ana", at, what: "omitted" }],
+    },
+  ]);
+  for (const filter of [{ mission: "may" }, { tenant: "acme" }, { tool: "ship" }, { until: at }, { limit: 0 }])
+    expect(await exported(rt, { state: "omitted", ...filter })).toEqual([]);
+  await expect(exported(rt, { state: "omitted", search: "A-2" })).rejects.toThrow("not indexed");
+});
+
 it("finds the plan of a write that does not name one, as those of version 0.2.0 do not", async () => {
   const { rt, plan } = await books();
   const [{ id }] = await rt.ledger.list();

@@ -6,6 +6,7 @@ import type { PlanChanges, PlannedWrite, PlanSummary } from "../../ledger/outcom
 import type { Plan, Signoff } from "../../ledger/plans.ts";
 import type { Path } from "../../lisp/protocol.ts";
 import type { Reference } from "../../lisp/values/references.ts";
+import { amountLines, cautionLines } from "./plan-totals.ts";
 import { suggested } from "./suggested.ts";
 import { printable, timeText } from "./terminal.ts";
 
@@ -194,6 +195,8 @@ export function planLines(plan: PlanSummary, detail: Detail): string[] {
         ]
       : []),
     `Plan: ${totalsOf(kept)}${kept.length < writes.length ? `, and ${writes.length - kept.length} omitted` : ""}.`,
+    ...amountLines(writes),
+    ...cautionLines(writes),
     ...(plan.approvers ? [`It needs ${plan.approvers} different approvers.`] : []),
     ...(plan.expiresAt ? [`Unless it is decided, it expires at ${timeText(plan.expiresAt)}.`] : []),
     ...ending,

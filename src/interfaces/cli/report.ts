@@ -15,6 +15,8 @@ import { waitText } from "./wait-text.ts";
 export interface Showing extends Detail {
   json?: boolean | undefined;
   tenant?: string | undefined;
+  /** How to continue a mission that stopped, for a command that has no `--mission`. */
+  toGoOn?: string;
   host: Pick<Host, "database" | "secrets">;
 }
 
@@ -97,7 +99,8 @@ export async function report(outcome: Outcome, flags: Showing, program?: Program
   process.exitCode = EXIT_CODES[outcome.status];
   await show(outcome, flags, program);
   const made = outcome.effects.filter(({ state }) => state === "done").length;
+  const { toGoOn = `use --mission ${shellWord(outcome.mission)}` } = flags;
   // Running the command again under a new id would be new work, and would make them again.
   if (made > 0 && !["returned", "planned", "waiting"].includes(outcome.status) && !flags.json)
-    tell(`Writes already made: ${made}. To go on without repeating them, use --mission ${shellWord(outcome.mission)}`);
+    tell(`Writes already made: ${made}. To go on without repeating them, ${toGoOn}`);
 }

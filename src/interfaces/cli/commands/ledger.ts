@@ -1,6 +1,7 @@
 import { type Command, Option } from "commander";
-import type { WriteFilter } from "../../../api/ledger.ts";
+import type { ExportFilter } from "../../../api/ledger.ts";
 import { LedgerApi, WRITE_STATES } from "../../../api/ledger.ts";
+import { PlanApi } from "../../../api/plans.ts";
 import { toJson } from "../../../data/json.ts";
 import type { Database } from "../../../ledger/database.ts";
 import { redactedRow } from "../../../ledger/stored-secrets.ts";
@@ -19,6 +20,7 @@ import {
   printList,
   withDatabase,
 } from "../store.ts";
+import { suggested } from "../suggested.ts";
 import { emit, emitJson, tell, timeText } from "../terminal.ts";
 
 interface Flags {
@@ -59,10 +61,10 @@ const addSearchFlags = (command: Command): Command =>
     .option("--key <key>", "only under this business key or idempotency key")
     .option("--search <text>", "only with this key, or this id in its arguments");
 
-type ExportFlags = WriteFilter & { format?: "jsonl" | "csv"; out?: string };
+type ExportFlags = ExportFilter & { format?: "jsonl" | "csv"; out?: string };
 
 function defineExport(command: Command): void {
-  addSearchFlags(addFilterFlags(command, WRITE_STATES))
+  addSearchFlags(addFilterFlags(command, [...WRITE_STATES, "omitted"]))
     .description("write the audit trail: each write with its mission, plan, approvers and rulings")
     .option("--out <file>", "a file to create, in place of stdout")
     .addOption(new Option("--format <format>", "in place of the file's extension").choices(["jsonl", "csv"]))
@@ -133,7 +135,9 @@ export default function define(command: Command): void {
             : { done: await jsonOrFile("--done", flags.done) };
         const row = await new LedgerApi(database).resolve(id, ruling, { by: operator(flags.by) });
         await printRow(database, row, flags);
-        tell(`Run the mission ${row.mission} again to resume it. If it was submitted, a worker does that.`);
+        const plan = row.plan === undefined ? undefined : await new PlanApi(database).get(row.plan);
+        const byPlan = plan?.state === "approved" ? `, or run: ${suggested("plans", "apply", plan.id)}` : ".";
+        tell(`Run the mission ${row.mission} again to resume it${byPlan}\nIf it was submitted, a worker does that.`);
       }),
     );
 

@@ -4,6 +4,7 @@ import { PlanError } from "../../../engine/plans/decide.ts";
 import type { Database } from "../../../ledger/database.ts";
 import { PLAN_STATUSES, type Plan, type PlanStatus } from "../../../ledger/plans.ts";
 import { storedSecrets } from "../../../ledger/stored-secrets.ts";
+import { shellWord } from "../../../ledger/stores/flag.ts";
 import { withStoredRuntime } from "../config.ts";
 import { configPathOf, NO_CONFIG } from "../location.ts";
 import { addPartFlags, type PartFlags, withPartAdvice } from "../plan-flags.ts";
@@ -113,7 +114,11 @@ export default function define(command: Command): void {
         const isLate = plan.late?.some(({ by }) => by === operator(flags.by));
         const again = wasApplied ? " It had been applied already, so nothing was sent now." : "";
         if (!flags.json) tell(`${standing(plan, isLate)}${again} The mission has made ${totalsOf(made)}.`);
-        await report(outcome, { ...flags, tenant: plan.tenant, host });
+        // Once a plan has an outcome, applying it again only repeats that outcome.
+        const toGoOn = plan.outcome
+          ? `run the mission again with --mission ${shellWord(plan.mission)}`
+          : `run: ${suggested("plans", "apply", id)}`;
+        await report(outcome, { ...flags, tenant: plan.tenant, host, toGoOn });
       }),
     );
 
