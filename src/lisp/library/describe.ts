@@ -1,5 +1,6 @@
+import { shortened } from "../../data/shorten.ts";
 import { define } from "../builtin.ts";
-import { spend } from "../machine.ts";
+import { machine, spend } from "../machine.ts";
 import { get } from "../values/access.ts";
 import { HashMap } from "../values/hashed.ts";
 import { float } from "../values/numbers.ts";
@@ -35,8 +36,12 @@ function histogram(values: readonly Value[]): LispRecord {
   return Object.fromEntries(counts);
 }
 
+/** The start of a secret is hidden only where the text shows that it was cut. In the first edition it did not. */
+const cut = (text: string): string =>
+  machine.running.edition < 2 ? text.slice(0, MOST.characters) : shortened(text, MOST.characters);
+
 const example = (x: Value): Value =>
-  isCollection(x) ? excerpt(x, MOST.characters, 3) : typeof x === "string" ? x.slice(0, MOST.characters) : x;
+  isCollection(x) ? excerpt(x, MOST.characters, 3) : typeof x === "string" ? cut(x) : x;
 
 /** For each key of the rows, or each dotted path down to `depth`: how many rows have it, and what it holds. */
 function coverage(rows: readonly Value[], depth: number, samples: number): Value {

@@ -43,6 +43,7 @@ describe.each([
     "a definition": "(def kept t) 1",
     "a keyword's definition": "(def kept (keyword t)) 1",
     "a description": "(describe [{:given t}])",
+    "a description of long text": '(describe [{:given (str (apply str (repeat 100 ".")) t)}])',
   };
 
   it("in what a model is told, in progress and in a failure", async () => {
