@@ -1,4 +1,4 @@
-import { type Data, isDataMap } from "../data/data.ts";
+import { type Data, type DataMap, isDataMap } from "../data/data.ts";
 import type { Collection, Database, Transaction } from "./database.ts";
 import { addressOf } from "./entries.ts";
 import { Journal } from "./journal.ts";
@@ -26,12 +26,25 @@ const earlierAttempts = ({ entries }: Journal): Journal[] =>
     entry.type === "attempt" && entry.number > 1 ? new Journal(entries.slice(0, at)) : [],
   );
 
+/** The places of the signals that came after a failed attempt's saga had waited for them, and before the next attempt. */
+function tooLate(latest: Journal, { signals }: Mailbox): number[] {
+  const starts = latest.entries.flatMap((entry) => (entry.type === "attempt" && entry.number > 1 ? entry.at : []));
+  return earlierAttempts(latest).flatMap((journal, index) => {
+    const awaited = journal.inForce.flatMap((entry) =>
+      entry.type === "call" && entry.kind === "wait" && followsUndoneWrite(journal, entry)
+        ? (entry.args as DataMap).signal
+        : [],
+    );
+    return signals.flatMap(({ name, at }, place) => (awaited.includes(name) && at <= starts[index] ? place : []));
+  });
+}
+
 /**
  * The places of the signals that are used up. One that a failed turn was given is there for the next, unless it may be
  * the answer to a write that has been undone: the bank's word on one charge says nothing of the next.
  */
-export function heardIn(latest: Journal): Set<number> {
-  const places = new Set<number>();
+export function heardIn(latest: Journal, mailbox: Mailbox | undefined): Set<number> {
+  const places = new Set(mailbox && tooLate(latest, mailbox));
   for (const journal of [...earlierAttempts(latest), latest]) {
     for (const entry of journal.inForce) {
       if (entry.type !== "call" || entry.kind !== "wait" || !("value" in entry.reply)) continue;
@@ -58,7 +71,7 @@ export async function mindingSignals(
   if (outcome.status !== "waiting" || outcome.signal === undefined) return outcome;
   const mailbox = await database.get(mailboxes, mission);
   transaction.expect(mailboxes, mission, mailbox);
-  const [heard, awaited] = [heardIn(journal), outcome.signals ?? [outcome.signal]];
+  const [heard, awaited] = [heardIn(journal, mailbox?.value), outcome.signals ?? [outcome.signal]];
   const hasCome = mailbox?.value.signals.some(({ name }, place) => awaited.includes(name) && !heard.has(place));
   return hasCome ? { ...outcome, until: Date.now() } : outcome;
 }

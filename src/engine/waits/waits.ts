@@ -27,9 +27,10 @@ function deadlineOf({ run, journal }: Gate, call: string, { ms, until }: Wait): 
 async function hear(gate: Gate, call: string, name: string, until: number): Promise<Reply | undefined> {
   const { run, journal } = gate;
   const { database } = run.host;
-  const signals = (await database.get(mailboxes, run.missionKey))?.value.signals ?? [];
+  const mailbox = (await database.get(mailboxes, run.missionKey))?.value;
+  const signals = mailbox?.signals ?? [];
   if (signals.length === 0) return undefined;
-  const [heard, calls] = [heardIn(journal), taken.get(gate) ?? new Map<number, string>()];
+  const [heard, calls] = [heardIn(journal, mailbox), taken.get(gate) ?? new Map<number, string>()];
   for (const [place, by] of calls) if (!heard.has(place) && !journal.failedAbove(by)) heard.add(place);
   const place = signals.findIndex((one, at) => one.name === name && !heard.has(at));
   if (place < 0) return undefined;
