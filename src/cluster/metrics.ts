@@ -72,6 +72,11 @@ export class Metrics {
     oldestDoubt: new Gauge(this.metric("oldest_doubt_age_seconds", "Age of the store's oldest doubt, or 0.")),
   };
 
+  constructor() {
+    // Prometheus sees no increase in a series that first appears at 1, so an alert would miss the first of these.
+    this.counters.undos.inc({ result: "standing" }, 0);
+  }
+
   readonly countRun = ({ tool: name, effect, result, ms }: ToolRun): void => {
     const tool = this.toolLabel(name);
     this.counters.toolRuns.inc({ tool, effect, result });

@@ -19,13 +19,14 @@ function lineFor(happening: Happening): Line {
     case "ended": {
       const { outcome } = happening;
       const { status, usage } = outcome;
-      const level = status === "runtime-failure" ? "error" : status === "in-doubt" ? "warn" : "info";
+      const notUndone = outcome.effects.filter((effect) => effect.notUndone).length || undefined;
+      const level = status === "runtime-failure" ? "error" : status === "in-doubt" || notUndone ? "warn" : "info";
       // A program chooses the reason of its own failure, and could put anything in it.
       const reason = status === "runtime-failure" || status === "provider-failure" ? outcome.error.reason : undefined;
       const rows = status === "in-doubt" ? outcome.rows.map(({ id }) => id).join(" ") : undefined;
       const plan = status === "planned" ? outcome.plan.id : undefined;
       if (status === "waiting") named.event = "mission-waiting";
-      return { level, ...named, status, reason, rows, plan, ms: Math.round(happening.ms), cost: usage.cost };
+      return { level, ...named, status, reason, rows, plan, notUndone, ms: Math.round(happening.ms), cost: usage.cost };
     }
     case "handed-back":
       return { level: "info", ...named, reason: happening.reason };

@@ -65,6 +65,20 @@ it("gives the age of the oldest plan and doubt, until each is dealt with", async
   expect(await hours()).toEqual([1, 0]);
 });
 
+it("tells of a write that could not be undone, in a series that starts at 0 and in a warning", async () => {
+  const charge = tool({ run: () => "charged", undo: () => Promise.reject(new Declined("It has settled.")) });
+  const order = agent({ program: '(saga (tool/charge) (fail "No stock."))', tools: ["charge"] });
+  const rt = await startRuntime({ store: ":memory:", tools: { charge }, agents: { order } });
+  const log = [];
+  const { healthPort } = await rt.worker({ healthPort: 0, log: (entry) => log.push(entry) });
+  const standing = async () =>
+    samplesIn(await (await fetch(`http://127.0.0.1:${healthPort}/metrics`)).text())['undos_total{result="standing"}'];
+  expect(await standing()).toBe(0);
+  await rt.submit("order");
+  await vi.waitFor(async () => expect(await standing()).toBe(1), { timeout: 30_000 });
+  expect(log.at(-1)).toMatchObject({ event: "mission-ended", level: "warn", notUndone: 1 });
+});
+
 it("bounds its labels, and gives no age while the store is away", async () => {
   const metrics = new Metrics();
   for (let n = 0; n < 1000; n++) metrics.countRun({ tool: `t${n}`, effect: "read", result: "ok", ms: 1 });

@@ -121,7 +121,7 @@ async function reconcile(
     tell(open > 0 ? `Unfinished missions: ${open}. ${OPEN_ADVICE}` : "No mission is unfinished.");
     if (!flags.sent)
       tell(
-        "Business keys and mission ids that were used since the backup are unknown here. Give them with --sent FILE.",
+        "If you have not yet done so, give the business keys and mission ids that were used since the backup with --sent FILE.",
       );
   });
 }
