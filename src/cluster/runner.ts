@@ -24,6 +24,7 @@ import {
   WAKE_AHEAD_MS,
   WAKING,
 } from "./queue.ts";
+import { refer } from "./reviews.ts";
 import { endUnrun, INTERRUPTIONS, isDue, isVoting, queueingOf } from "./scheduler.ts";
 import { POISON_DEATHS, poisoned, Suspects } from "./suspects.ts";
 
@@ -153,6 +154,7 @@ export class Runner {
         obstacle: undefined,
         deaths,
         reviewMs: hasPolicies ? host.limits.toolTimeoutMs : undefined,
+        isReviewRepeated: undefined,
       },
     };
     return acquire(host.database, current, taken, new Transaction());
@@ -193,21 +195,13 @@ export class Runner {
     if (reason === SHUTDOWN) this.queue.add(queuedRequestFor(record));
     else if (reason === VOTING) await this.openPoll(record);
     else if (outcome.votes) await this.coordinator?.tidy(record.id);
-    if (outcome.status === "planned" && record.queue?.reviewMs) await this.endReview(record, outcome.plan.id);
+    if (outcome.status === "planned" && record.queue?.reviewMs)
+      await refer(this.host.database, record.id, outcome.plan.id);
     return undefined;
   }
 
   private async openPoll({ id }: MissionRecord): Promise<void> {
     const waiting = await this.host.database.get(missions, id);
     if (waiting && isVoting(waiting.value)) await this.coordinator?.tend(waiting);
-  }
-
-  /** Tells whoever waits that no policy decided the plan, so that it is now for a person. */
-  private async endReview({ id }: MissionRecord, plan: string): Promise<void> {
-    await this.host.database.update(missions, id, (current, transaction) => {
-      if (current?.value.state !== "planned" || current.value.plan !== plan) return undefined;
-      announce(transaction, current.value, { type: "referred", plan });
-      return { ...current.value, queue: { ...queueingOf(current.value), reviewMs: undefined } };
-    });
   }
 }

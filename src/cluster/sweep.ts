@@ -7,6 +7,7 @@ import type { Row } from "../ledger/writes/rows.ts";
 import type { StreamedEvent } from "./event-feed.ts";
 import type { VoteCoordinator } from "./polls/coordinator.ts";
 import { type Queue, queuedRequestFor, WAKE_AHEAD_MS, wakingRequestFor } from "./queue.ts";
+import { finishReview } from "./reviews.ts";
 import { isDue, isVoting, openDoubts, requeue } from "./scheduler.ts";
 
 /** Whose turn it is to sweep is settled by who rewrites this first. It holds where each long index was left. */
@@ -14,7 +15,7 @@ const sweeps: Collection<{ id: string; after: Record<string, string | undefined>
 const SWEEP = "missions";
 
 /** These can be long, so a sweep reads their oldest page and one more. All that are running are read each time. */
-const PAGED = ["queued", "interrupted", "in-doubt"];
+const PAGED = ["queued", "interrupted", "in-doubt", "planned"];
 const PAGE = 200;
 /** After an outage all may be due. A look leaves the later ones for the next. */
 const MOST_WOKEN = 5000;
@@ -86,6 +87,7 @@ export class Sweeper {
 
   private async consider(loaded: Loaded<MissionRecord>): Promise<void> {
     if (isVoting(loaded.value)) return this.coordinator?.tend(loaded);
+    if (loaded.value.state === "planned") return finishReview(this.host, loaded);
     const until = loaded.value.state === "waiting" ? loaded.value.wait?.until : undefined;
     if (until !== undefined && until < Date.now() + WAKE_AHEAD_MS)
       return this.queue.add(wakingRequestFor(loaded.value, until));

@@ -13,6 +13,8 @@ export interface Queueing {
   batch?: { run: string; line: number; budget?: BatchBudget | undefined } | undefined;
   /** Its worker has policies, which may take this long to decide its plan before that is left to a person. */
   reviewMs?: number | undefined;
+  /** That worker died before they had ruled, and another has asked them again. */
+  isReviewRepeated?: true | undefined;
   /** Why the last worker that looked at it had to leave it queued. */
   obstacle?: string | undefined;
   /** How many workers in a row have died under it while its journal stayed at `entries` entries. */

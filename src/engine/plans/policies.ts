@@ -13,6 +13,8 @@ import { isPolicy } from "./rereads.ts";
 /** A world that never holds still would otherwise be planned for without end. */
 const MOST_STALE_PLANS = 3;
 
+const SPLIT_ADVICE = "If the program first tests that result, as with `when`, each write gets a plan of its own.";
+
 export function checkPolicies(policies: Record<string, PlanPolicy> = {}): Record<string, PlanPolicy> {
   const isValid = typeof policies === "object" && Object.values(policies).every((one) => typeof one === "function");
   if (isValid) return policies;
@@ -45,13 +47,15 @@ function mayDodgeARejection({ writes }: Plan, { decisions }: Journal): boolean {
  * plan, so none after it is asked. Gives whether the plan is now decided.
  */
 export async function review(
-  { host, caller, limits, known, journal }: Run & { journal: Journal },
+  { host, caller, limits, known, journal }: Pick<Run, "host" | "caller" | "limits" | "known"> & { journal: Journal },
   plan: Plan,
   stalePlans: number,
   within: Cancellation,
 ): Promise<boolean> {
   if (stalePlans >= MOST_STALE_PLANS) return false;
   for (const [name, policy] of Object.entries(host.policies)) {
+    const warn = (why: string): void =>
+      process.emitWarning(`The policy ${name} left ${plan.id} to a person: ${why}`, "OnceoverPolicy");
     try {
       // A cap must hold for the whole mission, however many stages its program splits its writes into.
       const shown = { ...plan, writes: [...earlierWrites(journal, known), ...plan.writes] };
@@ -59,11 +63,15 @@ export async function review(
       const ruling = await withDeadline(ask, { caller, clock: host.clock, timeoutMs: limits.toolTimeoutMs, within });
       if (ruling === undefined || ruling === null) continue;
       const { state, ...decision } = decisionFor(ruling);
+      // A plan shows its cautions and its approvers, but nothing in it says that a reference also needs a person.
+      const referring = state === "approved" && plan.writes.find(({ references }) => references);
+      if (referring)
+        warn(`${referring.tool} is given the result of an earlier write, which no policy can see. ${SPLIT_ADVICE}`);
       if (state === "approved" && (needsAPerson(plan) || mayDodgeARejection(plan, journal))) continue;
       await decide(host.database, plan.id, state, { ...decision, by: `policy:${name}`, revision: 0 });
       return true;
     } catch (error) {
-      process.emitWarning(`The policy ${name} left ${plan.id} to a person: ${messageOf(error)}`, "OnceoverPolicy");
+      warn(messageOf(error));
       return false;
     }
   }
