@@ -8,7 +8,7 @@ import { mailboxes, signalLog } from "../ledger/signals.ts";
 import { requeue } from "./scheduler.ts";
 
 /** For one mission. A mailbox is rewritten with each signal, so it must stay small. */
-export const MOST_SIGNALS = 1000;
+const MOST_SIGNALS = 1000;
 
 export interface Signal {
   name: string;

@@ -2,10 +2,8 @@ import { canonical } from "../data/canonical.ts";
 import type { Data, DataMap } from "../data/data.ts";
 import { type Packed, unpack } from "../data/pack.ts";
 import type { Answer, CallRequest, Path, ProgramError, Question, Reply, Turn, Verdict } from "../lisp/protocol.ts";
-import { STOPPED } from "../lisp/protocol.ts";
 import type { Diagnostics, ProviderError } from "../models/failure.ts";
 import type { Message } from "../models/model.ts";
-import { Format } from "./format.ts";
 import type { Ending, Group, Review, Stance, Usage } from "./outcome.ts";
 
 // An address names a place in a mission, and is the same each time the mission is replayed. Turn 2 is "2"; its
@@ -39,12 +37,14 @@ export type RequestBody = {
   secrets?: DataMap[] | undefined;
 } & (
   | {
-      agent: string /** Present when the agent is not registered under that name. */;
+      agent: string;
+      /** Present when the agent is not registered under that name. */
       definition?: Data;
       chat?: ChatMemory & ChatMessage;
     }
   | {
-      program: string /** The steps that rebuild a session's scope. */;
+      program: string;
+      /** The steps that rebuild a session's scope. */
       history?: Steps;
       /** A calling model wrote it, so it is rehearsed. */
       byModel?: true;
@@ -288,41 +288,3 @@ type MadeCall = CallEntry & { write: NonNullable<CallEntry["write"]> };
 
 export const isMade = (entry: Entry): entry is MadeCall =>
   entry.type === "call" && entry.write !== undefined && entry.how !== "omitted" && meansMade(entry.reply);
-
-/** What an earlier version would replay with another meaning. See `EDITION`. */
-const CHANGED_MEANING =
-  /\/(parse-string|parse-lines|decode)\b|SimpleDateFormat|update-vals|\(keyword\b|(\(case\b|\(quote\b|')[\s\S]{0,2000}?(\dM|\d\/\d|#")/;
-
-/** Whether 0.2.0 would misread it. */
-function needsThirdFormat(entry: Entry): boolean {
-  if ("usage" in entry && (entry.usage?.cacheReadTokens || entry.usage?.cacheWriteTokens)) return true;
-  switch (entry.type) {
-    case "baseline":
-    case "lost":
-    case "timer":
-      return true;
-    case "turn":
-      return entry.seed !== undefined || (entry.edition !== undefined && CHANGED_MEANING.test(entry.program ?? ""));
-    case "call":
-      return (
-        entry.kind === "saga" ||
-        entry.kind === "wait" ||
-        ("error" in entry.reply && (entry.cutShortBy !== undefined || entry.reply.error.reason === STOPPED)) ||
-        entry.respelled === true ||
-        Boolean(entry.references ?? entry.write?.caution ?? entry.write?.approvers ?? entry.write?.expiresMs)
-      );
-    case "rewind":
-      return entry.repeated !== undefined || entry.decision?.terms !== undefined;
-    case "vote":
-      return (
-        entry.won?.unchecked === true ||
-        entry.ballots.some(({ shared, entries }) => shared || entries.some(needsThirdFormat))
-      );
-    default:
-      return false;
-  }
-}
-
-/** The oldest format that can hold these entries. */
-export const formatOf = (entries: readonly Entry[]): number =>
-  entries.some(needsThirdFormat) ? Format.third : Format.first;

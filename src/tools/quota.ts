@@ -1,6 +1,6 @@
 import { refuseUnknownOptions } from "./descriptor.ts";
 
-export const PERIODS = ["hour", "day", "week", "month", "year"] as const;
+const PERIODS = ["hour", "day", "week", "month", "year"] as const;
 
 /** A string is the digits of an exact decimal. */
 export type Amount = number | bigint | string;

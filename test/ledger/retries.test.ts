@@ -12,7 +12,7 @@ const byOrder = { key: (args) => args.order };
 const reasonOf = (call) => `(try ${call} (catch Exception e (:reason (ex-data e))))`;
 
 /** One runtime, whose model gives each mission the programs that `run` was last given. */
-async function desk(store, spec) {
+async function setUp(store, spec) {
   const pay = counted(spec);
   let model;
   const rt = await startRuntime({ tools: { pay }, agents: { clerk }, models: { main: (ask) => model(ask) }, store });
@@ -30,7 +30,7 @@ async function desk(store, spec) {
 
 onEachStore("a retry", (newStore) => {
   it("writes once after a type error, a CPU limit or a memory limit", async () => {
-    const { pay, run, errors } = await desk(await newStore());
+    const { pay, run, errors } = await setUp(await newStore());
     for (const [failure, reason, limits] of [
       ["(inc nil)", "type-error"],
       ["(loop [] (recur))", "cpu-limit", { cpuMs: 100 }],
@@ -44,7 +44,7 @@ onEachStore("a retry", (newStore) => {
   });
 
   it("writes once after a model outage, and tells the new loop what was written", async () => {
-    const { pay, run, requests } = await desk(await newStore());
+    const { pay, run, requests } = await setUp(await newStore());
     const outage = () => Promise.reject(new Error("down"));
     expect((await run([PAY, outage], { mission: "m" })).status).toBe("provider-failure");
     expect(pay.calls).toHaveLength(1);
@@ -54,7 +54,7 @@ onEachStore("a retry", (newStore) => {
   });
 
   it("writes once inside map, for, doseq and pmap, in whatever order it comes back", async () => {
-    const { pay, run } = await desk(await newStore());
+    const { pay, run } = await setUp(await newStore());
     for (const each of [
       (ids) => `(map (fn [id] (tool/pay {:id id})) ${ids})`,
       (ids) => `(for [id ${ids}] (tool/pay {:id id}))`,
@@ -68,14 +68,14 @@ onEachStore("a retry", (newStore) => {
   });
 
   it("writes once for eight parallel calls with one key", async () => {
-    const { pay, run } = await desk(await newStore(), { once: true });
+    const { pay, run } = await setUp(await newStore(), { once: true });
     const { value } = await run(['(return (pmap (fn [_] (tool/pay {:idempotency-key "k"})) [1 2 3 4 5 6 7 8]))']);
     expect(value).toEqual(Array(8).fill({ receipt: "r1" }));
     expect(pay.calls).toHaveLength(1);
   });
 
   it("does not count a slow tool against the CPU limit", async () => {
-    const { pay, run } = await desk(await newStore(), { run: () => sleep(300, "slow") });
+    const { pay, run } = await setUp(await newStore(), { run: () => sleep(300, "slow") });
     const outcome = await run([`(return ${PAY})`], { limits: { cpuMs: 150 } });
     expect(outcome).toMatchObject({ value: "slow", usage: { turns: 1 } });
     expect(pay.calls).toHaveLength(1);
@@ -84,7 +84,7 @@ onEachStore("a retry", (newStore) => {
   it("keeps renewing its lease while a slow tool runs", async () => {
     const [called, answered] = [latch(), latch()];
     const slow = () => Promise.resolve(called.open()).then(() => answered.opened);
-    const { rt, pay, run } = await desk(await newStore(), { run: () => slow().then(() => "slow") });
+    const { rt, pay, run } = await setUp(await newStore(), { run: () => slow().then(() => "slow") });
     const clock = manualClock();
     rt.host.clock = clock;
     const running = run([`(return ${PAY})`], { mission: "m", limits: { leaseMs: 30_000 } });
@@ -103,7 +103,7 @@ onEachStore("a retry", (newStore) => {
 
   it("writes once under a business key, for two hosts at once and for a model that renames its key", async () => {
     const store = await newStore();
-    const { rt, pay, run } = await desk(store, { once: byOrder, run: () => sleep(20, "paid") });
+    const { rt, pay, run } = await setUp(store, { once: byOrder, run: () => sleep(20, "paid") });
     const other = await startRuntime({ tools: { pay }, store });
     const program = `(try ${PAY} (catch Exception e (ex-data e)))`;
     const values = (await Promise.all([rt.eval(program), other.eval(program)])).map(({ value }) => value);
@@ -122,7 +122,7 @@ onEachStore("a retry", (newStore) => {
   });
 
   it("tells a repeat, a conflict and a renamed key apart, whatever the order and spelling of the map", async () => {
-    const { pay, run } = await desk(await newStore());
+    const { pay, run } = await setUp(await newStore());
     const calls = [
       "(tool/pay {:order-id 9007199254740993 :cents 5})",
       '(tool/pay {"cents" 5 :order_id 9007199254740993})',
@@ -141,7 +141,7 @@ onEachStore("a retry", (newStore) => {
   });
 
   it("allows 2 calls on a budget of 2, under pmap too", async () => {
-    const { pay, run } = await desk(await newStore());
+    const { pay, run } = await setUp(await newStore());
     for (const over of ["map", "pmap"]) {
       const program = `(${over} (fn [id] (tool/pay {:id id})) [1 2 3 4 5 6 7 8])`;
       const outcome = await run([program], { limits: { toolCalls: 2 } });
@@ -155,7 +155,7 @@ onEachStore("a retry", (newStore) => {
 
   it("catches one declined item, and the other 1,499 go through", async () => {
     const paid = new Set();
-    const { pay, run } = await desk(await newStore(), {
+    const { pay, run } = await setUp(await newStore(), {
       run: ({ id }) => (id === 700 ? Promise.reject(new Declined("No funds.")) : paid.add(id).size),
     });
     const program = "(doseq [id (range 1500)] (try (tool/pay {:id id}) (catch Exception e nil))) (return 1)";

@@ -1,6 +1,6 @@
 import { expect, it } from "vitest";
 import { agent } from "../../src/index.ts";
-import { formatOf } from "../../src/ledger/entries.ts";
+import { formatOf } from "../../src/ledger/journal-format.ts";
 import { bytesOf } from "../../src/models/model.ts";
 import { fitted } from "../../src/models/prompts/transcript.ts";
 import { counted, startRuntime } from "../support/runtime.ts";

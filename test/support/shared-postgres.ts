@@ -18,14 +18,14 @@ export default async function sharePostgres({ provide }) {
     () => "pgbouncer",
   );
   let starting;
-  const desk = createServer(async (_request, response) => {
+  const endpoint = createServer(async (_request, response) => {
     starting ??= startPostgres({ max_connections: 300 });
     response.end(await newDatabase((await starting).url));
   });
-  await once(desk.listen(0, "127.0.0.1"), "listening");
-  provide("newPostgresDatabase", `http://127.0.0.1:${desk.address().port}`);
+  await once(endpoint.listen(0, "127.0.0.1"), "listening");
+  provide("newPostgresDatabase", `http://127.0.0.1:${endpoint.address().port}`);
   return async () => {
-    desk.close().closeAllConnections();
+    endpoint.close().closeAllConnections();
     await (await starting)?.stop();
   };
 }

@@ -34,7 +34,7 @@ export interface Counter {
   wait(mission: string): Promise<Outcome>;
 }
 
-export const DEFAULT_BATCH_CONCURRENCY = 256;
+const DEFAULT_BATCH_CONCURRENCY = 256;
 /** Results are given in order, so this many can wait behind a slow row before no more are read. */
 const LOOKAHEAD = 2000;
 const STORE_RETRY_MS = 500;

@@ -23,7 +23,7 @@ function dependsOnUnknown(data: Data | undefined, [step, ...rest]: Path): boolea
 }
 
 /** What is wrong with a value whatever its unknown parts come to. A schema may accept more than its type, but no other key. */
-export function certainProblems(contract: Contract, sketch: Data, as: "arguments" | "result"): string {
+function certainProblems(contract: Contract, sketch: Data, as: "arguments" | "result"): string {
   if (contract.advisory || isUnknown(sketch)) return "";
   const { value, problems } = conform(contract.type, sketch, as);
   const certain = problems.filter(({ path, message }) => {

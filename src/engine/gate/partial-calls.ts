@@ -36,7 +36,7 @@ export interface Asked extends Validated {
 }
 
 /** The arguments of a write that hold references. No rule may decide anything by one, so reading one is noted. */
-export class Unknowns {
+class Unknowns {
   wasRead = false;
   /** For a summary, which decides nothing. */
   readonly shown: Record<string, unknown>;

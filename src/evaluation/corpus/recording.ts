@@ -55,7 +55,7 @@ const turn = z.object({
 /** A job less its input. */
 type Task = RequestBody extends infer Each ? (Each extends RequestBody ? Omit<Each, "args"> : never) : never;
 
-export const recordingSchema = z.object({
+const recordingSchema = z.object({
   format: z.literal(FORMAT),
   version: z.literal([1, VERSION]),
   mission: z.string(),

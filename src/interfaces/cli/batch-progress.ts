@@ -20,7 +20,7 @@ function duration(seconds: number): string {
     : `${Math.floor(whole / 3600)}h ${Math.floor((whole % 3600) / 60)}m`;
 }
 
-export function progressLine({ total, done, counts, usage, rowsPerSecond, secondsLeft }: BatchProgress): string {
+function progressLine({ total, done, counts, usage, rowsPerSecond, secondsLeft }: BatchProgress): string {
   const filled = total ? Math.min(BAR_CELLS, Math.floor((BAR_CELLS * done) / total)) : 0;
   const { returned: _, ...others } = counts;
   const parts = [

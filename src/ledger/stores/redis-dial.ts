@@ -28,7 +28,7 @@ export interface Dialer {
 }
 
 /** The client must not reconnect by itself: no command may run on a connection whose server has not been checked. */
-export const ONE_CONNECTION = {
+const ONE_CONNECTION = {
   lazyConnect: true,
   retryStrategy: null,
   maintNotifications: "disabled",

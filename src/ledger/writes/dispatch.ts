@@ -1,6 +1,6 @@
 import type { Redactor } from "../../data/redactor.ts";
 import { Cancellation } from "../../supervisors/cancellation.ts";
-import { argumentsFor, examinable, messageOf, type ToolCall } from "../../tools/call.ts";
+import { argumentsFor, examinable, messageOf, retryDelay, type ToolCall } from "../../tools/call.ts";
 import { Timeout, withDeadline } from "../../tools/deadline.ts";
 import { type CallContext, type Caller, Declined } from "../../tools/tool.ts";
 import { type Database, type Loaded, uniqueToken } from "../database.ts";
@@ -15,6 +15,7 @@ import { hookFor } from "./undo-call.ts";
 import { watched } from "./watch.ts";
 
 const KEEP_SETTLING_MS = 3_600_000;
+const MOST_SENDINGS = 5;
 
 export interface Sender {
   lease: Lease;
@@ -32,7 +33,7 @@ export interface Sender {
 }
 
 /** What a write's first sending is subject to. A re-send has its share already, and goes on beside a doubt. */
-export interface Terms {
+interface SendOptions {
   /** Ends its wait for a rate limit. */
   within?: Cancellation | undefined;
   /** Asked after that wait. */
@@ -49,6 +50,15 @@ export interface Sent {
   row: Loaded<Row>;
   /** What the tool threw. */
   error?: unknown;
+}
+
+/**
+ * How long to wait before sending a write or an undo again, or undefined to give up. One that was not declined has been
+ * ruled not done, and is sent again at once, but not for ever.
+ */
+export function resendDelay(wasDeclined: boolean, { error }: Sent, sendings: number): number | undefined {
+  if (wasDeclined) return retryDelay(error, sendings);
+  return sendings < MOST_SENDINGS ? 0 : undefined;
 }
 
 const failureOf = (error: unknown): WriteResult => ({
@@ -85,7 +95,7 @@ async function claim(
   sender: Sender,
   before: Loaded<Row> | undefined,
   row: Row,
-  { allowance }: Terms,
+  { allowance }: SendOptions,
 ): Promise<Loaded<Row> | undefined> {
   const { lease } = sender;
   const { database } = lease;
@@ -129,12 +139,12 @@ export async function send(
   call: ToolCall,
   before: Loaded<Row> | undefined,
   draft: Draft,
-  terms: Terms = {},
+  options: SendOptions = {},
 ): Promise<Sent | undefined> {
-  const permit = await permitFor(call, sender, sender.lease.clock, terms.within ?? new Cancellation());
+  const permit = await permitFor(call, sender, sender.lease.clock, options.within ?? new Cancellation());
   let sent: Sent | undefined;
   try {
-    if (!terms.isBarred?.()) sent = await claimAndCall(sender, call, before, draft, { ...terms, permit });
+    if (!options.isBarred?.()) sent = await claimAndCall(sender, call, before, draft, { ...options, permit });
     return sent;
   } finally {
     permit.leave(sent?.error);
@@ -150,7 +160,7 @@ async function claimAndCall(
   call: ToolCall,
   before: Loaded<Row> | undefined,
   draft: Draft,
-  terms: Terms & { permit: Permit },
+  options: SendOptions & { permit: Permit },
 ): Promise<Sent | undefined> {
   const { lease, limits, caller } = sender;
   const { database, record } = lease;
@@ -164,14 +174,14 @@ async function claimAndCall(
       state: "attempted",
       claim: { token: uniqueToken(), mission: record.id, epoch: record.epoch, timeoutMs, resent },
     },
-    terms,
+    options,
   );
   if (!claimed) return undefined;
 
   // Some clients give a thenable that sends again each time it is awaited, so what is kept is a promise of it.
   let work!: Promise<unknown>;
   const dispatch = (context: CallContext): Promise<unknown> => {
-    work = (async () => terms.permit.run((given) => hookFor(call, draft)(argumentsFor(call), given), context))();
+    work = (async () => options.permit.run((given) => hookFor(call, draft)(argumentsFor(call), given), context))();
     return work;
   };
   const result = watched(sender.access?.watchers, call.name, draft.undo ? "undo" : "write", () =>
@@ -185,7 +195,7 @@ async function claimAndCall(
   if (outcome.state === "in-doubt") sender.onDoubt(draft.id);
   const outstanding = error instanceof Timeout && { outstanding: thisProcess(limits.leaseMs) };
   const settled = conclude(sender, claimed, { ...outcome, ...outstanding });
-  if (outcome.state === "done") terms.onDone?.();
+  if (outcome.state === "done") options.onDone?.();
   if (error instanceof Timeout) {
     const late = work.then(returned, (thrown) => failureOf(examinable(thrown)));
     const ended = Promise.allSettled([late, settled]).then(async () => {

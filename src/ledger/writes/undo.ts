@@ -1,9 +1,9 @@
 import { digest } from "../../data/canonical.ts";
-import { messageOf, retryDelay, type ToolCall } from "../../tools/call.ts";
+import { messageOf, type ToolCall } from "../../tools/call.ts";
 import type { Grants } from "../../tools/grants.ts";
 import type { Loaded } from "../database.ts";
 import { announce } from "../events.ts";
-import type { Sender, Sent } from "./dispatch.ts";
+import { resendDelay, type Sender, type Sent } from "./dispatch.ts";
 import type { KnownRows } from "./known-rows.ts";
 import { type Row, rows } from "./rows.ts";
 
@@ -23,9 +23,6 @@ interface Writes {
     within: Sender["cancellation"],
   ): Promise<{ row: Loaded<Row> | undefined; sent: Sent | undefined }>;
 }
-
-/** An undo that is ruled not done is sent again, but not for ever. */
-const MOST_SENDINGS = 5;
 
 /** The row as its undo claims it. The undo has a key of its own, and its own window for re-sends. */
 const draftOf = (row: Row, by: string): Row => ({
@@ -68,7 +65,7 @@ export async function undoWrite(writes: Writes, id: string, grants: Grants, by: 
     if (!row) return;
     if (row.value.state !== "done" || !sent) continue;
     const wasDeclined = sent.row.value.state === "done";
-    const delay = wasDeclined ? retryDelay(sent.error, sendings) : sendings < MOST_SENDINGS ? 0 : undefined;
+    const delay = resendDelay(wasDeclined, sent, sendings);
     if (delay === undefined) {
       const why = wasDeclined ? `Its undo was declined: ${messageOf(sent.error)}` : "Its undo kept being lost.";
       return leaveStanding(writes, row, why);

@@ -4,17 +4,18 @@ import type { Reply } from "../../lisp/protocol.ts";
 import { check } from "../../lisp/signatures/contract.ts";
 import type { Cancellation } from "../../supervisors/cancellation.ts";
 import { differsByDefaults } from "../../tools/added-defaults.ts";
-import { checkedResult, refusal, retryDelay, type ToolCall } from "../../tools/call.ts";
+import { checkedResult, refusal, type ToolCall } from "../../tools/call.ts";
 import type { Grants } from "../../tools/grants.ts";
 import { type Database, type Loaded, nextOrder } from "../database.ts";
 import type { Journal } from "../journal.ts";
 import { type Effect, Stop } from "../outcome.ts";
-import { type Sender, type Sent, send } from "./dispatch.ts";
+import { resendDelay, type Sender, type Sent, send } from "./dispatch.ts";
 import { endDoubt, inDoubt, OpenDoubts } from "./doubts.ts";
 import { keyAfter } from "./idempotency-key.ts";
 import type { Identified } from "./identity.ts";
 import { KnownRows } from "./known-rows.ts";
 import { type Allowance, OverQuota, usedOf } from "./quotas.ts";
+import { alreadyDone, keyConflict, MADE, NEW_KEY, repeatedWrite } from "./refusals.ts";
 import { effectOf, isFree, isUnsettled, type Row, returnsOf, rows } from "./rows.ts";
 import { termsOf } from "./terms.ts";
 import { lapseIfAbandoned } from "./transitions.ts";
@@ -39,25 +40,6 @@ export interface Answered {
   reply: Reply;
   how?: "sent" | "replayed" | undefined;
 }
-
-/** A write ruled not done is sent again, but not for ever. */
-const MOST_SENDINGS = 5;
-const MADE = "That write has been made, and its result is in this error's data. Do not send it another way.";
-const NEW_KEY = "To do it twice, keep the first call as it is and give the second a new :idempotency-key.";
-
-export const keyConflict = ({ name, key }: Write, data?: Data): Reply =>
-  refusal(
-    "key-conflict",
-    `tool/${name} was already called under the key ${JSON.stringify(key)} with other arguments.`,
-    data,
-  );
-
-export const repeatedWrite = ({ name }: Write, data?: Data, advice = NEW_KEY): Reply =>
-  refusal(
-    "repeated-write",
-    `tool/${name} was already called with these arguments, so it was not sent again. ${advice}`,
-    data,
-  );
 
 /** An edit changes what is sent, and leaves the digest as it was. */
 const sendsTheSame = (row: Row, write: Sending): boolean =>
@@ -191,15 +173,7 @@ export class Writes {
     const differs = row.argsDigest && row.argsDigest !== write.argsDigest;
     if (differs && (this.isOurs(row) || !(await differsByDefaults(write, row))))
       return { reply: keyConflict(write, earlier) };
-    if (!this.isOurs(row) || row.prunedAt) {
-      return {
-        reply: refusal(
-          "already-done",
-          `tool/${write.name} was already done ${write.key === undefined ? "with these arguments" : `for ${JSON.stringify(write.key)}`}, by mission ${row.mission}.`,
-          earlier,
-        ),
-      };
-    }
+    if (!this.isOurs(row) || row.prunedAt) return { reply: alreadyDone(write, earlier) };
     const holder = this.holderFor(write, journal);
     const isSameCall = sameData(holder, row.holder);
     const isOrphaned = this.known.isOrphaned(row, this.mission, journal);
@@ -297,8 +271,8 @@ export class Writes {
     while (openDoubts.any) await openDoubts.allClosed();
     turn.throwIfCancelled();
     try {
-      const terms = { within: turn, isBarred: () => openDoubts.any, allowance: write.allowance, onDone };
-      const sent = draft && (await send(sender, write, before, draft, terms));
+      const options = { within: turn, isBarred: () => openDoubts.any, allowance: write.allowance, onDone };
+      const sent = draft && (await send(sender, write, before, draft, options));
       let row = sent?.row ?? (await this.database.get(rows, write.id));
       if (row && isUnsettled(row.value)) {
         const sameWrite = async (doubted: Row) => (sendsTheSame(doubted, write) ? write : undefined);
@@ -334,7 +308,7 @@ export class Writes {
       }
       if (!row || !sent) continue;
       const { state, message } = row.value;
-      const delay = state === "declined" ? retryDelay(sent.error, sendings) : sendings < MOST_SENDINGS ? 0 : undefined;
+      const delay = resendDelay(state === "declined", sent, sendings);
       if (delay === undefined)
         return { reply: refusal("declined", message ?? `tool/${write.name} could not be done.`), how: "sent" };
       sendings++;

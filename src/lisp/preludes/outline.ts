@@ -97,7 +97,7 @@ export function symbolsIn(form: Form, found = new Set<string>()): Set<string> {
   return found;
 }
 
-export const toolsAmong = (symbols: Iterable<string>): string[] =>
+const toolsAmong = (symbols: Iterable<string>): string[] =>
   [...symbols].flatMap((name) =>
     name.startsWith("tool/") && name !== "tool/llm-query" ? name.slice("tool/".length) : [],
   );

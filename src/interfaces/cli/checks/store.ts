@@ -24,13 +24,13 @@ export const checkStore: Check = async ({ database, absent }) => {
 };
 
 export const checkLedger: Check = async ({ database }) => {
-  const count = async (desk: LedgerApi, state: "in-doubt" | "contradicted"): Promise<Finding[]> => {
-    const { length } = await desk.list({ state, limit: MOST_COUNTED });
+  const count = async (api: LedgerApi, state: "in-doubt" | "contradicted"): Promise<Finding[]> => {
+    const { length } = await api.list({ state, limit: MOST_COUNTED });
     const message = `Writes ${state}: ${length}${length === MOST_COUNTED ? " or more" : ""}. See \`onceover ledger list --state ${state}\`.`;
     return length === 0 ? [] : [{ status: state === "in-doubt" ? "warn" : "fail", message }];
   };
   if (!database || !(await database.describe().catch(() => false))) return NO_STORE;
-  const desk = new LedgerApi(database);
-  const findings = [...(await count(desk, "in-doubt")), ...(await count(desk, "contradicted"))];
+  const api = new LedgerApi(database);
+  const findings = [...(await count(api, "in-doubt")), ...(await count(api, "contradicted"))];
   return findings.length > 0 ? findings : { status: "ok", message: "No write is in doubt or contradicted." };
 };

@@ -103,22 +103,22 @@ function printMission(mission: MissionDetail): void {
   if (outcome?.status === "in-doubt") tell(outcome.message);
 }
 
-async function existing(desk: MissionApi, name: string, tenant: string | undefined): Promise<MissionDetail> {
-  const mission = await desk.get(name, { tenant });
+async function existing(api: MissionApi, name: string, tenant: string | undefined): Promise<MissionDetail> {
+  const mission = await api.get(name, { tenant });
   if (mission) return mission;
   throw new Error(`There is no mission ${name}${tenant ? ` of the tenant ${tenant}` : " without a tenant"}.`);
 }
 
 export default function define(command: Command): void {
-  const withApi = (use: (desk: MissionApi) => Promise<void>): Promise<void> =>
+  const withApi = (use: (api: MissionApi) => Promise<void>): Promise<void> =>
     withDatabase(command, (database) => use(new MissionApi(database)));
 
   addPeriodFlags(addListFlags(command.command("list").description("list or search missions"), MISSION_STATES))
     .option("--search <text>", "only with this label, or this key or id in a write")
     .option("--label <name=value>", "only with this label (repeatable)", addLabel)
     .action(({ label: labels, ...flags }: ListFlags<MissionState> & { label?: Labels }) =>
-      withApi((desk) =>
-        printList(flags, async (filter) => (await desk.list({ ...filter, labels })).map(shown), {
+      withApi((api) =>
+        printList(flags, async (filter) => (await api.list({ ...filter, labels })).map(shown), {
           MISSION: (mission) => mission.mission,
           TENANT: (mission) => mission.tenant ?? "",
           STATE: stateText,
@@ -138,8 +138,8 @@ export default function define(command: Command): void {
       .option("--json", "print JSON");
 
   about("show", "show a mission, its outcome and its journal").action((name: string, { tenant, json }: Flags) =>
-    withApi(async (desk) => {
-      const mission = await existing(desk, name, tenant);
+    withApi(async (api) => {
+      const mission = await existing(api, name, tenant);
       (json ? emitJson : printMission)(redacted(mission));
     }),
   );
@@ -156,8 +156,8 @@ export default function define(command: Command): void {
     .action((name: string, { tenant, by, json, undo }: Flags & { undo?: boolean }) =>
       undo
         ? undoCommand(command, name, { tenant, by: operator(by), json })
-        : withApi(async (desk) => {
-            const mission = await desk.cancel(name, { tenant, by: operator(by) });
+        : withApi(async (api) => {
+            const mission = await api.cancel(name, { tenant, by: operator(by) });
             if (json) emitJson(shown(mission));
             else if (mission.state === "cancelled") emit("cancelled");
             else if (mission.state === "running")
@@ -173,8 +173,8 @@ export default function define(command: Command): void {
     .argument("<file>", "the .clj file to create")
     .option("--tenant <name>", "its tenant, if it has one")
     .action((name: string, file: string, { tenant }: Flags) =>
-      withApi(async (desk) => {
-        const { state, journal } = await existing(desk, name, tenant);
+      withApi(async (api) => {
+        const { state, journal } = await existing(api, name, tenant);
         if (state !== "returned")
           throw new Error(`The mission ${name} is ${state}. Only one that returned can be saved.`);
         const [{ workflowSource }, { loadConfig }] = await Promise.all([
@@ -198,8 +198,8 @@ export default function define(command: Command): void {
     .action(({ label: labels, mission, tenant, by, json }: Flags & { label?: Labels; mission?: string }) => {
       if (!labels && mission === undefined)
         throw new Error("Say what to erase: --label customer=c-7, or --mission ID.");
-      return withApi(async (desk) => {
-        const erased = await desk.erase({ labels, mission, tenant, by: operator(by) });
+      return withApi(async (api) => {
+        const erased = await api.erase({ labels, mission, tenant, by: operator(by) });
         if (json) emitJson(erased);
         else emit(`erased missions: ${erased.missions}, writes: ${erased.writes}, plans: ${erased.plans}`);
         for (const { mission: name, reason } of erased.remaining) tell(`${name} is not erased. ${OBSTACLES[reason]}`);
@@ -223,8 +223,8 @@ export default function define(command: Command): void {
         throw new Error(
           "Say what to prune: --older-than 30d, or --mission ID. --older-than 0s erases even what has only just ended.",
         );
-      return withApi(async (desk) => {
-        const pruned = await desk.prune({ olderThanMs: olderThan, mission, tenant });
+      return withApi(async (api) => {
+        const pruned = await api.prune({ olderThanMs: olderThan, mission, tenant });
         if (json) return emitJson(pruned);
         emit(
           `pruned missions: ${pruned.missions}, writes: ${pruned.writes}, plans: ${pruned.plans}; doubts kept: ${pruned.doubtsKept}`,

@@ -25,9 +25,9 @@ interface Flags {
 }
 
 /** By its id, or by a name that only it has. */
-async function find(desk: SkillApi, wanted: string): Promise<Skill> {
-  const byId = await desk.get(wanted);
-  const found = byId ? [byId] : (await desk.list()).filter(({ name }) => name === wanted);
+async function find(api: SkillApi, wanted: string): Promise<Skill> {
+  const byId = await api.get(wanted);
+  const found = byId ? [byId] : (await api.list()).filter(({ name }) => name === wanted);
   if (found.length === 1) return found[0];
   const ids = found.map(({ id }) => id).join(", ");
   throw new Error(ids ? `Several skills are named ${wanted}. Give one of: ${ids}` : `There is no skill ${wanted}.`);
@@ -45,7 +45,7 @@ export default function define(command: Command): void {
   const change = async (
     wanted: string,
     { json }: Flags,
-    make: (desk: RuntimeSkillApi, id: string) => Promise<Skill>,
+    make: (api: RuntimeSkillApi, id: string) => Promise<Skill>,
   ) => {
     const config = await loadStoredConfig(command);
     try {
@@ -102,7 +102,7 @@ export default function define(command: Command): void {
     .argument("<file>", "the new source")
     .action(async (wanted: string, file: string, flags: Flags) => {
       const source = await readText(file);
-      await change(wanted, flags, (desk, id) => desk.edit(id, source));
+      await change(wanted, flags, (api, id) => api.edit(id, source));
     });
 
   about("bench", "try a skill against the incumbent preludes on a corpus; no tool is called")
@@ -122,19 +122,19 @@ export default function define(command: Command): void {
   about("promote", "write a skill as a prelude, which new missions are offered")
     .requiredOption("--by <name>", "the person who has reviewed it")
     .action((wanted: string, flags: Flags) =>
-      change(wanted, flags, (desk, id) => desk.promote(id, { by: flags.by as string })),
+      change(wanted, flags, (api, id) => api.promote(id, { by: flags.by as string })),
     );
 
   about("deprecate", "take a skill out of prompts; programs that call it still run")
     .option("--by <name>", "who is deprecating it (default: your user name)")
     .option("--reason <text>", "kept in its file")
     .action((wanted: string, flags: Flags & { reason?: string }) =>
-      change(wanted, flags, (desk, id) => desk.deprecate(id, { by: operator(flags.by), reason: flags.reason })),
+      change(wanted, flags, (api, id) => api.deprecate(id, { by: operator(flags.by), reason: flags.reason })),
     );
 
   about("rollback", "put the version before in force, or none")
     .option("--by <name>", "who is rolling it back (default: your user name)")
     .action((wanted: string, flags: Flags) =>
-      change(wanted, flags, (desk, id) => desk.rollback(id, { by: operator(flags.by) })),
+      change(wanted, flags, (api, id) => api.rollback(id, { by: operator(flags.by) })),
     );
 }

@@ -46,7 +46,7 @@ function changing(name: string, usage: string, change: (coll: Value, ...args: Va
 
 type Coerce = (value: Value) => Value;
 
-export class FixedArray extends Container {
+class FixedArray extends Container {
   readonly typeName = "array";
   contents: Value[];
   readonly coerce: Coerce;

@@ -9,7 +9,7 @@ import { larger, smaller } from "./arithmetic.ts";
 const kebab = (name: string): string => name.replace(/[A-Z]/g, (letter) => `-${letter.toLowerCase()}`);
 const alsoInClojure = (name: string, ...more: string[]) => ({ aliases: [`clojure.math/${kebab(name)}`, ...more] });
 
-export function roundHalfEven(x: number): number {
+function roundHalfEven(x: number): number {
   const nearest = Math.round(x);
   return nearest - x === 0.5 && nearest % 2 !== 0 ? nearest - 1 : nearest;
 }

@@ -39,8 +39,8 @@ export function reverseText(text: string): string {
   return [...text].reverse().join("");
 }
 
-export const literalPattern = (text: string): Pattern => Pattern.of(quotePattern(text));
-export const quoteReplacement = (s: Value): string => textOf(s).replace(/[\\$]/g, "\\$&");
+const literalPattern = (text: string): Pattern => Pattern.of(quotePattern(text));
+const quoteReplacement = (s: Value): string => textOf(s).replace(/[\\$]/g, "\\$&");
 
 export function replaceLiteral(text: string, target: string, replacement: string, all = true): string {
   if (!all) return text.replace(target, () => replacement);
