@@ -20,6 +20,7 @@ import type { Effect } from "../ledger/outcome.ts";
 import { isOwned } from "../ledger/owner.ts";
 import { type Pruned, type PruneFilter, prune } from "../ledger/prune.ts";
 import { missionsAbout } from "../ledger/search.ts";
+import { mailboxes } from "../ledger/signals.ts";
 import { effectOf, rowsOf } from "../ledger/writes/rows.ts";
 import { refuseUnknownOptions } from "../tools/descriptor.ts";
 import { type Erasure, eraseSubject, labelIndex } from "./erase.ts";
@@ -97,10 +98,11 @@ export class MissionApi {
   async get(mission: string, { tenant }: { tenant?: string | undefined } = {}): Promise<MissionDetail | undefined> {
     const { database } = this;
     const id = missionKey(mission, tenant);
-    const [loaded, stored, cancellation, journal] = await Promise.all([
+    const [loaded, stored, cancellation, mailbox, journal] = await Promise.all([
       database.get(missions, id),
       database.get(outcomes, id),
       database.get(cancellations, id),
+      database.get(mailboxes, id),
       readJournal(database, id),
     ]);
     if (!loaded) return undefined;
@@ -112,6 +114,7 @@ export class MissionApi {
       ...(tenant !== undefined && { tenant }),
       outcome: outcome?.status === loaded.value.state ? outcome : undefined,
       journal,
+      signals: mailbox?.value.signals.map(({ name, at, by }) => ({ name, at, by })),
       cancellation: cancellation && { by: cancellation.value.by, at: cancellation.value.at },
     };
   }

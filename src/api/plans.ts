@@ -13,7 +13,7 @@ import {
 import { EXPIRY, expireDue, upToDate } from "../engine/plans/expiry.ts";
 import { inspect } from "../engine/plans/inspect.ts";
 import { runMission } from "../engine/run-mission.ts";
-import type { Database } from "../ledger/database.ts";
+import { type Database, Transaction } from "../ledger/database.ts";
 import { missions, missionsNamed, tenantIndex } from "../ledger/missions.ts";
 import type { Outcome } from "../ledger/outcome.ts";
 import { lateDecisions, PLAN_STATUSES, type Plan, type PlanStatus, plans } from "../ledger/plans.ts";
@@ -104,12 +104,17 @@ export class PlanApi {
   }
 
   /** Queues a stalled plan's mission for a worker, under the approval that it has. */
-  async retry(id: string, options: { tenant?: string | undefined } = {}): Promise<void> {
-    const plan = await this.get(id, options);
+  async retry(id: string, { by = "operator", tenant }: Partial<Omit<Decider, "note">> = {}): Promise<void> {
+    if (typeof by !== "string" || by === "")
+      throw new TypeError("by must be the name of whoever tries the plan again.");
+    const plan = await this.get(id, { tenant });
     if (!plan) throw new PlanError(`There is no plan ${id}.`);
     // Read first, so that it is not queued if it moves on while it is looked at.
     const mission = await this.database.get(missions, plan.missionKey);
-    if (!mission || !(await this.stallOf(plan)) || !(await requeue(this.database, mission)))
+    const stored = await this.database.get(plans, id);
+    const retries = [...(stored?.value.retries ?? []), { by, at: Date.now() }];
+    const noted = stored && new Transaction().put(plans, stored, { ...stored.value, retries });
+    if (!mission || !(await this.stallOf(plan)) || !(await requeue(this.database, mission, {}, noted)))
       throw new PlanError(`${id} is not stalled, so there is nothing to try again.`);
   }
 

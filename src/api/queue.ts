@@ -45,6 +45,8 @@ export interface SubmitOptions extends Omit<RunOptions, "signal" | "onProgress">
 export interface SignalOptions {
   /** A second signal with this name and id is not stored. */
   id?: string | undefined;
+  /** Who is recorded as having sent it. */
+  by?: string | undefined;
   tenant?: string | undefined;
 }
 
@@ -103,13 +105,14 @@ export class QueueApi<Agents = Record<string, Agent>> {
     data: unknown = true,
     options: SignalOptions = {},
   ): Promise<{ status: SignalStatus }> {
-    refuseUnknownOptions("signal", options, ["id", "tenant"]);
-    const { id, tenant } = options;
+    refuseUnknownOptions("signal", options, ["id", "tenant", "by"]);
+    const { id, tenant, by } = options;
     checkName("mission", mission ?? "");
     checkName("A signal's name", name ?? "");
     checkName("A signal's id", id);
+    checkName("by", by);
     checkName("tenant", tenant);
-    const signal = { name, id, data: toData(data, Math.min(MOST_SIGNAL_BYTES, this.limits.valueBytes)) ?? true };
+    const signal = { name, id, by, data: toData(data, Math.min(MOST_SIGNAL_BYTES, this.limits.valueBytes)) ?? true };
     const stored = await storeSignal(this.queueClient.database, missionKey(mission, tenant), signal);
     if (!stored) throw new SignalError(`There is no mission ${mission}${tenant ? ` of the tenant ${tenant}` : ""}.`);
     if (stored.woken) this.queueClient.offer(stored.woken.value);

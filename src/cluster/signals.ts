@@ -14,6 +14,7 @@ export interface Signal {
   name: string;
   id: string | undefined;
   data: Data;
+  by?: string | undefined;
 }
 
 /** `ended`: the mission has returned or was cancelled for good, so nothing could hear the signal. */
@@ -28,7 +29,7 @@ shareIdentity(SignalError, "SignalError");
 export async function storeSignal(
   database: Database,
   mission: string,
-  { name, id: given, data }: Signal,
+  { name, id: given, data, by }: Signal,
 ): Promise<{ status: SignalStatus; woken?: Loaded<MissionRecord> } | undefined> {
   const id = given === undefined ? undefined : digest(given);
   for (;;) {
@@ -45,7 +46,7 @@ export async function storeSignal(
     if (signals.length >= MOST_SIGNALS)
       throw new SignalError(`The mission ${record.mission} has had ${MOST_SIGNALS} signals, which is the most.`);
     const transaction = announce(new Transaction(), record, { type: "signal", name })
-      .put(mailboxes, mailbox, { id: mission, signals: [...signals, { name, id, at: Date.now() }] })
+      .put(mailboxes, mailbox, { id: mission, signals: [...signals, { name, id, at: Date.now(), by }] })
       .append(signalLog(mission), data);
     if (record.state === "waiting" && record.wait?.signals?.includes(name)) {
       const woken = await requeue(database, current, {}, transaction);

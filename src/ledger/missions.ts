@@ -201,5 +201,7 @@ export interface MissionDetail extends MissionSummary {
   /** Absent until it has ended, while it runs again, and once it is pruned. */
   outcome?: Outcome | undefined;
   journal: Entry[];
+  /** In the order stored, whether or not it has heard them. */
+  signals?: { name: string; at: number; by?: string | undefined }[] | undefined;
   cancellation?: { by: string; at: number } | undefined;
 }

@@ -46,6 +46,8 @@ export interface Plan extends PlanSummary {
   revision?: number | undefined;
   /** Decisions that came after it was settled, and changed nothing. They are stored apart: see `lateDecisions`. */
   late?: LateDecision[] | undefined;
+  /** Who queued it again when it had stalled. */
+  retries?: { by: string; at: number }[] | undefined;
   /** The plan that the mission stopped at after this one. */
   next?: string | undefined;
   /** What came of carrying out its decision. Applying it again gives this. */

@@ -44,6 +44,7 @@ function planTombstone(plan: Plan): Plan {
     complete,
     next,
     decision,
+    retries: plan.retries,
     approvals: plan.approvals?.map(({ by, at }) => ({ by, at })),
     ...erased,
   };

@@ -10,7 +10,7 @@ export interface Mailbox {
   /** The key of the mission. */
   id: string;
   /** `id` is a digest of the sender's. */
-  signals: { name: string; id: string | undefined; at: number }[];
+  signals: { name: string; id: string | undefined; at: number; by?: string | undefined }[];
 }
 
 export const mailboxes: Collection<Mailbox> = { name: "mailbox" };

@@ -144,7 +144,8 @@ test("a waiting mission is sent its signal and then undone, and schedules are li
   await open("missions/m");
   await sees("It waits for the signal bank.");
   await page.getByLabel("Its data").fill('{"ref": "B-7"}');
-  await press("Send bank");
+  await decide("Send bank");
+  await sees("Signal bank sent by ops");
   await shows("[aria-label=Result] pre", ['"B-7"']);
   await press("Undo…");
   await decide("Undo the mission");

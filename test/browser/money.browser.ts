@@ -67,7 +67,7 @@ test("a plan that is cancelled part way says what it had paid, and what was in f
 test("an approved plan whose recheck fails is in the inbox with its reason, and can be tried again", async () => {
   let isDown = false;
   const balance = tool({ effect: "read", run: () => (isDown ? Promise.reject(new Error("The bank is down.")) : 500) });
-  const { rt, sent, page, open, sees, press, follow, shows } = await setUp({ tools: { balance } });
+  const { rt, sent, page, open, sees, decide, follow, shows } = await setUp({ tools: { balance } });
   const { plan } = await rt.eval('(tool/payout {:order "A-1" :cents (tool/balance)})', { mission: "m" });
   isDown = true;
   await rt.plans.approve(plan.id, { by: "ann" });
@@ -77,8 +77,9 @@ test("an approved plan whose recheck fails is in the inbox with its reason, and 
   await follow(/payout/);
   await page.getByText("The bank is down.").waitFor();
   isDown = false;
-  await press("Try again");
+  await decide("Try again");
   await shows(".outcome", ["1 paid"]);
+  await sees("Tried again by ops");
   expect(sent).toEqual([{ tool: "payout", order: "A-1", cents: 500 }]);
 });
 

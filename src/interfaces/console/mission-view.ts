@@ -62,6 +62,7 @@ export async function missionView(
     wait: mission.state === "waiting" ? mission.wait : undefined,
     cancellation,
     undo,
+    signals: (mission.signals ?? []).flatMap(({ name, by, at }) => (by ? { name, by, at } : [])).slice(-SAMPLE_ITEMS),
     batch,
     labels: Object.entries(mission.labels ?? {}).map(([name, value]) => show.brief(`${name}: ${value}`)),
     writes: Object.fromEntries([...grouped(writes, stateOf)].map(([state, { length }]) => [state, length])),

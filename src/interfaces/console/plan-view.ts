@@ -136,6 +136,7 @@ export async function planView(
     approvals: (plan.approvals ?? []).map((one) => signed(one)),
     superseded: (plan.superseded ?? []).map((one) => signed(one)),
     late: (plan.late ?? []).map((one) => signed(one, one.state)),
+    retries: (plan.retries ?? []).map((one) => signed(one, "tried again")),
     revision: plan.revision ?? 0,
     expiresAt: state === "pending" ? plan.expiresAt : undefined,
     canBeTold: mission.journal.some((entry) => entry.type === "turn" && entry.reply && !entry.address.includes("/")),

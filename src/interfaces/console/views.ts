@@ -68,6 +68,8 @@ export interface MissionView extends MissionRow {
   obstacle?: string | undefined;
   cancellation?: { by: string; at: number } | undefined;
   undo?: { by: string; at: number } | undefined;
+  /** The latest of those that a person sent. */
+  signals: { name: string; by: string; at: number }[];
   wait?: { until?: number | undefined; signals?: string[] | undefined } | undefined;
   attempts: number;
   batch?: string | undefined;

@@ -14,11 +14,21 @@ test("a row that holds a reference follows its write through a doubt, a ruling a
 
   await rt.ledger.resolve(rows[0].id, { done: 1 });
   expect((await get("/api/plans?state=stalled")).items).toMatchObject([{ id: plan.id, flag: "ruled" }]);
-  await post(`${path}/retry`, {});
+  await post(`${path}/retry`, { by: "bob" });
   await rt.wait("m");
   const view = await get(path);
   expect([view.state, statesOf(view)]).toEqual(["applied", ["done", "done", "done"]]);
+  expect(view.retries).toMatchObject([{ by: "bob" }]);
   expect(sent.map(({ tool }) => tool)).toEqual(["refund", "charge", "email"]);
+});
+
+test("a signal is recorded under its sender's name", async () => {
+  const { rt, get, post } = await openConsole();
+  await rt.eval('(wait/signal "bank")', { mission: "m" });
+  await post("/api/missions/m/signal", { name: "bank", by: "bob" });
+  await rt.wait("m");
+  const signals = [{ name: "bank", by: "bob" }];
+  expect([await get("/api/missions/m"), await rt.missions.get("m")]).toMatchObject([{ signals }, { signals }]);
 });
 
 test("a write that another mission has made meanwhile is not counted as this plan's payment", async () => {

@@ -60,11 +60,17 @@ export const missionRoutes = (client: Client): Hono =>
       return context.json(missionRow(await client.missions.undo(found.mission, { tenant: found.tenant, by })));
     })
     .post("/:mission/signal", async (context) => {
-      const shape = { name: z.string().min(1).max(200), dataJson: z.string().optional(), id: text, tenant: text };
-      const { name, dataJson = "true", id, tenant } = await bodyOf(context, shape);
+      const shape = {
+        name: z.string().min(1).max(200),
+        dataJson: z.string().optional(),
+        id: text,
+        tenant: text,
+        by: decider.optional(),
+      };
+      const { name, dataJson = "true", id, tenant, by } = await bodyOf(context, shape);
       const found = await findMission(client, context.req.param("mission"), tenant);
       const { status } = await client
-        .signal(found.mission, name, typedJson("The data", dataJson), { id, tenant: found.tenant })
+        .signal(found.mission, name, typedJson("The data", dataJson), { id, by, tenant: found.tenant })
         .catch((error) =>
           error instanceof SignalError || error instanceof TypeError
             ? refuse(400, error.message)

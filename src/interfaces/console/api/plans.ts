@@ -116,9 +116,9 @@ export function planRoutes(client: Client): Hono {
       return context.json(decided((await client.plans.reject(id, rejection)) as Plan));
     })
     .post("/:id/retry", async (context) => {
-      await bodyOf(context, {});
+      const { by } = await bodyOf(context, { by: decider.optional() });
       const { id } = await find(context.req.param("id"));
-      await client.plans.retry(id);
+      await client.plans.retry(id, { by });
       return context.json({ id });
     });
 }

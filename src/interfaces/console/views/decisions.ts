@@ -66,6 +66,7 @@ export interface PlanView {
   superseded: Signature[];
   /** Decisions that came after it was settled, and changed nothing. */
   late: Signature[];
+  retries: Signature[];
   /** Sent back with an approval, which is refused if someone has changed the plan since. */
   revision: number;
   expiresAt?: number | undefined;

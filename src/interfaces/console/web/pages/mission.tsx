@@ -11,7 +11,19 @@ import { Text } from "../parts/text.tsx";
 import { Timeline } from "../parts/timeline.tsx";
 import { withQuery } from "../route.ts";
 
-const Standing = ({ id, state, plan, doubts, error, obstacle, cancellation, undo, notUndone, pruned }: MissionView) => (
+const Standing = ({
+  id,
+  state,
+  plan,
+  doubts,
+  error,
+  obstacle,
+  cancellation,
+  undo,
+  signals,
+  notUndone,
+  pruned,
+}: MissionView) => (
   <>
     {error && <FailureNotice title="It failed" failure={error} />}
     {state === "planned" && (
@@ -39,6 +51,11 @@ const Standing = ({ id, state, plan, doubts, error, obstacle, cancellation, undo
       </Notice>
     )}
     {state === "abandoned" && <Notice tone="waits" title="Its host has gone. Running it again resumes it." />}
+    {signals.map(({ name, by, at }, index) => (
+      <Notice key={index} tone="quiet" title={<Text>{`Signal ${name} sent by ${by}`}</Text>}>
+        {dateTime(at)}
+      </Notice>
+    ))}
     {cancellation && (
       <Notice
         tone="quiet"

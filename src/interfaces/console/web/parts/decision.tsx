@@ -14,8 +14,6 @@ export interface Action {
   label: string;
   look?: "primary" | "danger";
   path: string;
-  /** No name is recorded with it. */
-  isUnsigned?: boolean;
   /** What is posted beside `by`, from the form's fields. */
   body?: (fields: Fields) => object;
 }
@@ -58,15 +56,15 @@ export function DecisionForm({ actions, question = "", hasWork, onDone, children
     const texts = [...(form.current?.querySelectorAll("textarea") ?? [])].map(({ value }) => value);
     Object.assign(draft.current, { written: texts.join("\n"), isBegun: true, isSent: false });
   };
-  const decide = async ({ path, body, isUnsigned }: Action): Promise<void> => {
-    if (isSending || !form.current || !(isUnsigned || form.current.reportValidity())) return;
+  const decide = async ({ path, body }: Action): Promise<void> => {
+    if (isSending || !form.current?.reportValidity()) return;
     localStorage.setItem(NAME, name);
     const sent = Object.assign(draft.current, { isSent: true });
     setSending(true);
     setProblem(undefined);
     try {
       const fields = Object.fromEntries(new FormData(form.current)) as Fields;
-      const { late } = await post(path, { ...(!isUnsigned && { by: name }), ...body?.(fields) });
+      const { late } = await post(path, { by: name, ...body?.(fields) });
       if (late) throw new ApiError(409, late);
       setSetback(undefined);
       onDone?.();
@@ -87,7 +85,7 @@ export function DecisionForm({ actions, question = "", hasWork, onDone, children
     <>
       {notice}
       <form key={question} ref={form} class="decision" onInput={noteDraft} onSubmit={(event) => event.preventDefault()}>
-        {allowed.every(({ isUnsigned }) => isUnsigned) ? null : reviewer?.name === undefined ? (
+        {reviewer?.name === undefined ? (
           <label>
             Your name
             <input

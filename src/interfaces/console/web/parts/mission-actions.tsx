@@ -69,7 +69,6 @@ export function Wait({ id, wait, updatedAt }: MissionView) {
   const send = (name: string): Action => ({
     label: `Send ${name}`,
     path: `/api/missions/${id}/signal`,
-    isUnsigned: true,
     // Two people who answer the same wait send one signal.
     body: ({ dataJson }) => ({ name, dataJson: dataJson || undefined, id: `console ${updatedAt}` }),
   });

@@ -49,6 +49,9 @@ function Signatures({ plan, status }: { plan: PlanView; status: Status }) {
       {[...approvals, ...(decision && !isListed ? [decision] : [])].map((one, index) => (
         <Signed key={index} signature={one} />
       ))}
+      {plan.retries.map((one, index) => (
+        <Signed key={index} signature={one} />
+      ))}
       {late.map((one, index) => (
         <Signed key={index} signature={one} remark="came too late, and changed nothing" />
       ))}
@@ -61,7 +64,7 @@ function Signatures({ plan, status }: { plan: PlanView; status: Status }) {
 }
 
 function Retry({ id, stall }: PlanView) {
-  const retry: Action = { label: "Try again", look: "primary", path: `/api/plans/${id}/retry`, isUnsigned: true };
+  const retry: Action = { label: "Try again", look: "primary", path: `/api/plans/${id}/retry` };
   const waive: Action = {
     label: "Send without the check",
     look: "danger",
