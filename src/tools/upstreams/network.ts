@@ -17,8 +17,10 @@ interface Dispatcher {
   dispatch(options: object, handler: unknown): boolean;
 }
 
-/** Where every copy of undici keeps the process's dispatcher, which may be the host's proxy. */
-const GLOBAL_DISPATCHER = Symbol.for("undici.globalDispatcher.1");
+/** Where `fetch` finds the process's dispatcher, which may be the host's proxy. Undici 8 has a new kind, under a new name. */
+export const GLOBAL_DISPATCHER = Symbol.for(
+  `undici.globalDispatcher.${Number.parseInt(process.versions.undici ?? "", 10) >= 8 ? 2 : 1}`,
+);
 
 const withoutTimeouts: Dispatcher = {
   dispatch: (options, handler) =>

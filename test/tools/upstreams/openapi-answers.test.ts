@@ -1,5 +1,5 @@
-import { Agent, getGlobalDispatcher, setGlobalDispatcher } from "undici";
 import { expect, it, onTestFinished } from "vitest";
+import { GLOBAL_DISPATCHER } from "../../../src/tools/upstreams/network.ts";
 import { json, serve, service } from "./service.ts";
 
 const get = (...names) => ({ method: "get", parameters: names.map((name) => ({ name, in: "query" })) });
@@ -147,9 +147,11 @@ it("puts the key in the service's own header, and waits out a Retry-After that i
 });
 
 it("waits for longer than fetch would by itself", async () => {
-  const usual = getGlobalDispatcher();
-  onTestFinished(() => setGlobalDispatcher(usual));
-  setGlobalDispatcher(new Agent({ headersTimeout: 1 }));
+  // Node makes its dispatcher when fetch is first used.
+  await fetch("data:,");
+  const usual = globalThis[GLOBAL_DISPATCHER];
+  onTestFinished(() => Reflect.set(globalThis, GLOBAL_DISPATCHER, usual));
+  globalThis[GLOBAL_DISPATCHER] = new usual.constructor({ headersTimeout: 1 });
   const waiting = [];
   const { call, url } = await service({ pay: {} }, { answer: (_, response) => waiting.push(response) });
   const paying = call("pay");
