@@ -2,6 +2,7 @@ import type { Command } from "commander";
 import { VoteApi } from "../../../api/votes.ts";
 import { missionKey, missions } from "../../../ledger/missions.ts";
 import { storedSecrets } from "../../../ledger/stored-secrets.ts";
+import { shellWord } from "../../../ledger/stores/flag.ts";
 import { withStoredRuntime } from "../config.ts";
 import { wholeNumber } from "../flags.ts";
 import type { Detail } from "../plan-text.ts";
@@ -49,7 +50,11 @@ export default function define(command: Command): void {
       const choice = { by: operator(flags.by), tenant: flags.tenant };
       if (!flags.queue)
         return withStoredRuntime(command, async ({ votes, host }) =>
-          report(await votes.pick(mission, group, choice), { ...flags, host }),
+          report(await votes.pick(mission, group, choice), {
+            ...flags,
+            host,
+            toGoOn: `repeat the command that began it, with --mission ${shellWord(mission)}`,
+          }),
         );
       return withDatabase(command, async (database) => {
         await new VoteApi(database).pick(mission, group, choice);
