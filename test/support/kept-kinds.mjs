@@ -5,6 +5,7 @@ import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { Cluster, Redis } from "ioredis";
 import { open } from "lmdb";
+import { thisMachine } from "../../dist/ledger/owner.js";
 import { programPath, startPostgres } from "./postgres.mjs";
 import { startCluster } from "./redis-cluster.mjs";
 
@@ -20,11 +21,12 @@ async function serving(rig, starting) {
 const folder = {
   create: (rig) => rig.folder(),
   async dump(store, rig) {
-    // A compact copy has no free pages, which would hold the name of the machine that ran the missions.
     const [environment, copy] = [open({ path: join(store, "ledger.mdb") }), join(rig.folder(), "ledger.mdb")];
     await environment.backup(copy, true);
     await environment.close();
-    return readFileSync(copy);
+    // A kept store does not name the machine that made it.
+    const machine = thisMachine();
+    return Buffer.from(readFileSync(copy, "latin1").replaceAll(machine, "-".repeat(machine.length)), "latin1");
   },
   restore: (store, bytes) => writeFileSync(join(store, "ledger.mdb"), bytes),
 };
