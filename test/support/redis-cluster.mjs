@@ -56,7 +56,10 @@ export async function startCluster({ primaries = 3, replicas = 0, flags = [] } =
       for (let count = 1; ; count = 100) {
         const keys = await from.call("CLUSTER", "GETKEYSINSLOT", slot, count);
         if (keys.length === 0) break;
-        await from.call("MIGRATE", "127.0.0.1", to.port, "", 0, 5000, "KEYS", ...keys);
+        // While another primary fails over, the Cluster moves nothing, and the keys are tried again.
+        await from
+          .call("MIGRATE", "127.0.0.1", to.port, "", 0, 5000, "KEYS", ...keys)
+          .catch((error) => (error.message.includes("CLUSTERDOWN") ? sleep(100) : Promise.reject(error)));
         if (count === 1) await midway?.();
       }
       for (const node of [to, from]) await node.call("CLUSTER", "SETSLOT", slot, "NODE", to.id);
