@@ -38,6 +38,9 @@ const residentBytes = (pid) =>
 async function sample() {
   const { sandboxes } = rt.host;
   const sandboxHeap = await sandboxes.heapBytes();
+  // Buffers are freed some time after the collection that finds them, and are counted until the next.
+  globalThis.gc();
+  await sleep(100);
   globalThis.gc();
   const { heapUsed, external } = process.memoryUsage();
   const { user, system } = process.cpuUsage();

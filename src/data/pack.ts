@@ -219,8 +219,8 @@ const prepareParts = (value: object, allowance: Packing, depth: number): unknown
     ? prepareArray(value, allowance, depth)
     : prepareObject(value as Record<string, unknown>, allowance, depth);
 
-/** msgpackr's result is a view that would keep its whole, larger buffer alive. */
-const owned = (bytes: Buffer): Buffer => (bytes.length < 65_536 ? Buffer.from(bytes) : bytes);
+/** msgpackr's result is a view that would keep its whole, larger buffer alive. So would a copy in Node's pool. */
+const owned = (bytes: Buffer): Buffer => (bytes.length < 65_536 ? Buffer.from(aligned(bytes)) : bytes);
 
 /** Encodes a host value as `toData` would see it. A key whose value is undefined is left out. */
 export function pack(value: unknown, maxBytes?: number, isForeign = false): Buffer {

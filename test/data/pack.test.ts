@@ -149,3 +149,8 @@ it("keeps the bytes of a large part only for a reader that will not change it", 
   loose.rows.length = 0;
   expect(again(loose)).toEqual({ rows: [] });
 });
+
+it("keeps no more memory alive than a packed value's own bytes", () => {
+  const { bytes } = new Packed({ order: "A-81" });
+  expect(bytes.buffer.byteLength).toBe(bytes.length);
+});

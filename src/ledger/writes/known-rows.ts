@@ -9,7 +9,8 @@ import { ScopeMissions } from "./scope-missions.ts";
 /** What a tool is called now, which is what its rows are known by. */
 type CurrentName = (tool: string) => string;
 
-const MOST_SCOPES_KEPT = 1000;
+/** Most sessions and chats never come back. One that does after it was dropped reads its rows again. */
+const MOST_SCOPES_KEPT = 200;
 
 /** By scope, least recently used first. One that a running mission has borrowed is not here. */
 const kept = new WeakMap<Database, Map<string, KnownRows>>();
