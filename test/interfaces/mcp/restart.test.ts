@@ -19,7 +19,8 @@ const database = Object.getPrototypeOf(probe.plans.database);
 await probe.close();
 const { commit } = database;
 database.commit = function (transaction) {
-  return commit.call(this, transaction).finally(step);
+  // Timers also store the journal and renew leases. Counting those would shift the steps from one run to the next.
+  return commit.call(this, transaction).finally(() => transaction.change.put.length > 0 && step());
 };
 const run = (args) => (appendFileSync("refunds.log", JSON.stringify(args) + "\\n"), step(), "paid");
 export default { store: "store", tools: { pay: tool({ run }) } };`;
