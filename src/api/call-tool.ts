@@ -7,7 +7,7 @@ import { permitFor } from "../ledger/writes/permits.ts";
 import type { Reply } from "../lisp/protocol.ts";
 import { Cancellation } from "../supervisors/cancellation.ts";
 import { systemClock as clock } from "../supervisors/clock.ts";
-import { businessKeyOf, type Validated, validate } from "../tools/arguments.ts";
+import { businessKeyOf, isReadCall, type Validated, validate } from "../tools/arguments.ts";
 import { argumentsFor, checkedResult, messageOf } from "../tools/call.ts";
 import { withDeadline } from "../tools/deadline.ts";
 import { refuseUnknownOptions } from "../tools/descriptor.ts";
@@ -49,9 +49,8 @@ function valueIn(reply: Reply): Data {
 
 /** Throws for a write that lacks the key that its tool requires. */
 function checkIsWrite(call: Validated, caller: Caller): boolean {
-  const { effect } = call.tool.spec;
   try {
-    if ((typeof effect === "function" ? effect(argumentsFor(call)) : effect) === "read") return false;
+    if (isReadCall(call)) return false;
     businessKeyOf(call, caller);
     return true;
   } catch (error) {

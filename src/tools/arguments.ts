@@ -43,6 +43,12 @@ export async function validate(name: string, tool: Tool, args: Data): Promise<Va
   }
 }
 
+/** Throws whatever the tool's `effect` does. */
+export function isReadCall(call: ToolCall): boolean {
+  const { effect } = call.tool.spec;
+  return (typeof effect === "function" ? effect(argumentsFor(call)) : effect) === "read";
+}
+
 /** Throws if the write lacks the key that its tool requires. */
 export function businessKeyOf(call: Validated, caller: Caller): string | undefined {
   const { once } = call.tool.spec;

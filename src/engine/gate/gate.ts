@@ -10,8 +10,8 @@ import type { Cancellation } from "../../supervisors/cancellation.ts";
 import { Semaphore } from "../../supervisors/semaphore.ts";
 import { mayFillIn } from "../../tools/added-defaults.ts";
 import type { Agent } from "../../tools/agent.ts";
-import { businessKeyOf, withoutKey } from "../../tools/arguments.ts";
-import { argumentsFor, messageOf, refusal, type ToolCall } from "../../tools/call.ts";
+import { businessKeyOf, isReadCall, withoutKey } from "../../tools/arguments.ts";
+import { messageOf, refusal, type ToolCall } from "../../tools/call.ts";
 import { serversIn } from "../../tools/servers.ts";
 import { Budget } from "../budget.ts";
 import { refuseUnsent } from "../checks/unsent.ts";
@@ -194,12 +194,11 @@ export class Gate {
   }
 
   private callTool(call: Asked, request: CallRequest, frame: Frame): Served | Promise<Served> {
-    const { name, tool } = call;
+    const { name } = call;
     let isRead: boolean;
     let businessKey: string | undefined;
     try {
-      const { effect } = tool.spec;
-      isRead = (typeof effect === "function" ? effect(argumentsFor(call)) : effect) === "read";
+      isRead = isReadCall(call);
       businessKey = isRead ? undefined : businessKeyOf(call, this.run.caller);
     } catch (error) {
       return { reply: refusal("invalid-arguments", `tool/${name} was not called: ${messageOf(error)}`) };

@@ -4,8 +4,8 @@ import type { Path, Reply } from "../../lisp/protocol.ts";
 import { parseWith, type Schema } from "../../lisp/signatures/schema.ts";
 import { ANY } from "../../lisp/signatures/type.ts";
 import { pathsTo } from "../../lisp/values/references.ts";
-import { type Validated, validate } from "../../tools/arguments.ts";
-import { argumentsFor, copyOf } from "../../tools/call.ts";
+import { isReadCall, type Validated, validate } from "../../tools/arguments.ts";
+import { copyOf } from "../../tools/call.ts";
 import { isKeyArgument, type Tool } from "../../tools/tool.ts";
 import type { Served } from "../frame.ts";
 import { partAt, type Referring } from "../plans/references.ts";
@@ -71,9 +71,8 @@ async function unknownsOf({ tool, args }: Validated, names: Set<string>): Promis
 }
 
 export function isWrite(call: Validated): boolean {
-  const { effect } = call.tool.spec;
   try {
-    return (typeof effect === "function" ? effect(argumentsFor(call)) : effect) !== "read";
+    return !isReadCall(call);
   } catch {
     return false;
   }
